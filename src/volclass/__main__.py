@@ -1,0 +1,3 @@
+from volclass.cli.main import main
+
+main()

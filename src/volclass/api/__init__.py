@@ -1,0 +1,1 @@
+"""One function per command: `volclass labels soft` is `volclass.api.labels.soft`."""

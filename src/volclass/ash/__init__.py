@@ -1,0 +1,1 @@
+"""Particle images, their features, segmentation and componentry."""

@@ -1,0 +1,32 @@
+"""The `volclass` command. Each subcommand imports what it needs when it runs."""
+
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from volclass.cli import ash, labels, seismic, survey
+from volclass.cli.options import command_group
+from volclass.core.errors import InputError
+
+app = command_group("Classify volcanic earthquakes and ash, and say how sure that is.")
+app.add_typer(seismic.app, name="seismic")
+app.add_typer(labels.app, name="labels")
+app.add_typer(survey.app, name="survey")
+app.add_typer(ash.app, name="ash")
+
+
+@app.command(hidden=True)
+def stage(stage: str, names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+    """Run one stage of dvc.yaml, whether it is stale or not."""
+    from volclass.pipeline.project import Project
+
+    import_module(f"volclass.pipeline.stages.{stage}").run(Project.find(), *names or [])
+
+
+def main() -> None:
+    try:
+        app(prog_name="volclass")
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,1 @@
+"""What every part shares: errors, tables, per-item work and figures."""

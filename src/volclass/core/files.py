@@ -1,0 +1,79 @@
+"""Finding, hashing and safely writing files."""
+
+import hashlib
+import json
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from volclass.core.errors import InputError
+
+_STRAY_PREFIXES = (".", "__MACOSX", "~$")
+
+
+def is_stray(name: str) -> bool:
+    """Whether a file or folder is an operating system's litter, such as `._grain.png`."""
+    return name.startswith(_STRAY_PREFIXES) or name.lower() in {"thumbs.db", "desktop.ini"}
+
+
+def find_files(paths: Iterable[Path], wanted: Collection[str] | None = None) -> list[Path]:
+    """Each named file, and the files below each folder, in a stable order.
+
+    Inside folders only the lower-case suffixes in `wanted` count, if it is given.
+    """
+    found: list[Path] = []
+    for path in map(Path, paths):
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+        if not path.is_dir():
+            found.append(path)
+        for folder, folders, names in os.walk(path, followlinks=True):
+            folders[:] = sorted(name for name in folders if not is_stray(name))
+            files = (Path(folder, name) for name in sorted(names) if not is_stray(name))
+            found += [file for file in files if wanted is None or file.suffix.lower() in wanted]
+    return list(dict.fromkeys(found))
+
+
+def content_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def folder_hashes(folder: Path) -> dict[str, str]:
+    """The hash of each file below `folder`, by its relative path."""
+    return {file.relative_to(folder).as_posix(): file_hash(file) for file in find_files([folder])}
+
+
+def folder_hash(folder: Path) -> str:
+    return content_hash(json.dumps(folder_hashes(folder)).encode())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write to, which takes the place of `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(text: str, path: Path) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def write_json(content: Any, path: Path) -> None:
+    write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", path)
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())

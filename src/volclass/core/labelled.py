@@ -1,0 +1,103 @@
+"""A folder of items: one subfolder per class, and an optional `labels.csv` beside them."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from volclass.core.cells import is_empty
+from volclass.core.errors import InputError
+from volclass.core.tables import Table, read_table
+
+DESCRIPTORS = ("grain", "sample", "date", "size_fraction", "volcano", "eruptive_style")
+_TABLE_NAMES = ("labels.csv", "labels.xlsx")
+_SPELLINGS = {
+    "file": ["filename", "image", "path", "waveform"],
+    "label": ["class"],
+    **dict.fromkeys(DESCRIPTORS, ()),
+}
+
+
+def find_labels_table(folder: Path) -> Path | None:
+    return next(
+        (path for path in sorted(folder.iterdir()) if path.name.lower() in _TABLE_NAMES), None
+    )
+
+
+def index_folder(folder: Path, files: Sequence[str]) -> pd.DataFrame:
+    """Describe `files`, which are POSIX paths relative to `folder`.
+
+    The columns are `item` (the path), `label`, `row` (in the labels table, else 0) and those
+    `DESCRIPTORS` that the table has; "" is unknown. A label in the table overrides the subfolder's.
+    """
+    index = pd.DataFrame({"item": pd.Series(files, dtype=str), "row": 0})
+    index["label"] = _folder_labels(files)
+    if (path := find_labels_table(folder)) is None:
+        return index
+    table = read_table(path, _SPELLINGS, required=["file"])
+    described = table.cells.assign(row=table.cells.index).set_index(_listed_files(table, files))
+    if "date" in table:
+        described["date"] = table.times("date").dt.strftime("%Y-%m-%d").to_numpy()
+    described = described.reindex(index["item"]).reset_index(drop=True)
+    index["row"] = described["row"].fillna(0).astype(int)
+    if "label" in table:
+        stated = described["label"].fillna("")
+        # Beside a table of labels, a subfolder is a class only if the table uses it as one.
+        known = index["label"].str.casefold().isin(stated.str.casefold())
+        by_folder = index["label"].where(known | is_empty(stated).all(), "")
+        index["label"] = _one_spelling(stated.mask(is_empty(stated), by_folder))
+    for column in DESCRIPTORS:
+        if column in table:
+            index[column] = _one_spelling(described[column].fillna(""))
+    return index
+
+
+def _folder_labels(files: Sequence[str]) -> pd.Series:
+    """The first folder in which the paths differ; a lone folder is no class."""
+    folders = [PurePosixPath(file).parent.parts for file in files]
+    for depth in range(max(map(len, folders), default=0)):
+        names = [parts[depth] if depth < len(parts) else "" for parts in folders]
+        if len(set(names)) > 1:
+            return _one_spelling(pd.Series(names, dtype=str))
+    return pd.Series([""] * len(files), dtype=str)
+
+
+def _one_spelling(names: pd.Series) -> pd.Series:
+    """Names that differ only in letter case become their commonest spelling."""
+    commonest = {name.casefold(): name for name, _ in reversed(Counter(names).most_common())}
+    return names.map(lambda name: commonest[name.casefold()]).astype(str)
+
+
+def match_names(names: Sequence[str], items: Sequence[str]) -> list[str | None]:
+    """The item that each name means: its id, or a file name or stem that only one item has."""
+
+    def key(name: str) -> str:
+        return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./").casefold()
+
+    meanings: dict[str, set[str]] = {}
+    for item in items:
+        path = PurePosixPath(key(item))
+        for spelling in {
+            key(item),
+            path.name,
+            path.stem if path.suffix[1:].isalpha() else path.name,
+        }:
+            meanings.setdefault(spelling, set()).add(item)
+    only = {spelling: min(found) for spelling, found in meanings.items() if len(found) == 1}
+    exact = set(items)
+    return [name if name in exact else only.get(key(name)) for name in names]
+
+
+def _listed_files(table: Table, files: Sequence[str]) -> pd.Index:
+    names = table.cells["file"]
+    listed = pd.Series(match_names(list(names), files), index=names.index)
+    if listed.isna().any():
+        row = int(listed.isna().idxmax())
+        raise table.error(row, f"file is {names[row]!r}, which is not one file in that folder.")
+    if listed.duplicated().any():
+        row = int(listed.duplicated().idxmax())
+        first = int(listed.eq(listed[row]).idxmax())
+        raise InputError(f"{table.path}, rows {first} and {row}: {names[row]} is listed twice.")
+    return pd.Index(listed)

@@ -1,0 +1,47 @@
+"""One look for every figure, drawn without pyplot and so without a display."""
+
+import io
+from collections.abc import Sequence
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+INK = "#22303c"
+MUTED = "#7b8794"
+ACCENT = "#c8451b"
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and four more.
+PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c6d31"),
+    *("#6a3d9a", "#7f7f7f", "#b2b200"),
+)
+
+mpl.rcParams.update(
+    {
+        "font.size": 9,
+        "axes.titlesize": 10,
+        "axes.titlelocation": "left",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": MUTED,
+        "axes.prop_cycle": mpl.cycler(color=PALETTE),
+        "legend.frameon": False,
+        # Class and sample names are users' text, not formulas.
+        "text.parse_math": False,
+        **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
+    }
+)
+
+
+def new_figure(width_in: float = 7, height_in: float = 3.5) -> Figure:
+    return Figure(figsize=(width_in, height_in), layout="constrained")
+
+
+def to_png(figure: Figure, dpi: int = 130) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
+    return buffer.getvalue()
+
+
+def class_colours(classes: Sequence[str]) -> dict[str, str]:
+    """The same colour for a class in every figure, whatever the order of `classes`."""
+    return {name: PALETTE[rank % len(PALETTE)] for rank, name in enumerate(sorted(classes))}

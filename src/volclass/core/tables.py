@@ -1,0 +1,199 @@
+"""The one reader of the tables that users bring, however they were saved."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+from zipfile import BadZipFile, ZipFile
+
+import pandas as pd
+from bs4.dammit import UnicodeDammit
+
+from volclass.core.cells import CellError, parse_numbers, parse_times
+from volclass.core.errors import InputError, row_error
+
+MAX_TABLE_BYTES = 2**30
+_SEPARATORS = ",;\t|"
+_HEADER_SEARCH_ROWS = 50
+
+Spellings = Mapping[str, Sequence[str]]
+_Place = TypeVar("_Place")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as text ("" where empty), indexed by their row in the file."""
+
+    path: Path
+    cells: pd.DataFrame
+    headings: Mapping[str, str]
+    """Each column's heading as the file spells it."""
+    decimal_comma: bool = False
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.cells.columns
+
+    def error(self, row: int, problem: str) -> InputError:
+        return row_error(self.path, row, problem)
+
+    def numbers(self, column: str) -> pd.Series:
+        """A column as floats, NaN where empty."""
+        try:
+            return parse_numbers(self.cells[column], self.decimal_comma)
+        except CellError as error:
+            raise self.error(error.row, f"{self.headings[column]} {error}") from None
+
+    def times(self, column: str) -> pd.Series:
+        """A column as UTC times, NaT where empty."""
+        try:
+            return parse_times(self.cells[column])
+        except CellError as error:
+            raise self.error(error.row, f"{self.headings[column]} {error}") from None
+
+
+def heading_key(heading: str) -> str:
+    """A heading without its case, spaces and punctuation.
+
+    >>> heading_key("# Depth (km)")
+    'depthkm'
+    """
+    return re.sub(r"[\W_]", "", heading).casefold()
+
+
+def read_table(path: Path, spellings: Spellings, required: Collection[str]) -> Table:
+    """Read CSV (any usual separator), xlsx or Parquet.
+
+    `spellings` maps our name for a column to its other headings, the likeliest first. Other
+    columns keep their heading. The header is the first row that has every `required` column.
+    """
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES >> 20} MB for a table.")
+    header = _HeaderSearch(path, spellings, required)
+    read = {".xlsx": _read_workbook, ".parquet": _read_parquet}.get(path.suffix.lower(), _read_text)
+    grid, separator = read(path, header)
+    grid = grid.fillna("").astype(str).apply(_tidy)
+    headings, body = list(grid.iloc[0]), grid.iloc[1:]
+    filled = body.ne("")
+    repeated_header = body.eq(headings).all(axis=1)
+    body = body[filled.any(axis=1) & ~repeated_header]
+    names = header.names(headings)
+    for position, name in enumerate(names):
+        if not name and filled.iloc[:, position].any() and position > 0:
+            row = int(filled.iloc[:, position].idxmax())
+            raise row_error(path, row, f"column {position + 1} has a value but no heading.")
+        if name and name in names[:position]:
+            raise row_error(path, grid.index[0], f"two columns are headed {headings[position]}.")
+    kept = [position for position, name in enumerate(names) if name]
+    cells = body.iloc[:, kept].set_axis([names[position] for position in kept], axis=1)
+    return Table(path, cells, dict(zip(names, headings, strict=True)), separator == ";")
+
+
+def _tidy(column: pd.Series) -> pd.Series:
+    """Strip spaces, and the apostrophe that keeps a spreadsheet from seeing a formula."""
+    column = column.str.strip()
+    if column.str.startswith("'").any():
+        return column.str.replace(r"^'([=+\-@])", r"\1", regex=True)
+    return column
+
+
+@dataclass(frozen=True)
+class _HeaderSearch:
+    path: Path
+    spellings: Spellings
+    required: Collection[str]
+
+    def names(self, headings: Sequence[str]) -> list[str]:
+        names = [heading.strip() for heading in headings]
+        keys = [heading_key(heading) for heading in headings]
+        for name, others in self.spellings.items():
+            key = next((key for key in map(heading_key, [name, *others]) if key in keys), None)
+            for position in [position for position, found in enumerate(keys) if found == key]:
+                names[position], keys[position] = name, ""
+        return names
+
+    def missing(self, row: Sequence[str]) -> list[str]:
+        names = self.names(row)
+        return [name for name in self.required if name not in names]
+
+    def find(self, rows: Iterable[tuple[_Place, Sequence[str]]]) -> _Place:
+        """The place of the first row that has every required column."""
+        filled = [(place, row) for place, row in rows if "".join(row).strip()]
+        if not filled:
+            raise InputError(f"{self.path} is empty.")
+        place, row = min(filled, key=lambda found: (len(self.missing(found[1])), len(found[1]) < 2))
+        if missing := self.missing(row):
+            raise InputError(
+                f"{self.path} has no column for {', '.join(missing)}. "
+                f"Its headings seem to be: {', '.join(row)[:200]!r}."
+            )
+        return place
+
+
+def _read_text(path: Path, header: _HeaderSearch) -> tuple[pd.DataFrame, str]:
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if decoded is None or "\0" in decoded:
+        raise InputError(f"{path} is not a table in text. Save it as CSV (UTF-8) or xlsx.")
+    text = io.StringIO(decoded, newline=None)
+    lines = list(islice(text, _HEADER_SEARCH_ROWS))
+    try:
+        above, separator = header.find(
+            ((number, separator), next(csv.reader([line], delimiter=separator), []))
+            for number, line in enumerate(lines)
+            for separator in _SEPARATORS
+        )
+        text.seek(sum(map(len, lines[:above])))
+        # Spare columns take trailing separators, which some programs add to every data row.
+        width = max(line.count(separator) for line in lines[above:]) + 1
+        grid = pd.read_csv(
+            text,
+            sep=separator,
+            header=None,
+            names=range(width),
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except (csv.Error, pd.errors.ParserError) as error:
+        if long_row := re.search(r"fields in line (\d+)", str(error)):
+            row = int(long_row[1]) + above
+            raise row_error(path, row, "it has more cells than the header.") from None
+        raise InputError(f"{path} cannot be read as a table: {error}") from None
+    return grid.set_axis(grid.index + above + 1), separator
+
+
+def _read_workbook(path: Path, header: _HeaderSearch) -> tuple[pd.DataFrame, str]:
+    try:
+        with ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
+                raise InputError(f"{path} unpacks to over {MAX_TABLE_BYTES >> 20} MB, the limit.")
+        sheets = pd.read_excel(
+            path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl"
+        )
+    except (BadZipFile, KeyError, ValueError, SyntaxError) as error:
+        raise InputError(f"{path} cannot be read as a workbook: {error}") from None
+    sheet, above = header.find(
+        ((name, number), row)
+        for name, grid in sheets.items()
+        for number, row in enumerate(grid.head(_HEADER_SEARCH_ROWS).fillna("").to_numpy().tolist())
+    )
+    grid = sheets[sheet].iloc[above:]
+    return grid.set_axis(grid.index + 1), ""
+
+
+def _read_parquet(path: Path, header: _HeaderSearch) -> tuple[pd.DataFrame, str]:
+    try:
+        frame = pd.read_parquet(path).astype("str")
+    except ValueError as error:
+        raise InputError(f"{path} cannot be read as Parquet: {error}") from None
+    headings = list(map(str, frame.columns))
+    header.find([(0, headings)])
+    grid = pd.concat([pd.DataFrame([headings], columns=frame.columns), frame], ignore_index=True)
+    return grid.set_axis(grid.index + 1), ""

@@ -1,0 +1,1 @@
+"""A model folder joined to its preprocessing: files in, probabilities out."""

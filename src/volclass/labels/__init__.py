@@ -1,0 +1,1 @@
+"""Ratings, agreement between raters and soft labels."""

@@ -1,0 +1,1 @@
+"""Splits, metrics and models, for any kind of item."""

@@ -1,0 +1,1 @@
+"""A project folder, its typed parameters and its DVC stages."""

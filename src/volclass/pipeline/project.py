@@ -1,0 +1,67 @@
+"""A project folder, and where each stage keeps its results."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from volclass.core.errors import InputError
+from volclass.core.items import Kind
+from volclass.core.synthetic import is_synthetic
+from volclass.pipeline.params.schema import Params, load_params
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path | None = None) -> "Project":
+        """The project that holds `start`, by default the current folder."""
+        start = Path(start or ".").resolve()
+        for folder in (start, *start.parents):
+            if (folder / "params.yaml").is_file() and (folder / "dvc.yaml").is_file():
+                return cls(folder)
+        raise InputError(f"{start} is not in a volclass project. Make one with `volclass init`.")
+
+    @cached_property
+    def params(self) -> Params:
+        return load_params(self.root / "params.yaml")
+
+    def input_path(self, path: Path) -> Path:
+        """A path from `params.yaml`, where it may be relative to the project."""
+        return self.root / path
+
+    def kind(self, name: str) -> Kind:
+        return "ash" if name in self.params.ash else "seismic"
+
+    def set_is_synthetic(self, name: str) -> bool:
+        return is_synthetic(*map(self.input_path, self.params.data_sets[name].inputs))
+
+    def study_is_synthetic(self, name: str) -> bool:
+        return is_synthetic(self.input_path(self.params.ratings[name].path))
+
+    def set_dir(self, name: str, step: str) -> Path:
+        return self.root / "data/sets" / name / step
+
+    def study_dir(self, name: str, step: str) -> Path:
+        return self.root / "data/studies" / name / step
+
+    def soft_labels_dir(self, name: str) -> Path:
+        """Filed under the data set that the study rates, so that no other set depends on it."""
+        return self.root / "data/labels" / self.params.ratings[name].rates / name
+
+    def model_dir(self, name: str, model: str) -> Path:
+        return self.root / "models" / name / model
+
+    @property
+    def demo_dir(self) -> Path:
+        return self.root / "data/demo"
+
+    @property
+    def reports_dir(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def state_dir(self) -> Path:
+        """Caches and bookkeeping, all of which can be made again."""
+        return self.root / ".volclass"

@@ -1,0 +1,1 @@
+"""The report's sections, built from what the stages wrote."""

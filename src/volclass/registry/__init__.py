@@ -1,0 +1,1 @@
+"""MLflow: logging, promotion and the served model."""

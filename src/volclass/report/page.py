@@ -1,0 +1,102 @@
+"""Typed blocks, and the single HTML file that they make."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the reader must not miss."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A PNG or JPEG."""
+
+    image: bytes
+    caption: str
+    detail: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Pictures side by side, each at least `width_px` wide."""
+
+    pictures: Sequence[Picture]
+    caption: str = ""
+    width_px: int = 140
+
+
+@dataclass(frozen=True)
+class DataTable:
+    """A table without its index; floats get `decimals` places. Long tables scroll."""
+
+    rows: pd.DataFrame
+    caption: str = ""
+    decimals: int = 2
+    tones: Mapping[tuple[int, str], str] = field(default_factory=dict)
+    """Cell shading by (row position, column): poor, moderate, good or excellent."""
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Blocks that stay hidden until the reader opens them."""
+
+    summary: str
+    blocks: Sequence["Block"]
+
+
+Block = Heading | Paragraph | Notice | Picture | Gallery | DataTable | Folded
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    synthetic: bool = False
+
+
+def render_page(title: str, sections: Sequence[Section], notices: Sequence[str] = ()) -> str:
+    """One HTML page that loads nothing else. All text is escaped."""
+    environment = Environment(
+        loader=PackageLoader("volclass.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "data_url": _data_url,
+        "cell": _cell,
+        "kind": lambda b: type(b).__name__,
+    }
+    return environment.get_template("page.html").render(
+        title=title, sections=sections, notices=notices
+    )
+
+
+def _data_url(image: bytes) -> str:
+    kind = "png" if image.startswith(b"\x89PNG") else "jpeg"
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+
+
+def _cell(value: object, decimals: int) -> str:
+    if pd.isna(value):  # type: ignore[call-overload]
+        return "\N{EN DASH}"
+    return f"{value:z.{decimals}f}" if isinstance(value, float) else str(value)

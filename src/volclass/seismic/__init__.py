@@ -1,0 +1,1 @@
+"""Catalogues, stations, event windows, spectra and features."""

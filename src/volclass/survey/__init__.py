@@ -1,0 +1,1 @@
+"""The questionnaire: batches, the answer store and the web app."""
