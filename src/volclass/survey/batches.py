@@ -1,0 +1,61 @@
+"""Batches of distinct items, each with the same quota of low, middle and high values."""
+
+import numpy as np
+import pandas as pd
+
+STRATA = ("low", "middle", "high")
+FREQUENCY_INDEX = "frequency_index"
+
+
+def stratified_batches(values: pd.Series, count: int, size: int, seed: int) -> pd.DataFrame:
+    """Up to `count` full batches from `values`, which is indexed by item; else one short batch.
+
+    Each stratum's share of the items is its share of a batch (3, 4 and 3 in 10), so that every
+    item is equally likely to be drawn and the batches are a fair audit of the whole set.
+
+    >>> stratified_batches(pd.Series(range(27)), 8, 10, seed=1).groupby("batch").size().to_dict()
+    {'b1': 10, 'b2': 10}
+    """
+    random = np.random.default_rng(seed)
+    size = max(1, min(size, len(values)))
+    count = min(count, len(values) // size)
+    outer = round(size / 3)
+    edge = len(values) * outer // size
+    ranked = values.sort_index().sort_values(kind="stable").index.to_numpy(copy=True)
+    pools = np.split(ranked, [edge, len(ranked) - edge])
+    quotas = (outer, size - 2 * outer, outer)
+    drawn = np.hstack(
+        [
+            random.permutation(pool)[: count * quota].reshape(count, quota)
+            for pool, quota in zip(pools, quotas, strict=True)
+        ]
+    )
+    return pd.DataFrame(
+        {
+            "batch": np.repeat([f"b{number + 1}" for number in range(count)], size),
+            "event": drawn.ravel(),
+            "stratum": np.tile(np.repeat(STRATA, quotas), count),
+        },
+        dtype=str,
+    )
+
+
+def stratifier(features: pd.DataFrame) -> pd.Series:
+    """What to stratify by, under its name: the frequency index, if most items have one.
+
+    Otherwise it is the direction in which the features vary most.
+    """
+    if FREQUENCY_INDEX in features and features[FREQUENCY_INDEX].notna().mean() > 0.5:
+        return features[FREQUENCY_INDEX].dropna()
+    if features.empty:
+        return pd.Series(0.0, features.index, name="item")
+    ranks = centred_ranks(features)
+    direction = np.linalg.eigh(ranks.T @ ranks).eigenvectors[:, -1]
+    direction *= np.sign(direction[np.abs(direction).argmax()])
+    return pd.Series(ranks @ direction, features.index, name="the features' first component")
+
+
+def centred_ranks(features: pd.DataFrame) -> np.ndarray:
+    """Features on one scale, which no unit or outlier can sway. A missing value is average."""
+    ranks = features.rank(pct=True)
+    return (ranks - ranks.mean()).fillna(0).to_numpy(float)
