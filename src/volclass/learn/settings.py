@@ -1,11 +1,53 @@
 """How each kind of model is trained."""
 
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
 from volclass.core.settings import Settings
+
+Share = Annotated[float, Field(gt=0, le=1)]
 
 
 class XGBoostSettings(Settings):
-    trees: int = 300
+    trees: PositiveInt = 200
+    learning_rate: Share = 0.05
+    max_depth: PositiveInt = 4
+    min_child_weight: NonNegativeFloat = 1
+    subsample: Share = 0.8
+    colsample_bytree: Share = 0.5
+    reg_alpha: NonNegativeFloat = 0
+    reg_lambda: NonNegativeFloat = 1
+    balance_classes: bool = True
+
+
+class Augmentation(Settings):
+    """The largest random change of each kind; 0 switches it off."""
+
+    turn_deg: NonNegativeFloat = 180
+    flips: bool = True
+    shift: NonNegativeFloat = 0
+    zoom: NonNegativeFloat = 0.1
+    blur_px: NonNegativeFloat = 1
+    noise: NonNegativeFloat = 0.01
+    exposure: NonNegativeFloat = 0.4
+    colour_cast: NonNegativeFloat = 0.12
 
 
 class VitSettings(Settings):
-    size_px: int = 224
+    backbone: str = "facebook/dinov2-small"
+    size_px: int = Field(224, ge=32, le=1024)
+    patches: Share = 0.6
+    training_patches: Share = 0.5
+    pooling: Literal["depths", "class_token"] = "depths"
+    head_first: bool = True
+    head_penalty: PositiveFloat = 0.3
+    epochs: NonNegativeInt = 10
+    oversample: bool = False
+    batch_size: PositiveInt = 16
+    optimiser: Literal["adamw", "sgd", "adagrad"] = "adamw"
+    learning_rate: PositiveFloat = 1e-4
+    layer_decay: Share = 0.8
+    label_smoothing: float = Field(0.1, ge=0, lt=1)
+    augmentation: Augmentation = Augmentation()
+    cross_validate: bool = False

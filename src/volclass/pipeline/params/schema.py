@@ -63,9 +63,9 @@ def load_params(path: Path) -> Params:
     try:
         return Params.model_validate(YAML(typ="safe").load(path))
     except YAMLError as error:
-        raise InputError(f"{path.name} is not valid YAML: {error}") from None
+        raise InputError(f"params.yaml is not valid YAML: {error}") from None
     except ValidationError as error:
-        raise InputError("\n".join(f"{path.name}: {_explain(e)}" for e in error.errors())) from None
+        raise InputError("\n".join(f"params.yaml: {_explain(e)}" for e in error.errors())) from None
 
 
 def _explain(problem: Any) -> str:

@@ -1,0 +1,33 @@
+"""A grain as a network sees it."""
+
+import cv2
+import numpy as np
+
+
+def frame_grain(grain: np.ndarray, size_px: int) -> np.ndarray:
+    """The RGBA grain, centred in a square that its enclosing circle just fills.
+
+    So any turn of it stays in the frame, and magnification and margins make no difference.
+    Colour is premultiplied by alpha: nothing of the ground shows through.
+    """
+    outlines, _ = cv2.findContours(
+        np.ascontiguousarray(grain[..., 3]), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    points = np.concatenate(outlines)
+    (centre_x, centre_y), radius = cv2.minEnclosingCircle(points)
+    left, top, width, height = cv2.boundingRect(points)
+    crop = np.ascontiguousarray(grain[top : top + height, left : left + width])
+    scale = size_px / (2 * radius + 2)
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    resized = cv2.resize(
+        cv2.cvtColor(crop, cv2.COLOR_RGBA2mRGBA),
+        size,
+        interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR,
+    )
+    x, y = (
+        int(np.clip(round(size_px / 2 - (centre - start + 0.5) * scale), 0, size_px - length))
+        for centre, start, length in zip((centre_x, centre_y), (left, top), size, strict=True)
+    )
+    frame = np.zeros((size_px, size_px, 4), np.uint8)
+    frame[y : y + size[1], x : x + size[0]] = resized
+    return frame

@@ -1,0 +1,52 @@
+"""Labelled items, ready to train on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from volclass.core.output import write_table
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Three tables with the same rows."""
+
+    items: pd.DataFrame
+    """`item, content, grain, group, fold, grain_fold, role`, and whatever else describes them."""
+    targets: pd.DataFrame
+    """What to learn: a probability for each class."""
+    truth: pd.DataFrame
+    """What to score against. All zero for an item that was picked for being doubtful."""
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.targets.columns)
+
+    def rows(self, *roles: str) -> np.ndarray:
+        return np.flatnonzero(self.items["role"].isin(roles))
+
+    def save(self, folder: Path) -> None:
+        for name, table in vars(self).items():
+            write_table(table, folder / f"{name}.parquet")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Examples":
+        return cls(*(pd.read_parquet(folder / f"{name}.parquet") for name in cls.__match_args__))
+
+
+def view_weights(grains: pd.Series) -> np.ndarray:
+    """Weights with which a grain counts once, however many pictures it has."""
+    return np.asarray(1 / grains.map(grains.value_counts()), float)
+
+
+def balanced_weights(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`weights`, rescaled so that every class has a like say. Their mean is 1.
+
+    >>> balanced_weights(np.eye(2)[[0, 0, 0, 1]], np.ones(4)).round(2)
+    array([0.67, 0.67, 0.67, 2.  ])
+    """
+    mass = weights @ targets
+    balanced = weights * (targets @ (1 / np.maximum(mass, 1)))
+    return np.asarray(balanced / balanced.mean())

@@ -1,0 +1,45 @@
+"""Predictions for items that the predicting fit never saw, and their scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from volclass.learn.examples import view_weights
+from volclass.learn.metrics import resampled_f1, score
+
+SPLITS = {
+    "validation": "the fold on which models are chosen",
+    "test": "a fold that only reports",
+    "cv": "every fold in turn",
+    "grain_cv": "every fold in turn, with samples mixed across folds",
+}
+
+
+def unpack(
+    predictions: pd.DataFrame, classes: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Truth, predicted probabilities and weights, as the metrics take them."""
+    truth, predicted = (
+        predictions[[f"{prefix}:{name}" for name in classes]].to_numpy() for prefix in "tp"
+    )
+    return truth, predicted, view_weights(predictions["grain"])
+
+
+def widest(predictions: pd.DataFrame) -> pd.DataFrame:
+    """One prediction for as many items as have one, each from a fit without its group."""
+    splits = ["cv"] if predictions["split"].eq("cv").any() else ["validation", "test"]
+    return predictions[predictions["split"].isin(splits)].reset_index(drop=True)
+
+
+def score_splits(predictions: pd.DataFrame, classes: Sequence[str], seed: int) -> dict[str, float]:
+    """Metrics named like `test_macro_f1`, with 95% limits for each macro-F1."""
+    scores = {}
+    for split, rows in predictions.groupby("split", sort=False):
+        arrays = unpack(rows, classes)
+        # Groups can be resampled only where there are several.
+        clusters = ["group", "grain"] if rows["group"].nunique() > 3 else ["grain"]
+        low, high = np.quantile(resampled_f1(*arrays, rows[clusters], seed), [0.025, 0.975])
+        found = score(*arrays) | {"macro_f1_low": low, "macro_f1_high": high}
+        scores |= {f"{split}_{name}": round(float(value), 6) for name, value in found.items()}
+    return scores

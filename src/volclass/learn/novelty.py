@@ -1,0 +1,71 @@
+"""Which items lie far from everything that a model was trained on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+_FILE = "familiar.safetensors"
+_MAX_REFERENCES = 4000
+_NEIGHBOURS = 3
+_FAMILIAR_SHARE = 0.96
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    """Training items as standardised vectors, and how far from them a new one may lie."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+    references: np.ndarray
+    labels: np.ndarray
+    limit: np.ndarray
+
+    def unfamiliar(self, vectors: np.ndarray) -> np.ndarray:
+        return np.asarray(_remoteness(self._distances(vectors)) > self.limit)
+
+    def nearest_labels(self, vectors: np.ndarray, count: int) -> np.ndarray:
+        """The classes of the `count` training items nearest to each vector."""
+        return self.labels[np.argsort(self._distances(vectors), axis=1)[:, :count]]
+
+    def _distances(self, vectors: np.ndarray) -> np.ndarray:
+        return _distances(_standardise(vectors, self.centre, self.spread), self.references)
+
+    def save(self, folder: Path) -> None:
+        arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
+        save_file(arrays, folder / _FILE)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Familiarity":
+        return cls(**load_file(folder / _FILE))
+
+
+def fit_familiarity(
+    vectors: np.ndarray, labels: np.ndarray, grains: np.ndarray, seed: int
+) -> Familiarity:
+    """Set the limit so that nearly all training items pass it without their own grain's help."""
+    kept = np.sort(np.random.default_rng(seed).permutation(len(vectors))[:_MAX_REFERENCES])
+    known = np.ma.masked_invalid(vectors[kept])
+    centre, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+    spread = np.where(spread > 1e-9, spread, np.inf)
+    references = _standardise(vectors[kept], centre, spread)
+    distances = _distances(references, references)
+    grain_codes = np.unique(grains[kept], return_inverse=True)[1]
+    distances[grain_codes[:, None] == grain_codes] = np.inf
+    limit = np.quantile(_remoteness(distances), [_FAMILIAR_SHARE], method="higher")
+    return Familiarity(centre, spread, references, labels[kept], limit)
+
+
+def _standardise(vectors: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    return np.nan_to_num((vectors - centre) / spread).astype(np.float32)
+
+
+def _distances(points: np.ndarray, references: np.ndarray) -> np.ndarray:
+    squares = (points**2).sum(axis=1)[:, None] + (references**2).sum(axis=1)
+    return np.sqrt((squares - 2 * points @ references.T).clip(0))
+
+
+def _remoteness(distances: np.ndarray) -> np.ndarray:
+    nearest = min(_NEIGHBOURS, distances.shape[1] - 1)
+    return np.asarray(np.partition(distances, nearest, axis=1)[:, :nearest].mean(axis=1))

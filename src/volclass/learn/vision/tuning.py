@@ -1,0 +1,102 @@
+"""Tuning the whole network."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from volclass.core.progress import progress
+from volclass.learn.vision.augment import augment
+from volclass.learn.vision.checkpoint import load_checkpoint, save_checkpoint
+from volclass.learn.vision.hardware import native_precision
+from volclass.learn.vision.network import Network
+
+CHECKPOINT_EVERY_S = 60
+_WARM_UP = 0.1
+_OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adamw": partial(torch.optim.AdamW, weight_decay=0.01, fused=True),
+    "sgd": partial(torch.optim.SGD, momentum=0.9),
+    "adagrad": torch.optim.Adagrad,
+}
+
+
+def tune(
+    network: Network,
+    frames: np.ndarray,
+    targets: np.ndarray,
+    draws: np.ndarray,
+    seed: int,
+    checkpoint: Path | None = None,
+) -> None:
+    """Train in place. `draws` is how often each frame is seen in an epoch, on average."""
+    settings, device = network.settings, network.device
+    optimiser = _OPTIMISERS[settings.optimiser](_parameter_groups(network))
+    scaler = torch.GradScaler(device.type, enabled=native_precision(device) == torch.float16)
+    done = (
+        load_checkpoint(checkpoint, network, optimiser) if checkpoint and checkpoint.exists() else 0
+    )
+    wanted = torch.tensor(targets, dtype=torch.float32, device=device)
+    per_epoch = math.ceil(draws.sum() / settings.batch_size)
+    saved_at = time.monotonic()
+    network.train()
+    for step in progress(range(done * per_epoch, settings.epochs * per_epoch), "Tuning"):
+        epoch, position = divmod(step, per_epoch)
+        if position == 0:
+            # Seeded by epoch, so that a resumed training is the same as an unbroken one.
+            rng = np.random.default_rng([seed, epoch])
+            torch.manual_seed(rng.integers(2**62))
+            batches = _draw_rows(draws, per_epoch * settings.batch_size, rng).reshape(per_epoch, -1)
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak"] * _schedule((step + 0.5) / (settings.epochs * per_epoch))
+        rows = batches[position]
+        pictures = augment(network.to_pictures(frames[rows]), settings.augmentation)
+        loss = functional.cross_entropy(
+            network.head(network.embed(pictures)),
+            wanted[rows],
+            label_smoothing=settings.label_smoothing,
+        )
+        scaler.scale(loss).backward()
+        scaler.unscale_(optimiser)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        scaler.step(optimiser)
+        scaler.update()
+        optimiser.zero_grad()
+        overdue = time.monotonic() - saved_at >= CHECKPOINT_EVERY_S
+        if checkpoint and overdue and position == per_epoch - 1:
+            save_checkpoint(checkpoint, network, optimiser, epoch + 1)
+            saved_at = time.monotonic()
+    network.eval()
+
+
+def _draw_rows(draws: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Systematic sampling: each row comes up within one of its fair number of times."""
+    marks = (np.arange(count) + rng.random()) * draws.sum() / count
+    return rng.permutation(np.searchsorted(draws.cumsum(), marks).clip(max=len(draws) - 1))
+
+
+def _schedule(done: float) -> float:
+    """A linear warm-up, then a linear fall to zero."""
+    return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+
+
+def _parameter_groups(network: Network) -> list[dict[str, Any]]:
+    """Each block learns `layer_decay` times as fast as the one above it."""
+    settings, blocks = network.settings, network.blocks
+    depth_of = {p: depth for depth, block in enumerate(blocks, 1) for p in block.parameters()}
+    groups: dict[int, list[torch.nn.Parameter]] = {}
+    for name, parameter in network.named_parameters():
+        outside = 0 if "embed" in name else len(blocks)
+        groups.setdefault(depth_of.get(parameter, outside), []).append(parameter)
+    return [
+        {
+            "params": group,
+            "peak": settings.learning_rate * settings.layer_decay ** (len(blocks) - depth),
+        }
+        for depth, group in groups.items()
+    ]
