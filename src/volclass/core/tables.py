@@ -64,11 +64,14 @@ def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading).casefold()
 
 
-def read_table(path: Path, spellings: Spellings, required: Collection[str]) -> Table:
+def read_table(
+    path: Path, spellings: Spellings, required: Collection[str], number_repeats: bool = False
+) -> Table:
     """Read CSV (any usual separator), xlsx or Parquet.
 
     `spellings` maps our name for a column to its other headings, the likeliest first. Other
     columns keep their heading. The header is the first row that has every `required` column.
+    A repeated heading is an error, unless `number_repeats` turns the second into "Comment#2".
     """
     path = Path(path)
     if not path.is_file():
@@ -84,6 +87,11 @@ def read_table(path: Path, spellings: Spellings, required: Collection[str]) -> T
     repeated_header = body.eq(headings).all(axis=1)
     body = body[filled.any(axis=1) & ~repeated_header]
     names = header.names(headings)
+    if number_repeats:
+        seen = [names[:position].count(name) for position, name in enumerate(names)]
+        names = [
+            f"{name}#{n + 1}" if name and n else name for name, n in zip(names, seen, strict=True)
+        ]
     for position, name in enumerate(names):
         if not name and filled.iloc[:, position].any() and position > 0:
             row = int(filled.iloc[:, position].idxmax())

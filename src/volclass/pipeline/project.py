@@ -38,7 +38,11 @@ class Project:
         return is_synthetic(*map(self.input_path, self.params.data_sets[name].inputs))
 
     def study_is_synthetic(self, name: str) -> bool:
-        return is_synthetic(self.input_path(self.params.ratings[name].path))
+        study = self.params.ratings[name]
+        rates_synthetic = study.rates in self.params.data_sets and self.set_is_synthetic(
+            study.rates
+        )
+        return rates_synthetic or is_synthetic(self.input_path(study.path))
 
     def set_dir(self, name: str, step: str) -> Path:
         return self.root / "data/sets" / name / step
