@@ -1,0 +1,101 @@
+"""What is known of each picture in a folder or zip: its label, grain, sample and so on."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from volclass.ash import volcashdb
+from volclass.ash.sources import ImageFile, is_zip, zipped_files
+from volclass.core.errors import InputError
+from volclass.core.files import find_files
+from volclass.core.labelled import find_labels_table, index_folder
+from volclass.core.tables import read_table
+
+SHARE = "share:"
+
+
+def index_images(path: Path, items: Sequence[str]) -> pd.DataFrame:
+    """Describe the pictures that `set_images(path)` names.
+
+    The columns are those of `index_folder`, and `subtype`, `sharpest_view` and `share:<class>`
+    where known. A labels table overrides VolcAshDB's spreadsheet, which overrides its file names.
+    """
+    index = _index_zip(path, items) if is_zip(path) else _index_folder(path, items)
+    known = _from_volcashdb(path, items)
+    if "label" in known and not index["label"].map(_is_volcashdb_class).any():
+        # Folders named after exports, volcanoes or samples are not classes.
+        index["label"] = index["label"].where(index["row"] > 0, "")
+    for column in known.dropna(axis=1, how="all"):
+        stated = index[column].mask(index[column] == "") if column in index else None
+        index[column] = known[column] if stated is None else stated.fillna(known[column])
+    if "label" in known:
+        relabelled = index["label"].ne(known["label"]) & known["label"].notna()
+        index.loc[relabelled, known.filter(like=SHARE).columns.intersection(index.columns)] = None
+    return index.fillna({column: "" for column in index if not column.startswith(SHARE)})
+
+
+def labels_source(path: Path) -> Path:
+    """The table that the index's `row` counts in, or `path` itself if there is none."""
+    if is_zip(path):
+        table = _zipped_table(path)
+        return Path(table.name) if table else path
+    return find_labels_table(path if path.is_dir() else path.parent) or path
+
+
+def _is_volcashdb_class(name: str) -> bool:
+    return name.casefold().replace("_", " ").replace("-", " ") in {*volcashdb.CLASSES, "altered"}
+
+
+def _index_folder(folder: Path, items: Sequence[str]) -> pd.DataFrame:
+    index = index_folder(folder, items)
+    if (path := find_labels_table(folder)) is None:
+        return index
+    table = read_table(path, {"subtype": ["sub_type"], "sharpest_view": []}, required=[])
+    extras = table.cells.filter(["subtype", "sharpest_view"])
+    for column in table.cells.filter(regex=f"^{SHARE}"):
+        extras[column] = table.numbers(column)
+    return index.join(extras, on="row")
+
+
+def _zipped_table(path: Path) -> ImageFile | None:
+    tables = [file for file in zipped_files(path) if _base_name(file).lower() == "labels.csv"]
+    return min(tables, key=lambda file: file.inner_path.count("/"), default=None)
+
+
+def _index_zip(path: Path, items: Sequence[str]) -> pd.DataFrame:
+    table = _zipped_table(path)
+    inner = table.inner_path.removesuffix(_base_name(table)) if table else ""
+    with _unpacked(table) as folder:
+        index = _index_folder(folder, [item.removeprefix(inner) for item in items])
+    return index.assign(item=pd.Series(items, dtype=str))
+
+
+def _from_volcashdb(path: Path, items: Sequence[str]) -> pd.DataFrame:
+    names = [PurePosixPath(item).name for item in items]
+    known = volcashdb.describe_names(list(dict.fromkeys(names)))
+    for file in find_files([path], [".xlsx", ".zip"]):
+        for sheet in zipped_files(file) if is_zip(file) else [ImageFile(file)]:
+            if _base_name(sheet).lower() == volcashdb.SHEET_NAME:
+                with _unpacked(sheet) as folder:
+                    known = volcashdb.read_sheet(folder / _base_name(sheet)).combine_first(known)
+    return known.reindex(names).reset_index(drop=True)
+
+
+def _base_name(file: ImageFile) -> str:
+    return Path(file.name).name
+
+
+@contextmanager
+def _unpacked(file: ImageFile | None) -> Iterator[Path]:
+    """A folder that holds just `file`. Errors still name the file where the user has it."""
+    with TemporaryDirectory() as folder:
+        try:
+            if file:
+                Path(folder, _base_name(file)).write_bytes(file.read())
+            yield Path(folder)
+        except InputError as error:
+            place = str(Path(file.name).parent) if file else folder
+            raise InputError(str(error).replace(folder, place)) from None
