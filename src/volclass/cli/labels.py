@@ -1,5 +1,57 @@
 """`volclass labels`."""
 
-from volclass.cli.options import command_group
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from volclass.cli.options import Output, command_group, number_pair
+from volclass.labels.settings import TEMPERATURE, Method
 
 app = command_group("Agreement and soft labels from experts' ratings.")
+
+RatingsPath = Annotated[
+    Path, typer.Argument(help="A table of batch, event, rater and one column per class.")
+]
+Scale = Annotated[str, typer.Option(metavar="LOW,HIGH", help="The two ends of the sliders.")]
+Excluded = Annotated[
+    list[str] | None, typer.Option(metavar="RATER", help="Leave a rater out. May be repeated.")
+]
+
+
+@app.command()
+def agreement(
+    ratings: RatingsPath, output: Output, scale: Scale = "-1,1", exclude_rater: Excluded = None
+) -> None:
+    """ICC(2,1) and ICC(2,k) of each batch and class, with 95% limits."""
+    from volclass.api import labels
+    from volclass.core.output import check_output, write_table
+
+    check_output(output, [ratings])
+    table = labels.agreement(ratings, number_pair(scale, "--scale"), exclude_rater or ())
+    write_table(table, output)
+    medians = table.groupby("class", sort=False)[["icc_single", "icc_average"]].median()
+    typer.echo(medians.reset_index().to_string(index=False, float_format="%.2f", na_rep="-"))
+    typer.echo(f"Those are medians over batches. Wrote {len(table):,} rows to {output}.")
+
+
+@app.command()
+def soft(
+    ratings: RatingsPath,
+    output: Output,
+    scale: Scale = "-1,1",
+    method: Annotated[
+        Method, typer.Option(help="Shrink unreliable scores to the batch's mean, or to 0.")
+    ] = "centred",
+    temperature: Annotated[float, typer.Option(help="Lower is sharper.")] = TEMPERATURE,
+    exclude_rater: Excluded = None,
+) -> None:
+    """One probability per class for each event."""
+    from volclass.api import labels
+    from volclass.core.output import check_output, write_table
+
+    check_output(output, [ratings])
+    ends = number_pair(scale, "--scale")
+    table = labels.soft(ratings, ends, method, temperature, exclude_rater or ())
+    write_table(table, output)
+    typer.echo(f"Wrote {len(table):,} soft labels to {output}.")

@@ -1,0 +1,67 @@
+"""Agreement and soft labels from a ratings file."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import pandas as pd
+
+from volclass.core.errors import InputError
+from volclass.core.progress import say
+from volclass.core.synthetic import is_synthetic
+from volclass.labels.agreement import COLUMNS, agreement_table
+from volclass.labels.cautions import cautions
+from volclass.labels.ratings import Ratings, read_ratings
+from volclass.labels.settings import TEMPERATURE, Method
+from volclass.labels.soft import soft_labels
+
+
+def agreement(
+    ratings: Path | str,
+    scale: tuple[float, float] = (-1, 1),
+    exclude_raters: Collection[str] = (),
+) -> pd.DataFrame:
+    """ICC(2,1) and ICC(2,k) of each batch and class, with 95% limits.
+
+    `ratings` is a table with `batch`, `event`, `rater` and one column of scores per class, which
+    run from `scale[0]` to `scale[1]`. The result has `batch`, `class`, `events`, `raters`,
+    `icc_single`, `icc_average`, and `_low` and `_high` for each ICC. NaN means undefined.
+    """
+    table = agreement_table(_read(Path(ratings), scale, exclude_raters))[COLUMNS]
+    if undefined := table["icc_single"].isna().sum():
+        say(
+            f"{undefined} of {len(table)} ICCs are undefined: each needs two raters who share "
+            "two events, and scores that are not all the same."
+        )
+    return table
+
+
+def soft(
+    ratings: Path | str,
+    scale: tuple[float, float] = (-1, 1),
+    method: Method = "centred",
+    temperature: float = TEMPERATURE,
+    exclude_raters: Collection[str] = (),
+) -> pd.DataFrame:
+    """`batch`, `event` and one probability column per class.
+
+    `centred` shrinks an event's mean scores towards its batch's, as far as they are unreliable.
+    `paper` shrinks them towards 0, as Mitchinson et al. (2025) do. A lower `temperature` gives
+    sharper labels.
+    """
+    study = _read(Path(ratings), scale, exclude_raters, method)
+    if len(study.classes) < 2:
+        raise InputError(f"{ratings} has one class, {study.classes[0]}. A label needs two or more.")
+    return soft_labels(study, method, temperature)
+
+
+def _read(
+    path: Path, scale: tuple[float, float], excluded: Collection[str], method: Method = "centred"
+) -> Ratings:
+    ratings = read_ratings(path, scale).without(excluded)
+    if ratings.scored.empty:
+        raise InputError(f"{path} has no scores to use.")
+    if is_synthetic(path):
+        say("These ratings are synthetic.")
+    for note in cautions(ratings, method):
+        say(note)
+    return ratings

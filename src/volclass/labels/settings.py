@@ -1,0 +1,6 @@
+"""The choices that turn ratings into labels."""
+
+from typing import Literal
+
+Method = Literal["centred", "paper"]
+TEMPERATURE = 0.3
