@@ -7,8 +7,12 @@ import pandas as pd
 
 # The paper's Table 1.
 _EXPERIENCE = {
-    "Student": 3, "Under 1 year": 3, "1-5 years": 14,
-    "5-10 years": 19, "10-20 years": 28, "Over 20 years": 22,
+    "Student": 3,
+    "Under 1 year": 3,
+    "1-5 years": 14,
+    "5-10 years": 19,
+    "10-20 years": 28,
+    "Over 20 years": 22,
 }
 _ROLES = ("Volcano seismologist", "Seismologist", "Volcanologist", "Analyst")
 _REGIONS = ("Southwest Pacific", "South America", "North America", "Europe", "Asia")

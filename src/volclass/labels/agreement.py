@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from volclass.labels.anova import pooled_components
 from volclass.labels.bootstrap import bootstrap_limits
-from volclass.labels.icc import f_limits, icc, panel_size
+from volclass.labels.icc import event_share, f_limits, icc, panel_size
 from volclass.labels.panels import panels, rated_part
 from volclass.labels.ratings import Ratings
 from volclass.labels.reliability import spearman_brown
@@ -30,6 +31,16 @@ def agreement_table(ratings: Ratings, bootstrap_draws: int = 0, seed: int = 0) -
             rows.append(row)
     extra = ["ratings_per_event", *(_BOOTSTRAP_COLUMNS if bootstrap_draws else [])]
     return pd.DataFrame(rows, columns=[*COLUMNS, *extra])
+
+
+def pooled_agreement(ratings: Ratings) -> pd.Series:
+    """Each class's ICC(2,1) over all batches, from their pooled variance components."""
+    batches = list(panels(ratings))
+    singles = {}
+    for position, name in enumerate(ratings.classes):
+        components = pooled_components(panel.scores[position] for panel in batches)
+        singles[name] = float(event_share(*components)) if components else np.nan
+    return pd.Series(singles, dtype=float)
 
 
 def _both(single_limits: np.ndarray, size: float) -> list[float]:

@@ -11,7 +11,7 @@ from volclass.labels.icc import is_defined
 from volclass.labels.panels import panels, rated_part
 from volclass.labels.ratings import Ratings
 
-_COLUMNS = ["batch", "class", "events", "raters", "type", "icc", "F", "df1", "df2", "p"]
+_COLUMNS = ["batch", "class", "events", "raters", "icc_type", "icc", "F", "df1", "df2", "p"]
 _FEWEST_SCORES = 5
 
 
@@ -41,6 +41,7 @@ def _six_iccs(scores: np.ndarray) -> list[list[object]]:
     # Perfect agreement makes it divide by zero.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         table = pingouin.intraclass_corr(long, "event", "rater", "score")
+    table["F"] = table["F"].where(np.isfinite(table["F"]))
     return [
         [row.Type, _possible(row.ICC), row.F, row.df1, row.df2, row.pval, *map(_possible, row.CI95)]
         for row in table.itertuples()

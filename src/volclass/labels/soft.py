@@ -47,7 +47,7 @@ def label_details(
         raters = (~np.isnan(panel.scores)).any(axis=0).sum(axis=1)
         counts = resample_counts(len(panel.raters), draws if raters.max() > 1 else 1, rng)
         spread = np.where(raters > 1, _spread(panel.scores, estimate, counts, temperature), np.nan)
-        columns = dict(zip(names, [raters, raters == 1, *spread], strict=True))
+        columns = dict(zip(names, [raters, (raters == 1).astype(int), *spread], strict=True))
         tables.append(event_table(panel, columns))
     details = _joined(tables, names)
     # `uncertain` sorts after `audit`: one such row keeps an event out of the audit.

@@ -4,6 +4,7 @@ from volclass.core.output import write_table
 from volclass.core.progress import say
 from volclass.labels.agreement import agreement_table
 from volclass.labels.classical import classical_table
+from volclass.labels.screening import screen_raters, without_flagged
 from volclass.pipeline.project import Project
 from volclass.pipeline.studies import study_ratings
 
@@ -16,3 +17,8 @@ def run(project: Project, name: str) -> None:
     medians = table.groupby("class", sort=False)["icc_average"].median().dropna()
     listed = ", ".join(f"{label} {median:.2f}" for label, median in medians.items())
     say(f"{name}: median ICC(2,k) is {listed or 'undefined'}.")
+    raters = screen_raters(ratings)
+    write_table(raters, folder / "raters.csv")
+    write_table(agreement_table(without_flagged(ratings, raters)), folder / "without_flagged.csv")
+    if flagged := raters.loc[raters["rater_concern"] != "", "rater"].nunique():
+        say(f"Raters who look careless or reversed: {flagged}. They still count; see the report.")

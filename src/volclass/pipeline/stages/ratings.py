@@ -19,8 +19,8 @@ def run(project: Project, name: str) -> None:
     write_table(ratings.table, project.study_dir(name, "ratings") / "ratings.parquet")
     scored = ratings.scored
     say(
-        f"{name}: {len(scored):,} valid answers from {scored['rater'].nunique():,} raters "
-        f"in {scored['batch'].nunique():,} batches."
+        f"{name}: the ratings are valid. Answers: {len(scored):,}; "
+        f"raters: {scored['rater'].nunique():,}; batches: {scored['batch'].nunique():,}."
     )
     if study.exclude_raters:
         say(f"Left out, as params.yaml asks: {', '.join(study.exclude_raters)}.")
