@@ -8,12 +8,15 @@ from volclass.core.errors import InputError
 from volclass.pipeline.project import Project
 
 
+def is_measured(project: Project, name: str) -> bool:
+    return (project.set_dir(name, "features") / "items.parquet").is_file()
+
+
 def read_measured(project: Project, name: str, table: str) -> pd.DataFrame:
     """The `items` or the `features` of a data set, indexed by item."""
-    path = project.set_dir(name, "features") / f"{table}.parquet"
-    if not path.is_file():
+    if not is_measured(project, name):
         raise InputError(f"The items of {name} have not been measured yet. Run `dvc repro` first.")
-    return pd.read_parquet(path).set_index("item")
+    return pd.read_parquet(project.set_dir(name, "features") / f"{table}.parquet").set_index("item")
 
 
 def distinct_items(items: pd.DataFrame, taken: Collection[str] = ()) -> pd.Index:

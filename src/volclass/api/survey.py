@@ -1,0 +1,175 @@
+"""The questionnaire and its answers. Each function works on the project that holds `project`."""
+
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from volclass.core.errors import InputError
+from volclass.core.output import check_output, write_table
+from volclass.core.progress import say
+from volclass.pipeline import survey_rounds as rounds
+from volclass.pipeline.params.batches import BatchParams
+from volclass.pipeline.project import Project
+from volclass.pipeline.survey_folder import Survey, begun_surveys, choose_data_set
+from volclass.pipeline.survey_studies import (
+    IMPORTED,
+    StudyFile,
+    import_batch,
+    rated_data_set,
+    stored_ratings,
+)
+from volclass.survey.column_map import ColumnMap
+from volclass.survey.documents import read_document
+from volclass.survey.frozen import batch_sizes, frozen_items
+from volclass.survey.ratings import batch_fill
+from volclass.survey.store import Store, store_id
+from volclass.survey.wide import read_wide
+
+
+def serve(
+    data_set: str | None = None,
+    quick: bool = False,
+    analyst: str = "analyst",
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    project: Path | None = None,
+    ready: Callable[[str], None] = say,
+) -> None:
+    """Serve the questionnaire until interrupted, and call `ready` with its link.
+
+    The first time, it freezes the proposed batches. With `quick` it serves instead the gallery in
+    which `analyst` labels items alone, at a secret link.
+    """
+    from volclass.survey.public_app import public_app
+    from volclass.survey.quick_app import behind_secret, quick_app
+    from volclass.survey.web import run_server
+
+    survey = _survey(project, data_set, quick)
+    port = (7701 if quick else 7700) if port is None else port
+    synthetic = survey.project.set_is_synthetic(survey.name)
+    with survey.open() as store:
+        texts = survey.questionnaire(store)
+        if not batch_sizes(store):
+            batches = rounds.proposed_batches(survey) or rounds.audit_batches(
+                survey, store, survey.usual_round
+            )
+            rounds.freeze_round(survey, store, batches, "audit")
+        if not quick:
+            run_server(public_app(store, texts, synthetic), host, port, ready)
+            return
+
+        def draw(item: int) -> bytes | None:
+            with survey.open() as own_store:
+                return rounds.draw_main(survey, frozen_items(own_store).loc[[item]])
+
+        secret = secrets.token_urlsafe(16)
+        app = behind_secret(quick_app(store, texts, synthetic, analyst, draw), secret)
+        run_server(app, host, port, lambda url: ready(f"{url}{secret}/"))
+
+
+def add_round(
+    data_set: str | None = None,
+    uncertain: bool = False,
+    items: Path | None = None,
+    count: int | None = None,
+    size: int | None = None,
+    quick: bool = False,
+    project: Path | None = None,
+) -> pd.DataFrame:
+    """Freeze `count` more batches of `size` items not yet shown; return how full each batch is.
+
+    They are a stratified audit, or with `uncertain` the items that the champion is least sure of,
+    or those in the table `items`. Only an audit is used to score or calibrate a model.
+    """
+    if uncertain and items:
+        raise InputError("Choose either --uncertain or --items.")
+    survey = _survey(project, data_set, quick)
+    usual = survey.usual_round
+    shape = BatchParams(count=count or usual.count, size=size or usual.size)
+    with survey.open() as store:
+        if items:
+            ranked = rounds.listed_items(survey.project, survey.name, Path(items))
+            shape = BatchParams(count=count or len(ranked) or 1, size=shape.size)
+            batches = rounds.dealt_batches(survey, store, ranked, shape)
+            if left := len(ranked) - sum(map(len, batches)):
+                say(f"Left out {left} items: shown before, a second view, or past --count.")
+        elif uncertain:
+            ranked = rounds.least_sure_items(survey.project, survey.name)
+            batches = rounds.dealt_batches(survey, store, ranked, shape)
+        else:
+            batches = rounds.audit_batches(survey, store, shape)
+        rounds.freeze_round(survey, store, batches, "uncertain" if uncertain or items else "audit")
+        return _fill(survey, store)
+
+
+def export(
+    data_set: str | None = None,
+    study: str | None = None,
+    output: Path | None = None,
+    project: Path | None = None,
+) -> pd.DataFrame:
+    """Write the answers under `data/ratings/`, as studies that `dvc repro` turns into labels.
+
+    Without `data_set` it exports every survey. Quick mode's labels are a study of their own.
+    `output` gets a copy of all that was exported. Returns how full each batch is.
+    """
+    found = Project.find(project)
+    if output:
+        check_output(
+            Path(output), [found.input_path(s.path) for s in found.params.ratings.values()]
+        )
+    name = choose_data_set(found, data_set) if data_set or study or output else None
+    surveys = [survey for survey in begun_surveys(found) if name in (None, survey.name)]
+    if not surveys:
+        raise InputError("No survey has begun. Start one with `volclass survey serve`.")
+    tables, fills = [], []
+    for survey in surveys:
+        with survey.open() as store:
+            named = study and study + "-quick" * survey.quick
+            file = StudyFile(found, named or survey.study, survey.name, store_id(store))
+            ratings, rated = stored_ratings(survey, store)
+            if len(ratings) or file.path.exists():
+                file.write(ratings, rated)
+            else:
+                say(f"{file.study} has no answers yet.")
+            tables.append(ratings)
+            fills.append(_fill(survey, store).assign(study=file.study))
+    if output:
+        write_table(pd.concat(tables), Path(output))
+    return pd.concat(fills, ignore_index=True)
+
+
+def import_answers(
+    file: Path,
+    column_map: Path,
+    data_set: str | None = None,
+    study: str | None = None,
+    replace: bool = False,
+    project: Path | None = None,
+) -> pd.DataFrame:
+    """Add a wide export from Qualtrics, Google Forms or LimeSurvey to a study, as one batch.
+
+    `column_map` is a YAML file that says which column is which. A later export of the same form
+    updates its batch, but drops no answer unless `replace` is set. Returns each batch's counts.
+    """
+    found = Project.find(project)
+    columns = read_document(Path(column_map), ColumnMap)
+    ratings, events = read_wide(Path(file), columns), list(columns.events.values())
+    name = choose_data_set(found, data_set) if data_set else rated_data_set(found, events)
+    usual = f"{name}-imported" if name in found.params.data_sets else "imported"
+    target = StudyFile(found, study or usual, name, IMPORTED)
+    merged = import_batch(target, ratings, events, columns.batch, replace)
+    counts = merged.groupby("batch").agg(items=("event", "nunique"), raters=("rater", "nunique"))
+    return counts.reset_index()
+
+
+def _survey(project: Path | None, data_set: str | None, quick: bool) -> Survey:
+    found = Project.find(project)
+    return Survey(found, choose_data_set(found, data_set), quick)
+
+
+def _fill(survey: Survey, store: Store) -> pd.DataFrame:
+    fill = batch_fill(store, "q" if survey.quick else "b")
+    return fill.assign(study=survey.study)[["study", *fill]]

@@ -1,0 +1,136 @@
+"""Choosing the items of a round, and freezing them with their pictures."""
+
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import pandas as pd
+
+from volclass.core.errors import InputError
+from volclass.core.labelled import match_names
+from volclass.core.progress import say
+from volclass.core.tables import read_table
+from volclass.pipeline.params.batches import BatchParams
+from volclass.pipeline.project import Project
+from volclass.pipeline.survey_folder import Survey
+from volclass.pipeline.survey_identity import current_names, identities
+from volclass.pipeline.survey_items import distinct_items, read_measured
+from volclass.pipeline.views import item_views
+from volclass.survey.batches import stratified_batches, stratifier
+from volclass.survey.frozen import FrozenItem, Selection, batch_sizes, freeze, frozen_items
+from volclass.survey.store import Store
+
+MAX_ROUND_ITEMS = 5000
+
+Batches = list[list[str]]
+
+
+def proposed_batches(survey: Survey) -> Batches:
+    """What the `batches` stage proposed; nothing for a data set that has no such stage."""
+    path = survey.project.set_dir(survey.name, "batches") / "batches.csv"
+    if survey.quick or not path.is_file():
+        return []
+    batches = read_table(path, {}, ["batch", "event"]).cells
+    if not batches["event"].isin(identities(survey.project, survey.name).index).all():
+        raise InputError(f"The batches of {survey.name} are out of date. Run `dvc repro` first.")
+    return _as_lists(batches)
+
+
+def audit_batches(survey: Survey, store: Store, shape: BatchParams) -> Batches:
+    features = read_measured(survey.project, survey.name, "features")
+    values = stratifier(features.loc[_unshown(survey, store)])
+    seed = survey.project.params.seed + len(batch_sizes(store))
+    return _as_lists(stratified_batches(values, shape.count, shape.size, seed))
+
+
+def _as_lists(batches: pd.DataFrame) -> Batches:
+    return [list(events) for _, events in batches.groupby("batch", sort=False)["event"]]
+
+
+def least_sure_items(project: Project, name: str) -> list[str]:
+    """Every item, from the narrowest lead of the champion's first class over its second."""
+    from volclass.pipeline.champion import predict_items
+
+    predictions = predict_items(project, name).set_index("item")
+    ranked = np.sort(predictions.drop(columns=["label", "unfamiliar"]).to_numpy(float))
+    return list(predictions.index[np.argsort(ranked[:, -1] - ranked[:, -2], kind="stable")])
+
+
+def listed_items(project: Project, name: str, path: Path) -> list[str]:
+    """The items that a table names, by id, path or file name, in its order."""
+    table = read_table(path, {"item": ["event", "image", "file"]}, ["item"])
+    names, items = table.cells["item"], list(read_measured(project, name, "items").index)
+    file_names = [PureWindowsPath(spelling).name for spelling in names]
+    matches = [
+        by_id or by_file
+        for by_id, by_file in zip(
+            match_names(list(names), items), match_names(file_names, items), strict=True
+        )
+    ]
+    if None in matches:
+        row = names.index[matches.index(None)]
+        raise table.error(row, f"{names[row]!r} is not one item of the data set {name}.")
+    return list(dict.fromkeys(filter(None, matches)))
+
+
+def dealt_batches(
+    survey: Survey, store: Store, ranked: Sequence[str], shape: BatchParams
+) -> Batches:
+    """The first of `ranked` that have not been shown, dealt like cards into equal batches."""
+    items = read_measured(survey.project, survey.name, "items")
+    shown = _shown(survey, store)
+    wanted = items.loc[list(dict.fromkeys([*shown, *ranked]))]
+    fresh = set(distinct_items(wanted, shown))
+    chosen = [item for item in ranked if item in fresh][: shape.count * shape.size]
+    batches = -(-len(chosen) // shape.size)
+    return [chosen[start::batches] for start in range(batches)]
+
+
+def _shown(survey: Survey, store: Store) -> list[str]:
+    today = identities(survey.project, survey.name)
+    return list(current_names(frozen_items(store), today).dropna())
+
+
+def _unshown(survey: Survey, store: Store) -> pd.Index:
+    """For quick mode, only those without a label, for as long as there are any."""
+    items = read_measured(survey.project, survey.name, "items")
+    unshown = distinct_items(items, _shown(survey, store))
+    unlabelled = unshown[items["label"][unshown].eq("")]
+    return unlabelled if survey.quick and len(unlabelled) else unshown
+
+
+def freeze_round(survey: Survey, store: Store, batches: Batches, selection: Selection) -> None:
+    names = [item for batch in batches for item in batch]
+    if not names:
+        raise InputError(
+            f"{survey.name} has no items for a round that have not been shown already."
+        )
+    if len(names) > MAX_ROUND_ITEMS:
+        raise InputError(f"A round of {len(names)} items is over the limit of {MAX_ROUND_ITEMS}.")
+    today = identities(survey.project, survey.name)
+    views = item_views(survey.project, survey.name, names, full=not survey.quick)
+    frozen = (
+        [
+            FrozenItem(item, today["content"][item], today["time_s"][item], views[item], cluster)
+            for item, cluster in _clusters(survey, batch).items()
+        ]
+        for batch in batches
+    )
+    freeze(store, list(frozen), selection)
+    say(f"Froze {len(names)} items of {survey.name} with their pictures ({selection}).")
+
+
+def _clusters(survey: Survey, batch: list[str]) -> dict[str, int]:
+    if not survey.quick:
+        return dict.fromkeys(batch, 0)
+    from volclass.survey.similarity import cluster_items
+
+    features = read_measured(survey.project, survey.name, "features")
+    return dict(cluster_items(features.loc[batch]).to_dict())
+
+
+def draw_main(survey: Survey, frozen: pd.DataFrame) -> bytes | None:
+    """The full picture of the one item in `frozen`, if the data set still has it."""
+    names = list(current_names(frozen, identities(survey.project, survey.name)).dropna())
+    views = item_views(survey.project, survey.name, names) if names else {}
+    return next((view.pictures["main"] for view in views.values()), None)

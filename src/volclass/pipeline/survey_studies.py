@@ -1,0 +1,153 @@
+"""Writing answers as a study that `dvc repro` reads, and over nothing else."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from volclass.core.errors import InputError
+from volclass.core.files import content_hash, read_json, replacing, write_json
+from volclass.core.labelled import match_names
+from volclass.core.output import write_table
+from volclass.core.progress import say
+from volclass.core.tables import read_table
+from volclass.pipeline.params.editing import set_param
+from volclass.pipeline.params.ratings import NO_DATA_SET, Study
+from volclass.pipeline.project import Project
+from volclass.pipeline.survey_folder import Survey
+from volclass.pipeline.survey_identity import (
+    current_names,
+    identities,
+    record_path,
+    recorded_identities,
+)
+from volclass.survey.frozen import frozen_items
+from volclass.survey.ratings import questionnaire_ratings, quick_ratings
+from volclass.survey.store import Store
+
+IMPORTED = "import"
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    project: Project
+    study: str
+    rates: str
+    source: str
+    """The id of the store that the answers come from, or IMPORTED."""
+
+    @property
+    def params(self) -> Study:
+        return Study(path=Path("data/ratings", f"{self.study}.csv"), rates=self.rates)
+
+    @property
+    def path(self) -> Path:
+        return self.project.input_path(self.params.path)
+
+    def check_ours(self) -> None:
+        """Refuse to take over another study's name, or a file that anyone else made or edited."""
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", self.study):
+            raise InputError("A study's name is a letter, then letters, digits, - and _.")
+        entry = self.project.params.ratings.get(self.study, self.params)
+        if any(getattr(entry, k) != getattr(self.params, k) for k in ("path", "scale", "rates")):
+            raise InputError(
+                f"params.yaml has another study named {self.study}. Pass --study NAME."
+            )
+        if not self.path.exists():
+            return
+        record = read_json(record_path(self.path)) if record_path(self.path).is_file() else {}
+        if record.get("source") != self.source or _text_hash(self.path) not in record["sha256"]:
+            raise InputError(
+                f"{self.params.path} was edited, or holds answers from elsewhere, so it was left "
+                "as it is. Move it away, or pass --study NAME."
+            )
+
+    def write(self, ratings: pd.DataFrame, rated: pd.DataFrame) -> None:
+        """Write the ratings and the `rated` items' identities, and register the study."""
+        self.check_ours()
+        items = json.loads(rated.to_json(orient="records"))
+        record = {"source": self.source, "items": items}
+        with replacing(self.path) as draft:
+            write_table(ratings, draft)
+            # Until the new file is in place either may be found, should the power fail.
+            hashes = [_text_hash(path) for path in (draft, self.path) if path.exists()]
+            write_json({"sha256": hashes} | record, record_path(self.path))
+        write_json({"sha256": hashes[:1]} | record, record_path(self.path))
+        if self.study not in self.project.params.ratings:
+            entry = {"path": self.params.path, "scale": [-1, 1], "rates": self.rates}
+            set_param(self.project.root, ["ratings", self.study], entry)
+        say(
+            f"Wrote {len(ratings)} answers to {self.params.path}. Run `dvc repro` for their labels."
+        )
+
+
+def _text_hash(path: Path) -> str:
+    """Git may change the ends of lines."""
+    return content_hash(path.read_bytes().replace(b"\r\n", b"\n"))
+
+
+def stored_ratings(survey: Survey, store: Store) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The answers under the ids that their items have today, and those items' identities."""
+    read = quick_ratings if survey.quick else questionnaire_ratings
+    ratings = read(store, list(survey.questionnaire(store).classes))
+    rated = frozen_items(store).loc[ratings["event"].unique()]
+    today = identities(survey.project, survey.name)
+    names = current_names(rated, today)
+    if gone := names.isna().sum():
+        say(f"{gone} rated items are not in {survey.name} now, so they train nothing.")
+    taken = rated["name"].isin(today.index) | rated["name"].duplicated(keep=False)
+    apart = rated["name"].mask(taken, rated["name"] + "~" + rated["content"].str[:8])
+    rated["name"] = names.fillna(apart)
+    return ratings.assign(event=ratings["event"].map(rated["name"])), rated
+
+
+def rated_data_set(project: Project, events: list[str]) -> str:
+    """The data set that has the most of `events`, or none."""
+    known = {
+        name: sum(map(bool, match_names(events, list(identities(project, name).index))))
+        for name in [NO_DATA_SET, *project.params.data_sets]
+    }
+    return max(known, key=known.__getitem__)
+
+
+def import_batch(
+    file: StudyFile, ratings: pd.DataFrame, events: list[str], batch: str | None, replace: bool
+) -> pd.DataFrame:
+    """Add one form's `ratings` to the study, or bring them up to date. Returns all its ratings."""
+    file.check_ours()
+    today = identities(file.project, file.rates)
+    matches = dict(zip(events, match_names(events, list(today.index)), strict=True))
+    if unknown := [event for event, match in matches.items() if match is None]:
+        say(f"{len(unknown)} events, such as {unknown[0]}, are no measured item, so train nothing.")
+    ratings = ratings.assign(event=[matches[event] or event for event in ratings["event"]])
+    if ratings.duplicated(["event", "rater"]).any():
+        raise InputError("Two of the map's events are the same item.")
+    earlier, rated = ratings.assign(batch="")[:0], today[today.index.isin(ratings["event"])]
+    if file.path.exists():
+        earlier = read_table(file.path, {}, ["batch", "event", "rater"]).cells
+        rated = pd.concat([recorded_identities(file.path), rated]).drop_duplicates("name")
+    batch = batch or _batch_of(earlier, {matches[event] or event for event in events})
+    same = earlier["batch"] == batch
+    kept = earlier.set_index(["event", "rater"]).index.isin(
+        ratings.set_index(["event", "rater"]).index
+    )
+    if (lost := (same & ~kept).sum()) and not replace:
+        raise InputError(
+            f"Batch {batch} of {file.study} has {lost} answers that this export lacks. If it is "
+            "another form, give it its own `batch` in the map; to drop them, pass --replace."
+        )
+    merged = pd.concat([earlier[~same], ratings.assign(batch=batch)], ignore_index=True)
+    merged = merged[["batch", *merged.columns.drop("batch")]].sort_values("batch", kind="stable")
+    file.write(merged, rated)
+    return merged
+
+
+def _batch_of(earlier: pd.DataFrame, events: set[str]) -> str:
+    """The batch that has these events already, or else a new one."""
+    for batch, rated in earlier.groupby("batch")["event"]:
+        if set(rated) <= events:
+            return str(batch)
+    names = (f"b{number}" for number in range(1, len(earlier) + 2))
+    return next(name for name in names if name not in set(earlier["batch"]))

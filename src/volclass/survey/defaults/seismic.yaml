@@ -1,0 +1,45 @@
+# What raters read. Restart `volclass survey serve` after an edit; see docs/survey.md.
+title: What kind of earthquake is this?
+introduction: |
+  Experts often read the same volcanic earthquake differently. We want to measure that, and to
+  teach it to a classifier. There is no answer key: your own judgement is what we need.
+consent: |
+  Taking part is voluntary, and you may stop at any time. We keep your scores, your comments and
+  three answers about your background, for research and to train classifiers. They may be published
+  without your name. We keep no name, email or network address, so please leave them out of your
+  comments too. One cookie lets you come back to your answers.
+thanks: |
+  Your judgement will be set beside that of other experts who saw the same events.
+noun: event
+
+# Once a class has answers, its definition can be reworded but its name must stay.
+classes:
+  VT: Volcano-tectonic. Rock breaks. A sharp onset, often a clear S wave, and most energy above 5 Hz.
+  HYB: Hybrid. A sharp, high-frequency onset that gives way to a low-frequency coda.
+  LP: Long-period. Fluid resonates. An emergent onset, no clear S wave, and most energy from 1 to 5 Hz.
+  OT: Other. Anything else, such as tremor, a rockfall, an explosion or noise.
+
+# Suggested roles; a rater may type another.
+roles:
+  - Volcano seismologist
+  - Seismologist
+  - Volcanologist
+  - Observatory analyst
+  - Student
+regions:
+  - Africa and the Middle East
+  - Antarctica
+  - Central America and the Caribbean
+  - East Asia and Kamchatka
+  - Europe and the Atlantic
+  - North America and Hawaii
+  - South America
+  - Southeast Asia
+  - Southwest Pacific
+
+# Each is rated for its usefulness, and exported as usefulness_<key>.
+plots:
+  trace: Trace
+  onset: Onset zoom
+  spectrogram: Spectrogram
+  spectrum: Spectrum

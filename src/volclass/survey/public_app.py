@@ -1,0 +1,167 @@
+"""The questionnaire: consent, background, the items of a batch, and the plots' usefulness."""
+
+import time
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
+
+from volclass.survey import changes
+from volclass.survey.answers import Answer, find_answer, sitting_answers, update_answer
+from volclass.survey.frozen import batch_sizes, picture, views_of
+from volclass.survey.group_commit import GroupCommit
+from volclass.survey.questionnaire import Questionnaire
+from volclass.survey.raters import (
+    find_rater,
+    neediest_batch,
+    rater_batches,
+    read_profile,
+    start_sitting,
+    update_profile,
+)
+from volclass.survey.store import Store
+from volclass.survey.visitors import Visitors
+from volclass.survey.web import HEADERS, Pages, found, new_app, png_response, read_body
+
+MAX_BODY_BYTES = 2**14
+
+
+def public_app(store: Store, questionnaire: Questionnaire, synthetic: bool) -> FastAPI:
+    pages = Pages(questionnaire, synthetic)
+    routes = _Routes(store, questionnaire, pages)
+    app = new_app(pages, MAX_BODY_BYTES)
+    for method, path, endpoint in [
+        ("PATCH", "/item-{key}", routes.save_answer),
+        ("GET", "/item-{key}", routes.item),
+        ("GET", "/item-{key}/{view}.png", routes.picture),
+        ("GET", "/", routes.welcome),
+        ("POST", "/consent", routes.consent),
+        ("GET", "/background", routes.background),
+        ("PATCH", "/profile", routes.save_profile),
+        ("POST", "/batch", routes.take_batch),
+        ("GET", "/usefulness", routes.usefulness),
+        ("GET", "/thanks", routes.thanks),
+        ("GET", "/resume", routes.resume),
+        ("POST", "/leave", routes.leave),
+    ]:
+        app.add_route(path, endpoint, [method])
+    return app
+
+
+class _Routes:
+    """All run on the event loop, so one thread alone touches the store."""
+
+    def __init__(self, store: Store, questionnaire: Questionnaire, pages: Pages) -> None:
+        self._store = store
+        self._questionnaire = questionnaire
+        self._pages = pages
+        self._visitors = Visitors(store, questionnaire.limits)
+        self._commits = GroupCommit(store)
+
+    async def welcome(self, request: Request) -> Response:
+        if (rater := self._visitors.identify(request)) is not None:
+            return _go_to(self._place_of(rater))
+        size = max(batch_sizes(self._store).values(), default=0)
+        return self._pages.render("welcome", size=size)
+
+    async def consent(self, request: Request) -> Response:
+        response = _go_to("background")
+        if self._visitors.identify(request) is None:
+            self._visitors.enrol(request, response)
+        return response
+
+    async def background(self, request: Request) -> Response:
+        rater = self._visitors.rater(request)
+        return self._page(request, "background", rater, self._latest(rater))
+
+    async def take_batch(self, request: Request) -> Response:
+        """A first batch, or a further one for a rater who has finished theirs."""
+        rater, now_s = self._visitors.rater(request), time.time()
+        free = all(answer.scores for answer in self._latest(rater))
+        if free and (batch := neediest_batch(self._store, rater, now_s)):
+            with self._store:
+                start_sitting(self._store, rater, batch, now_s)
+        return _go_to(self._place_of(rater))
+
+    async def item(self, request: Request) -> Response:
+        answer = self._answer(request)
+        answers = sitting_answers(self._store, answer.rater, answer.batch)
+        views = views_of(self._store, answer.item)
+        return self._page(request, "item", answer.rater, answers, answer=answer, views=views)
+
+    async def picture(self, request: Request) -> Response:
+        item = self._answer(request).item
+        return png_response(picture(self._store, item, request.path_params["view"]))
+
+    async def save_answer(self, request: Request) -> Response:
+        answer = self._answer(request)
+        change = await read_body(request, changes.AnswerChange)
+        changes.check_offered(change.scores, self._questionnaire.classes)
+        await self._commits.write(
+            lambda: update_answer(self._store, answer, time.time(), **vars(change))
+        )
+        return Response(status_code=204)
+
+    async def save_profile(self, request: Request) -> Response:
+        rater = self._visitors.rater(request)
+        change = await read_body(request, changes.ProfileChange)
+        changes.check_offered(change.regions, self._questionnaire.regions)
+        changes.check_offered(change.usefulness, self._questionnaire.plots)
+        given = change.model_dump(exclude_unset=True)
+        await self._commits.write(lambda: update_profile(self._store, rater, given))
+        return Response(status_code=204)
+
+    async def usefulness(self, request: Request) -> Response:
+        rater = self._visitors.rater(request)
+        return self._page(request, "usefulness", rater, self._latest(rater))
+
+    async def thanks(self, request: Request) -> Response:
+        rater = self._visitors.rater(request)
+        more = len(batch_sizes(self._store)) > len(rater_batches(self._store, rater))
+        return self._page(request, "thanks", rater, self._latest(rater), more=more)
+
+    async def resume(self, request: Request) -> Response:
+        """A personal link, for another device or after the cookie is gone."""
+        self._visitors.identify(request)
+        code = request.query_params.get("code", "")
+        response = _go_to(self._place_of(found(find_rater(self._store, code))))
+        self._visitors.remember(request, response, code)
+        return response
+
+    async def leave(self, request: Request) -> Response:
+        self._visitors.identify(request)
+        response = _go_to("./")
+        self._visitors.remember(request, response, "")
+        return response
+
+    def _answer(self, request: Request) -> Answer:
+        rater = self._visitors.rater(request)
+        return found(find_answer(self._store, rater, request.path_params["key"]))
+
+    def _latest(self, rater: int) -> list[Answer]:
+        batches = rater_batches(self._store, rater)
+        return sitting_answers(self._store, rater, batches[-1]) if batches else []
+
+    def _place_of(self, rater: int) -> str:
+        """The page at which `rater` should go on."""
+        if not (answers := self._latest(rater)):
+            return "background"
+        if waiting := [answer for answer in answers if not answer.scores]:
+            return f"item-{waiting[0].key}"
+        rated = read_profile(self._store, rater).get("usefulness")
+        return "thanks" if rated else "usefulness"
+
+    def _page(
+        self, request: Request, name: str, rater: int, answers: list[Answer], **values: object
+    ) -> Response:
+        return self._pages.render(
+            name,
+            answers=answers,
+            profile=read_profile(self._store, rater),
+            code=request.cookies[self._visitors.cookie],
+            most=changes,
+            **values,
+        )
+
+
+def _go_to(page: str) -> Response:
+    return RedirectResponse(page, 303, HEADERS)

@@ -1,0 +1,68 @@
+"""The texts, classes and limits that are the organiser's to edit."""
+
+import io
+from collections.abc import Collection, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, PositiveInt, StringConstraints
+from ruamel.yaml import YAML
+
+from volclass.core.errors import InputError
+from volclass.core.files import write_text
+from volclass.core.items import Kind
+from volclass.core.settings import Settings
+from volclass.core.tables import heading_key
+from volclass.survey.documents import read_document
+from volclass.survey.ratings import check_class_names
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
+PlotName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
+
+
+class Limits(Settings):
+    requests_per_minute: PositiveInt = 600
+    """For each rater."""
+    visitor_requests_per_minute: PositiveInt = 6000
+    """For each address, from those who are not raters yet."""
+    new_raters_per_hour: PositiveInt = 1000
+    """For each address."""
+
+
+class Questionnaire(Settings):
+    title: str
+    introduction: str
+    consent: str
+    thanks: str
+    noun: Name
+    classes: Annotated[
+        dict[Name, str], Field(min_length=2, max_length=30), AfterValidator(check_class_names)
+    ]
+    roles: list[Name]
+    regions: list[Name]
+    plots: dict[PlotName, str]
+    limits: Limits = Limits()
+
+
+def write_questionnaire(path: Path, kind: Kind, labels: Sequence[str]) -> None:
+    """Write the starting texts. If the data has `labels`, they are the classes."""
+    yaml = YAML()
+    yaml.indent(sequence=4, offset=2)
+    texts = yaml.load((files("volclass.survey") / "defaults" / f"{kind}.yaml").read_bytes())
+    if len(labels) > 1:
+        known = {heading_key(name): text for name, text in texts["classes"].items()}
+        texts["classes"] = {label: known.get(heading_key(label), "") for label in labels}
+    yaml.dump(texts, written := io.StringIO())
+    write_text(written.getvalue(), path)
+
+
+def read_questionnaire(path: Path, rated: Collection[str]) -> Questionnaire:
+    """Read it, refusing an edit that would orphan the answers given for a `rated` class."""
+    questionnaire = read_document(path, Questionnaire)
+    if lost := sorted(set(rated) - set(questionnaire.classes)):
+        raise InputError(
+            f"{path}: there are answers for {', '.join(lost)}, so it must stay under `classes`. "
+            "You can reword a definition or add a class, but not rename or remove one in use."
+        )
+    return questionnaire

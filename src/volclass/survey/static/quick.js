@@ -1,0 +1,133 @@
+import { save } from "./saving.js";
+
+const tiles = [...document.querySelectorAll(".tile")];
+const buttons = [...document.querySelectorAll("[data-class]")];
+const colours = new Map(buttons.map(({ dataset }) => [dataset.class, dataset.colour]));
+const closer = document.querySelector("dialog");
+const undoButton = document.getElementById("undo");
+const undoable = [];
+let current = tiles.find((tile) => !tile.dataset.label) ?? tiles[0];
+
+const isSelected = (tile) => tile.ariaSelected === "true";
+const select = (some, on = true) => some.forEach((tile) => (tile.ariaSelected = String(on)));
+
+function between(one, other) {
+  const [first, last] = [tiles.indexOf(one), tiles.indexOf(other)].sort((a, b) => a - b);
+  return tiles.slice(first, last + 1);
+}
+
+function moveTo(tile) {
+  current.tabIndex = -1;
+  current = tile ?? current;
+  current.tabIndex = 0;
+  current.focus({ preventScroll: true });
+  current.scrollIntoView({ block: "nearest" });
+  if (closer.open) lookCloser();
+}
+
+// The nearest tile in the next row down (1) or up (-1), across the groups' ragged ends.
+function inNextRow(direction) {
+  const ahead = direction > 0 ? between(current, tiles.at(-1)) : between(tiles[0], current).reverse();
+  const top = ahead.find((tile) => tile.offsetTop !== current.offsetTop)?.offsetTop;
+  const distance = (tile) => Math.abs(tile.offsetLeft - current.offsetLeft);
+  return ahead.filter((tile) => tile.offsetTop === top).sort((a, b) => distance(a) - distance(b))[0];
+}
+
+function showLabels() {
+  for (const tile of tiles) tile.dataset.colour = colours.get(tile.dataset.label) ?? "";
+  for (const button of buttons) {
+    const labelled = tiles.filter((tile) => tile.dataset.label === button.dataset.class);
+    button.querySelector("output").value = labelled.length;
+  }
+  const done = tiles.filter((tile) => tile.dataset.label).length;
+  document.getElementById("count").textContent = `${done} of ${tiles.length} labelled`;
+  undoButton.disabled = !undoable.length;
+}
+
+function apply(changes) {
+  for (const [tile, name] of changes) tile.dataset.label = name;
+  const labels = Object.fromEntries(changes.map(([tile, name]) => [tile.dataset.key, name || null]));
+  save("labels", { labels });
+  select(tiles, false);
+  showLabels();
+}
+
+function label(name) {
+  const chosen = tiles.some(isSelected) && !closer.open ? tiles.filter(isSelected) : [current];
+  undoable.push(chosen.map((tile) => [tile, tile.dataset.label]));
+  apply(chosen.map((tile) => [tile, name]));
+  const onward = [...between(chosen[0], tiles.at(-1)), ...tiles];
+  moveTo(onward.find((tile) => !tile.dataset.label));
+}
+
+function undo() {
+  const changes = undoable.pop();
+  if (!changes) return;
+  apply(changes);
+  moveTo(changes[0][0]);
+}
+
+function selectGroup(group) {
+  const open = [...group.querySelectorAll('.tile[data-label=""]')];
+  select(open, !open.every(isSelected));
+  if (!group.contains(current)) moveTo(open[0]);
+}
+
+function lookCloser() {
+  // The last item's picture must not linger while this one's is drawn.
+  const picture = closer.querySelector("img");
+  picture.removeAttribute("src");
+  picture.src = `item-${current.dataset.key}/main.png`;
+  closer.querySelector("p").textContent = [current.dataset.label, current.title].filter(Boolean).join(" · ");
+  if (!closer.open) closer.showModal();
+}
+
+function step(tile, extend) {
+  if (tile && extend) select(between(current, tile));
+  moveTo(tile);
+}
+
+const actions = {
+  arrowleft: (shift) => step(tiles[tiles.indexOf(current) - 1], shift),
+  arrowright: (shift) => step(tiles[tiles.indexOf(current) + 1], shift),
+  arrowup: (shift) => step(inNextRow(-1), shift),
+  arrowdown: (shift) => step(inNextRow(1), shift),
+  " ": () => select([current], !isSelected(current)),
+  g: () => selectGroup(current.closest("section")),
+  escape: () => (closer.open ? closer.close() : select(tiles, false)),
+  enter: () => (closer.open ? closer.close() : lookCloser()),
+  delete: () => label(""),
+  backspace: () => label(""),
+  z: undo,
+};
+buttons.slice(0, 10).forEach((button, place) => (actions[(place + 1) % 10] = () => button.click()));
+
+document.addEventListener("keydown", (event) => {
+  const key = event.key.toLowerCase();
+  const browsers = (event.ctrlKey || event.metaKey || event.altKey) && key !== "z";
+  const pressesButton = event.target.matches("a, button") && ["enter", " "].includes(key);
+  if (!actions[key] || browsers || pressesButton) return;
+  event.preventDefault();
+  // A held digit would label a row of items unseen.
+  if (!event.repeat || key.startsWith("arrow")) actions[key](event.shiftKey);
+});
+for (const tile of tiles) {
+  tile.addEventListener("click", ({ shiftKey }) => {
+    if (!shiftKey) select([tile], !isSelected(tile));
+    step(tile, shiftKey);
+  });
+  tile.addEventListener("dblclick", lookCloser);
+}
+for (const button of buttons) button.addEventListener("click", () => label(button.dataset.class));
+for (const button of document.querySelectorAll("h2 button")) {
+  button.addEventListener("click", () => {
+    selectGroup(button.closest("section"));
+    moveTo(current);
+  });
+}
+undoButton.addEventListener("click", undo);
+closer.addEventListener("click", () => closer.close());
+closer.addEventListener("close", () => moveTo(current));
+
+showLabels();
+moveTo(current);

@@ -1,0 +1,86 @@
+"""The one SQLite file that holds frozen batches, their pictures and the answers to them."""
+
+import sqlite3
+from pathlib import Path
+
+from volclass.core.errors import InputError
+
+SCHEMA_VERSION = 1
+
+Store = sqlite3.Connection
+
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS store AS SELECT lower(hex(randomblob(6))) AS id;
+CREATE TABLE IF NOT EXISTS batches (
+    id INTEGER PRIMARY KEY,
+    selection TEXT NOT NULL,
+    size INTEGER NOT NULL
+);
+CREATE TABLE IF NOT EXISTS items (
+    id INTEGER PRIMARY KEY,
+    batch INTEGER NOT NULL REFERENCES batches,
+    name TEXT NOT NULL,  -- Its id in the data set, when it was frozen.
+    content TEXT NOT NULL,
+    time_s REAL,
+    cluster INTEGER NOT NULL,
+    facts TEXT NOT NULL
+);
+CREATE TABLE IF NOT EXISTS pictures (
+    item INTEGER NOT NULL REFERENCES items,
+    view TEXT NOT NULL,
+    png BLOB NOT NULL,
+    PRIMARY KEY (item, view)
+);
+CREATE TABLE IF NOT EXISTS raters (
+    id INTEGER PRIMARY KEY,
+    code_hash TEXT NOT NULL UNIQUE,
+    profile TEXT NOT NULL DEFAULT '{{}}'
+);
+CREATE TABLE IF NOT EXISTS sittings (
+    rater INTEGER NOT NULL REFERENCES raters,
+    batch INTEGER NOT NULL REFERENCES batches,
+    started_s REAL NOT NULL,
+    seen_s REAL NOT NULL,
+    answered INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (rater, batch)
+);
+CREATE TABLE IF NOT EXISTS answers (
+    id INTEGER PRIMARY KEY,  -- Also the order in which the rater sees them.
+    key TEXT NOT NULL UNIQUE,
+    rater INTEGER NOT NULL REFERENCES raters,
+    batch INTEGER NOT NULL REFERENCES batches,
+    item INTEGER NOT NULL REFERENCES items,
+    scores TEXT NOT NULL DEFAULT '{{}}',
+    other_description TEXT NOT NULL DEFAULT '',
+    comment TEXT NOT NULL DEFAULT '',
+    UNIQUE (rater, batch, item)
+);
+PRAGMA user_version = {SCHEMA_VERSION};
+COMMIT;
+"""
+
+
+def open_store(path: Path) -> Store:
+    """Open or create it. A commit returns only once it is on the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    store = sqlite3.connect(path, timeout=30, isolation_level="IMMEDIATE", check_same_thread=False)
+    store.row_factory = sqlite3.Row
+    try:
+        version = store.execute("PRAGMA user_version").fetchone()[0]
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{path} cannot be opened: {error}. Restore it from a backup.") from None
+    if version > SCHEMA_VERSION:
+        raise InputError(
+            f"{path} has schema version {version}, and this volclass reads up to "
+            f"{SCHEMA_VERSION}. Upgrade volclass."
+        )
+    store.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+    if version == 0:
+        store.executescript(_SCHEMA)
+    return store
+
+
+def store_id(store: Store) -> str:
+    """Tells this store's cookies and exports from those of any other."""
+    return str(store.execute("SELECT id FROM store").fetchone()[0])
