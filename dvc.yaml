@@ -37,6 +37,46 @@ stages:
 
   # Earthquakes
 
+  download_events:
+    foreach: ${downloads.events}
+    do:
+      desc: Query an FDSN event service.
+      cmd: volclass stage download_events ${key}
+      deps:
+        - .volclass/code/download_events
+      params:
+        - downloads.events.${key}
+        - catalogues.${key}.subset
+      outs:
+        - data/sets/${key}/fdsn/events.csv
+
+  download_stations:
+    foreach: ${downloads.stations}
+    do:
+      desc: Query an FDSN station service.
+      cmd: volclass stage download_stations ${key}
+      deps:
+        - .volclass/code/download_stations
+      params:
+        - downloads.stations.${key}
+        - catalogues.${key}
+      outs:
+        - data/sets/${key}/fdsn/stations.csv
+
+  download_waveforms:
+    foreach: ${downloads.waveforms}
+    do:
+      desc: Fetch the windows that data/downloads lacks, and list its files.
+      cmd: volclass stage download_waveforms ${key}
+      deps:
+        - .volclass/code/download_waveforms
+        - data/sets/${key}/catalogue
+      params:
+        - downloads.waveforms.${key}
+        - catalogues.${key}
+      outs:
+        - data/sets/${key}/fdsn/waveforms.csv
+
   catalogue:
     foreach: ${catalogues}
     do:
@@ -46,8 +86,9 @@ stages:
         - .volclass/code/catalogue
         - expectations/catalogue.json
         - ${item.catalogue}
+        - ${item.stations}
       params:
-        - catalogues.${key}.subset
+        - catalogues.${key}
       outs:
         - data/sets/${key}/catalogue
 
@@ -59,10 +100,9 @@ stages:
       deps:
         - .volclass/code/windows
         - data/sets/${key}/catalogue
-        - ${item.stations}
         - ${item.waveforms}
       params:
-        - catalogues.${key}.window
+        - catalogues.${key}
       outs:
         - data/sets/${key}/windows
 
@@ -76,7 +116,7 @@ stages:
         - data/sets/${key}/catalogue
         - data/sets/${key}/windows
       params:
-        - catalogues.${key}.window
+        - catalogues.${key}
       outs:
         - data/sets/${key}/features
 
@@ -90,7 +130,7 @@ stages:
         - expectations/waveforms.json
         - ${item.path}
       params:
-        - labelled_waveforms.${key}.window
+        - labelled_waveforms.${key}
       outs:
         - data/sets/${key}/features
 
@@ -180,3 +220,159 @@ stages:
         - soft_labels
       outs:
         - data/labels/${item.rates}/${key}
+
+  # Models. DVC goes down this file in order, so every input is validated by now.
+
+  event_split:
+    foreach: ${catalogues}
+    do: &split
+      desc: Join labels to items, and deal whole samples or periods into folds.
+      cmd: volclass stage split ${key}
+      deps:
+        - .volclass/code/split
+        - data/sets/${key}/features
+        - data/labels/${key}
+      params:
+        - seed
+        - split
+        - ratings
+      outs:
+        - data/sets/${key}/split
+
+  waveform_split:
+    foreach: ${labelled_waveforms}
+    do: *split
+
+  ash_split:
+    foreach: ${ash}
+    do: *split
+
+  event_xgboost:
+    foreach: ${catalogues}
+    do: &xgboost
+      desc: Cross-validate XGBoost on the features, and refit it on everything.
+      cmd: volclass stage xgboost ${key}
+      deps:
+        - .volclass/code/xgboost
+        - data/sets/${key}/features
+        - data/sets/${key}/split
+      params:
+        - seed
+        - xgboost
+      outs:
+        - models/${key}/xgboost
+
+  waveform_xgboost:
+    foreach: ${labelled_waveforms}
+    do: *xgboost
+
+  ash_xgboost:
+    foreach: ${ash}
+    do: *xgboost
+
+  spectrogram:
+    foreach: ${spectrogram.sets}
+    do:
+      desc: Train a pretrained network on spectrograms.
+      cmd: volclass stage spectrogram ${item}
+      deps:
+        - .volclass/code/spectrogram
+        - .volclass/code/spectrogram_weights
+        - data/sets/${item}/features
+        - data/sets/${item}/split
+      params:
+        - seed
+        - spectrogram.network
+      outs:
+        - models/${item}/spectrogram
+
+  vit:
+    foreach: ${ash}
+    do:
+      desc: Tune a pretrained vision transformer on the pictures.
+      cmd: volclass stage vit ${key}
+      deps:
+        - .volclass/code/vit
+        - .volclass/code/vit_weights
+        - data/sets/${key}/split
+      params:
+        - seed
+        - vit
+      outs:
+        - models/${key}/vit
+
+  event_figures:
+    foreach: ${catalogues}
+    do: &figures
+      desc: Draw each model's figures, and list the labels that the models doubt.
+      cmd: volclass stage figures ${key}
+      deps:
+        - .volclass/code/figures
+        - models/${key}
+      params:
+        - spectrogram.sets
+      outs:
+        - data/sets/${key}/figures
+
+  waveform_figures:
+    foreach: ${labelled_waveforms}
+    do: *figures
+
+  ash_figures:
+    foreach: ${ash}
+    do: *figures
+
+  # Results
+
+  publish:
+    desc: Log new models to MLflow, and promote the best on validation data.
+    cmd: volclass stage publish
+    always_changed: true
+    deps:
+      - .volclass/code/publish
+      - models
+      - data/sets
+    outs:
+      - reports/champions.json: {cache: false}
+
+  classify:
+    foreach: ${catalogues}
+    do:
+      desc: Classify the catalogue, if the champion was trained for its window and band.
+      cmd: volclass stage classify ${key}
+      deps:
+        - .volclass/code/classify
+        - reports/champions.json
+        - data/sets/${key}/catalogue
+        - data/sets/${key}/features
+      outs:
+        - data/classified/${key}
+
+  report:
+    desc: Write the HTML report, and the metrics and plots that DVC shows.
+    cmd: volclass stage report
+    deps:
+      - .volclass/code/report
+      - reports/champions.json
+      - data/sets
+      - data/studies
+      - data/labels
+      - data/classified
+      - models
+    params:
+      - catalogues
+      - labelled_waveforms
+      - ash
+      - ratings
+      - soft_labels
+      - spectrogram.sets
+    outs:
+      - reports/report.html
+      - reports/metrics.json
+      - reports/plots
+
+metrics:
+  - reports/metrics.json
+
+plots:
+  - reports/plots

@@ -22,6 +22,11 @@ catalogues:
       band_hz: [1, 25]
       rate_hz: 50
 
+downloads:
+  events: {}
+  stations: {}
+  waveforms: {}
+
 labelled_waveforms: {}
 
 ash:
@@ -34,7 +39,6 @@ ratings:
     scale: [-1, 1]
     rates: demo-volcano
 
-# Methods.
 batches:
   count: 8
   size: 10
@@ -50,10 +54,33 @@ split:
   folds: 5
 
 xgboost:
-  trees: 300
+  trees: 200
+  learning_rate: 0.05
+  max_depth: 4
+  min_child_weight: 1
+  subsample: 0.8
+  colsample_bytree: 0.5
+  reg_alpha: 0
+  reg_lambda: 1
+  balance_classes: true
 
+# For real ash use size_px 336, training_patches 0.3 and epochs 8, as `volclass init --ash` does.
 vit:
-  size_px: 224
+  backbone: facebook/dinov2-small
+  size_px: 112
+  training_patches: 0.5
+  epochs: 2
+  batch_size: 16
+  learning_rate: 0.0001
+
+spectrogram:
+  sets: []
+  network:
+    backbone: facebook/dinov2-small
+    size_px: 224
+    patches: 1
+    epochs: 0
+    augmentation: {turn_deg: 0, flips: false, zoom: 0, exposure: 0, colour_cast: 0}
 
 publish:
   tolerance: 0.02

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from volclass.cli import ash, labels, seismic, survey
+from volclass.cli import ash, labels, project, seismic, survey
 from volclass.cli.options import command_group
 from volclass.core.errors import InputError
 
 app = command_group("Classify volcanic earthquakes and ash, and say how sure that is.")
+app.add_typer(project.app)
 app.add_typer(seismic.app, name="seismic")
 app.add_typer(labels.app, name="labels")
 app.add_typer(survey.app, name="survey")

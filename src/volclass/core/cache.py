@@ -2,7 +2,7 @@
 
 import io
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from volclass.core.errors import InputError
 from volclass.core.parallel import map_items
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _SAVE_EVERY = 2000
 
@@ -44,29 +45,37 @@ def measure_items(
         except InputError as error:
             return error.with_traceback(None)
 
-    if cache is None:
-        return map_items(attempt, items, description)
+    def attempt_all(positions: Sequence[int]) -> list[np.ndarray | InputError]:
+        return map_items(attempt, [items[position] for position in positions], description)
+
+    return attempt_all(range(len(items))) if cache is None else cached(attempt_all, keys, cache)
+
+
+def cached(
+    compute: Callable[[Sequence[int]], Iterable[Result]], keys: Sequence[str], cache: ItemCache
+) -> list[np.ndarray | Result]:
+    """A result for each key. `compute` gets the positions of the new ones; its arrays are kept."""
     cache.path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(cache.path, timeout=120)) as store:
         store.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, array BLOB)")
-        results: dict[str, np.ndarray | InputError] = {}
+        results: dict[str, np.ndarray | Result] = {}
         for key in keys:
             query = store.execute("SELECT array FROM results WHERE key = ?", [cache.recipe + key])
             if row := query.fetchone():
                 results[key] = np.load(io.BytesIO(row[0]))
-        new = [(key, item) for key, item in zip(keys, items, strict=True) if key not in results]
+        new = list({key: at for at, key in enumerate(keys) if key not in results}.values())
         for start in range(0, len(new), _SAVE_EVERY):
-            new_keys, new_items = zip(*new[start : start + _SAVE_EVERY], strict=True)
-            measured = dict(zip(new_keys, map_items(attempt, new_items, description), strict=True))
-            results |= measured
+            positions = new[start : start + _SAVE_EVERY]
+            computed = dict(zip([keys[at] for at in positions], compute(positions), strict=True))
+            results |= computed
             with store:
                 store.executemany(
                     "INSERT OR REPLACE INTO results VALUES (?, ?)",
-                    [
+                    (
                         (cache.recipe + key, _to_bytes(result))
-                        for key, result in measured.items()
+                        for key, result in computed.items()
                         if isinstance(result, np.ndarray)
-                    ],
+                    ),
                 )
     return [results[key] for key in keys]
 

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from volclass.core.files import write_text
+from volclass.core.files import folder_hashes, write_text
 
 MARKER = "SYNTHETIC.txt"
+_NOTE = "volclass generated these files. None of them is real.\n"
 
 
 def mark_synthetic(folder: Path) -> None:
-    write_text(
-        "volclass generated everything in this folder. None of it is real.\n", folder / MARKER
-    )
+    """Mark `folder`, listing the files that it holds now."""
+    write_text(_NOTE + "".join(_listing(folder)), folder / MARKER)
 
 
 def is_synthetic(*paths: Path) -> bool:
@@ -20,3 +20,14 @@ def is_synthetic(*paths: Path) -> bool:
         for path in paths
         for folder in (path.resolve(), *path.resolve().parents)
     )
+
+
+def foreign_files(folder: Path) -> list[Path]:
+    """Files in a marked folder that someone has added or edited since."""
+    generated = set((folder / MARKER).read_text(encoding="utf-8").splitlines(keepends=True))
+    return [folder / name for line, name in _listing(folder).items() if line not in generated]
+
+
+def _listing(folder: Path) -> dict[str, str]:
+    hashes = folder_hashes(folder)
+    return {f"{digest}  {name}\n": name for name, digest in hashes.items() if name != MARKER}

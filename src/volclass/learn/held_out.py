@@ -43,3 +43,15 @@ def score_splits(predictions: pd.DataFrame, classes: Sequence[str], seed: int) -
         found = score(*arrays) | {"macro_f1_low": low, "macro_f1_high": high}
         scores |= {f"{split}_{name}": round(float(value), 6) for name, value in found.items()}
     return scores
+
+
+def mistakes(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
+    """`item, label, predicted, confidence` of each grain that was got wrong, the surest first."""
+    truth, predicted, _ = unpack(predictions, classes)
+    table = predictions[["item", "grain"]].assign(
+        label=np.take(classes, truth.argmax(axis=1)),
+        predicted=np.take(classes, predicted.argmax(axis=1)),
+        confidence=predicted.max(axis=1),
+    )
+    wrong = table[table["label"] != table["predicted"]].sort_values("confidence", ascending=False)
+    return wrong.drop_duplicates("grain").drop(columns="grain")

@@ -1,8 +1,15 @@
 """How each kind of model is trained."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from volclass.core.settings import Settings
 
@@ -51,3 +58,9 @@ class VitSettings(Settings):
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     augmentation: Augmentation = Augmentation()
     cross_validate: bool = False
+
+    @model_validator(mode="after")
+    def _check_something_learns(self) -> Self:
+        if not self.epochs and not self.head_first:
+            raise ValueError("with no epochs, head_first must be true")
+        return self

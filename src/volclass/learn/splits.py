@@ -53,7 +53,7 @@ def time_blocks(times: pd.Series, count: int) -> pd.Series:
 
 
 def assign_folds(labels: np.ndarray, groups: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Each item's fold. Groups stay whole, and the folds' class mixes are as alike as that allows."""
+    """Each item's fold. Groups stay whole, and class mixes are as alike as that allows."""
     names, codes = np.unique(groups, return_inverse=True)
     if len(names) <= count:
         return codes

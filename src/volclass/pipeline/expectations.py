@@ -61,7 +61,7 @@ def validate(
         if not positions:
             problems.append(f"{source}: found {result.result.get('observed_value')}. {broken}")
     if problems:
-        raise InputError("\n".join(problems))
+        raise InputError("\n".join(dict.fromkeys(problems)))
 
 
 def _describe(row: pd.Series, column: str) -> str:

@@ -8,6 +8,7 @@ from volclass.core.errors import InputError
 from volclass.core.items import Kind
 from volclass.core.synthetic import is_synthetic
 from volclass.pipeline.params.schema import Params, load_params
+from volclass.seismic.settings import WindowSettings
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Project:
     def kind(self, name: str) -> Kind:
         return "ash" if name in self.params.ash else "seismic"
 
+    def window(self, name: str) -> WindowSettings | None:
+        return None if name in self.params.ash else self.params.event_sets[name].window
+
     def set_is_synthetic(self, name: str) -> bool:
         return is_synthetic(*map(self.input_path, self.params.data_sets[name].inputs))
 
@@ -54,6 +58,9 @@ class Project:
         """Filed under the data set that the study rates, so that no other set depends on it."""
         return self.root / "data/labels" / self.params.ratings[name].rates / name
 
+    def classified_dir(self, name: str) -> Path:
+        return self.root / "data/classified" / name
+
     def model_dir(self, name: str, model: str) -> Path:
         return self.root / "models" / name / model
 
@@ -64,6 +71,14 @@ class Project:
     @property
     def reports_dir(self) -> Path:
         return self.root / "reports"
+
+    @property
+    def report_file(self) -> Path:
+        return self.reports_dir / "report.html"
+
+    @property
+    def champions_file(self) -> Path:
+        return self.reports_dir / "champions.json"
 
     @property
     def state_dir(self) -> Path:

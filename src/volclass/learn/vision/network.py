@@ -1,5 +1,6 @@
 """A pretrained backbone with a linear head, on RGBA pictures of one size."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,10 @@ class Head(nn.Module):
     def forward(self, vectors: torch.Tensor) -> torch.Tensor:
         return functional.linear((vectors - self.centre) / self.spread, self.weight, self.bias)
 
+    @torch.no_grad()
+    def logits(self, vectors: np.ndarray) -> np.ndarray:
+        return np.asarray(self(self.bias.new_tensor(vectors)).cpu())
+
 
 class Network(nn.Module):
     backbone: Any
@@ -68,9 +73,9 @@ class Network(nn.Module):
     def blocks(self) -> nn.ModuleList:
         return next(part for part in self.backbone.modules() if isinstance(part, nn.ModuleList))
 
-    def to_pictures(self, frames: np.ndarray) -> torch.Tensor:
-        """Bytes by picture, row, column and channel, as the tensor that `embed` takes."""
-        return torch.tensor(frames, device=self.device).permute(0, 3, 1, 2) / 255
+    def to_pictures(self, frames: Sequence[np.ndarray]) -> torch.Tensor:
+        """RGBA frames as the tensor that `embed` takes."""
+        return torch.tensor(np.stack(frames), device=self.device).permute(0, 3, 1, 2) / 255
 
     def embed(self, pictures: torch.Tensor) -> torch.Tensor:
         colour, alpha = pictures[:, :3], pictures[:, 3:]
@@ -118,16 +123,15 @@ class Network(nn.Module):
         return torch.cat(summaries or [self.backbone.layernorm(tokens[:, 0]).float()], dim=1)
 
     @torch.no_grad()
-    def vectors(self, frames: np.ndarray) -> np.ndarray:
+    def vectors(self, frames: Sequence[np.ndarray]) -> np.ndarray:
         """The embedding of each frame."""
         self.eval()
         batches = progress(range(0, len(frames), _BATCH), "Embedding")
         embedded = [self.embed(self.to_pictures(frames[at : at + _BATCH])) for at in batches]
         return torch.cat(embedded).cpu().numpy()
 
-    @torch.no_grad()
     def logits(self, vectors: np.ndarray) -> np.ndarray:
-        return np.asarray(self.head(torch.tensor(vectors, device=self.device)).cpu())
+        return self.head.logits(vectors)
 
     def save(self, folder: Path) -> None:
         self.backbone.save_pretrained(folder / "network")

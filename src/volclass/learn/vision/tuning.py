@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ _OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
 
 def tune(
     network: Network,
-    frames: np.ndarray,
+    frames: Sequence[np.ndarray],
     targets: np.ndarray,
     draws: np.ndarray,
     seed: int,
@@ -55,7 +55,9 @@ def tune(
         for group in optimiser.param_groups:
             group["lr"] = group["peak"] * _schedule((step + 0.5) / (settings.epochs * per_epoch))
         rows = batches[position]
-        pictures = augment(network.to_pictures(frames[rows]), settings.augmentation)
+        pictures = augment(
+            network.to_pictures([frames[row] for row in rows]), settings.augmentation
+        )
         loss = functional.cross_entropy(
             network.head(network.embed(pictures)),
             wanted[rows],

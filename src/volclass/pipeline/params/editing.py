@@ -1,5 +1,6 @@
 """Changing `params.yaml` and keeping the user's comments."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,8 +29,13 @@ def set_params(root: Path, changes: Mapping[tuple[str, ...], Any]) -> None:
             section.fa.set_block_style()
         section[key] = _styled(value)
     with replacing(root / "params.yaml") as draft:
-        yaml.dump(params, draft)
+        yaml.dump(params, draft, transform=_spaced)
         load_params(draft)
+
+
+def _spaced(text: str) -> str:
+    """A replaced section loses the blank line that followed it."""
+    return re.sub(r"^([^#\n].*\n)(?=\w)", r"\1\n", text, flags=re.M)
 
 
 def _styled(value: Any) -> Any:

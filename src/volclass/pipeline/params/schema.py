@@ -13,9 +13,9 @@ from volclass.core.settings import Settings
 from volclass.learn.settings import VitSettings, XGBoostSettings
 from volclass.pipeline.params.ash import AshSet
 from volclass.pipeline.params.batches import BatchParams
-from volclass.pipeline.params.catalogue import CatalogueSet, WaveformSet
+from volclass.pipeline.params.catalogue import CatalogueSet, DownloadParams, WaveformSet
 from volclass.pipeline.params.ratings import NO_DATA_SET, AgreementParams, SoftLabelParams, Study
-from volclass.pipeline.params.training import PublishParams, SplitParams
+from volclass.pipeline.params.training import PublishParams, SpectrogramParams, SplitParams
 
 # A name becomes part of a folder, a stage's name, a command and a dotted parameter path.
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
@@ -31,6 +31,7 @@ class Params(Settings):
     seed: NonNegativeInt
     demo: dict[Name, DemoParams]
     catalogues: dict[Name, CatalogueSet]
+    downloads: DownloadParams
     labelled_waveforms: dict[Name, WaveformSet]
     ash: dict[Name, AshSet]
     ratings: dict[Name, Study]
@@ -40,11 +41,16 @@ class Params(Settings):
     split: SplitParams
     xgboost: XGBoostSettings
     vit: VitSettings
+    spectrogram: SpectrogramParams
     publish: PublishParams
 
     @property
     def data_sets(self) -> dict[str, DataSet]:
-        return {**self.catalogues, **self.labelled_waveforms, **self.ash}
+        return {**self.event_sets, **self.ash}
+
+    @property
+    def event_sets(self) -> dict[str, CatalogueSet | WaveformSet]:
+        return {**self.catalogues, **self.labelled_waveforms}
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -55,6 +61,8 @@ class Params(Settings):
         for name, study in self.ratings.items():
             if study.rates not in names:
                 raise ValueError(f"ratings.{name}.rates must be one of {', '.join(names)}")
+        if unknown := set(self.spectrogram.sets) - set(self.event_sets):
+            raise ValueError(f"spectrogram.sets names {min(unknown)}, which is no set of events")
         return self
 
 

@@ -3,10 +3,16 @@
 from pydantic import Field, NonNegativeFloat
 
 from volclass.core.settings import Settings
+from volclass.learn.settings import VitSettings
 
 
 class SplitParams(Settings):
     folds: int = Field(5, ge=3)
+
+
+class SpectrogramParams(Settings):
+    sets: tuple[str, ...]
+    network: VitSettings
 
 
 class PublishParams(Settings):

@@ -1,0 +1,53 @@
+"""Opening a model, and rolling a champion back."""
+
+from pathlib import Path
+
+from volclass.core.errors import InputError
+from volclass.core.items import Kind
+from volclass.core.progress import say
+from volclass.inference.card import CARD_FILE, SYNTHETIC_WARNING, Card
+from volclass.inference.classifier import Classifier
+
+
+def open_classifier(kind: Kind, model: str | Path | None = None) -> Classifier:
+    """The model in a folder or at an MLflow URI; by default, the project's champion."""
+    if model is None or ":/" in str(model)[2:]:
+        folder = _registered_folder(kind, model and str(model))
+    else:
+        within = sorted(Path(model).glob(f"artifacts/*/{CARD_FILE}"))
+        folder = within[0].parent if within else Path(model)
+    classifier = Classifier(folder)
+    if classifier.card.kind != kind:
+        raise InputError(f"{model} is a model for {classifier.card.kind} data, not for {kind}.")
+    if classifier.card.synthetic:
+        say(f"Warning: {SYNTHETIC_WARNING}")
+    return classifier
+
+
+def rollback(kind: Kind, project: Path | None = None) -> Card:
+    """Make the previous champion the champion again, and give its card."""
+    from volclass.pipeline.project import Project
+    from volclass.registry.promotion import roll_back
+    from volclass.registry.store import open_store
+
+    with open_store(Project.find(project).root) as store:
+        return Card.load(store.folder(roll_back(store, kind)))
+
+
+def _registered_folder(kind: Kind, uri: str | None) -> Path:
+    from volclass.pipeline.project import Project
+    from volclass.registry.location import STORE_FILE, shared_store
+    from volclass.registry.store import model_folder, open_store
+
+    none_yet = InputError(f"There is no {kind} champion yet. Run `dvc repro`, or pass --model.")
+    if uri and not uri.startswith(("models:/", "runs:/")):
+        return model_folder(uri)
+    root = Path.cwd() if shared_store() else Project.find().root
+    if not shared_store() and not (root / STORE_FILE).exists():
+        raise none_yet
+    with open_store(root) as store:
+        if uri:
+            return model_folder(uri)
+        if champion := store.champion(kind):
+            return store.folder(champion)
+    raise none_yet

@@ -1,0 +1,94 @@
+"""Making a project and running it."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from volclass.core.errors import InputError
+from volclass.learn.settings import VitSettings
+from volclass.pipeline.new_inputs import Inputs
+from volclass.pipeline.params.editing import set_params
+from volclass.pipeline.project import Project
+from volclass.pipeline.scaffold import check_vacant, commit_template, copy_template
+
+_DEMO_SHORTCUTS = ("size_px", "training_patches", "epochs")
+
+
+def init(
+    folder: Path,
+    *,
+    ash: Path | None = None,
+    ratings: Path | None = None,
+    scale: tuple[float, float] | None = None,
+    catalogue: Path | None = None,
+    waveforms: Path | None = None,
+    stations: Path | None = None,
+    centre: tuple[float, float] | None = None,
+    labelled_waveforms: Path | None = None,
+    example: str | None = None,
+) -> Project:
+    """Make a project in which `dvc repro` runs the parts that have inputs; with none, the demo.
+
+    The inputs stay where they are; `params.yaml` records their absolute paths.
+    """
+    check_vacant(folder := Path(folder))
+    inputs, changes = Inputs(), dict[tuple[str, ...], Any]()
+    if catalogue and waveforms and stations and centre:
+        inputs.add_catalogue(catalogue, waveforms, stations, centre)
+    elif catalogue or waveforms or stations or centre:
+        raise InputError("--catalogue, --waveforms, --stations and --centre go together.")
+    if labelled_waveforms:
+        inputs.add_labelled_waveforms(labelled_waveforms)
+    if ash:
+        inputs.add_ash(ash)
+    if ratings:
+        inputs.add_ratings(ratings, scale or (-1, 1))
+    elif scale:
+        raise InputError("--scale goes with --ratings.")
+    if example:
+        inputs.add_example(example)
+    if any(inputs.sections.values()):
+        changes = {(key,): section for key, section in inputs.sections.items()}
+        # The demo's network is cut down to run in a minute.
+        changes |= {("vit", key): getattr(VitSettings(), key) for key in _DEMO_SHORTCUTS}
+    for path in filter(None, [ash, waveforms, labelled_waveforms]):
+        if folder.resolve().is_relative_to(Path(path).resolve()):
+            raise InputError(f"{folder} lies inside the input {path}. Choose a folder beside it.")
+    # Drafted elsewhere, so that a refused value leaves no half-made project.
+    with tempfile.TemporaryDirectory() as draft:
+        copy_template(Path(draft))
+        set_params(Path(draft), changes)
+        copy_template(folder)
+        shutil.copyfile(Path(draft, "params.yaml"), folder / "params.yaml")
+    commit_template(folder)
+    return Project(folder.resolve())
+
+
+def run(project: Path | None = None) -> None:
+    """Run the project's Prefect flow, `flows/pipeline.py`."""
+    found = Project.find(project)
+    _ = found.params
+    environment = {
+        "PREFECT_HOME": str(found.state_dir / "prefect"),
+        "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
+        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
+        **os.environ,
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
+    }
+    (found.state_dir / "prefect").mkdir(parents=True, exist_ok=True)
+    flow = [sys.executable, str(found.root / "flows/pipeline.py")]
+    if subprocess.run(flow, cwd=found.root, env=environment).returncode:
+        raise InputError("The run stopped. The log above names the stage and the cause.")
+
+
+def summary(project: Path | None = None) -> str:
+    """The last run's scores, and how to open its report, the MLflow UI and the servers."""
+    from volclass.pipeline.summary import summary
+
+    if not (found := Project.find(project)).report_file.exists():
+        raise InputError("This project has no results yet. Run `dvc repro`.")
+    return summary(found)

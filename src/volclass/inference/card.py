@@ -1,0 +1,68 @@
+"""What a model folder says of itself."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from volclass.core.errors import InputError
+from volclass.core.files import write_text
+from volclass.core.items import Kind
+from volclass.core.settings import Settings
+from volclass.learn.settings import VitSettings, XGBoostSettings
+from volclass.seismic.settings import WindowSettings
+
+CARD_FILE = "card.json"
+PREDICTIONS_FILE = "predictions.parquet"
+STATION_TERMS_FILE = "station_terms.csv"
+SYNTHETIC_WARNING = (
+    "This model was trained on synthetic data. What it says about real files means nothing."
+)
+
+GroupedBy = Literal["sample", "time", "grain"]
+
+
+class Card(Settings):
+    format: Literal[1] = 1
+    kind: Kind
+    model: str
+    data_set: str
+    data_hash: str
+    synthetic: bool
+    classes: tuple[str, ...]
+    items: int
+    grouped_by: GroupedBy
+    seed: int
+    temperature: float
+    metrics: dict[str, float]
+    features: tuple[str, ...] = ()
+    window: WindowSettings | None = None
+    xgboost: XGBoostSettings | None = None
+    network: VitSettings | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.model} on {self.data_set}" + (" (synthetic)" if self.synthetic else "")
+
+    def feature_positions(self, measured: Sequence[str]) -> list[int]:
+        """Where the model's features lie among those `measured`."""
+        if unknown := set(self.features) - set(measured):
+            raise InputError(
+                f"{self.title} needs the feature {min(unknown)}, which is not measured."
+            )
+        return [measured.index(name) for name in self.features]
+
+    def save(self, folder: Path) -> None:
+        write_text(self.model_dump_json(indent=2, exclude_none=True) + "\n", folder / CARD_FILE)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Card":
+        try:
+            return cls.model_validate_json((folder / CARD_FILE).read_bytes())
+        except FileNotFoundError:
+            raise InputError(f"{folder} is not a volclass model: it has no {CARD_FILE}.") from None
+        except ValidationError:
+            raise InputError(
+                f"{folder / CARD_FILE} is damaged, or from a newer volclass."
+            ) from None

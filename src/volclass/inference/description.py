@@ -1,0 +1,49 @@
+"""A model card in words, for the model's folder and the registry."""
+
+from volclass.inference.card import SYNTHETIC_WARNING, Card
+from volclass.learn.held_out import SPLITS
+
+GROUPING = {
+    "sample": "Whole samples are held out, so the scores are for samples that a fit never saw.",
+    "time": "Whole periods of time are held out, so that repeating events do not inflate a score.",
+    "grain": (
+        "Items were split one by one, for want of three samples or more. Only that score is "
+        "known; on a new sample, expect less."
+    ),
+}
+
+
+def f1_with_limits(card: Card, split: str) -> str:
+    if (name := f"{split}_macro_f1") not in card.metrics:
+        return "-"
+    value, low, high = (card.metrics[name + end] for end in ("", "_low", "_high"))
+    return f"{value:.2f} ({low:.2f}-{high:.2f})"
+
+
+def describe(card: Card) -> str:
+    """Markdown: the data, classes, scores and limits."""
+    scores = [
+        f"| {split}: {meaning} | {f1_with_limits(card, split)} | "
+        f"{card.metrics[f'{split}_accuracy']:.2f} | {card.metrics[f'{split}_ece']:.2f} |"
+        for split, meaning in SPLITS.items()
+        if f"{split}_accuracy" in card.metrics
+    ]
+    limits = [
+        GROUPING[card.grouped_by],
+        "The scores come from fits on part of the data; this model is a refit on all of it.",
+        "It gives every item one of its classes. Distrust those that it marks `unfamiliar`.",
+    ]
+    if window := card.window:
+        low_hz, high_hz = window.band_hz
+        limits.append(f"It reads {window.length_s:g} s of an event at {low_hz:g}-{high_hz:g} Hz.")
+    lines = [
+        f"# {card.title}\n",
+        *([f"**{SYNTHETIC_WARNING}**\n"] if card.synthetic else []),
+        f"Trained on {card.items:,} items (data hash `{card.data_hash[:12]}`).",
+        f"Classes: {', '.join(card.classes)}.\n",
+        "| Scored on | Macro-F1 (95% limits) | Accuracy | Calibration error |\n|---|---|---|---|",
+        *scores,
+        "",
+        *(f"- {limit}" for limit in limits),
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,29 @@
+"""What must not straddle a split."""
+
+import numpy as np
+import pandas as pd
+
+from volclass.inference.card import GroupedBy
+from volclass.learn.splits import MIN_GROUPS, link_items, near_duplicates, time_blocks
+
+_PERIODS_PER_FOLD = 3
+
+
+def group_items(
+    items: pd.DataFrame, features: np.ndarray, folds: int
+) -> tuple[pd.DataFrame, GroupedBy]:
+    """`items` with a `grain` that joins duplicates too, a `sample`, and a `group` to hold out."""
+    items = items.assign(**{key: items.get(key, "") for key in ("grain", "sample")})
+    # Each sample may number its grains from 1.
+    named = (items["sample"] + "/" + items["grain"]).where(items["grain"] != "", "")
+    linked = link_items(named, items["content"], pairs=near_duplicates(features))
+    items["grain"] = items["item"].groupby(linked).transform("first")
+    candidates: dict[GroupedBy, pd.Series] = {"sample": items["sample"]}
+    if "time" in items:
+        candidates["time"] = time_blocks(items["time"], folds * _PERIODS_PER_FOLD)
+    for grouped_by, names in candidates.items():
+        # A copy that was filed under another sample goes where its original is.
+        groups = names.mask(names == "").groupby(linked).transform("first").fillna("unknown")
+        if groups.nunique() >= MIN_GROUPS:
+            return items.assign(group=groups), grouped_by
+    return items.assign(group=items["grain"]), "grain"

@@ -1,0 +1,76 @@
+"""A model folder's figures, and the labels that the models doubt."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from volclass.core.output import write_table
+from volclass.inference.card import PREDICTIONS_FILE, Card
+from volclass.learn.held_out import mistakes, widest
+from volclass.pipeline.frames import item_frames
+from volclass.pipeline.model_folders import ATTENTION_FILE, EXPLANATIONS_FILE
+from volclass.pipeline.project import Project
+from volclass.pipeline.views import item_views
+from volclass.report.model_explanations import dependence_figure, importance_figure, tiles_figure
+from volclass.report.model_scores import breakdown_figure, confidence_figure, confusion_figure
+from volclass.report.page import Picture
+
+_MISTAKES_SHOWN = 12
+_TILE_PX = 168
+
+Thumbnails = Callable[[Sequence[str]], Mapping[str, bytes]]
+
+
+def model_figures(project: Project, folder: Path) -> Iterator[tuple[str, Picture]]:
+    card = Card.load(folder)
+    predictions = widest(pd.read_parquet(folder / PREDICTIONS_FILE))
+    source = f"{card.title}, {len(predictions):,} held-out items."
+
+    def thumbnails(items: Sequence[str]) -> dict[str, bytes]:
+        views = item_views(project, card.data_set, items, full=False)
+        return {item: view.pictures["thumbnail"] for item, view in views.items()}
+
+    yield "confusion", Picture(confusion_figure(predictions, card.classes), source)
+    caption = f"On the dashed line, confidence can be taken at its word. {source}"
+    yield "confidence", Picture(confidence_figure(predictions, card.classes), caption)
+    if breakdown := breakdown_figure(predictions, card.classes):
+        yield "breakdown", Picture(breakdown, f"Counts are in brackets. {source}")
+    if not (wrong := mistakes(predictions, card.classes).head(_MISTAKES_SHOWN)).empty:
+        pictures = thumbnails(list(wrong["item"]))
+        titles = [f"label {r.label}\n{r.predicted} {r.confidence:.0%}" for r in wrong.itertuples()]
+        tiles = tiles_figure([pictures[item] for item in wrong["item"]], titles)
+        yield "mistakes", Picture(tiles, f"The most confident mistakes. {source}")
+    if (folder / EXPLANATIONS_FILE).exists():
+        yield from _tree_figures(card, folder, thumbnails)
+    if (folder / ATTENTION_FILE).exists():
+        saved = np.load(folder / ATTENTION_FILE)
+        items = pd.read_parquet(project.set_dir(card.data_set, "split") / "items.parquet")
+        frames = item_frames(project, card.data_set, items.iloc[saved["rows"]], _TILE_PX)
+        tiles = tiles_figure(
+            [frame[..., :3] for frame in frames], list(saved["labels"]), saved["maps"]
+        )
+        yield "attention", Picture(tiles, f"Where the last block attends. {card.title}.")
+
+
+def _tree_figures(
+    card: Card, folder: Path, thumbnails: Thumbnails
+) -> Iterator[tuple[str, Picture]]:
+    saved = np.load(folder / EXPLANATIONS_FILE)
+    falls = pd.DataFrame(saved["falls"], list(card.features), list(card.classes))
+    caption = f"Each class's part in the ten leading features. {card.title}."
+    yield "importance", Picture(importance_figure(falls, saved["contributions"]), caption)
+    features = pd.DataFrame(saved["features"], saved["items"].tolist(), list(card.features))
+    figure = dependence_figure(features, saved["contributions"], card.classes, thumbnails)
+    caption = f"How each class's leading feature moves its score. {card.title}."
+    yield "dependence", Picture(figure, caption)
+
+
+def write_suspect_labels(folders: Sequence[Path], path: Path) -> None:
+    """Items whose label the models, taken together, most firmly reject when it is held out."""
+    classes = Card.load(folders[0]).classes
+    rows = pd.concat(widest(pd.read_parquet(folder / PREDICTIONS_FILE)) for folder in folders)
+    shares = [f"{kind}:{name}" for kind in "tp" for name in classes]
+    pooled = rows.groupby(["item", "grain"], as_index=False)[shares].mean()
+    write_table(mistakes(pooled, classes).round(3), path)

@@ -1,0 +1,49 @@
+"""Handing a project's models to the registry."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from volclass.core.files import content_hash
+from volclass.core.items import Kind
+from volclass.core.progress import say
+from volclass.inference.card import Card
+from volclass.pipeline.fingerprint import fingerprint
+from volclass.pipeline.model_folders import figures_dir
+from volclass.pipeline.project import Project
+from volclass.registry.contest import best_on_validation
+from volclass.registry.location import in_experiment
+from volclass.registry.promotion import challenge
+from volclass.registry.runs import Candidate, log_once
+from volclass.registry.store import open_store
+
+
+def publish(project: Project, hashes: Mapping[Path, str]) -> dict[str, Any]:
+    """Publish the model folders in `hashes`, and give each champion's hash and card."""
+    candidates = [_candidate(project, folder, digest) for folder, digest in hashes.items()]
+    champions = {}
+    with open_store(project.root) as store:
+        runs = {found.hash: log_once(store, found, project.root) for found in candidates}
+        for kind in get_args(Kind):
+            rivals = [found for found in candidates if found.card.kind == kind]
+            if rivals and not in_experiment():
+                card = best_on_validation([rival.card for rival in rivals])
+                best = next(rival for rival in rivals if rival.card is card)
+                say(challenge(store, best, runs[best.hash], project.params.publish.tolerance))
+            if champion := store.champion(kind):
+                champions[kind] = {
+                    "hash": champion.tags.get("model_hash"),
+                    "card": Card.load(store.folder(champion)).model_dump(mode="json"),
+                }
+    if in_experiment():
+        say("Logged to MLflow. An experiment promotes nothing; `dvc repro` does.")
+    return champions
+
+
+def _candidate(project: Project, folder: Path, digest: str) -> Candidate:
+    card = Card.load(folder)
+    files = fingerprint(f"volclass.inference.{card.kind}_inputs").splitlines()
+    measuring = "".join(line for line in files if f"  {card.kind}/" in line)
+    return Candidate(
+        folder, figures_dir(project, folder), card, digest, content_hash(measuring.encode())
+    )

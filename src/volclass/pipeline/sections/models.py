@@ -1,0 +1,84 @@
+"""The report's sections on models."""
+
+from pathlib import Path
+
+from volclass.core.files import read_json
+from volclass.inference.card import Card
+from volclass.inference.description import GROUPING
+from volclass.pipeline.champion import published_champions
+from volclass.pipeline.model_folders import (
+    SKIPPED_FILE,
+    figures_dir,
+    model_folders,
+    trained_folders,
+)
+from volclass.pipeline.project import Project
+from volclass.pipeline.scores import score_table
+from volclass.pipeline.split_summary import SplitSummary
+from volclass.report.page import (
+    Block,
+    DataTable,
+    Folded,
+    Heading,
+    Notice,
+    Paragraph,
+    Picture,
+    Section,
+)
+
+_SCORES = (
+    "Macro-F1 on held-out items, with 95% limits. The champion is chosen on the validation fold; "
+    "the test fold only reports. All folds is cross-validation, which a tuned network gets only on "
+    "request. Mixed folds ignore samples and time, as most papers do, and so flatter a model."
+)
+
+
+def overview(project: Project) -> Section:
+    blocks: list[Block] = []
+    if not (scores := score_table(project)).empty:
+        blocks += [Paragraph(_SCORES), DataTable(scores)]
+    for name in project.params.data_sets:
+        split = SplitSummary.load(project, name)
+        blocks += [Paragraph(note) for note in split.notes]
+        if split.obstacle:
+            blocks.append(Paragraph(f"{name} has no model yet. {split.obstacle}"))
+    for name in project.params.catalogues:
+        blocks.append(Paragraph(_text(project.classified_dir(name) / "note.txt")))
+    return Section(
+        "Summary", blocks or [Paragraph("No data set is given, so no model is trained.")]
+    )
+
+
+def section(project: Project, name: str) -> Section:
+    split, champions = SplitSummary.load(project, name), published_champions(project).values()
+    blocks: list[Block] = [Paragraph(GROUPING[split.grouped_by])]
+    for folder in model_folders(project, name):
+        if (folder / SKIPPED_FILE).exists():
+            blocks.append(Notice(f"No {folder.name} model. {_text(folder / SKIPPED_FILE)}"))
+    cards = {folder: Card.load(folder) for folder in trained_folders(project, name)}
+    for folder in sorted(cards, key=lambda folder: cards[folder] not in champions):
+        pictures = model_pictures(project, folder)
+        if cards[folder] in champions:
+            blocks += [Heading(f"{folder.name}, the champion"), *pictures.values()]
+        else:
+            blocks += [Heading(folder.name), Folded("Show its figures", list(pictures.values()))]
+    suspects = (project.set_dir(name, "figures") / "suspect_labels.csv").relative_to(project.root)
+    blocks.append(
+        Paragraph(
+            "A confident mistake is often a wrong label. To put the likeliest to experts, run: "
+            f"volclass survey round {name} --items {suspects.as_posix()}"
+        )
+    )
+    return Section(f"Models: {name}", blocks, split.synthetic)
+
+
+def model_pictures(project: Project, folder: Path) -> dict[str, Picture]:
+    figures = figures_dir(project, folder)
+    return {
+        key: Picture((figures / f"{key}.png").read_bytes(), caption)
+        for key, caption in read_json(figures / "captions.json").items()
+    }
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8").strip()

@@ -1,0 +1,33 @@
+"""Log each model to MLflow, and promote the best.
+
+DVC can restore a model without running its stage, so this one always runs. A receipt lets it
+return at once, without importing MLflow, when neither the models nor the store have changed.
+"""
+
+from volclass.core.files import folder_hash, read_json, write_json
+from volclass.pipeline.model_folders import trained_folders
+from volclass.pipeline.project import Project
+from volclass.registry.location import STORE_FILE, in_experiment, shared_store
+
+
+def run(project: Project) -> None:
+    folders = [f for name in project.params.data_sets for f in trained_folders(project, name)]
+    hashes = {folder: folder_hash(folder) for folder in folders}
+    store, path = project.root / STORE_FILE, project.state_dir / "published.json"
+
+    def state() -> list[object]:
+        status = [store.stat().st_size, store.stat().st_mtime_ns] if store.exists() else []
+        code = (project.state_dir / "code/publish").read_text()
+        return [list(hashes.values()), project.params.publish.tolerance, status, code]
+
+    receipt = read_json(path) if path.exists() else {}
+    elsewhere = shared_store() or in_experiment()
+    if elsewhere or receipt.get("state") != state():
+        champions = {}
+        if hashes or store.exists() or shared_store():
+            from volclass.pipeline.publishing import publish
+
+            champions = publish(project, hashes)
+        receipt = {"state": None if elsewhere else state(), "champions": champions}
+        write_json(receipt, path)
+    write_json(receipt["champions"], project.champions_file)

@@ -1,0 +1,65 @@
+"""Join labels to items, and deal them into folds."""
+
+import pandas as pd
+
+from volclass.core.files import content_hash
+from volclass.core.progress import say
+from volclass.learn.examples import Examples
+from volclass.learn.splits import MIN_GROUPS, assign_folds, assign_roles
+from volclass.pipeline.grouping import group_items
+from volclass.pipeline.labelling import Labels, join_labels
+from volclass.pipeline.project import Project
+from volclass.pipeline.split_summary import SplitSummary
+
+MIN_ITEMS = 10
+
+
+def run(project: Project, name: str) -> None:
+    items = pd.read_parquet(project.set_dir(name, "features") / "items.parquet")
+    labels = join_labels(project, name, items)
+    summary = SplitSummary(synthetic=labels.synthetic, notes=tuple(labels.notes))
+    for note in labels.notes:
+        say(note)
+    try:
+        summary = summary.model_copy(update=_split(project, name, items, labels))
+    except _TooLittle as obstacle:
+        summary = summary.model_copy(update={"obstacle": str(obstacle)})
+        say(f"{name}: nothing to train yet. {obstacle}")
+    summary.save(project, name)
+
+
+class _TooLittle(Exception):
+    pass
+
+
+def _split(project: Project, name: str, items: pd.DataFrame, labels: Labels) -> dict[str, str]:
+    labelled = items["item"].isin(labels.targets.index)
+    if not labelled.any():
+        raise _TooLittle("No item has a label; `volclass survey serve` collects them.")
+    items = items[labelled].reset_index(drop=True)
+    targets, truth = (
+        table.loc[items["item"]].reset_index(drop=True) for table in (labels.targets, labels.truth)
+    )
+    top = targets.to_numpy().argmax(axis=1)
+    if len(items) < MIN_ITEMS or len(set(top)) < 2:
+        raise _TooLittle(
+            f"Training takes {MIN_ITEMS} labelled items and two classes; "
+            f"there are {len(items)} and {len(set(top))}."
+        )
+    features = pd.read_parquet(project.set_dir(name, "features") / "features.parquet")[labelled]
+    folds, seed = project.params.split.folds, project.params.seed
+    items, grouped_by = group_items(items, features.drop(columns="item").to_numpy(float), folds)
+    items["fold"] = assign_folds(top, items["group"].to_numpy(), folds, seed)
+    items["grain_fold"] = assign_folds(top, items["grain"].to_numpy(), folds, seed)
+    if items["fold"].nunique() < MIN_GROUPS or items["fold"][truth.any(axis=1)].nunique() < 2:
+        raise _TooLittle("Too few distinct items were drawn at random to score a model on.")
+    items["role"] = assign_roles(targets.to_numpy(), truth.to_numpy(), items["fold"].to_numpy())
+    described = items.drop(columns=["label", *items.filter(regex="^share:")])
+    Examples(described, targets, truth).save(project.set_dir(name, "split"))
+    counts = items["role"].value_counts()
+    say(
+        f"{name}: {len(items)} labelled items, split by {grouped_by} into {counts['train']} to "
+        f"train, {counts['validation']} to validate and {counts['test']} to test."
+    )
+    learnt = pd.concat([items["content"], targets], axis=1).to_csv(index=False, lineterminator="\n")
+    return {"grouped_by": grouped_by, "data_hash": content_hash(learnt.encode())}

@@ -1,0 +1,9 @@
+"""Tune a pretrained network on the pictures of grains."""
+
+from volclass.pipeline.ash_frames import ash_frames
+from volclass.pipeline.network_stage import run_network_stage
+from volclass.pipeline.project import Project
+
+
+def run(project: Project, name: str) -> None:
+    run_network_stage(project, project.model_dir(name, "vit"), project.params.vit, ash_frames)

@@ -1,0 +1,15 @@
+"""Cross-validate XGBoost on the features, and refit it on everything."""
+
+from volclass.pipeline.model_folders import skip_model
+from volclass.pipeline.project import Project
+from volclass.pipeline.split_summary import SplitSummary
+
+
+def run(project: Project, name: str) -> None:
+    folder = project.model_dir(name, "xgboost")
+    if obstacle := SplitSummary.load(project, name).obstacle:
+        return skip_model(folder, obstacle)
+
+    from volclass.pipeline.tree_training import train_trees
+
+    return train_trees(project, name, folder)

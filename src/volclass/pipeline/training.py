@@ -1,0 +1,54 @@
+"""What every training stage writes beside its model."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from volclass.core.files import write_text
+from volclass.core.output import write_table
+from volclass.core.progress import say
+from volclass.inference.card import PREDICTIONS_FILE, Card
+from volclass.inference.description import describe, f1_with_limits
+from volclass.learn.evaluation import Evaluation
+from volclass.learn.examples import Examples
+from volclass.learn.held_out import score_splits
+from volclass.learn.novelty import fit_familiarity
+from volclass.pipeline.project import Project
+from volclass.pipeline.split_summary import SplitSummary
+
+CHEAP_CROSS_VALIDATIONS = ("cv", "grain_cv")
+
+
+def finish_model(
+    project: Project,
+    folder: Path,
+    examples: Examples,
+    evaluation: Evaluation,
+    vectors: np.ndarray,
+    **particulars: Any,
+) -> None:
+    """Add predictions, the familiar `vectors` and, last, a card with the model's `particulars`."""
+    name, seed = folder.parent.name, project.params.seed
+    summary = SplitSummary.load(project, name)
+    write_table(evaluation.predictions, folder / PREDICTIONS_FILE)
+    labels = examples.targets.to_numpy().argmax(axis=1)
+    fit_familiarity(vectors, labels, examples.items["grain"].to_numpy(), seed).save(folder)
+    card = Card(
+        kind=project.kind(name),
+        model=folder.name,
+        data_set=name,
+        data_hash=summary.data_hash,
+        synthetic=summary.synthetic,
+        classes=tuple(examples.classes),
+        items=len(examples.items),
+        grouped_by=summary.grouped_by,
+        seed=seed,
+        temperature=evaluation.temperature,
+        metrics=score_splits(evaluation.predictions, examples.classes, seed),
+        window=project.window(name),
+        **particulars,
+    )
+    write_text(describe(card), folder / "README.md")
+    card.save(folder)
+    say(f"{card.title}: macro-F1 {f1_with_limits(card, 'validation')} on validation data.")

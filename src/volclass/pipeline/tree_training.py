@@ -1,0 +1,76 @@
+"""Training XGBoost on a data set's features."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from volclass.inference.card import STATION_TERMS_FILE
+from volclass.learn.boosting import BoostedTrees, fit_trees
+from volclass.learn.evaluation import evaluate
+from volclass.learn.examples import Examples, view_weights
+from volclass.learn.importance import permutation_importance
+from volclass.pipeline.model_folders import EXPLANATIONS_FILE
+from volclass.pipeline.project import Project
+from volclass.pipeline.training import CHEAP_CROSS_VALIDATIONS, finish_model
+
+_EXPLAINED_ITEMS = 1000
+
+
+def labelled_features(project: Project, name: str, examples: Examples) -> pd.DataFrame:
+    """The features of the `examples`, without any that the data set's band does not allow."""
+    features = pd.read_parquet(project.set_dir(name, "features") / "features.parquet")
+    return features.set_index("item").loc[examples.items["item"]].dropna(axis=1, how="all")
+
+
+def train_trees(project: Project, name: str, folder: Path) -> None:
+    examples = Examples.load(project.set_dir(name, "split"))
+    table = labelled_features(project, name, examples)
+    features, targets, truth = (
+        table.to_numpy(float),
+        examples.targets.to_numpy(),
+        examples.truth.to_numpy(),
+    )
+    weights = view_weights(examples.items["grain"])
+    settings, seed = project.params.xgboost, project.params.seed
+
+    def fit(rows: np.ndarray) -> BoostedTrees:
+        return fit_trees(features[rows], targets[rows], weights[rows], settings, seed)
+
+    evaluation = evaluate(
+        examples, lambda train, rows: fit(train).logits(features[rows]), CHEAP_CROSS_VALIDATIONS
+    )
+    rows = examples.rows("validation", "test")
+    falls = permutation_importance(
+        fit(examples.rows("train")).logits,
+        features[rows],
+        truth[rows],
+        (weights * truth.any(axis=1))[rows],
+        seed,
+    )
+    everything = np.arange(len(features))
+    trees = fit(everything)
+    folder.mkdir(parents=True, exist_ok=True)
+    trees.save(folder)
+    explained = np.random.default_rng(seed).permutation(everything)[:_EXPLAINED_ITEMS]
+    np.savez(
+        folder / EXPLANATIONS_FILE,
+        falls=falls,
+        items=table.index.to_numpy(str)[explained],
+        features=features[explained],
+        contributions=trees.contributions(features[explained])[..., :-1],
+    )
+    if project.kind(name) == "seismic":
+        shutil.copyfile(
+            project.set_dir(name, "features") / STATION_TERMS_FILE, folder / STATION_TERMS_FILE
+        )
+    finish_model(
+        project,
+        folder,
+        examples,
+        evaluation,
+        features,
+        xgboost=settings,
+        features=tuple(table.columns),
+    )
