@@ -1,11 +1,14 @@
 """A grain's mask: alpha above 120, its largest outline, filled."""
 
+import math
+
 import cv2
 import numpy as np
 
 from volclass.core.errors import InputError
 
 ALPHA_THRESHOLD = 120
+NO_GRAIN = "The picture shows no grain."
 
 
 def opaque(rgba: np.ndarray) -> np.ndarray:
@@ -15,14 +18,19 @@ def opaque(rgba: np.ndarray) -> np.ndarray:
 
 def outlines(mask: np.ndarray) -> list[np.ndarray]:
     """The outer outlines in a uint8 mask, the largest first."""
-    found, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    found, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     return sorted(found, key=cv2.contourArea, reverse=True)
 
 
 def largest_outline(mask: np.ndarray) -> np.ndarray:
     if not (found := outlines(mask)):
-        raise InputError("The picture shows no grain.")
+        raise InputError(NO_GRAIN)
     return found[0]
+
+
+def diameter_px(outline: np.ndarray) -> float:
+    """That of a circle with the same area."""
+    return 2 * math.sqrt(cv2.contourArea(outline) / math.pi)
 
 
 def filled(outline: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 def decode_picture(content: bytes, max_pixels: int) -> np.ndarray:
     """Upright uint8 RGB, or RGBA if the file has an alpha channel."""
-    orientation = _check_header(content, max_pixels)
+    _, orientation = read_header(content, max_pixels)
     try:
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     except cv2.error:
@@ -50,8 +50,8 @@ def decode_picture(content: bytes, max_pixels: int) -> np.ndarray:
     return np.ascontiguousarray(pixels[::row_step, ::column_step])
 
 
-def _check_header(content: bytes, max_pixels: int) -> int:
-    """Refuse what is no picture or too large, and give the EXIF orientation still to apply."""
+def read_header(content: bytes, max_pixels: int) -> tuple[int, int]:
+    """The pixel count and the EXIF orientation still to apply, of a picture within the limit."""
     too_large = InputError(f"The picture is over the limit of {max_pixels // 10**6} megapixels.")
     if not content:
         raise InputError("The file is empty.")
@@ -66,7 +66,7 @@ def _check_header(content: bytes, max_pixels: int) -> int:
         raise InputError("The file is not a PNG, JPEG, TIFF, BMP or WebP picture.") from None
     if header.width * header.height > max_pixels:
         raise too_large
-    return orientation
+    return header.width * header.height, orientation
 
 
 def _eight_bit(pixels: np.ndarray) -> np.ndarray:

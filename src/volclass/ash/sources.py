@@ -12,6 +12,7 @@ from volclass.core.files import find_files, is_stray
 from volclass.core.progress import say
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp")
+OVERLAY_SUFFIX = ".overlay.jpg"
 MAX_FILE_BYTES = 2**31 - 1
 MAX_ZIP_FILES = 200_000
 MAX_ZIP_RATIO = 200
@@ -33,26 +34,34 @@ class ImageFile:
     def inner_path(self) -> str:
         return self.member.replace("\\", "/")
 
+    @property
+    def size_bytes(self) -> int:
+        if self.member:
+            return _open_zip(self.path).getinfo(self.member).file_size
+        return self.path.stat().st_size if self.path.exists() else 0
+
     def read(self) -> bytes:
+        if (size := self.size_bytes) > MAX_FILE_BYTES:
+            raise InputError("The file is over the limit of 2 GB.")
         try:
-            archive = _open_zip(self.path) if self.member else None
-            size = archive.getinfo(self.member).file_size if archive else self.path.stat().st_size
-            if size > MAX_FILE_BYTES:
-                raise InputError("The file is over the limit of 2 GB.")
-            if archive is None:
+            if not self.member:
                 return self.path.read_bytes()
-            with archive.open(self.member) as member:
+            with _open_zip(self.path).open(self.member) as member:
                 return member.read(size)  # Never unpack more than the zip declared.
         except (OSError, BadZipFile, zlib.error, EOFError) as error:
             raise InputError(f"The file cannot be read: {error}") from None
 
 
 def find_images(paths: Sequence[Path]) -> list[ImageFile]:
-    """Each named file, and the pictures in each folder and zip, in a stable order."""
+    """Each named file, and the pictures in each folder and zip, in a stable order.
+
+    The overlays that `segment` draws are passed over.
+    """
     return [
         image
         for file in find_files(paths, [*PICTURE_SUFFIXES, ".zip"])
         for image in (_zipped_images(file) if is_zip(file) else [ImageFile(file)])
+        if not image.name.endswith(OVERLAY_SUFFIX)
     ]
 
 

@@ -5,22 +5,170 @@ from typing import Annotated
 
 import typer
 
-from volclass.cli.options import Output, command_group
+from volclass.cli.options import Model, Output, command_group
 
 app = command_group("Images of ash particles.")
+
+
+def _positive(value: float | None) -> float | None:
+    if value is not None and not 0 < value < float("inf"):
+        raise typer.BadParameter("it must be above 0.")
+    return value
+
+
+def _html(path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in {".html", ".htm"}:
+        raise typer.BadParameter("the page's name must end in .html.")
+    return path
+
 
 Pictures = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders or zips of them.")
 ]
+Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A folder to fill.")]
+Scale = Annotated[
+    float | None, typer.Option(callback=_positive, help="The scale, for sizes in µm and φ.")
+]
+Smallest = Annotated[
+    float | None,
+    typer.Option(
+        callback=_positive, help="Less is dust.  [default: a fifth of the usual diameter]"
+    ),
+]
+Watch = Annotated[str, typer.Option(metavar="CLASS", help="The class whose share matters most.")]
+Margin = Annotated[
+    float, typer.Option(min=0.5, max=49, help="The wanted ± on that share, in percentage points.")
+]
+Page = Annotated[Path | None, typer.Option(callback=_html, help="An HTML page to write.")]
 
 
 @app.command()
 def features(paths: Pictures, output: Output) -> None:
     """Measure 33 features of shape, texture and colour on each grain."""
     from volclass.api import ash_features
-    from volclass.core.output import check_output, write_table
+    from volclass.core.output import write_table
 
-    check_output(output, paths)
+    _check_outputs([output], paths)
     table = ash_features.features(paths)
     write_table(table, output)
     typer.echo(f"Wrote the features of {len(table)} grains to {output}.")
+
+
+@app.command()
+def segment(
+    scans: Annotated[list[Path], typer.Argument(metavar="SCAN...")],
+    output: Folder,
+    um_per_px: Scale = None,
+    smallest_px: Smallest = None,
+) -> None:
+    """Cut each grain out of slide scans."""
+    from volclass.api import ash_segment
+    from volclass.ash.settings import ScanSettings
+
+    settings = ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px)
+    grains = ash_segment.segment(scans, output, settings)
+    typer.echo(f"Wrote {len(grains)} grains, grains.csv and an overlay of each scan to {output}.")
+
+
+@app.command()
+def classify(
+    paths: Pictures,
+    output: Output,
+    model: Model = None,
+    page: Page = None,
+    shares: Annotated[
+        Path | None, typer.Option(help="A table of the componentry to write.")
+    ] = None,
+    to_check: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write 50 grains a sample for you to label.")
+    ] = None,
+    checked: Annotated[Path | None, typer.Option(help="Their table, once filled in.")] = None,
+    doubtful: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Add the N most doubtful grains to the project.")
+    ] = 0,
+    watch: Watch = "juvenile",
+    margin: Margin = 5,
+    um_per_px: Scale = None,
+    smallest_px: Smallest = None,
+) -> None:
+    """Label the grains in pictures or whole scans, and give each sample's componentry."""
+    from volclass.api import ash_classify, ash_labelling
+    from volclass.ash.findings import as_text
+    from volclass.ash.settings import ComponentrySettings, ScanSettings
+    from volclass.core.output import write_table
+
+    _check_outputs([output, shares], paths, checked)
+    if to_check:
+        ash_labelling.require_empty(to_check)
+    settings = ComponentrySettings(watch=watch, margin=margin / 100)
+    scanning = ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px)
+    analysis = ash_classify.classify(paths, model, checked, settings, scanning, page)
+    write_table(analysis.table, output)
+    if shares:
+        write_table(analysis.componentry.table(), shares)
+    typer.echo(as_text(analysis.componentry))
+    typer.echo(f"\nWrote {', '.join(str(path) for path in (output, shares, page) if path)}.")
+    if to_check:
+        sheet = ash_labelling.write_checks(analysis, to_check)
+        typer.echo(f"Label the grains in {sheet}, then run this again with --checked {sheet}.")
+    if doubtful:
+        items, name = ash_labelling.add_doubtful(analysis, doubtful), analysis.data_set
+        typer.echo(
+            f"Added doubtful grains to {name}. To put them to raters:\n"
+            f"  dvc repro ash_batches@{name}\n"
+            f"  volclass survey round {name} --items {items}"
+        )
+
+
+@app.command()
+def componentry(
+    paths: Pictures,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv or .parquet file to write.")
+    ] = None,
+    page: Page = None,
+    watch: Watch = "juvenile",
+    margin: Margin = 5,
+) -> None:
+    """Give the componentry of the grains that you have labelled. It needs no model."""
+    from volclass.api import ash_componentry
+    from volclass.ash.findings import as_text
+    from volclass.ash.settings import ComponentrySettings
+    from volclass.core.output import write_table
+
+    _check_outputs([output], paths)
+    settings = ComponentrySettings(watch=watch, margin=margin / 100)
+    found = ash_componentry.componentry(paths, settings, page)
+    if output:
+        write_table(found.table(), output)
+    typer.echo(as_text(found))
+
+
+@app.command()
+def download(
+    output: Folder,
+    volcano: Annotated[str | None, typer.Option(help="Only volcanoes so named.")] = None,
+    sample: Annotated[
+        str | None, typer.Option(help="Only samples with this in their code.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="At most so many particles.")] = None,
+    site: Annotated[str | None, typer.Option(metavar="URL", help="A mirror of the site.")] = None,
+) -> None:
+    """Fetch labelled particles from VolcAshDB. Run it again to resume."""
+    from volclass.api import ash_download
+
+    labels = ash_download.download(output, volcano, sample, limit, site)
+    typer.echo(
+        f"{output} has {len(labels)} particles. Train with `volclass init DIR --ash {output}`."
+    )
+
+
+def _check_outputs(
+    outputs: list[Path | None], paths: list[Path], checked: Path | None = None
+) -> None:
+    from volclass.core.output import check_output
+
+    folders = {path if path.is_dir() else path.parent for path in paths}
+    inputs = [*paths, *(folder / "labels.csv" for folder in folders), *filter(None, [checked])]
+    for output in filter(None, outputs):
+        check_output(output, inputs)

@@ -84,7 +84,7 @@ def _sample_pictures(
 
 def draw_particle(rng: np.random.Generator, kind: str, cast: np.ndarray | float = 1) -> np.ndarray:
     """One RGBA grain of a class, under a light that multiplies red, green and blue by `cast`."""
-    look = _blend(_LOOKS[kind], _LOOKS[rng.choice(list(_LOOKS))], rng.beta(2, 3))
+    look = _blend(_LOOKS[kind], _LOOKS[rng.choice(list(_LOOKS))], rng.beta(1.5, 3.5))
     pits = _discs(rng, rng.poisson(look.vesicles * _stray(rng)))
     mask = _silhouette(rng, look)
     depth = cv2.distanceTransform(mask, cv2.DIST_L2, 5)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from volclass.ash.display import portrait
 from volclass.ash.images import decode_grain
 from volclass.ash.pictures import encode_picture
-from volclass.ash.sources import set_images
 from volclass.core.errors import InputError
 from volclass.core.items import ItemViews
 from volclass.core.parallel import map_items
+from volclass.pipeline.ash_images import project_images
 from volclass.pipeline.project import Project
 
 _SIDES_PX = {"thumbnail": 160, "main": 640}
@@ -17,10 +17,9 @@ _SIDES_PX = {"thumbnail": 160, "main": 640}
 def ash_views(
     project: Project, name: str, items: Sequence[str], full: bool = True
 ) -> dict[str, ItemViews]:
-    path = project.input_path(project.params.ash[name].path)
-    images = set_images(path)
+    images = project_images(project, name)
     if missing := [item for item in items if item not in images]:
-        raise InputError(f"{missing[0]} is not in {path}. Run `dvc repro` if its files changed.")
+        raise InputError(f"{missing[0]} is not in {name}. Run `dvc repro` if its files changed.")
     sides = {view: side for view, side in _SIDES_PX.items() if full or view == "thumbnail"}
 
     def views(item: str) -> ItemViews:

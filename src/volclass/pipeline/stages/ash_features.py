@@ -3,9 +3,9 @@
 import pandas as pd
 
 from volclass.ash.features import image_features, measure_images
-from volclass.ash.sources import set_images
 from volclass.core.output import write_table
 from volclass.core.progress import say
+from volclass.pipeline.ash_images import project_images
 from volclass.pipeline.item_cache import item_cache
 from volclass.pipeline.project import Project
 
@@ -14,7 +14,7 @@ _NAMED_PROBLEMS = 10
 
 def run(project: Project, name: str) -> None:
     index = pd.read_parquet(project.set_dir(name, "index") / "index.parquet")
-    images = set_images(project.input_path(project.params.ash[name].path))
+    images = project_images(project, name)
     features, problems = measure_images(
         [images[item] for item in index["item"]],
         keys=list(index["content"]),

@@ -1,6 +1,7 @@
 """List an ash data set's pictures with their labels and content hashes, and validate that."""
 
 from difflib import get_close_matches
+from pathlib import Path
 
 import pandas as pd
 
@@ -11,21 +12,28 @@ from volclass.core.files import content_hash
 from volclass.core.output import write_table
 from volclass.core.parallel import map_items
 from volclass.core.progress import say
+from volclass.pipeline.ash_images import set_folders
 from volclass.pipeline.expectations import validate
 from volclass.pipeline.project import Project
 
 
 def run(project: Project, name: str) -> None:
-    path = project.input_path(project.params.ash[name].path)
+    parts = [_index(project, path, prefix) for prefix, path in set_folders(project, name).items()]
+    index = pd.concat(parts, ignore_index=True)
+    index = index.fillna({column: "" for column in index if not column.startswith(SHARE)})
+    write_table(index, project.set_dir(name, "index") / "index.parquet")
+    classes = index["label"][index["label"] != ""].value_counts().sort_index()
+    labelled = ", ".join(f"{count} {label}" for label, count in classes.items())
+    say(f"{name}: {len(index)} pictures ({labelled or 'none labelled'}).")
+
+
+def _index(project: Project, path: Path, prefix: str) -> pd.DataFrame:
     if not (images := set_images(path)):
         raise InputError(f"{path} holds no pictures.")
     index = index_images(path, list(images))
     index["content"] = map_items(_content, list(images.values()), "Hashing pictures")
     validate(project, "ash", _as_checked(index), labels_source(path))
-    write_table(index.drop(columns="row"), project.set_dir(name, "index") / "index.parquet")
-    classes = index["label"][index["label"] != ""].value_counts().sort_index()
-    labelled = ", ".join(f"{count} {label}" for label, count in classes.items())
-    say(f"{name}: {len(index)} pictures ({labelled or 'none labelled'}).")
+    return index.drop(columns="row").assign(item=prefix + index["item"])
 
 
 def _content(image: ImageFile) -> str:

@@ -1,0 +1,64 @@
+"""Handing grains that were classified to people, to check or to rate."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from volclass.ash.analysis import Analysis
+from volclass.ash.checks import doubtful_grains, random_grains
+from volclass.ash.componentry import SAMPLE_KEYS
+from volclass.ash.pictures import encode_picture
+from volclass.ash.reading import read_grains
+from volclass.core.errors import InputError
+from volclass.core.files import content_hash
+from volclass.core.output import write_table
+from volclass.pipeline.params.editing import set_param
+from volclass.pipeline.project import Project
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty, and may hold your labels. Choose a new folder.")
+
+
+def write_checks(analysis: Analysis, folder: Path) -> Path:
+    """Write 50 random grains of each sample, and give the table in which to label them.
+
+    Neither shows the model's label, which would sway the person who checks.
+    """
+    require_empty(folder := Path(folder))
+    chosen = random_grains(analysis.grains)
+    names = [f"{number:03d}.png" for number in range(1, len(chosen) + 1)]
+    _write_cut_outs(analysis, chosen.assign(file=names), folder)
+    sheet = chosen.assign(picture=names, label="")[["picture", "label", "sample", "image"]]
+    write_table(sheet, folder / "checks.csv")
+    return folder / "checks.csv"
+
+
+def add_doubtful(analysis: Analysis, count: int, project: Path | None = None) -> Path:
+    """Add the `count` most doubtful grains, unlabelled, to the data set that trained the model.
+
+    Gives a table of them for `volclass survey round --items`. The set's own folder is untouched.
+    """
+    found, name = Project.find(project), analysis.data_set
+    if name not in found.params.ash:
+        raise InputError(f"The model learnt from {name}, which is no ash data set of this project.")
+    chosen = doubtful_grains(analysis.grains, analysis.classes, count)
+    digest = content_hash("".join(chosen["grain"] + chosen["image"]).encode())[:10]
+    folder = Path("data/added", digest)
+    chosen = chosen.assign(file=[f"{digest}-{number:04d}.png" for number in range(len(chosen))])
+    added = found.params.ash[name].added
+    if folder not in added:
+        _write_cut_outs(analysis, chosen, found.root / folder)
+        write_table(chosen[["file", *SAMPLE_KEYS, "grain"]], found.root / folder / "labels.csv")
+        set_param(found.root, ["ash", name, "added"], [*added, folder])
+    return found.root / folder / "labels.csv"
+
+
+def _write_cut_outs(analysis: Analysis, chosen: pd.DataFrame, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    wanted = dict(list(chosen.groupby("source")))
+    for batch in read_grains([analysis.files[name] for name in wanted], analysis.smallest_px):
+        for read in batch:
+            for part, file in wanted[read.image.name][["part", "file"]].to_numpy():
+                (folder / file).write_bytes(encode_picture(read.grains[part]))

@@ -1,0 +1,154 @@
+"""Each class's share of each sample, and whether one class's share changes with time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise, product
+
+import numpy as np
+import pandas as pd
+
+from volclass.ash.confusion import one_against_rest
+from volclass.ash.settings import ComponentrySettings
+from volclass.ash.shares import Evidence, change_p_value
+
+SAMPLE_KEYS = ["date", "sample", "size_fraction", "volcano"]
+_CHANGE_COLUMNS = ["size_fraction", "earlier", "later", "share_before", "share_after", "p_value"]
+
+
+@dataclass(frozen=True)
+class SampleShares:
+    """One size fraction of one sample."""
+
+    date: str
+    sample: str
+    size_fraction: str
+    volcano: str
+    grains: int
+    checked: int
+    unfamiliar: int
+    shares: pd.DataFrame
+    """By class: `counted` (the raw share of labels), `share`, `low`, `high` and `detected`."""
+    evidence: dict[str, Evidence]
+
+    @property
+    def title(self) -> str:
+        details = ", ".join(filter(None, [self.volcano, self.date, self.size_fraction]))
+        return (self.sample or "All grains") + (f" ({details})" if details else "")
+
+
+@dataclass(frozen=True)
+class Componentry:
+    samples: list[SampleShares]
+    settings: ComponentrySettings
+
+    def table(self) -> pd.DataFrame:
+        """A row for each sample and class."""
+        return pd.DataFrame(
+            {key: getattr(sample, key) for key in [*SAMPLE_KEYS, "grains", "checked"]}
+            | {"class": name, **row, "detection_limit": sample.evidence[name].detection_limit()}
+            for sample in self.samples
+            for name, row in sample.shares.to_dict("index").items()
+        )
+
+    def changes(self) -> pd.DataFrame:
+        """The watched class from each date to the next, and from the first to the last.
+
+        Only samples of one volcano and size fraction are compared. `changed` allows for the
+        number of comparisons, so that a steady series claims a change at most one time in 20.
+        """
+        watch = self.settings.watch
+        dated = [sample for sample in self.samples if sample.date and watch in sample.evidence]
+        rows = [
+            (
+                before.size_fraction,
+                *(f"{sample.sample} ({sample.date})".strip() for sample in (before, after)),
+                *(sample.shares.at[watch, "share"] for sample in (before, after)),
+                change_p_value(before.evidence[watch], after.evidence[watch]),
+            )
+            for _, series in groupby(sorted(dated, key=_series), key=_series)
+            for before, after in _pairs_in_time(list(series))
+        ]
+        changes = pd.DataFrame(rows, columns=_CHANGE_COLUMNS)
+        return changes.assign(changed=changes["p_value"] * len(changes) < 0.05)
+
+
+def _series(sample: SampleShares) -> tuple[str, str]:
+    return sample.volcano, sample.size_fraction
+
+
+def _pairs_in_time(samples: list[SampleShares]) -> list[tuple[SampleShares, SampleShares]]:
+    days = [list(day) for _, day in groupby(samples, key=lambda sample: sample.date)]
+    steps = [*pairwise(days), *([(days[0], days[-1])] if len(days) > 2 else [])]
+    return [pair for earlier, later in steps for pair in product(earlier, later)]
+
+
+def grain_numbers(pictures: pd.DataFrame) -> pd.Series:
+    """One number for all pictures that share a sample and `grain`; "" is a grain of its own."""
+    names = pictures.reindex(columns=[*SAMPLE_KEYS, "grain"]).fillna("").astype(str)
+    names["picture"] = np.where(names["grain"] == "", np.arange(len(names)), -1)
+    return names.groupby(list(names), sort=False).ngroup()
+
+
+def one_row_a_grain(pictures: pd.DataFrame) -> pd.DataFrame:
+    """The first picture of each grain, with `SAMPLE_KEYS` and the `truth` that most views have."""
+    numbers = grain_numbers(pictures)
+    known = pictures["truth"] != ""
+    votes = pictures["truth"][known].groupby(numbers[known]).value_counts().reset_index(level=1)
+    truth = votes["truth"][~votes.index.duplicated()]
+    keys = pictures.reindex(columns=SAMPLE_KEYS).fillna("")
+    return pictures.assign(**keys, truth=numbers.map(truth).fillna(""))[~numbers.duplicated()]
+
+
+def labelled_componentry(pictures: pd.DataFrame, settings: ComponentrySettings) -> Componentry:
+    """Of the grains that have a `label` from a person. Intervals hold counting error alone."""
+    grains = one_row_a_grain(pictures.assign(truth=pictures["label"]))
+    grains = grains[grains["truth"] != ""]
+    settings = settings.spelt_as(grains["truth"].unique().tolist())
+    # A watched class that nobody saw still has a detection limit.
+    classes = sorted({*grains["truth"], settings.watch})
+    perfect = np.eye(len(classes))[None]
+    grains = grains.assign(label=grains["truth"], unfamiliar=False)
+    return componentry(grains, classes, perfect, settings)
+
+
+def componentry(
+    grains: pd.DataFrame,
+    classes: Sequence[str],
+    confusion: np.ndarray,
+    settings: ComponentrySettings,
+) -> Componentry:
+    """Of a table with a row a grain: `SAMPLE_KEYS`, `label`, `unfamiliar`, and `truth` or ""."""
+    samples = [
+        SampleShares(
+            *keys,
+            len(rows),
+            int(rows["truth"].ne("").sum()),
+            int(rows["unfamiliar"].sum()),
+            *sample_shares(rows["label"].to_numpy(), rows["truth"].to_numpy(), classes, confusion),
+        )
+        for keys, rows in grains.groupby(SAMPLE_KEYS)
+    ]
+    return Componentry(samples, settings)
+
+
+def sample_shares(
+    labels: np.ndarray, truths: np.ndarray, classes: Sequence[str], confusion: np.ndarray
+) -> tuple[pd.DataFrame, dict[str, Evidence]]:
+    counts = np.array([np.sum(labels == name) for name in classes])
+    evidence = {}
+    for position, name in enumerate(classes):
+        states = (truths == name, (truths != name) & (truths != ""), truths == "")
+        tally = np.array([np.bincount(labels[state] != name, minlength=2) for state in states])
+        rates = one_against_rest(confusion, position, counts)
+        evidence[name] = Evidence(tally[:2], tally[2], *rates)
+    estimates = np.array([one.estimate(len(classes)) for one in evidence.values()])
+    share = estimates / estimates.sum()
+    low, high = np.transpose([one.interval() for one in evidence.values()])
+    table = {
+        "counted": counts / len(labels),
+        "share": share,
+        "low": np.minimum(low, share),
+        "high": np.maximum(high, share),
+        "detected": [one.detected() for one in evidence.values()],
+    }
+    return pd.DataFrame(table, index=list(classes)), evidence

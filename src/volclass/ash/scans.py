@@ -1,0 +1,114 @@
+"""A scan's grains: their cut-outs, places and sizes, and a picture of what was found."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from volclass.ash.blobs import Blobs
+from volclass.ash.masks import cut_out, filled
+from volclass.ash.pictures import MAX_GRAIN_PIXELS, decode_picture, encode_picture, resized
+from volclass.ash.segment import Segmentation, segment
+
+_CUT_OUT_NAME = re.compile(r"(.+)_x\d{5}_y\d{5}\.png")
+_PLACE_COLUMNS = ["x", "y", "left", "top", "width", "height", "area_px", "length_px", "breadth_px"]
+_PREVIEW_PX = 2400
+_WHOLE, _CUT = (0, 220, 90), (235, 40, 40)
+
+
+@dataclass(frozen=True)
+class Scan:
+    found: Segmentation
+    preview: bytes
+    preview_scale: float
+
+    def places(self, stem: str, um_per_px: float | None = None) -> pd.DataFrame:
+        """A row for each whole grain. It is named by its centre, which other settings keep."""
+        table = pd.DataFrame(map(_place, self.found.whole), columns=_PLACE_COLUMNS).round(1)
+        names = [f"{stem}_x{x:05.0f}_y{y:05.0f}.png" for x, y in table[["x", "y"]].to_numpy()]
+        table.insert(0, "image", pd.Series(names, dtype=str))
+        return table.join(sizes(table["area_px"], um_per_px))
+
+    def overlay(self, colours: Sequence[tuple[int, ...]] = ()) -> bytes:
+        """A JPEG with whole grains outlined in green or in `colours`, and cut ones crossed out."""
+        picture = decode_picture(self.preview, MAX_GRAIN_PIXELS)
+        thickness = 1 + max(picture.shape) // (1500 if len(self.found.whole) < 500 else 3000)
+        whole, cut = (
+            [np.rint(outline * self.preview_scale).astype(np.int32) for outline in group]
+            for group in (self.found.whole, self.found.cut)
+        )
+        for outline, colour in zip(whole, colours or [_WHOLE] * len(whole), strict=True):
+            cv2.polylines(picture, [outline], True, colour, thickness + bool(colours), cv2.LINE_AA)
+        for outline in cut:
+            cv2.polylines(picture, [outline], True, _CUT, thickness, cv2.LINE_AA)
+            centre = outline.mean(axis=(0, 1)).astype(int).tolist()
+            cv2.drawMarker(
+                picture, centre, _CUT, cv2.MARKER_TILTED_CROSS, 12 * thickness, thickness
+            )
+        return encode_picture(picture, ".jpg")
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"{len(self.found.whole)} whole grains; left out {len(self.found.cut)} cut by the "
+            f"edge and {self.found.specks} specks of dust"
+        )
+
+
+def cut_scan(blobs: Blobs, smallest_px: float | None = None) -> tuple[Scan, list[np.ndarray]]:
+    """What was found, and the RGBA cut-out of each whole grain."""
+    found = segment(blobs, smallest_px)
+    scale = min(1, _PREVIEW_PX / max(blobs.pixels.shape))
+    preview = encode_picture(resized(blobs.pixels, scale)[..., :3], ".jpg")
+    return Scan(found, preview, scale), [cut_out(blobs.pixels, grain) for grain in found.whole]
+
+
+def _place(outline: np.ndarray) -> tuple[float, ...]:
+    left, top, width, height = cv2.boundingRect(outline)
+    moments = cv2.moments(filled(outline), binaryImage=True)
+    area = moments["m00"]
+    breadth, length = sorted(side + 1 for side in cv2.minAreaRect(outline)[1])
+    centre = (left + moments["m10"] / area, top + moments["m01"] / area)
+    return *centre, left, top, width, height, int(area), length, breadth
+
+
+def sizes(area_px: pd.Series, um_per_px: float | None) -> pd.DataFrame:
+    """The diameter of the circle with each area; with a scale, also in µm and as φ.
+
+    >>> sizes(pd.Series([np.pi * 50**2]), um_per_px=5).iloc[0].to_dict()
+    {'diameter_px': 100.0, 'diameter_um': 500.0, 'phi': 1.0}
+    """
+    table = pd.DataFrame({"diameter_px": 2 * np.sqrt(area_px.astype(float) / np.pi)})
+    if um_per_px:
+        table["diameter_um"] = table["diameter_px"] * um_per_px
+        table["phi"] = -np.log2(table["diameter_um"] / 1000)
+    return table.round(3)
+
+
+def scan_stem(file: str) -> str:
+    """The stem of the scan that `segment` cut a file from, or "".
+
+    >>> scan_stem("grains/slide_3_x00120_y01875.png")
+    'slide_3'
+    """
+    name = _CUT_OUT_NAME.fullmatch(PurePath(file).name)
+    return name[1] if name else ""
+
+
+def distinct_stems(files: Sequence[str]) -> list[str]:
+    """Each file's stem, led by as many of its folders as it takes to tell it from the others.
+
+    >>> distinct_stems(["may/slide.tif", "june/slide.tif", "june/other.tif"])
+    ['may-slide', 'june-slide', 'other']
+    """
+    paths = pd.Series([PurePath(file) for file in files], dtype=object)
+    stems = paths.map(lambda path: path.stem)
+    for depth in range(2, max((len(path.parts) for path in paths), default=0) + 1):
+        longer = ["-".join([*path.parts[-depth:-1], path.stem]).lstrip("/.-") for path in paths]
+        stems = stems.mask(stems.map(str.casefold).duplicated(keep=False), pd.Series(longer))
+    repeats = stems.groupby(stems.map(str.casefold)).cumcount()
+    return [f"{stem}-{n + 1}" if n else stem for stem, n in zip(stems, repeats, strict=True)]

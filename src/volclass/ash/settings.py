@@ -1,0 +1,37 @@
+"""Settings for ash."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from pydantic import Field, PositiveFloat
+
+from volclass.core.errors import InputError
+from volclass.core.settings import Settings
+
+
+class ComponentrySettings(Settings):
+    watch: str = "juvenile"
+    """The class whose presence and change matter most."""
+    margin: float = Field(0.05, gt=0, lt=0.5)
+    """The wanted half-width of that class's interval, as a share."""
+
+    def spelt_as(self, classes: Sequence[str]) -> Self:
+        same = [name for name in classes if name.casefold() == self.watch.casefold()]
+        return self.model_copy(update={"watch": same[0]}) if same else self
+
+    def among(self, classes: Sequence[str]) -> Self:
+        """For a model with these `classes`, which need not include the default."""
+        settings = self.spelt_as(classes)
+        if settings.watch not in classes and self.watch != DEFAULT_COMPONENTRY.watch:
+            raise InputError(f"The model has no class {self.watch}, only {', '.join(classes)}.")
+        return settings
+
+
+class ScanSettings(Settings):
+    um_per_px: PositiveFloat | None = None
+    smallest_px: PositiveFloat | None = None
+    """The diameter below which a thing is dust; by default a fifth of the usual grain's."""
+
+
+DEFAULT_COMPONENTRY = ComponentrySettings()
+DEFAULT_SCANNING = ScanSettings()

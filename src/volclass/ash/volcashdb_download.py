@@ -1,0 +1,143 @@
+"""VolcAshDB's particles as a labelled folder."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+import pandas as pd
+
+from volclass.ash.pictures import MAX_GRAIN_PIXELS, read_header
+from volclass.ash.sources import PICTURE_SUFFIXES, tell_problems
+from volclass.ash.volcashdb import CLASSES, calendar_dates, describe_names, percentage_labels
+from volclass.ash.volcashdb_client import Route
+from volclass.core.errors import InputError
+from volclass.core.files import content_hash, read_json, replacing, write_json, write_text
+from volclass.core.output import write_table
+from volclass.core.progress import progress
+from volclass.core.tables import read_table
+
+Record = dict[str, Any]
+
+_PAGE_SIZE = 1000
+_MOST_PAGES = 500
+_SAFE_NAME = re.compile(r"\w[\w .,()+=-]{0,200}")
+_CREDIT = """\
+These pictures and labels are from VolcAshDB, {site}, by Damià Benet and colleagues.
+
+They are licensed under CC BY 4.0 (https://creativecommons.org/licenses/by/4.0/) and the
+ODbL 1.0 (https://opendatacommons.org/licenses/odbl/1-0/), and also under the French Open
+Licence 2.0. Credit VolcAshDB, and keep this notice with any copy or database made from them.
+
+volclass wrote labels.csv from the site's records, and renamed its four classes.
+"""
+
+
+def download_particles(
+    folder: Path,
+    site: str,
+    filters: Mapping[str, str],
+    limit: int | None,
+    sleep: Callable[[float], None] = time.sleep,
+) -> pd.DataFrame:
+    """Fetch what `folder` lacks, and give the rows of its `labels.csv`."""
+    state = folder / ".download"
+    if not state.exists() and folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} holds other files. Choose a new folder for the download.")
+    state.mkdir(parents=True, exist_ok=True)
+    api = Route(f"{site}/api", 20, 300, sleep)
+    particles = _listing(api, "particles", filters, state, limit)[:limit]
+    if not particles:
+        raise InputError(f"{site} has no particles that match.")
+    table = _labels(particles, *(_listing(api, kind, {}, state) for kind in ("samples", "afes")))
+    write_text(_CREDIT.format(site=site), folder / "LICENCE.txt")
+    try:
+        images = Route(f"{site}/images/particles", 500, 900, sleep)
+        missing = [file for file in table["file"] if not (folder / file).is_file()]
+        problems = {file: _fetch(images, file, folder) for file in progress(missing, "Downloading")}
+    finally:  # Even a part of the download is a data set.
+        table = _write_labels(table, folder)
+    tell_problems({file: problem for file, problem in problems.items() if problem}, len(table))
+    for page in state.glob("*.json"):  # The next run should see what the site has added.
+        page.unlink()
+    return table
+
+
+def _listing(
+    api: Route, kind: str, filters: Mapping[str, str], state: Path, limit: int | None = None
+) -> list[Record]:
+    """Every record of a kind. Pages are kept, so that a resumed run does not ask for them again."""
+    records: list[Record] = []
+    for page in count(1):
+        query: dict[str, str | int] = {**filters, "limit": _PAGE_SIZE, "page": page}
+        kept = state / f"{content_hash(f'{api.url}/{kind}{query}'.encode())[:16]}.json"
+        reply = read_json(kept) if kept.exists() else _parsed(api.get(kind, query), api.url)
+        write_json(reply, kept)
+        records += reply["data"]
+        if not reply["more"] or (limit and len(records) >= limit) or page == _MOST_PAGES:
+            break
+    return records
+
+
+def _parsed(body: bytes | None, url: str) -> dict[str, Any]:
+    try:
+        reply = json.loads(body or "[]")  # A page past the last is a 404.
+        if isinstance(reply, list):
+            reply = {"data": reply}
+        more = reply.get("pagination", {}).get("hasNext", False)
+        return {"data": [dict(record) for record in reply["data"]], "more": bool(more)}
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise InputError(f"{url} did not answer as VolcAshDB does.") from None
+
+
+def _labels(particles: list[Record], samples: list[Record], events: list[Record]) -> pd.DataFrame:
+    event_codes = {sample.get("sample_code"): sample.get("afe_code") for sample in samples}
+    by_code = {event.get("afe_code"): event for event in events}
+    rows = []
+    for particle in particles:
+        event = by_code.get(event_codes.get(particle.get("sample_code")), {})
+        rows.append(
+            {
+                "file": unquote(urlsplit(str(particle.get("imgURL"))).path.rpartition("/")[2]),
+                "sample": particle.get("sample_code"),
+                "volcano": particle.get("volc_name"),
+                "subtype": particle.get("sub_type"),
+                "eruptive_style": event.get("eruptive_style"),
+                "date": event.get("afe_date"),
+            }
+        )
+    table = pd.DataFrame(rows, dtype=str)
+    shares = pd.DataFrame([one.get("main_type") or {} for one in particles], columns=list(CLASSES))
+    table = table.join(percentage_labels(shares.apply(pd.to_numeric, errors="coerce")))
+    table = table.assign(date=calendar_dates(table["date"])).drop_duplicates("file")
+    table = table.set_index("file").combine_first(describe_names(list(table["file"])))
+    return table.rename_axis("file").reset_index()
+
+
+def _fetch(images: Route, file: str, folder: Path) -> str:
+    """Save one picture, or say why not. Only its name is taken from the record, never its host."""
+    if not (_SAFE_NAME.fullmatch(file) and file.lower().endswith(PICTURE_SUFFIXES)):
+        return "The name is not a plain picture file's."
+    if (content := images.get(quote(file))) is None:
+        return "The site has no such picture."
+    try:
+        read_header(content, MAX_GRAIN_PIXELS)
+    except InputError as error:
+        return str(error)
+    with replacing(folder / file) as draft:
+        draft.write_bytes(content)
+    return ""
+
+
+def _write_labels(table: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    """Rows that are there already stay as they are, with any corrections by the user."""
+    path = folder / "labels.csv"
+    if path.exists():
+        table = pd.concat([read_table(path, {}, ["file"]).cells, table]).drop_duplicates("file")
+    table = table[table["file"].isin([file.name for file in folder.iterdir()])]
+    write_table(table, path)
+    return table.reset_index(drop=True)

@@ -1,0 +1,118 @@
+"""The page that a petrologist hands on: shares, overlays, sizes, and grains with their reasons."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_rgb
+
+from volclass.ash.analysis import Analysis
+from volclass.ash.checks import doubtful_grains
+from volclass.ash.componentry import SAMPLE_KEYS, Componentry, SampleShares
+from volclass.ash.findings import unfamiliar_warnings
+from volclass.core.files import write_text
+from volclass.core.plotting import class_colours
+from volclass.inference.card import SYNTHETIC_WARNING
+from volclass.report.ash_figures import sizes_figure
+from volclass.report.ash_shares import RECYCLED_NOTE, overview_blocks, sample_blocks
+from volclass.report.page import (
+    Block,
+    DataTable,
+    Folded,
+    Gallery,
+    Heading,
+    Paragraph,
+    Picture,
+    Section,
+    render_page,
+)
+
+_TITLE = "Ash componentry"
+_SHOWN_PER_CLASS = 48
+_SHOWN_DOUBTFUL = 12
+_METHOD = (
+    "Shares are corrected for how the model confused classes on grains that it had not seen, and "
+    "by any grains that a person checked. Intervals hold counting error, and how that confusion "
+    "differs between samples. The raw count is the plain share of the model's labels."
+)
+
+
+def write_sample_page(analysis: Analysis, path: Path) -> None:
+    componentry = analysis.componentry
+    summary = [
+        *overview_blocks(componentry),
+        Paragraph(f"Model: {analysis.model}. {_METHOD}"),
+        Paragraph(RECYCLED_NOTE),
+    ]
+    if analysis.problems:
+        names = [Path(name).name for name in analysis.problems]
+        left_out = pd.DataFrame({"File": names, "Why": list(analysis.problems.values())})
+        summary.append(DataTable(left_out, f"{len(left_out)} left out"))
+    sections = [Section("Summary", summary, analysis.synthetic)]
+    sections += [_sample_section(analysis, sample) for sample in componentry.samples]
+    notices = [SYNTHETIC_WARNING] * analysis.synthetic + unfamiliar_warnings(componentry)
+    write_text(render_page(_TITLE, sections, notices), Path(path))
+
+
+def write_labelled_page(componentry: Componentry, path: Path, synthetic: bool) -> None:
+    blocks = [
+        Paragraph("A person labelled these grains. Intervals hold counting error alone."),
+        *overview_blocks(componentry),
+        *(block for sample in componentry.samples for block in sample_blocks(componentry, sample)),
+        Paragraph(RECYCLED_NOTE),
+    ]
+    write_text(render_page(_TITLE, [Section("Labelled grains", blocks, synthetic)]), Path(path))
+
+
+def _sample_section(analysis: Analysis, sample: SampleShares) -> Section:
+    keys = [getattr(sample, key) for key in SAMPLE_KEYS]
+    grains = analysis.grains[analysis.grains[SAMPLE_KEYS].eq(keys).all(axis=1)]
+    doubtful = doubtful_grains(grains, analysis.classes, _SHOWN_DOUBTFUL)
+    blocks = [
+        *sample_blocks(analysis.componentry, sample),
+        *(_overlay(analysis, file) for file in grains["source"].unique() if file in analysis.scans),
+        Heading("Grain sizes"),
+        Picture(sizes_figure(grains, analysis.classes), _size_caption(grains)),
+        Heading("The most doubtful grains"),
+        Gallery([_portrait(grain) for grain in doubtful.to_dict("records")], width_px=150),
+        Heading("Grains by class, the surest first"),
+        *(_class_gallery(str(name), rows) for name, rows in grains.groupby("label")),
+    ]
+    return Section(sample.title, blocks, analysis.synthetic)
+
+
+def _overlay(analysis: Analysis, file: str) -> Picture:
+    scan, colours = analysis.scans[file], class_colours(analysis.classes)
+    labels = analysis.pictures[analysis.pictures["source"] == file].set_index("part")["label"]
+    outlines = labels.map(colours).reindex(range(len(scan.found.whole)), fill_value="grey")
+    picture = scan.overlay([tuple(round(255 * part) for part in to_rgb(one)) for one in outlines])
+    caption = f"{Path(file).name}: {scan.summary}. Outlines have the colours of the classes below."
+    return Picture(picture, caption)
+
+
+def _size_caption(grains: pd.DataFrame) -> str:
+    column, unit = ("diameter_um", "µm") if "diameter_um" in grains else ("diameter_px", "pixels")
+    small, middle, large = grains[column].quantile([0.1, 0.5, 0.9])
+    return (
+        f"Diameters of circles of equal area, by the model's label. By number, the median is "
+        f"{middle:.0f} {unit}, and eight in ten lie between {small:.0f} and {large:.0f}."
+        + " No scale was given."
+        * (unit == "pixels")
+    )
+
+
+def _class_gallery(name: str, grains: pd.DataFrame) -> Block:
+    ranked = grains.sort_values(f"p:{name}", ascending=False)
+    steps = np.linspace(0, len(ranked) - 1, min(len(ranked), _SHOWN_PER_CLASS)).round().astype(int)
+    pictures = [_portrait(grain) for grain in ranked.iloc[steps].to_dict("records")]
+    caption = f"{len(steps)} of them, evenly spaced in confidence." * (len(steps) < len(ranked))
+    return Folded(f"{name}: {len(ranked)} grains", [Gallery(pictures, caption, 150)])
+
+
+def _portrait(grain: dict) -> Picture:
+    label = grain["label"]
+    marks = ", unfamiliar" * grain["unfamiliar"] + f", checked: {grain['truth']}" * bool(
+        grain["truth"]
+    )
+    caption = f"{label} {grain[f'p:{label}']:.0%}{marks}"
+    return Picture(grain["portrait"], caption, [*grain["reasons"], Path(grain["image"]).stem])
