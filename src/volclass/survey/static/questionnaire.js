@@ -9,6 +9,7 @@ const saveHere = (change) => save(form.dataset.save, change);
 // Sliders. A range input always has a value, so whether it was rated is kept beside it.
 
 const isRated = (slider) => "rated" in slider.parentElement.dataset;
+const scoreOf = (slider) => (isRated(slider) ? slider.valueAsNumber : null);
 
 function showSliders() {
   for (const slider of sliders) {
@@ -27,30 +28,46 @@ function showSliders() {
   document.getElementById("unrated").textContent = `${open} not rated`;
 }
 
-function rate(slider, score) {
+function setScore(slider, score) {
   slider.value = score ?? 0;
   slider.parentElement.toggleAttribute("data-rated", score !== null);
   showSliders();
-  saveHere({ scores: { [slider.dataset.class]: score === null ? null : slider.valueAsNumber } });
+}
+
+function rate(slider, score) {
+  setScore(slider, score);
+  saveHere({ scores: { [slider.dataset.class]: scoreOf(slider) } });
 }
 
 // A click on the resting thumb fires no change, nor does a tap on the track in some browsers.
-function rateAtPointer(slider, event) {
+function scoreAtPointer(slider, event) {
   const { left, width, height } = slider.getBoundingClientRect();
   const offset = event.clientX - left - width / 2;
-  rate(slider, Math.abs(offset) < height / 2 ? 0 : offset / (width / 2 - height / 3));
+  return Math.abs(offset) < height / 2 ? 0 : offset / (width / 2 - height / 3);
 }
 
 for (const slider of sliders) {
-  slider.addEventListener("input", () => {
-    slider.parentElement.toggleAttribute("data-rated", true);
-    showSliders();
+  // A finger that lands on a slider moves it, even if it goes on to scroll the page.
+  let press = null;
+  const moved = (show) => () => {
+    if (press?.scrolled) setScore(slider, press.before);
+    else show(slider, slider.valueAsNumber);
+  };
+  slider.addEventListener("input", moved(setScore));
+  slider.addEventListener("change", moved(rate));
+  slider.addEventListener("pointerdown", (event) => {
+    press = event.button === 0 ? { before: scoreOf(slider) } : null;
   });
-  slider.addEventListener("change", () => rate(slider, slider.valueAsNumber));
-  slider.addEventListener("click", (event) => {
-    if (isRated(slider)) rate(slider, slider.valueAsNumber);
-    else if (event.detail) rateAtPointer(slider, event);
+  slider.addEventListener("pointercancel", () => {
+    if (!press) return;
+    press.scrolled = true;
+    setScore(slider, press.before);
   });
+  slider.addEventListener("pointerup", (event) => {
+    if (press) rate(slider, scoreOf(slider) ?? scoreAtPointer(slider, event));
+    press = null;
+  });
+  slider.addEventListener("touchend", () => setTimeout(() => (press = null)));
   slider.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey) return;
     if (event.key === "0") rate(slider, 0);

@@ -1,0 +1,177 @@
+import shutil
+from unittest.mock import patch
+
+import pandas as pd
+import pytest
+
+from tests.survey.support import (
+    add_round,
+    app_of,
+    exported,
+    measure,
+    measured_project,
+    rate_batch,
+    stand_in_views,
+)
+from volclass.api import survey
+from volclass.core.errors import InputError
+from volclass.pipeline.project import Project
+from volclass.pipeline.stages import batches
+from volclass.pipeline.survey_folder import Survey, choose_data_set
+from volclass.pipeline.survey_identity import reassigned_items
+from volclass.survey.frozen import frozen_items
+
+
+@pytest.fixture
+def project(make_project):
+    return measured_project(make_project)
+
+
+@pytest.fixture
+def rated(project):
+    """One batch, in which event n has a VT score of n / 100."""
+    add_round(project, count=1)
+    rate_batch(app_of(project))
+    return project
+
+
+def frozen(project):
+    with Survey(project, "vent").open() as store:
+        return frozen_items(store)["name"].tolist()
+
+
+def numbers(ratings):
+    return (ratings["VT"] * 100).round().astype(int)
+
+
+def test_serving_freezes_the_proposal_once(project):
+    def serve():
+        with (
+            patch("volclass.pipeline.survey_rounds.item_views", stand_in_views),
+            patch("volclass.survey.web.run_server"),
+        ):
+            batches.run(project, "vent")
+            survey.serve(project=project.root)
+        return pd.read_csv(project.set_dir("vent", "batches") / "batches.csv")["event"].tolist()
+
+    proposal = serve()
+    measure(project, range(100, 180))
+    assert serve() != proposal == frozen(project)
+
+
+def test_export_registers_the_study_and_shows_how_full_each_batch_is(rated):
+    add_round(rated, count=1)
+    fill = survey.export(project=rated.root, output=rated.root / "copy.parquet")
+    assert fill[["batch", "finished", "answers"]].to_numpy().tolist() == [
+        ["b1", 1, 10],
+        ["b2", 0, 0],
+    ]
+    study = Project(rated.root).params.ratings["vent-survey"]
+    assert (study.path.as_posix(), study.rates) == ("data/ratings/vent-survey.csv", "vent")
+    ratings = pd.read_parquet(rated.root / "copy.parquet")
+    assert ratings["event"].tolist() == [f"quake{number}" for number in numbers(ratings)]
+
+
+def test_a_survey_without_answers_leaves_the_pipeline_alone(project):
+    add_round(project)
+    survey.export(project=project.root)
+    assert not Project(project.root).params.ratings
+    assert not (project.root / "data/ratings").exists()
+
+
+def test_answers_follow_their_events_into_a_renumbered_catalogue(rated):
+    before = exported(rated)
+    measure(rated, range(40), names=range(39, -1, -1), content="cut again")
+    assert reassigned_items(Project(rated.root), "vent-survey") == set(before["event"])
+    after = exported(rated)
+    assert after["event"].tolist() == [f"quake{39 - number}" for number in numbers(after)]
+    assert not reassigned_items(Project(rated.root), "vent-survey")
+
+
+def test_answers_never_pass_to_new_events_with_the_old_ids(rated):
+    measure(rated, range(100, 140), names=range(40))
+    add_round(rated, count=4)
+    events = exported(rated)["event"]
+    assert events.nunique() == 10
+    assert not events.isin([f"quake{number}" for number in range(40)]).any()
+
+
+@pytest.mark.parametrize("change", ["edited", "another store"])
+def test_export_overwrites_only_its_own_file(rated, change):
+    exported(rated)
+    path = rated.root / "data/ratings/vent-survey.csv"
+    if change == "edited":
+        path.write_text(path.read_text().replace("r1", "me"))
+    else:
+        shutil.rmtree(rated.root / "survey")
+        add_round(rated)
+        rate_batch(app_of(rated))
+    kept = path.read_bytes()
+    with pytest.raises(InputError, match="left as it is"):
+        survey.export(project=rated.root)
+    survey.export(study="again", project=rated.root)
+    assert path.read_bytes() == kept
+    assert "again" in Project(rated.root).params.ratings
+
+
+def test_rounds_never_repeat_an_item(project):
+    add_round(project, count=3)
+    assert add_round(project, count=3)["batch"].tolist() == ["b1", "b2", "b3", "b4"]
+    assert len(set(frozen(project))) == 40
+    with pytest.raises(InputError, match="no items for a round"):
+        add_round(project)
+
+
+def test_the_least_sure_items_make_an_uncertain_round(project):
+    sure = pd.Series(range(40)) / 40
+    predictions = pd.DataFrame({"item": [f"quake{n}" for n in range(40)], "label": "VT"})
+    predictions = predictions.assign(VT=sure, LP=1 - sure, unfamiliar=False)
+    with patch("volclass.pipeline.champion.predict_items", return_value=predictions):
+        add_round(project, uncertain=True, count=1, size=3)
+    rate_batch(app_of(project))
+    ratings = exported(project)
+    assert sorted(numbers(ratings)) == [19, 20, 21]
+    assert set(ratings["selection"]) == {"uncertain"}
+
+
+def test_a_table_of_items_makes_an_uncertain_round(project):
+    (path := project.root / "doubtful.csv").write_text(
+        "Image;why\nC:\\x\\quake3;a\nquake5;b\nquake7;c"
+    )
+    fill = add_round(project, items=path, size=2)
+    assert fill[["selection", "items"]].to_numpy().tolist() == [["uncertain", 2], ["uncertain", 1]]
+    assert sorted(frozen(project)) == ["quake3", "quake5", "quake7"]
+    path.write_text("item\nquake1\nquake99\n")
+    with pytest.raises(InputError, match="row 3: 'quake99' is not one item"):
+        add_round(project, items=path)
+
+
+def test_the_data_set_must_be_named_only_when_it_is_not_clear(make_project):
+    project = measured_project(make_project, ash={"grains": {"path": "grains"}})
+    with pytest.raises(InputError, match="Name one of the data sets: vent, grains"):
+        choose_data_set(project, None)
+    add_round(project, data_set="vent")
+    assert choose_data_set(project, None) == "vent"
+
+
+def test_forms_add_batches_and_later_exports_update_them(project):
+    def load(events, rows, **options):
+        export, columns = project.root / "export.csv", project.root / "map.yaml"
+        export.write_text("id,1VT,1LP,2VT,2LP\n" + rows)
+        columns.write_text(f"events: {events}\nclasses: [VT, LP]\nscore: '{{event}}{{class}}'")
+        counts = survey.import_answers(export, columns, project=project.root, **options)
+        return counts[["batch", "raters"]].to_numpy().tolist()
+
+    assert load("[quake1, quake2]", "1,1,-1,-1,1") == [["b1", 1]]
+    assert load("[quake3, 007]", "1,0.5,-1,,") == [["b1", 1], ["b2", 1]]
+    assert load("[quake1, quake2]", "2,0,0,0,0\n1,1,-1,-1,1") == [["b1", 2], ["b2", 1]]
+    with pytest.raises(InputError, match="has 2 answers that this export lacks"):
+        load("[quake1, quake2]", "2,0,0,0,0")
+    assert load("[quake1, quake2]", "2,0,0,0,0", replace=True) == [["b1", 1], ["b2", 1]]
+    ratings = pd.read_csv(project.root / "data/ratings/vent-imported.csv")
+    assert ratings[["event", "VT", "LP"]].to_numpy().tolist() == [
+        ["quake1", 0, 0],
+        ["quake2", 0, 0],
+        ["quake3", 0.5, -1],
+    ]
+    assert Project(project.root).params.ratings["vent-imported"].rates == "vent"
