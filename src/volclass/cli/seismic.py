@@ -1,5 +1,73 @@
 """`volclass seismic`."""
 
-from volclass.cli.options import command_group
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from volclass.cli.options import Model, Output, command_group, number_pair
 
 app = command_group("Earthquake catalogues and waveforms.")
+
+EventFiles = Annotated[
+    list[Path],
+    typer.Argument(metavar="PATH...", help="miniSEED or SAC files of one event each, or folders."),
+]
+
+
+@app.command()
+def catalogue(
+    file: Annotated[Path, typer.Argument(help="QuakeML, FDSN text, CSV, xlsx or Parquet.")],
+    centre: Annotated[str, typer.Option(metavar="LAT,LON", help="The summit, in degrees.")],
+    output: Output,
+    radius_km: Annotated[float, typer.Option(help="The farthest epicentre to keep.")] = 9.5,
+    max_depth_km: Annotated[float, typer.Option(help="Keep shallower events.")] = 20,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=HEADING", help="A heading that is not recognised: time=Fecha."),
+    ] = None,
+) -> None:
+    """Keep the events at one volcano."""
+    from volclass.api import seismic
+    from volclass.core.output import check_output, write_table
+
+    check_output(output, [file])
+    columns = dict(pair.partition("=")[::2] for pair in column or [])
+    summit = number_pair(centre, "--centre")
+    write_table(seismic.catalogue(file, summit, radius_km, max_depth_km, columns), output)
+
+
+@app.command()
+def features(
+    paths: EventFiles,
+    output: Output,
+    onset: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="From each file's start.  [default: picked]"),
+    ] = None,
+    length_s: Annotated[float, typer.Option(help="The window's length.")] = 20,
+    band_hz: Annotated[
+        str, typer.Option(metavar="LOW,HIGH", help="The filter's corners.")
+    ] = "1,25",
+) -> None:
+    """Measure the frequency index and the other features of events that are already cut."""
+    from volclass.api import seismic
+    from volclass.core.output import check_output, write_table
+
+    check_output(output, paths)
+    table = seismic.features(paths, onset, length_s, number_pair(band_hz, "--band-hz"))
+    write_table(table, output)
+    typer.echo(f"Wrote the features of {len(table)} events to {output}.")
+
+
+@app.command()
+def classify(paths: EventFiles, output: Output, model: Model = None) -> None:
+    """Give each event a label, a probability for each class, and whether it is unfamiliar."""
+    from volclass.api import seismic
+    from volclass.core.output import check_output, write_table
+
+    check_output(output, paths)
+    table = seismic.classify(paths, model)
+    write_table(table, output)
+    counts = ", ".join(f"{count} {label}" for label, count in table["label"].value_counts().items())
+    typer.echo(f"Wrote {output}: {counts}; {table['unfamiliar'].sum()} unfamiliar.")

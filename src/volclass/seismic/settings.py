@@ -1,16 +1,60 @@
 """Which events to take, and how to cut and filter them."""
 
+from typing import Annotated, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
 from volclass.core.settings import Settings
+
+USABLE_SHARE_OF_RATE = 0.4
+"""Above this share of the sampling rate, a digitiser's own filter shapes the spectrum."""
+
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=360)]
 
 
 class SubsetSettings(Settings):
-    centre: tuple[float, float]
-    radius_km: float = 9.5
+    centre: tuple[Latitude, Longitude]
+    radius_km: PositiveFloat = 9.5
     max_depth_km: float = 20
+    min_magnitude: float | None = None
+
+
+class StationSettings(Settings):
+    """Which stations measure an event: the `count` nearest that have usable data."""
+
+    max_distance_km: PositiveFloat = 10
+    count: PositiveInt = 3
+    p_velocity_km_s: PositiveFloat = 4.5
 
 
 class WindowSettings(Settings):
-    before_s: float = 0.5
-    length_s: float = 20
-    band_hz: tuple[float, float] = (1, 25)
-    rate_hz: float = 50
+    before_s: NonNegativeFloat = 0.5
+    length_s: float = Field(20, ge=2, le=3600)
+    band_hz: tuple[PositiveFloat, PositiveFloat] = (1, 25)
+    rate_hz: float = Field(50, gt=0, le=1000)
+
+    @property
+    def samples(self) -> int:
+        return round(self.length_s * self.rate_hz)
+
+    @property
+    def top_hz(self) -> float:
+        """The highest frequency that features use, and that a channel must therefore record."""
+        return min(self.band_hz[1], USABLE_SHARE_OF_RATE * self.rate_hz)
+
+    @property
+    def pad_s(self) -> float:
+        """How long the filter takes to forget where the data began."""
+        return 5 / self.band_hz[0]
+
+    @model_validator(mode="after")
+    def _check_band(self) -> Self:
+        low_hz, high_hz = self.band_hz
+        if high_hz > self.rate_hz / 2 or 2 * low_hz > self.top_hz:
+            raise ValueError("band_hz must span an octave or more, and end by half of rate_hz")
+        if low_hz * self.length_s < 4:
+            raise ValueError("length_s must hold four periods of the band's lowest frequency")
+        if self.before_s >= self.length_s / 2:
+            raise ValueError("before_s must be under half of length_s")
+        return self

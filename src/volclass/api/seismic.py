@@ -1,0 +1,153 @@
+"""`volclass seismic`."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+from pydantic import ValidationError
+
+from volclass.core.errors import InputError
+from volclass.core.parallel import map_items
+from volclass.core.progress import say
+from volclass.core.settings import Settings
+from volclass.seismic.catalogue import check_catalogue, read_catalogue
+from volclass.seismic.event_files import (
+    EventMeasurement,
+    find_event_files,
+    measure_event,
+    read_event_bytes,
+)
+from volclass.seismic.features import FEATURE_NAMES
+from volclass.seismic.settings import SubsetSettings, WindowSettings
+from volclass.seismic.subset import describe_subset, subset_events
+
+_CATALOGUE_COLUMNS = ["event", "time", "latitude", "longitude", "depth_km", "magnitude"]
+_PROBLEMS_SHOWN = 20
+_Settings = TypeVar("_Settings", bound=Settings)
+
+
+def catalogue(
+    path: Path,
+    centre: tuple[float, float],
+    radius_km: float = 9.5,
+    max_depth_km: float = 20,
+    columns: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """The events at a volcano, oldest first. Those without a location are kept.
+
+    The columns are `event, time, latitude, longitude, depth_km, magnitude, distance_km`.
+    `columns` gives the file's heading for any that is not recognised, as {"time": "Fecha"}.
+    """
+    subset = _checked(SubsetSettings, centre=centre, radius_km=radius_km, max_depth_km=max_depth_km)
+    events = read_catalogue(path, columns)
+    check_catalogue(events, path)
+    kept = subset_events(events, subset)
+    say(f"{path}: {describe_subset(len(events), kept, subset)}")
+    return kept[[*_CATALOGUE_COLUMNS, "distance_km"]]
+
+
+def features(
+    paths: Sequence[Path],
+    onset_s: float | None = None,
+    length_s: float = 20,
+    band_hz: tuple[float, float] = (1, 25),
+) -> pd.DataFrame:
+    """`event` (the file's stem), `station` and the features of each event file.
+
+    `onset_s` counts from the start of each recording; without it the onset is picked. A file
+    that cannot be measured is named on standard error, with the reason, and left out.
+    """
+    if onset_s is not None and not onset_s >= 0:
+        raise InputError("The onset counts from the start of the recording, so it is 0 or more.")
+    rate_hz = max(WindowSettings().rate_hz, 2 * band_hz[1])
+    window = _checked(WindowSettings, length_s=length_s, band_hz=band_hz, rate_hz=rate_hz)
+    files = _event_files(paths)
+
+    def measure(file: Path) -> EventMeasurement | InputError:
+        try:
+            return measure_event(read_event_bytes(file), window, onset_s)
+        except InputError as error:
+            return error.with_traceback(None)
+
+    results = map_items(measure, files, "Measuring events")
+    problems = {at: str(error) for at, error in enumerate(results) if isinstance(error, InputError)}
+    _tell_problems(files, problems)
+    rows = [
+        (event, result.station, *result.features)
+        for event, result in zip(_event_names(files), results, strict=True)
+        if not isinstance(result, InputError)
+    ]
+    return pd.DataFrame(rows, columns=["event", "station", *FEATURE_NAMES])
+
+
+def classify(paths: Sequence[Path], model: str | None = None) -> pd.DataFrame:
+    """`event, label`, a probability for each class, and `unfamiliar`, for each event file.
+
+    `model` is a model's folder or MLflow URI; by default it is this project's champion. A file
+    that cannot be measured is named on standard error, with the reason, and left out.
+    """
+    from volclass.api.models import open_classifier
+
+    files = _event_files(paths)
+    classifier = open_classifier("seismic", model)
+    classified = classifier.classify([partial(read_event_bytes, file) for file in files])
+    _tell_problems(files, classified.problems)
+    table = classified.table.copy()
+    table.insert(0, "event", pd.Series(_event_names(files))[table.index])
+    return table.reset_index(drop=True)
+
+
+def ruapehu_params() -> dict[str, Any]:
+    """The sections of `params.yaml` that fetch the paper's study area from GeoNet."""
+    service, folder = {"service": "https://service.geonet.org.nz"}, "data/sets/ruapehu/fdsn"
+    return {
+        "catalogues": {
+            "ruapehu": {
+                "catalogue": f"{folder}/events.csv",
+                "stations": f"{folder}/stations.csv",
+                "waveforms": f"{folder}/waveforms.csv",
+                "subset": {"centre": [-39.28, 175.56], "radius_km": 9.5, "max_depth_km": 20},
+                "nearest": {"max_distance_km": 10, "count": 3},
+                "window": WindowSettings().model_dump(mode="json"),
+            }
+        },
+        "downloads": {
+            "events": {"ruapehu": {**service, "start": "2007-01-01", "end": "2024-01-01"}},
+            "stations": {"ruapehu": {**service, "network": "NZ"}},
+            "waveforms": {"ruapehu": {**service}},
+        },
+    }
+
+
+def _checked(settings: type[_Settings], **values: Any) -> _Settings:
+    try:
+        return settings(**values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        message = problem["msg"].removeprefix("Value error, ")
+        raise InputError(": ".join([*map(str, problem["loc"][:1]), message]) + ".") from None
+
+
+def _event_files(paths: Sequence[Path]) -> list[Path]:
+    if not (files := find_event_files(paths)):
+        raise InputError(f"There are no waveform files in {', '.join(map(str, paths))}.")
+    return files
+
+
+def _event_names(files: Sequence[Path]) -> list[str]:
+    """Each file's stem, or its path where two files share a stem."""
+    uses = Counter(file.stem for file in files)
+    return [file.stem if uses[file.stem] == 1 else file.as_posix() for file in files]
+
+
+def _tell_problems(files: Sequence[Path], problems: Mapping[int, str]) -> None:
+    lines = [f"{files[at]}: {problem}" for at, problem in problems.items()][:_PROBLEMS_SHOWN]
+    if len(problems) > len(lines):
+        lines.append(f"and {len(problems) - len(lines)} more.")
+    if len(problems) == len(files):
+        raise InputError("\n".join(lines))
+    if problems:
+        say("\n".join([f"Left out {len(problems)} of {len(files)} files:", *lines]))

@@ -1,0 +1,136 @@
+"""A synthetic volcano: four months of earthquakes with a swarm, and the truth about each."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from obspy import Stream, Trace, UTCDateTime
+
+from volclass.core.output import write_table
+from volclass.demo.volcano_signals import LEAD_S, Site, draw_source, seismogram
+from volclass.seismic.geography import KM_PER_DEGREE
+
+SUMMIT = (-20.0, -150.0)
+CLASSES = ("VT", "HYB", "LP", "OT")
+SITES = (
+    Site("SUMM", "HHZ", 100, 0.6, 0.9, 2300, counts_per_unit=5, tilt=-0.2),
+    Site("EAST", "BHZ", 50, 3.8, -1.2, 1500, counts_per_unit=12, tilt=0.25),
+    Site("WEST", "HHZ", 125, -3.4, -2.0, 1300, counts_per_unit=3, tilt=0),
+)
+_NETWORK = "XX"
+_START = pd.Timestamp("2024-01-01", tz="UTC")
+_DAYS = 120
+_SWARM_DAY, _SWARM_SHARE = 75, 0.35
+_SUMMIT_OUTAGE_DAYS = (30, 42)
+_OUTSIDE_SHARE = 0.1
+_GAP_SHARE, _SILENT_SHARE = 0.03, 0.015
+
+
+def write_volcano(folder: Path, events: int, seed: int) -> None:
+    """Write `catalogue.csv`, `stations.csv`, `waveforms/` and `truth.csv`.
+
+    There are `events` at the volcano, and a tenth as many again that are too far or too deep.
+    """
+    rng = np.random.default_rng(seed)
+    quakes = _draw_quakes(events, rng)
+    catalogue = quakes[["event", "time"]].assign(
+        **_coordinates(quakes["east_km"], quakes["north_km"]),
+        depth_km=quakes["depth_km"].round(2),
+        magnitude=quakes["magnitude"].round(1),
+    )
+    sites = pd.DataFrame(SITES)
+    stations = sites[["code", "channel", "elevation_m"]].rename(columns={"code": "station"})
+    stations = stations.assign(
+        network=_NETWORK, **_coordinates(sites["east_km"], sites["north_km"])
+    )
+    write_table(catalogue, folder / "catalogue.csv")
+    write_table(stations, folder / "stations.csv")
+    write_table(_truth(quakes), folder / "truth.csv")
+    _write_waveforms(quakes[quakes["inside"]], folder / "waveforms", rng)
+
+
+def _draw_quakes(events: int, rng: np.random.Generator) -> pd.DataFrame:
+    count = events + round(_OUTSIDE_SHARE * events)
+    inside = np.arange(count) < events
+    swarm = inside & (rng.random(count) < _SWARM_SHARE)
+    day = np.where(
+        swarm, _SWARM_DAY + rng.gamma(3, 2, count).clip(0, 30), rng.uniform(0, _DAYS, count)
+    )
+    # The swarm moves from fracture to resonance as it goes on.
+    maturity = ((day - _SWARM_DAY) / 10).clip(0, 1)
+    character = rng.beta(
+        np.where(swarm, 1 + 3 * maturity, 0.8), np.where(swarm, 2 - maturity, 1.3), count
+    )
+    other = np.where(rng.random(count) < 0.13, rng.beta(6, 2, count), rng.beta(1, 14, count))
+    far = ~inside & (rng.random(count) < 0.7)
+    radius_km = np.where(
+        far, rng.uniform(11, 25, count), rng.rayleigh(2.6 - 1.6 * swarm).clip(0, 8.5)
+    )
+    bearing = rng.uniform(0, 2 * np.pi, count)
+    shallow_km = (rng.gamma(3, 1.7 - character) * (1 - other) - 1).clip(-1.2, 15)
+    # Small events are missed, which bends the Gutenberg-Richter line below completeness.
+    magnitude = 0.3 + rng.exponential(1 / np.log(10), count) + rng.normal(0, 0.15, count)
+    quakes = pd.DataFrame(
+        {
+            "day": day,
+            "inside": inside,
+            "east_km": radius_km * np.sin(bearing),
+            "north_km": radius_km * np.cos(bearing),
+            "depth_km": np.where(inside | far, shallow_km, rng.uniform(22, 40, count)),
+            "magnitude": magnitude,
+            "character": character,
+            "other": other,
+        }
+    ).sort_values("day", ignore_index=True)
+    # Events keep two minutes apart, so that no two records overlap.
+    spacing_s = 120 * np.arange(count)
+    seconds = np.maximum.accumulate(quakes["day"] * 86400 - spacing_s) + spacing_s
+    return quakes.assign(
+        event=[f"demo{number:05d}" for number in range(1, count + 1)],
+        time=_START + pd.to_timedelta(np.round(seconds * 100) * 10, unit="ms"),
+    )
+
+
+def _truth(quakes: pd.DataFrame) -> pd.DataFrame:
+    closeness = np.exp(-0.5 * ((quakes[["character"]].to_numpy() - [0.15, 0.5, 0.85]) / 0.16) ** 2)
+    other = quakes[["other"]].to_numpy()
+    shares = np.hstack([(1 - other) * closeness / closeness.sum(axis=1, keepdims=True), other])
+    truth = pd.DataFrame(shares, columns=list(CLASSES))
+    return pd.concat([quakes["event"], truth.idxmax(axis=1).rename("label"), truth], axis=1)
+
+
+def _coordinates(east_km: pd.Series, north_km: pd.Series) -> dict[str, pd.Series]:
+    degrees_east = east_km / KM_PER_DEGREE / np.cos(np.radians(SUMMIT[0]))
+    return {
+        "latitude": (SUMMIT[0] + north_km / KM_PER_DEGREE).round(4),
+        "longitude": (SUMMIT[1] + degrees_east).round(4),
+    }
+
+
+def _write_waveforms(quakes: pd.DataFrame, folder: Path, rng: np.random.Generator) -> None:
+    """A file for each station, of triggered records. The summit station has an outage."""
+    streams = {site: Stream() for site in SITES}
+    for quake in quakes.to_dict("records"):
+        size = 9 * 10 ** (0.6 * quake["magnitude"])
+        source = draw_source(quake["character"], quake["other"], size, rng)
+        telemetry_down = rng.random() < _SILENT_SHARE
+        for site, stream in streams.items():
+            if site is SITES[0] and _SUMMIT_OUTAGE_DAYS[0] <= quake["day"] < _SUMMIT_OUTAGE_DAYS[1]:
+                continue
+            away_km = np.hypot(quake["east_km"] - site.east_km, quake["north_km"] - site.north_km)
+            path_km = np.hypot(away_km, quake["depth_km"] + site.elevation_m / 1000)
+            trace = _trace(site, quake["time"], seismogram(source, site, path_km, rng))
+            if telemetry_down or rng.random() < _GAP_SHARE:
+                gap = trace.stats.starttime + LEAD_S + rng.uniform(5, 12)
+                stream.extend([trace.slice(endtime=gap), trace.slice(gap + 4)])
+            else:
+                stream.append(trace)
+    folder.mkdir(parents=True, exist_ok=True)
+    for stream in streams.values():
+        stream.write(folder / f"{stream[0].id}.mseed", "MSEED", encoding="STEIM2", reclen=512)
+
+
+def _trace(site: Site, origin: pd.Timestamp, counts: np.ndarray) -> Trace:
+    header = {"network": _NETWORK, "station": site.code, "channel": site.channel}
+    start = UTCDateTime(ns=origin.value) - LEAD_S
+    return Trace(counts, {**header, "sampling_rate": site.rate_hz, "starttime": start})

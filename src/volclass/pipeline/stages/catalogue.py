@@ -1,0 +1,27 @@
+"""Validate a catalogue, keep the events at the volcano, and read its stations."""
+
+from volclass.core.errors import InputError
+from volclass.core.output import write_table
+from volclass.core.progress import say
+from volclass.pipeline.expectations import validate
+from volclass.pipeline.project import Project
+from volclass.seismic.catalogue import read_catalogue
+from volclass.seismic.stations import read_stations
+from volclass.seismic.subset import describe_subset, subset_events
+
+
+def run(project: Project, name: str) -> None:
+    params = project.params.catalogues[name]
+    path = project.input_path(params.catalogue)
+    events = read_catalogue(path, {str(key): value for key, value in params.columns.items()})
+    if params.classes:
+        if "label" not in params.columns:
+            raise InputError(f"catalogues.{name}.classes needs columns.label to name a heading.")
+        events["label"] = events["label"].map(params.classes).fillna("").astype(str)
+    half_located = events["latitude"].isna() != events["longitude"].isna()
+    validate(project, "catalogue", events.assign(half_located=half_located), path)
+    kept = subset_events(events, params.subset)
+    folder = project.set_dir(name, "catalogue")
+    write_table(kept, folder / "events.parquet")
+    write_table(read_stations(project.input_path(params.stations)), folder / "stations.parquet")
+    say(f"{name}: {describe_subset(len(events), kept, params.subset)}")

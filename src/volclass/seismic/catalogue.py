@@ -1,0 +1,168 @@
+"""Earthquake catalogues and trigger lists, in whatever form an observatory keeps them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from volclass.core.cells import is_empty
+from volclass.core.errors import InputError, row_error
+from volclass.core.tables import Table, heading_key, read_table
+from volclass.seismic.quakeml import read_quakeml
+from volclass.seismic.xml_files import is_xml
+
+_SPELLINGS = {
+    "event": ["event_id", "publicid", "id", "evid", "event_name", "event_number"],
+    "time": [
+        "origin_time",
+        "origin_time_utc",
+        "time_utc",
+        "datetime",
+        "datetime_utc",
+        "utc_datetime",
+        "ot",
+        "otime",
+        "timestamp",
+        "event_time",
+        "onset_time",
+        "onset",
+        "trigger_time",
+        "on_time",
+        "start_time",
+        "utc",
+        "origin",
+        "date",
+        "year",
+    ],
+    "date": ["origin_date", "date_utc", "event_date"],
+    "latitude": ["lat", "latitude_deg", "lat_deg", "latitude_n", "lat_n", "evla"],
+    "longitude": ["lon", "long", "lng", "longitude_deg", "lon_deg", "longitude_e", "lon_e", "evlo"],
+    "depth_km": ["depth", "dep", "dep_km", "z_km", "depth_km_bsl", "evdp"],
+    "depth_m": ["depth_metres", "depth_meters", "dep_m", "z_m"],
+    "magnitude": [
+        "mag",
+        "mlnz20",
+        "ml",
+        "mlv",
+        "mw",
+        "md",
+        "m",
+        "local_magnitude",
+        "magnitude_ml",
+        "mag_ml",
+    ],
+}
+_CLOCK_SPELLINGS = {
+    "month": ["mon", "mo"],
+    "day": ["dy"],
+    "hour": ["hr", "hh"],
+    "minute": ["min", "mi"],
+    "second": ["sec", "seconds", "ss"],
+}
+_NO_MAGNITUDE = [-9, -9.9, -9.99, -99, -99.9, -999, -9999, 9.9, 9.99, 99, 99.9, 99.99, 999]
+_NO_DEPTH = [-99, -99.9, -999, -999.9, -9999, 999, 999.9, 9999]
+_LIMITS = {
+    "latitude": (-90, 90),
+    "longitude": (-180, 180),
+    "depth_km": (-10, 800),
+    "magnitude": (-6, 10),
+}
+
+
+def read_catalogue(path: Path, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """Read QuakeML, FDSN text, CSV, xlsx or Parquet. `columns` maps our names to headings.
+
+    The result is indexed by row and has `event` (text), `time` (UTC), `latitude`, `longitude`,
+    `depth_km` and `magnitude` (NaN where unknown), `picks` (from QuakeML) and `label`, which is ""
+    unless `columns` names it. Values are not yet checked: see `check_catalogue`.
+    """
+    path, columns = Path(path), dict(columns or {})
+    table = read_quakeml(path) if is_xml(path) else _read_rows(path, columns)
+    events = pd.DataFrame({"time": _origin_times(table)})
+    named = "event" in table
+    events.insert(0, "event", table.cells["event"] if named else _ids_from_times(events["time"]))
+    longitude = _numbers(table, "longitude")
+    depth_km = _numbers(table, "depth_km", _NO_DEPTH).fillna(_numbers(table, "depth_m") / 1000)
+    label = table.cells["label"] if "label" in columns else None
+    events = events.assign(
+        latitude=_numbers(table, "latitude"),
+        longitude=longitude.mask(longitude.between(180, 360, "right"), longitude - 360),
+        depth_km=depth_km,
+        magnitude=_numbers(table, "magnitude", _NO_MAGNITUDE),
+        label="" if label is None else label.mask(is_empty(label), ""),
+        picks=table.cells["picks"] if is_xml(path) else "",
+    )
+    # Downloads that overlap repeat whole rows, which is harmless.
+    return events if events["event"].is_unique else events.drop_duplicates()
+
+
+def check_catalogue(events: pd.DataFrame, path: Path) -> None:
+    """Raise `InputError` at the first row that cannot be right."""
+    rules = [
+        ("event", events["event"].eq(""), "but every event needs an id"),
+        ("time", events["time"].isna(), "but every event needs a time"),
+        ("event", events["event"].duplicated(), "which an earlier row also uses"),
+    ]
+    for column, other in [("latitude", "longitude"), ("longitude", "latitude")]:
+        rules.append((column, events[column].isna() & events[other].notna(), f"but {other} is not"))
+    for column, (low, high) in _LIMITS.items():
+        outside = events[column].lt(low) | events[column].gt(high)
+        rules.append((column, outside, f"outside {low} to {high}"))
+    for column, broken, rule in rules:
+        if broken.any():
+            row = int(broken.idxmax())
+            value = events.at[row, column]
+            shown = "empty" if pd.isna(value) or value == "" else value
+            raise row_error(path, row, f"{column} is {shown}, {rule}.")
+
+
+def _read_rows(path: Path, columns: Mapping[str, str]) -> Table:
+    # A heading that the user has mapped must not be taken for another of our columns.
+    mapped = {name: [heading] for name, heading in columns.items()}
+    usual = {name: found for name, found in _SPELLINGS.items() if name not in columns}
+    spellings = {f"mapped {name}": heading for name, heading in mapped.items()} | usual
+    required = [f"mapped {name}" for name in columns] + (["time"] if "time" in usual else [])
+    table = read_table(path, spellings | _CLOCK_SPELLINGS, required)
+    renamed = {f"mapped {name}": name for name in columns}
+    cells = table.cells.drop(columns=list(columns), errors="ignore").rename(columns=renamed)
+    headings = {**table.headings, **{new: table.headings[old] for old, new in renamed.items()}}
+    if ("latitude" in cells) != ("longitude" in cells):
+        raise InputError(
+            f"{path} has only one of latitude and longitude under a heading that is recognised. "
+            "Name the other in a column map."
+        )
+    return replace(table, cells=cells, headings=headings)
+
+
+def _origin_times(table: Table) -> pd.Series:
+    """From one column, from a date and a time of day, or from a column for each unit."""
+    cells = table.cells
+    text = cells["time"]
+    if heading_key(table.headings["time"]) == "year":
+        if missing := [unit for unit in _CLOCK_SPELLINGS if unit not in table]:
+            raise InputError(f"{table.path} has a year but no column for {', '.join(missing)}.")
+        text = text + "-" + cells["month"] + "-" + cells["day"]
+        hours, minutes, seconds = (table.numbers(unit) for unit in ("hour", "minute", "second"))
+        clock = pd.to_timedelta(((hours * 60 + minutes) * 60 + seconds).round(6), unit="s")
+        return (replace(table, cells=cells.assign(time=text)).times("time") + clock).dt.as_unit(
+            "us"
+        )
+    if "date" in table:
+        day = cells["date"].str.removesuffix(" 00:00:00")
+        text = text.mask(text.str.match(r"\d{1,2}:\d\d"), day + " " + text)
+    return replace(table, cells=cells.assign(time=text)).times("time")
+
+
+def _ids_from_times(times: pd.Series) -> pd.Series:
+    """Ids such as 20090320T000244.170, which stay the same when rows are added."""
+    text = np.datetime_as_string(times.dt.tz_localize(None).to_numpy(), unit="ms")
+    return pd.Series(text, index=times.index, dtype=str).str.replace(r"[-:]", "", regex=True)
+
+
+def _numbers(table: Table, column: str, placeholders: list[float] | None = None) -> pd.Series:
+    if column not in table:
+        return pd.Series(np.nan, index=table.cells.index)
+    numbers = table.numbers(column)
+    return numbers.mask(numbers.isin(placeholders or []))

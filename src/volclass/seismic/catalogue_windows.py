@@ -1,0 +1,84 @@
+"""Cutting a catalogue's events out of an archive."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from volclass.seismic.archive import Archive
+from volclass.seismic.filters import unbroken_run
+from volclass.seismic.onset import pick_near
+from volclass.seismic.quality import Reason, UnusableError, check_rate
+from volclass.seismic.sensors import Arrival, channel_epochs, expected_arrivals
+from volclass.seismic.settings import StationSettings, WindowSettings
+from volclass.seismic.stations import station_of
+from volclass.seismic.windows import Window, cut_window
+
+
+@dataclass(frozen=True)
+class EventCuts:
+    """What became of each channel that was tried for an event, the nearest first."""
+
+    event: str
+    attempts: Sequence[tuple[Arrival, Window | UnusableError]]
+
+    @property
+    def windows(self) -> list[Window]:
+        return [result for _, result in self.attempts if isinstance(result, Window)]
+
+    def why_left_out(self, nearest: StationSettings) -> tuple[Reason, str]:
+        """The fault of the nearest channel that had any data, and the faults of all."""
+        faults = [result for _, result in self.attempts if isinstance(result, UnusableError)]
+        if not faults:
+            return Reason.NO_STATION, (
+                f"No station within {nearest.max_distance_km:g} km was in service with a "
+                "vertical velocity channel among the waveforms."
+            )
+        reason = min(faults, key=lambda fault: fault.reason is Reason.NO_DATA).reason
+        return reason, " ".join(fault.detail for fault in faults)
+
+
+def cut_events(
+    events: pd.DataFrame,
+    stations: pd.DataFrame,
+    archive: Archive,
+    centre: tuple[float, float],
+    nearest: StationSettings,
+    window: WindowSettings,
+) -> Iterator[EventCuts]:
+    """Cut `events`, which are in order of time, at the nearest stations that have usable data."""
+    arrivals = expected_arrivals(
+        events, channel_epochs(stations, archive.channels), centre, nearest
+    )
+    for event, candidates in zip(events["event"].to_list(), arrivals, strict=True):
+        attempts: list[tuple[Arrival, Window | UnusableError]] = []
+        used: set[str] = set()
+        for arrival in candidates:
+            station = station_of(arrival.channel)
+            if station in used or len(used) == nearest.count:
+                continue
+            try:
+                attempts.append((arrival, _cut(archive, arrival, window)))
+                used.add(station)
+            except UnusableError as fault:
+                attempts.append((arrival, fault.with_traceback(None)))
+        yield EventCuts(event, attempts)
+
+
+def needed_span_s(arrival: Arrival, window: WindowSettings) -> tuple[float, float]:
+    """The times that picking, filtering and cutting may touch."""
+    start_s = arrival.time_s - window.before_s
+    margin_s = arrival.tolerance_s + window.pad_s
+    return start_s - margin_s, start_s + window.length_s + margin_s
+
+
+def _cut(archive: Archive, arrival: Arrival, window: WindowSettings) -> Window:
+    recording = archive.read(arrival.channel, *needed_span_s(arrival, window))
+    if recording is None:
+        raise UnusableError(Reason.NO_DATA, f"{arrival.channel} has no waveforms for that time.")
+    check_rate(recording, window)
+    onset_s = arrival.time_s
+    first, last = unbroken_run(recording.samples, recording.index(onset_s))
+    if arrival.tolerance_s and last - first > recording.rate_hz * window.length_s / 2:
+        onset_s = pick_near(recording, first, last, window, onset_s, arrival.tolerance_s)
+    return cut_window(recording, onset_s - window.before_s, window.length_s, onset_s, window)

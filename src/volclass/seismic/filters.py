@@ -1,0 +1,109 @@
+"""Filtering and resampling in one step, with the same response at every recording rate."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import lru_cache
+from math import ceil, log2
+
+import numpy as np
+
+from volclass.seismic.recordings import Recording
+from volclass.seismic.settings import WindowSettings
+
+Response = Callable[[np.ndarray, WindowSettings], np.ndarray]
+
+_POLES = 4
+_ROLL_OFF = 0.1
+
+
+def butterworth(frequencies_hz: np.ndarray, window: WindowSettings) -> np.ndarray:
+    """A four-pole band-pass run forwards and backwards.
+
+    A digital filter's shape depends on its rate. This one is always that of four times the upper
+    corner: for 1 to 25 Hz, ObsPy's filter on a 100 Hz channel.
+    """
+    design_rate_hz = 4 * window.band_hz[1]
+    warped = np.tan(np.pi * (frequencies_hz / design_rate_hz).clip(1e-9, 0.499))
+    low, high = np.tan(np.pi * np.array(window.band_hz) / design_rate_hz)
+    return 1 / (1 + ((warped**2 - low * high) / (warped * (high - low))) ** (2 * _POLES))
+
+
+def shared_band(frequencies_hz: np.ndarray, window: WindowSettings) -> np.ndarray:
+    """1 where every usable channel records faithfully, falling smoothly to 0 at `top_hz`."""
+    return np.sin(np.pi / 2 * ((1 - frequencies_hz / window.top_hz) / _ROLL_OFF).clip(0, 1)) ** 2
+
+
+def causal(frequencies_hz: np.ndarray, window: WindowSettings) -> np.ndarray:
+    """A one-way Butterworth high-pass, which puts no ringing ahead of an onset."""
+    s = 1j * frequencies_hz[:, None] / window.band_hz[0]
+    poles = np.exp(1j * np.pi * (2 * np.arange(_POLES) + _POLES + 1) / (2 * _POLES))
+    return np.prod(s / (s - poles), axis=1) * shared_band(frequencies_hz, window)
+
+
+def filtered(
+    recording: Recording,
+    first: int,
+    last: int,
+    window: WindowSettings,
+    response: Response = butterworth,
+) -> np.ndarray:
+    """Samples `first` to `last`, which hold no gap, filtered and at the window's rate."""
+    up, down = _rate_ratio(window.rate_hz, recording.rate_hz)
+    pad_steps = ceil(window.pad_s * recording.rate_hz / down)
+    padded = _padded(recording, first, last, pad_steps * down, window)
+    # With both ends at zero, the transform sees no step where they meet.
+    padded = padded - (padded[0] + (padded[-1] - padded[0]) * _ramp(len(padded)))
+    steps = _fast_length(ceil(len(padded) / down))
+    gains = _gains(response, steps * up, window)
+    spectrum = np.fft.rfft(padded, steps * down)[: len(gains)]
+    samples = np.fft.irfft(spectrum * gains[: len(spectrum)], steps * up)
+    return samples[pad_steps * up :][: round((last - first) * up / down)] * (up / down)
+
+
+def unbroken_run(samples: np.ndarray, index: int) -> tuple[int, int]:
+    """The first and last index, exclusive, of the samples round `index` that are not NaN."""
+    missing = np.flatnonzero(np.isnan(samples))
+    before, after = missing[missing < index], missing[missing >= index]
+    return int(before[-1]) + 1 if len(before) else 0, int(after[0]) if len(after) else len(samples)
+
+
+def _padded(
+    recording: Recording, first: int, last: int, pad: int, window: WindowSettings
+) -> np.ndarray:
+    """With `pad` more samples at each end: recorded ones where there are any, else mirrored."""
+    offset = max(first - pad, 0)
+    samples = recording.samples[offset : last + pad]
+    start, stop = unbroken_run(samples, first - offset)
+    samples = samples[start:stop]
+    lacking_before, lacking_after = pad - (first - offset - start), pad - (offset + stop - last)
+    if not lacking_before and not lacking_after:
+        return samples
+    edge = max(2, round(recording.rate_hz / window.band_hz[0] / 2))
+    before = _mirrored(samples, lacking_before, edge)[::-1]
+    return np.concatenate([before, samples, _mirrored(samples[::-1], lacking_after, edge)])
+
+
+def _mirrored(samples: np.ndarray, count: int, edge: int) -> np.ndarray:
+    """Turned about the level at which they begin, so that the microseism runs on smoothly."""
+    _, level = np.polyfit(np.arange(len(samples[:edge])), samples[:edge], 1)
+    return 2 * level - np.pad(samples[: count + 1], (0, count), "reflect")[1 : count + 1]
+
+
+@lru_cache(64)
+def _rate_ratio(to_hz: float, from_hz: float) -> tuple[int, int]:
+    return Fraction(to_hz / from_hz).limit_denominator(2000).as_integer_ratio()
+
+
+@lru_cache(16)
+def _ramp(count: int) -> np.ndarray:
+    return np.linspace(0, 1, count)
+
+
+@lru_cache(256)
+def _fast_length(count: int) -> int:
+    return min(factor << max(0, ceil(log2(count / factor))) for factor in (1, 3, 5, 25))
+
+
+@lru_cache(16)
+def _gains(response: Response, count: int, window: WindowSettings) -> np.ndarray:
+    return response(np.fft.rfftfreq(count, 1 / window.rate_hz), window)

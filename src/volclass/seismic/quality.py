@@ -1,0 +1,99 @@
+"""What makes a window unfit to measure."""
+
+from enum import StrEnum
+
+import numpy as np
+
+from volclass.core.errors import InputError
+from volclass.seismic.recordings import Recording
+from volclass.seismic.settings import USABLE_SHARE_OF_RATE, WindowSettings
+
+_MAX_CLIPPED_SHARE = 0.005
+_DROPOUT_S = 0.5
+_SPIKE_RATIO = 30
+_SPIKE_SAMPLES = 5
+
+
+class Reason(StrEnum):
+    NO_STATION = "no station"
+    NO_DATA = "no data"
+    GAP = "gap"
+    CLIPPED = "clipped"
+    FLAT = "flat"
+    SPIKE = "spike"
+    RATE_TOO_LOW = "rate too low"
+    TOO_SHORT = "too short"
+
+
+class UnusableError(InputError):
+    """A recording that must not be measured."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(f"{reason}: {detail}")
+        self.reason, self.detail = reason, detail
+
+
+def check_rate(recording: Recording, window: WindowSettings) -> None:
+    faithful_hz = USABLE_SHARE_OF_RATE * recording.rate_hz
+    if faithful_hz < window.top_hz * 0.999:
+        raise UnusableError(
+            Reason.RATE_TOO_LOW,
+            f"{recording.channel} is sampled at {recording.rate_hz:g} Hz, so it records only up "
+            f"to {faithful_hz:g} Hz, and the band goes up to {window.top_hz:g} Hz.",
+        )
+
+
+def check_samples(recording: Recording, first: int, last: int, pad: int) -> None:
+    """Refuse samples `first` to `last`. A spike within `pad` of them would ring into them."""
+    samples, channel = recording.samples[max(first, 0) : last], recording.channel
+    if len(samples) < last - first or np.isnan(samples.sum()):
+        raise UnusableError(Reason.GAP, f"{channel} lacks samples in the window.")
+    lowest, highest = samples.min(), samples.max()
+    if lowest == highest:
+        raise UnusableError(Reason.FLAT, f"{channel} does not move in the window.")
+    padded = recording.samples[max(first - pad, 0) : last + pad]
+    if _drops_out(recording, first, last, pad, highest - lowest):
+        raise UnusableError(Reason.GAP, f"{channel} has a gap that was filled with one value.")
+    if _has_spike(padded[~np.isnan(padded)]):
+        raise UnusableError(Reason.SPIKE, f"{channel} has a glitch that dwarfs the signal.")
+    clipped = _piled_up(samples, highest) + _piled_up(-samples, -lowest)
+    if clipped > _MAX_CLIPPED_SHARE * len(samples):
+        raise UnusableError(Reason.CLIPPED, f"{channel} has {clipped} samples at its limits.")
+
+
+def _piled_up(samples: np.ndarray, highest: float) -> int:
+    """How many samples equal the highest, if far more than equal the next value down."""
+    count = np.count_nonzero(samples == highest)
+    if count < 3:
+        return 0
+    next_count = np.count_nonzero(samples == samples[samples < highest].max())
+    return int(count) if count > 3 * next_count else 0
+
+
+def _has_spike(samples: np.ndarray) -> bool:
+    """Whether a few jumps, in and out of the glitch, are far larger than all the rest."""
+    jumps = np.abs(np.diff(samples))
+    rank = max(0, len(jumps) - 2 * _SPIKE_SAMPLES - 1)
+    ordered = np.partition(jumps, rank)
+    return bool(ordered[rank:].max() > _SPIKE_RATIO * ordered[rank])
+
+
+def _drops_out(recording: Recording, first: int, last: int, pad: int, span: float) -> bool:
+    """Whether a constant stretch breaks off a live signal, or runs well into the window.
+
+    A coda that dies away below one count does neither.
+    """
+    offset = max(first - pad, 0)
+    samples = recording.samples[offset:last]
+    length = max(8, round(_DROPOUT_S * recording.rate_hz))
+    repeats = samples[1:] == samples[:-1]
+    if np.count_nonzero(repeats) < length:
+        return False
+    edges = np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2)
+    for start, stop in edges[np.diff(edges)[:, 0] >= length]:
+        before = samples[max(start - length, 0) : start + 1]
+        broken_off = len(np.unique(before)) >= 8 and np.ptp(before) > span / 100
+        dead_at_onset = start <= first - offset and stop > first - offset + 3 * length
+        if stop > first - offset and (broken_off or dead_at_onset):
+            return True
+    return False
