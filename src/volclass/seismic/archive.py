@@ -49,6 +49,8 @@ class Archive:
 
     def read(self, channel: str, start_s: float, end_s: float) -> Recording | None:
         """The samples between two times, NaN in gaps; None if there are none."""
+        if channel not in self._by_channel:
+            return None
         files, starts_s, ends_s = self._by_channel[channel]
         wanted = dict.fromkeys(files[(starts_s < end_s) & (ends_s > start_s)])
         for file in wanted:
@@ -60,7 +62,7 @@ class Archive:
     def recorded_spans(
         self, channels: Collection[str], start_s: float, end_s: float
     ) -> pd.DataFrame:
-        """The `spans` that touch a period, with what SDS files really hold in place of their day."""
+        """The `spans` that touch a period, with what SDS files really hold."""
         spans = self.spans[self.spans["channel"].isin(channels)]
         spans = spans[(spans["start_s"] < end_s) & (spans["end_s"] > start_s)]
         rows = []

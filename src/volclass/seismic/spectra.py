@@ -34,12 +34,13 @@ def frequency_index(samples: np.ndarray, window: WindowSettings) -> np.ndarray:
     return np.log10(amplitudes[..., upper].mean(axis=-1) / amplitudes[..., lower].mean(axis=-1))
 
 
-def spectrogram_db(samples: np.ndarray, window: WindowSettings) -> np.ndarray:
-    """Decibels below the peak, by frequency (0 to half the rate) and time (the whole window)."""
+def spectrogram_db(samples: np.ndarray, window: WindowSettings, top_hz: float) -> np.ndarray:
+    """Decibels below the peak, by frequency (0 to `top_hz`) and time (the whole window)."""
     frame = max(8, round(_FRAME_SHARE * window.samples))
     hop = max(1, round(frame * (1 - _OVERLAP)))
     frames = sliding_window_view(np.pad(samples, frame // 2), frame)[::hop]
     amplitudes = np.abs(np.fft.rfft(frames * np.hanning(frame), 4 * frame)).T
+    amplitudes = amplitudes[: round(len(amplitudes) * top_hz / (window.rate_hz / 2))]
     floor = 10 ** (-DYNAMIC_RANGE_DB / 20)
     return 20 * np.log10((amplitudes / amplitudes.max()).clip(floor))
 
@@ -48,8 +49,7 @@ def spectrogram_picture(samples: np.ndarray, window: WindowSettings, size_px: in
     """A square RGB picture for a vision model, of the band that every usable channel records."""
     from PIL import Image
 
-    decibels = spectrogram_db(samples, window)
-    shared = decibels[: round(len(decibels) * window.top_hz / (window.rate_hz / 2))]
-    grey = np.uint8(255 * (1 + shared[::-1] / DYNAMIC_RANGE_DB).clip(0, 1))
+    decibels = spectrogram_db(samples, window, window.top_hz)
+    grey = np.uint8(255 * (1 + decibels[::-1] / DYNAMIC_RANGE_DB).clip(0, 1))
     picture = Image.fromarray(grey).resize((size_px, size_px), Image.Resampling.BILINEAR)
     return np.asarray(picture.convert("RGB"))

@@ -36,7 +36,8 @@ def run(project: Project, name: str) -> None:
     )
     folder = project.set_dir(name, "windows")
     write_table(attempts, folder / "attempts.parquet")
-    write_table(left_out, folder / "left_out.csv")
+    for suffix in ("csv", "parquet"):
+        write_table(left_out.astype(str), folder / f"left_out.{suffix}")
     write_table(_uptime(archive, attempts, events), folder / "uptime.parquet")
     samples = np.array([window.samples for cut in cuts for window in cut.windows], np.float32)
     np.save(folder / "windows.npy", samples.reshape(-1, params.window.samples))

@@ -1,0 +1,148 @@
+"""What an expert sees of an earthquake. No picture names a place, a time or a station."""
+
+import io
+from collections.abc import Sequence
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw
+
+from volclass.core.plotting import ACCENT, INK, PALETTE
+from volclass.seismic.settings import WindowSettings
+from volclass.seismic.spectra import DYNAMIC_RANGE_DB, amplitude_spectrum, spectrogram_db
+from volclass.seismic.windows import Window
+
+LONGER_SPAN = (-0.5, 2.0)
+"""The longer view, in window lengths from the onset."""
+
+# Large type on a narrow figure stays legible on a phone.
+_STYLE = {"font.size": 12, "axes.titlesize": 12.5, "axes.titlepad": 4, "lines.linewidth": 0.8}
+_WIDTH_IN, _DPI = 6, 140
+_ZOOM_SPAN = (-0.025, 0.125)
+_THUMBNAIL_PX = (240, 180)
+_COLOURS = mpl.colormaps["viridis"](np.arange(256), bytes=True)[:, :3]
+
+
+class EventPainter:
+    """Draws each picture's axes once, and then only the data of each event."""
+
+    def __init__(self, window: WindowSettings) -> None:
+        self.window = window
+        length_s, top_hz = window.length_s, window.band_hz[1]
+        with mpl.rc_context(_STYLE):
+            self._main = _Sheet([["trace"] * 2, ["spectrogram"] * 2, ["zoom", "spectrum"]], 6.6)
+            self._main.label("trace", "Trace", (0, length_s))
+            self._main.label("spectrogram", "Spectrogram (Hz)", (0, length_s), "Seconds", top_hz)
+            zoom_s = (_ZOOM_SPAN[0] * length_s, _ZOOM_SPAN[1] * length_s)
+            self._main.label("zoom", "Onset", zoom_s, "Seconds from the onset")
+            self._main.label("spectrum", "Spectrum", (0, top_hz), "Hz", 1.05)
+            self._longer = _Sheet([["trace"]], 2.6)
+            longer_s = (LONGER_SPAN[0] * length_s, LONGER_SPAN[1] * length_s)
+            self._longer.label("trace", "Longer window", longer_s, "Seconds from the onset")
+            self._others = _Sheet([["spectrum"]], 3)
+            title = "Spectra here (black) and at other stations"
+            self._others.label("spectrum", title, (0, top_hz), "Hz", 1.05)
+            for sheet in (self._main, self._longer, self._others):
+                sheet.freeze()
+
+    def main(self, cut: Window) -> bytes:
+        """The paper's panel: trace, spectrogram, onset and spectrum."""
+        times_s = np.arange(len(cut.samples)) / self.window.rate_hz
+        after_onset_s = times_s - (cut.onset_s - cut.start_s)
+        zoom_s = self._main.axes["zoom"].get_xlim()
+        zoomed = (after_onset_s >= zoom_s[0]) & (after_onset_s <= zoom_s[1])
+        self._main.plot("trace", times_s, _scaled(cut.samples))
+        self._main.plot("zoom", [0, 0], [-2, 2], ACCENT)
+        self._main.plot("zoom", after_onset_s[zoomed], _scaled(cut.samples[zoomed]))
+        self._main.plot("spectrum", *self._spectrum(cut, smoothing=1))
+        return self._main.take_png(_spectrogram(cut, self.window))
+
+    def longer(self, after_onset_s: np.ndarray, samples: np.ndarray) -> bytes:
+        self._longer.plot("trace", after_onset_s, _scaled(samples), width=0.5)
+        return self._longer.take_png()
+
+    def stations(self, cuts: Sequence[Window]) -> bytes:
+        """The first window's spectrum over the others', each scaled to its own peak."""
+        for cut, colour in reversed(list(zip(cuts, [INK, *PALETTE], strict=False))):
+            self._others.plot("spectrum", *self._spectrum(cut, smoothing=9), colour, 1.6)
+        return self._others.take_png()
+
+    def _spectrum(self, cut: Window, smoothing: int) -> tuple[np.ndarray, np.ndarray]:
+        frequencies_hz, amplitudes = amplitude_spectrum(cut.samples, self.window.rate_hz)
+        return frequencies_hz, _scaled(np.convolve(amplitudes, np.ones(smoothing), "same"))
+
+
+def thumbnail(cut: Window, window: WindowSettings) -> bytes:
+    """The trace above its spectrogram, without axes."""
+    width, height = _THUMBNAIL_PX
+    # Drawn large and reduced, which smooths the line.
+    trace = Image.new("RGB", (3 * width, 3 * height // 2), "white")
+    x = np.linspace(0, trace.width, len(cut.samples))
+    y = trace.height * (0.5 - 0.47 * _scaled(cut.samples))
+    ImageDraw.Draw(trace).line(np.column_stack([x, y]).ravel().tolist(), INK, 2)
+    picture = Image.new("RGB", _THUMBNAIL_PX)
+    picture.paste(trace.reduce(3))
+    picture.paste(_spectrogram(cut, window).resize((width, height // 2)), (0, height // 2))
+    return _png(picture.quantize(64, Image.Quantize.FASTOCTREE))
+
+
+class _Sheet:
+    """A figure whose empty axes are kept as pixels."""
+
+    def __init__(self, layout: list[list[str]], height_in: float) -> None:
+        figure = Figure((_WIDTH_IN, height_in), _DPI, layout="constrained")
+        self._canvas = FigureCanvasAgg(figure)
+        self.axes: dict[str, Axes] = figure.subplot_mosaic(layout)  # type: ignore[arg-type]
+
+    def label(
+        self, name: str, title: str, span: tuple[float, float], unit: str = "", top: float = 0
+    ) -> None:
+        """Without `top` the axes hold a trace. Amplitudes are relative, so they get no ticks."""
+        axes = self.axes[name]
+        axes.set(title=title, xlim=span, xlabel=unit, ylim=(0, top) if top else (-1.05, 1.05))
+        axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
+        if name != "spectrogram":
+            axes.set_yticks([])
+            axes.spines["left"].set_visible(False)
+
+    def freeze(self) -> None:
+        self._canvas.draw()
+        self._empty = self._canvas.copy_from_bbox(self._canvas.figure.bbox)
+
+    def plot(
+        self, name: str, x: ArrayLike, y: ArrayLike, colour: str = INK, width: float = 0.8
+    ) -> None:
+        axes = self.axes[name]
+        line = axes.add_line(Line2D(x, y, linewidth=width, color=colour))  # type: ignore[arg-type]
+        axes.draw_artist(line)
+        line.remove()
+
+    def take_png(self, spectrogram: Image.Image | None = None) -> bytes:
+        """What has been plotted, after which the axes are empty again."""
+        picture = Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert("RGB")
+        self._canvas.restore_region(self._empty)
+        if spectrogram:
+            left, bottom, right, top = map(round, self.axes["spectrogram"].bbox.extents)
+            fitted = spectrogram.resize((right - left, top - bottom), Image.Resampling.BILINEAR)
+            picture.paste(fitted, (left, picture.height - top))
+        return _png(picture)
+
+
+def _spectrogram(cut: Window, window: WindowSettings) -> Image.Image:
+    decibels = spectrogram_db(cut.samples, window, window.band_hz[1])
+    return Image.fromarray(_COLOURS[np.uint8(255 * (1 + decibels[::-1] / DYNAMIC_RANGE_DB))])
+
+
+def _scaled(samples: np.ndarray) -> np.ndarray:
+    return samples / (np.abs(samples).max(initial=0) or 1)
+
+
+def _png(picture: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, "png", compress_level=3)
+    return buffer.getvalue()
