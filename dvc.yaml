@@ -159,6 +159,8 @@ stages:
         - .volclass/code/ash_index
         - expectations/ash.json
         - ${item.path}
+      params:
+        - ash.${key}
       outs:
         - data/sets/${key}/index
 

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,14 @@ from hypothesis import settings
 import volclass  # noqa: F401  Switches telemetry off before any test imports a library.
 
 ROOT = Path(__file__).parents[1]
+
+# No test reaches the model hub or a developer's own MLflow or Prefect server.
+os.environ["HF_HUB_OFFLINE"] = "1"
+for variable in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "PREFECT_API_URL", "PREFECT_HOME"):
+    os.environ.pop(variable, None)
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+# Test files run side by side, one to a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -48,5 +57,32 @@ def make_project(tmp_path):
         parts_off = {key: {} for key in ("demo", "catalogues", "ash", "ratings")}
         yaml.dump(yaml.load(ROOT / "params.yaml") | parts_off | sections, root / "params.yaml")
         return Project(root)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    """Make a folder of small random weights of one of the supported families."""
+
+    def make(family="dinov2"):
+        import torch
+        from transformers import AutoConfig, AutoModel
+
+        from volclass.core.files import write_json
+
+        transformer = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2}
+        sizes = {
+            "dinov2": transformer | {"patch_size": 8, "image_size": 32},
+            "vit": transformer | {"patch_size": 8, "image_size": 64, "intermediate_size": 64},
+            "resnet": {"embedding_size": 8, "hidden_sizes": [8, 16], "depths": [1, 1]},
+            "convnext": {"num_stages": 2, "hidden_sizes": [8, 16], "depths": [1, 1]},
+        }
+        folder = tmp_path_factory.mktemp(family)
+        torch.manual_seed(0)
+        AutoModel.from_config(AutoConfig.for_model(family, **sizes[family])).save_pretrained(folder)
+        scale = {"image_mean": [0.5] * 3, "image_std": [0.25] * 3}
+        write_json(scale, folder / "preprocessor_config.json")
+        return folder
 
     return make

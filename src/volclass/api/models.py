@@ -39,7 +39,10 @@ def _registered_folder(kind: Kind, uri: str | None) -> Path:
     from volclass.registry.location import STORE_FILE, shared_store
     from volclass.registry.store import model_folder, open_store
 
-    none_yet = InputError(f"There is no {kind} champion yet. Run `dvc repro`, or pass --model.")
+    none_yet = InputError(
+        f"There is no {kind} champion yet. Run `dvc repro`, or pass --model."
+        + " `volclass ash componentry` counts grains that you have labelled." * (kind == "ash")
+    )
     if uri and not uri.startswith(("models:/", "runs:/")):
         return model_folder(uri)
     root = Path.cwd() if shared_store() else Project.find().root

@@ -74,3 +74,12 @@ def rollback(kind: Literal["ash", "seismic"]) -> None:
     from volclass.api import models
 
     print(f"The {kind} champion is again {models.rollback(kind).title}.")
+
+
+@app.command()
+def weights(backbone: Annotated[str | None, typer.Argument()] = None) -> None:
+    """Download pretrained weights now, to work offline later."""
+    from volclass.learn.settings import VitSettings
+    from volclass.learn.vision.weights import fetch_weights
+
+    print(fetch_weights(backbone or VitSettings().backbone, Path.cwd()))

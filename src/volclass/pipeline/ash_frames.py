@@ -5,16 +5,16 @@ import pandas as pd
 
 from volclass.ash.framing import frame_grain
 from volclass.ash.images import decode_grain
-from volclass.ash.sources import set_images
 from volclass.core.cache import cached
 from volclass.core.parallel import map_items
 from volclass.learn.vision.frames import Frames, pack_frame
+from volclass.pipeline.ash_images import project_images
 from volclass.pipeline.item_cache import item_cache
 from volclass.pipeline.project import Project
 
 
 def ash_frames(project: Project, name: str, items: pd.DataFrame, size_px: int) -> Frames:
-    images = set_images(project.input_path(project.params.ash[name].path))
+    images = project_images(project, name)
 
     def frame(row: int) -> np.ndarray:
         grain = decode_grain(images[items["item"].iloc[row]].read())

@@ -81,6 +81,10 @@ def _load_suite(root: Path, path: Path) -> gx.ExpectationSuite:
     # The suite's constructor logs and drops a rule that it cannot build; a typo must not pass.
     logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
     for number, rule in enumerate(rules, start=1):
-        if not gx.ExpectationSuite(name="rule", expectations=[dict(rule)]).expectations:
+        try:
+            built = gx.ExpectationSuite(name="rule", expectations=[dict(rule)]).expectations
+        except (TypeError, ValueError):
+            built = []
+        if not built:
             raise InputError(f"{path}: rule {number} has an unknown type or a wrong argument.")
     return gx.ExpectationSuite(name=path.stem, expectations=rules)

@@ -1,0 +1,41 @@
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export DO_NOT_TRACK := true
+export DVC_NO_ANALYTICS := 1
+
+.PHONY: run test lint install weights lock
+
+run: install
+	.venv/bin/dvc repro
+	@.venv/bin/volclass summary
+
+test: .venv/installed-dev weights
+	.venv/bin/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed-dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+install: .venv/installed
+
+# Tests reach no network, so the one that needs these weights skips without them.
+weights: .venv/installed-dev
+	-.venv/bin/volclass weights
+
+# Record the versions in .venv, after changing or upgrading a dependency there.
+lock:
+	.venv/bin/pip freeze --exclude volclass | sed 's/+.*//' > requirements.lock
+
+.venv/bin/pip:
+	$(PYTHON) -m venv .venv
+	echo 'export MLFLOW_DISABLE_TELEMETRY=true' >> .venv/bin/activate
+
+.venv/installed: pyproject.toml requirements.lock | .venv/bin/pip
+	.venv/bin/pip install --constraint requirements.lock --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml requirements.lock | .venv/bin/pip
+	.venv/bin/pip install --constraint requirements.lock --editable '.[dev]'
+	touch $@ .venv/installed

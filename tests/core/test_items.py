@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+from volclass.core.cache import ItemCache, measure_items
+from volclass.core.errors import InputError
+from volclass.core.labelled import index_folder, match_names
+from volclass.core.synthetic import foreign_files, is_synthetic, mark_synthetic
+
+FILES = ["Lithic/a.png", "lithic/b.png", "lithic/deep/c.png", "juvenile/d.png"]
+
+
+def test_only_new_items_are_measured_and_a_bad_one_stops_nothing(tmp_path):
+    seen = []
+
+    def measure(number):
+        seen.append(number)
+        if number < 0:
+            raise InputError("negative")
+        return np.array([2 * number])
+
+    def run(numbers, recipe="one"):
+        seen.clear()
+        cache = ItemCache(tmp_path / "cache.sqlite", recipe)
+        return measure_items(measure, numbers, "", list(map(str, numbers)), cache)
+
+    assert [str(result) for result in run([1, -1, 2])] == ["[2]", "negative", "[4]"]
+    assert np.ravel(run([2, 3, 1])).tolist() == [4, 6, 2]
+    assert seen == [3]
+    run([1], recipe="two")
+    assert seen == [1]
+
+
+def test_folders_name_the_classes(tmp_path):
+    assert index_folder(tmp_path, FILES)["label"].tolist() == ["lithic"] * 3 + ["juvenile"]
+    assert index_folder(tmp_path, ["scans/a.png", "scans/b.png"])["label"].tolist() == ["", ""]
+
+
+def test_the_table_overrides_a_folder(tmp_path):
+    (tmp_path / "Labels.CSV").write_text(
+        "File;Label;Sample\nb.png;juvenile;s1\nLithic\\a.png;lithic;\n"
+    )
+    index = index_folder(tmp_path, FILES)
+    assert index["label"].tolist() == ["lithic", "juvenile", "lithic", "juvenile"]
+    assert index["sample"].tolist() == ["", "s1", "", ""]
+    assert index["row"].tolist() == [3, 2, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [("z.png", "row 2: file is 'z.png'"), ("a.png\nLithic/a.png", "rows 2 and 3")],
+)
+def test_a_bad_row_of_the_table_is_named(tmp_path, rows, message):
+    (tmp_path / "labels.csv").write_text(f"file\n{rows}\n")
+    with pytest.raises(InputError, match=message):
+        index_folder(tmp_path, FILES)
+
+
+def test_a_name_that_could_mean_two_items_means_neither():
+    items = ["x/a.png", "y/a.png", "y/b.png", "2024.15"]
+    assert match_names(["a", "B", "x/a.png", "2024"], items) == [None, "y/b.png", "x/a.png", None]
+
+
+def test_a_marked_folder_knows_its_own_files(tmp_path):
+    for name in ("kept", "edited"):
+        (tmp_path / name).write_text("made")
+    assert not is_synthetic(tmp_path / "kept")
+    mark_synthetic(tmp_path)
+    for name in ("edited", "added"):
+        (tmp_path / name).write_text("typed")
+    assert is_synthetic(tmp_path / "kept")
+    assert [file.name for file in foreign_files(tmp_path)] == ["added", "edited"]
