@@ -9,13 +9,13 @@ from volclass.core.items import ItemViews
 from volclass.core.progress import progress
 from volclass.pipeline.event_windows import item_windows, stored_windows
 from volclass.pipeline.project import Project
-from volclass.report.event_panel import LONGER_SPAN, EventPainter, thumbnail
+from volclass.report.event_panel import EventPainter, thumbnail
 from volclass.seismic.archive import Archive
 from volclass.seismic.event_files import read_event, read_event_bytes
 from volclass.seismic.filters import filtered, unbroken_run
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import WindowSettings
-from volclass.seismic.windows import Window
+from volclass.seismic.windows import LONGER_SPAN, Window
 
 _FACTS = {
     "magnitude": ("Magnitude", "{:z.1f}"),

@@ -25,6 +25,7 @@ def index_histogram(values: pd.Series, groups: pd.Series, drawn: pd.Series | Non
         place = axes.get_xaxis_transform()
         axes.plot(drawn, height, "|", color=INK, transform=place, label="In a batch")
     axes.set(xlabel="Frequency index", ylabel="Events")
+    axes.locator_params(axis="y", integer=True)
     figure.legend(loc="outside right upper")
     return to_png(figure)
 

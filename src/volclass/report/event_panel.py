@@ -15,10 +15,7 @@ from PIL import Image, ImageDraw
 from volclass.core.plotting import ACCENT, INK, PALETTE
 from volclass.seismic.settings import WindowSettings
 from volclass.seismic.spectra import DYNAMIC_RANGE_DB, amplitude_spectrum, spectrogram_db
-from volclass.seismic.windows import Window
-
-LONGER_SPAN = (-0.5, 2.0)
-"""The longer view, in window lengths from the onset."""
+from volclass.seismic.windows import LONGER_SPAN, Window
 
 # Large type on a narrow figure stays legible on a phone.
 _STYLE = {"font.size": 12, "axes.titlesize": 12.5, "axes.titlepad": 4, "lines.linewidth": 0.8}

@@ -1,5 +1,6 @@
 """Continuous or triggered waveforms on disk."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection
@@ -14,7 +15,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.progress import progress
 from volclass.core.tables import read_table
-from volclass.seismic.recordings import Recording, join_segments, read_file, read_spans
+from volclass.seismic.recordings import Recording, Span, join_segments, read_file, read_spans
 from volclass.seismic.stations import is_vertical_velocity
 
 DAY_S = 86400
@@ -25,15 +26,14 @@ _SDS_OVERHANG_S = 600
 
 
 class Archive:
-    """The vertical channels in a folder, in one file, or in the files that a CSV lists.
+    """The vertical channels in a folder, in one file, or in a table of `SPAN_COLUMNS`.
 
     Ask for times in order and each file is decoded once, and dropped when it has been passed.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, source: Path | pd.DataFrame) -> None:
         self.unreadable: dict[Path, str] = {}
-        listed = path.suffix.lower() == ".csv"
-        spans = _listed_spans(path) if listed else self._scan(path)
+        spans = source if isinstance(source, pd.DataFrame) else self._index(source)
         self.spans = spans[spans["channel"].map(is_vertical_velocity).astype(bool)]
         self._by_channel = {
             str(channel): tuple(rows[column].to_numpy() for column in ("file", "start_s", "end_s"))
@@ -41,7 +41,7 @@ class Archive:
         }
         self._ends_s = self.spans.groupby("file")["end_s"].max().to_dict()
         self._decoded: dict[Path, dict[str, list[Recording]]] = {}
-        self._seen: dict[Path, list[tuple[str, float, float]]] = {}
+        self._seen: dict[Path, list[Span]] = {}
 
     @property
     def channels(self) -> list[str]:
@@ -86,9 +86,11 @@ class Archive:
         for part in segments:
             self._decoded[file][part.channel].append(part)
 
-    def _scan(self, folder: Path) -> pd.DataFrame:
+    def _index(self, path: Path) -> pd.DataFrame:
+        if path.suffix.lower() == ".csv":
+            return _listed_spans(path)
         rows = []
-        for file in progress(find_files([folder]), "Indexing waveforms"):
+        for file in progress(find_files([path]), "Indexing waveforms"):
             try:
                 rows += [(file, *span) for span in _sds_span(file) or read_spans(file)]
             except InputError as error:
@@ -96,7 +98,7 @@ class Archive:
         return pd.DataFrame(rows, columns=SPAN_COLUMNS).astype({"start_s": float, "end_s": float})
 
 
-def _sds_span(file: Path) -> list[tuple[str, float, float]]:
+def _sds_span(file: Path) -> list[Span]:
     """What an SDS file's name says that it holds, which saves opening it."""
     if not (name := _SDS_NAME.fullmatch(file.name)):
         return []
@@ -106,7 +108,9 @@ def _sds_span(file: Path) -> list[tuple[str, float, float]]:
 
 def _listed_spans(path: Path) -> pd.DataFrame:
     table = read_table(path, dict.fromkeys(SPAN_COLUMNS, ()), required=SPAN_COLUMNS)
-    files = np.array([path.parent / file for file in table.cells["file"]], dtype=object)
+    files = np.array(
+        [Path(os.path.normpath(path.parent / file)) for file in table.cells["file"]], dtype=object
+    )
     for row, file in zip(table.cells.index, files, strict=True):
         if not file.is_file():
             raise table.error(row, f"{file.name} is gone. `dvc repro --force` fetches it again.")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from volclass.core.cells import is_empty
+from volclass.core.cells import CellError, is_empty, parse_times
 from volclass.core.errors import InputError, row_error
 from volclass.core.tables import Table, heading_key, read_table
 from volclass.seismic.quakeml import read_quakeml
@@ -48,10 +48,12 @@ def read_catalogue(path: Path, columns: Mapping[str, str] | None = None) -> pd.D
     """Read QuakeML, FDSN text, CSV, xlsx or Parquet. `columns` maps our names to headings.
 
     The result is indexed by row and has `event` (text), `time` (UTC), `latitude`, `longitude`,
-    `depth_km` and `magnitude` (NaN where unknown), `picks` (from QuakeML) and `label`, which is ""
+    `depth_km` and `magnitude` (NaN where unknown), `p_picks` and `label`, which is ""
     unless `columns` names it. Values are not yet checked: see `check_catalogue`.
     """
     path, columns = Path(path), dict(columns or {})
+    if unknown := set(columns) - {*_SPELLINGS, "label"}:
+        raise InputError(f"{min(unknown)} cannot be mapped, only {', '.join(_SPELLINGS)} or label.")
     table = read_quakeml(path) if is_xml(path) else _read_rows(path, columns)
     events = pd.DataFrame({"time": _origin_times(table)})
     named = "event" in table
@@ -65,7 +67,7 @@ def read_catalogue(path: Path, columns: Mapping[str, str] | None = None) -> pd.D
         depth_km=depth_km,
         magnitude=_numbers(table, "magnitude", _NO_MAGNITUDE),
         label="" if label is None else label.mask(is_empty(label), ""),
-        picks=table.cells["picks"] if is_xml(path) else "",
+        p_picks=_p_picks(table) if "p_picks" in table else "",
     )
     # Downloads that overlap repeat whole rows, which is harmless.
     return events if events["event"].is_unique else events.drop_duplicates()
@@ -126,6 +128,23 @@ def _origin_times(table: Table) -> pd.Series:
         day = cells["date"].str.removesuffix(" 00:00:00")
         text = text.mask(text.str.match(r"\d{1,2}:\d\d"), day + " " + text)
     return replace(table, cells=cells.assign(time=text)).times("time")
+
+
+def _p_picks(table: Table) -> pd.Series:
+    """`STATION=time` between semicolons, with every time checked and spelt as ISO 8601."""
+    listed = table.cells["p_picks"]
+    picks = listed[listed != ""].str.split(";").explode().astype(str)
+    if picks.empty:
+        return listed
+    parts = picks.str.partition("=")
+    if (broken := parts[2].eq("")).any():
+        raise table.error(int(broken.idxmax()), "p_picks is not STATION=time between semicolons.")
+    try:
+        times = parse_times(parts[2].str.strip().reset_index(drop=True))
+    except CellError as error:
+        raise table.error(int(picks.index[error.row]), f"a pick {error}") from None
+    spelt = parts[0].str.strip() + "=" + times.dt.strftime("%Y-%m-%dT%H:%M:%S.%fZ").fillna("").array
+    return spelt.groupby(level=0).agg(";".join).reindex(listed.index, fill_value="").astype(str)
 
 
 def _ids_from_times(times: pd.Series) -> pd.Series:

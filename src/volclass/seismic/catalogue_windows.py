@@ -58,7 +58,7 @@ def cut_events(
             if station in used or len(used) == nearest.count:
                 continue
             try:
-                attempts.append((arrival, _cut(archive, arrival, window)))
+                attempts.append((arrival, cut_event_at(archive, arrival, window)))
                 used.add(station)
             except UnusableError as fault:
                 attempts.append((arrival, fault.with_traceback(None)))
@@ -72,7 +72,8 @@ def needed_span_s(arrival: Arrival, window: WindowSettings) -> tuple[float, floa
     return start_s - margin_s, start_s + window.length_s + margin_s
 
 
-def _cut(archive: Archive, arrival: Arrival, window: WindowSettings) -> Window:
+def cut_event_at(archive: Archive, arrival: Arrival, window: WindowSettings) -> Window:
+    """One channel's window, or `UnusableError`."""
     recording = archive.read(arrival.channel, *needed_span_s(arrival, window))
     if recording is None:
         raise UnusableError(Reason.NO_DATA, f"{arrival.channel} has no waveforms for that time.")

@@ -15,14 +15,14 @@ _ORIGIN_FIELDS = {
     "longitude": "longitude/value",
     "depth_m": "depth/value",
 }
-_COLUMNS = ["event", *_ORIGIN_FIELDS, "magnitude", "label", "picks"]
+_COLUMNS = ["event", *_ORIGIN_FIELDS, "magnitude", "label", "p_picks"]
 _DIRECT_P = {"P", "p", "Pg", "Pb", "Pn", "P1"}
 
 
 def read_quakeml(path: Path) -> Table:
     """A row for each event, numbered from 1, from its preferred origin and magnitude.
 
-    `label` is the event's type. `picks` lists its P picks as `STATION=time`, between semicolons.
+    `label` is the event's type. `p_picks` lists its P picks as `STATION=time`, between semicolons.
     """
     rows = [_event_row(event) for event in read_elements(path, "quakeml", "event")]
     cells = pd.DataFrame(rows, index=range(1, len(rows) + 1), columns=_COLUMNS, dtype=str)

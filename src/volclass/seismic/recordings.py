@@ -14,6 +14,9 @@ import numpy as np
 
 from volclass.core.errors import InputError
 
+Span = tuple[str, float, float]
+"""A channel, a start and an end."""
+
 WINSTON_FILL = -(2**31)
 _SAME_RATE = 1e-4
 # ObsPy's miniSEED reader swaps a global callback at each call.
@@ -47,7 +50,7 @@ def read_file(path: Path) -> list[Recording]:
     return _recordings(_read_stream(lambda: str(path), _formats()))
 
 
-def read_spans(path: Path) -> list[tuple[str, float, float]]:
+def read_spans(path: Path) -> list[Span]:
     """The channel, start and end of each segment in a file, from its headers alone."""
     return [
         (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,7 @@ class Arrival:
 
 def epoch_seconds(times: pd.Series) -> np.ndarray:
     """Seconds since 1970, NaN for NaT."""
-    return (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
+    return (times - pd.Timestamp("1970-01-01", tz="UTC")).dt.total_seconds().to_numpy(float)
 
 
 def channel_epochs(stations: pd.DataFrame, channels: Sequence[str]) -> pd.DataFrame:
@@ -43,7 +44,14 @@ def channel_epochs(stations: pd.DataFrame, channels: Sequence[str]) -> pd.DataFr
     location = pairs["location"].eq(pairs["location_held"]) | pairs["location"].eq("")
     stream = pairs["channel"].eq(pairs["channel_held"]) & location
     matched = pairs[network & (stream | pairs["channel"].eq(""))]
-    return matched.assign(channel=matched["id"])[stations.columns].sort_values(["channel", "start"])
+    return matched.assign(channel=matched["id"])[stations.columns].sort_values(
+        "channel", key=_by_preference
+    )
+
+
+def _by_preference(channels: pd.Series) -> pd.Series:
+    """Of one station's channels, a fast one is tried before a slow one."""
+    return channels.map(lambda channel: (channel[-3] not in "HECDFG", channel))
 
 
 def expected_arrivals(
@@ -74,16 +82,16 @@ def expected_arrivals(
             (away_km <= nearest.max_distance_km) & ~(origin_s < opened_s) & ~(origin_s >= closed_s)
         )
         values = np.stack([away_km, origin_s + travel_s, error_s], axis=-1)
-        for row, picks in enumerate(some["picks"].to_list()):
+        for row, picks in enumerate(some["p_picks"].to_list()):
             order = away_km[row].argsort(kind="stable")
             found = {channels[i]: values[row, i].tolist() for i in order[usable[row, order]]}
             yield _arrivals(found, picks)
 
 
 def _arrivals(estimates: dict[str, list[float]], picks: str) -> list[Arrival]:
-    picked = dict(pick.split("=", 1) for pick in picks.split(";") if pick)
+    picked = dict(pick.partition("=")[::2] for pick in picks.split(";"))
     return [
-        Arrival(channel, estimate[0], pd.Timestamp(time).timestamp(), 0)
+        Arrival(channel, estimate[0], datetime.fromisoformat(time).timestamp(), 0)
         if (time := picked.get(station_of(channel)))
         else Arrival(channel, *estimate)
         for channel, estimate in estimates.items()

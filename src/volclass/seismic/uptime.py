@@ -8,7 +8,7 @@ import pandas as pd
 from volclass.seismic.archive import DAY_S
 from volclass.seismic.stations import station_of
 
-# An archive whose stretches are all shorter than this holds triggers, not continuous data.
+# An archive that is mostly in stretches shorter than this holds triggers, not continuous data.
 _CONTINUOUS_S = 1200
 
 
@@ -19,7 +19,8 @@ def daily_uptime(spans: pd.DataFrame, attempts: pd.DataFrame, days: Sequence[int
     From triggered data it is the share of the day's events that the station was tried for and had
     data of ("events"). `attempts` has `channel`, `onset_s` and `recorded`.
     """
-    if (spans["end_s"] - spans["start_s"]).max() >= _CONTINUOUS_S:
+    lengths_s = spans["end_s"] - spans["start_s"]
+    if lengths_s[lengths_s >= _CONTINUOUS_S].sum() > lengths_s.sum() / 2:
         edges_s = DAY_S * np.append(days, days[-1] + 1)
         shares = [
             pd.DataFrame({"day": days, "station": station, "uptime": _covered(own, edges_s)})

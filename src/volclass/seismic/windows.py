@@ -11,6 +11,8 @@ from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import WindowSettings
 
 TAPERED_SHARE = 0.01
+LONGER_SPAN = (-0.5, 2.0)
+"""What a rater may ask to see, in window lengths from the onset."""
 
 
 @dataclass(frozen=True)
