@@ -19,8 +19,15 @@ def model(mistakes, classes=("a", "b"), role="validation", **changes):
     rows[[f"t:{name}" for name in classes]] = np.eye(2)[labels]
     rows[[f"p:{name}" for name in classes]] = np.eye(2)[labels ^ (np.arange(100) < mistakes)]
     fields = {
-        "kind": "ash", "model": "xgboost", "data_set": "grains", "data_hash": "0", "seed": 0,
-        "synthetic": False, "items": 100, "grouped_by": "sample", "temperature": 1,
+        "kind": "ash",
+        "model": "xgboost",
+        "data_set": "grains",
+        "data_hash": "0",
+        "seed": 0,
+        "synthetic": False,
+        "items": 100,
+        "grouped_by": "sample",
+        "temperature": 1,
         "metrics": {"validation_macro_f1": 1 - mistakes / 100, "validation_log_loss": 1},
     }
     return Card(classes=classes, **fields | changes), rows

@@ -61,6 +61,9 @@ class Params(Settings):
         for name, study in self.ratings.items():
             if study.rates not in names:
                 raise ValueError(f"ratings.{name}.rates must be one of {', '.join(names)}")
+        for kind, queries in self.downloads:
+            if unknown := set(queries) - set(self.catalogues):
+                raise ValueError(f"downloads.{kind}.{min(unknown)} must be named after a catalogue")
         if unknown := set(self.spectrogram.sets) - set(self.event_sets):
             raise ValueError(f"spectrogram.sets names {min(unknown)}, which is no set of events")
         return self

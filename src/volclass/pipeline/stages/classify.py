@@ -20,7 +20,7 @@ def run(project: Project, name: str) -> None:
         classified = predict_items(project, name).rename(columns={"item": "event"})
         write_table(classified, folder / "events.csv")
         events = pd.read_parquet(project.set_dir(name, "catalogue") / "events.parquet")
-        write_quakeml(events, classified, folder / "events.xml")
+        write_quakeml(events, classified, folder / "events.xml", card.synthetic)
         note = f"{name}: {len(classified):,} events classified by {card.title}."
         note += f" {SYNTHETIC_WARNING}" if card.synthetic else ""
     write_text(note + "\n", folder / "note.txt")

@@ -1,0 +1,169 @@
+"""A small demo, from `volclass init` to the served champions."""
+
+import base64
+import json
+import sqlite3
+import zipfile
+
+import pandas as pd
+import pytest
+from obspy import UTCDateTime, read
+
+from tests.end_to_end.processes import run, served, stages_run
+from volclass.core.files import find_files
+from volclass.pipeline.params.editing import set_params
+from volclass.registry.store import open_store
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory, tiny_backbone):
+    """Run in one folder and then moved, so that every test is also of a moved project."""
+    parent = tmp_path_factory.mktemp("demo")
+    run(parent, "volclass", "init", "first")
+    small = {
+        ("demo", "synthetic"): {"events": 60, "particles": 48},
+        ("batches", "count"): 4,
+        ("xgboost", "trees"): 30,
+        ("vit", "backbone"): tiny_backbone(),
+        ("vit", "size_px"): 32,
+    }
+    set_params(parent / "first", small)
+    output = run(parent / "first", "dvc", "repro")
+    assert "Macro-F1" in output and "mlflow models serve -m models:/ash@champion" in output
+    return (parent / "first").rename(parent / "volcán 2")
+
+
+def logged_runs(demo):
+    with open_store(demo) as store:
+        return store.client.search_runs([store.experiment_id(kind) for kind in ("ash", "seismic")])
+
+
+def encoded(files):
+    return [base64.b64encode(file.read_bytes()).decode() for file in files]
+
+
+def test_a_second_run_recomputes_nothing(demo):
+    assert stages_run(run(demo, "dvc", "repro")) == set()
+
+
+def test_each_model_is_a_run_and_the_best_on_validation_is_the_champion(demo):
+    runs = logged_runs(demo)
+    commit = run(demo, "git", "rev-parse", "HEAD").strip()
+    assert sorted(found.data.params["model"] for found in runs) == ["vit", "xgboost", "xgboost"]
+    with open_store(demo) as store:
+        for found in runs:
+            assert found.data.tags["mlflow.source.git.commit"] == commit
+            assert found.data.tags["synthetic"] == "true"
+            assert len(found.data.tags["data_hash"]) == 64
+            assert {"validation_macro_f1", "test_macro_f1", "test_ece"} <= set(found.data.metrics)
+            figures = store.client.list_artifacts(found.info.run_id, "figures")
+            assert "figures/confusion.png" in {figure.path for figure in figures}
+        scores = {
+            found.info.run_id: found.data.metrics["validation_macro_f1"]
+            for found in runs
+            if found.data.params["kind"] == "ash"
+        }
+        assert scores[store.champion("ash").run_id] == max(scores.values())
+
+
+def test_nothing_is_pickled(demo):
+    for file in find_files([demo / "mlruns", demo / "models"]):
+        assert file.suffix not in {".pkl", ".pickle", ".joblib", ".pt", ".pth", ".bin"}
+        if file.suffix == ".npz":
+            with zipfile.ZipFile(file) as arrays:
+                assert all(b"'|O'" not in arrays.read(name)[:128] for name in arrays.namelist())
+
+
+@pytest.mark.parametrize("model", ["xgboost", "vit"])
+def test_the_server_agrees_with_classify_whichever_ash_model_it_is(demo, model, tmp_path):
+    (found,) = (r for r in logged_runs(demo) if r.info.run_name.startswith(f"{model} on demo-ash"))
+    with open_store(demo) as store:
+        is_champion = store.champion("ash").run_id == found.info.run_id
+    uri = "models:/ash@champion" if is_champion else found.data.tags["model_uri"]
+    files = find_files([demo / "data/demo/inputs/ash"], [".png"])[::16]
+    said = run(
+        demo, "volclass", "ash", "classify", *files, "--model", uri, "-o", tmp_path / "a.csv"
+    )
+    assert "synthetic" in said
+    expected = pd.read_csv(tmp_path / "a.csv").drop(columns="image")
+    with served(demo, uri) as post:
+        for bad, cause in [("?", "not base64"), ("", "empty"), ("aGVsbG8=", "row 1")]:
+            refusal = post({"dataframe_records": [{"image": bad}]})
+            assert refusal.status_code == 400 and cause in refusal.text
+        for body in [
+            {"dataframe_split": {"columns": ["image"], "data": [[c] for c in encoded(files)]}},
+            {"inputs": {"image": encoded(files)}},
+        ]:
+            answer = pd.DataFrame(post(body).json()["predictions"])
+            assert answer.pop("warning").str.contains("synthetic").all()
+            pd.testing.assert_frame_equal(answer, expected, atol=1e-5)
+
+
+def test_the_seismic_champion_answers_as_it_classified_the_catalogue(demo, tmp_path):
+    volcano = demo / "data/demo/inputs/volcano"
+    classified = pd.read_csv(demo / "data/classified/demo-volcano/events.csv", index_col="event")
+    times = pd.read_csv(volcano / "catalogue.csv", index_col=0)["time"]
+    stream, files = read(str(volcano / "waveforms/*.mseed")), []
+    for event in classified.index[:12]:
+        origin = UTCDateTime(times[event])
+        files.append(tmp_path / f"{event}.mseed")
+        stream.slice(origin - 15, origin + 40).write(files[-1], "MSEED")
+    run(demo, "volclass", "seismic", "classify", *files, "-o", tmp_path / "events.csv")
+    expected = pd.read_csv(tmp_path / "events.csv", index_col="event")
+    with served(demo, "models:/seismic@champion") as post:
+        answer = post({"dataframe_records": [{"waveform": cell} for cell in encoded(files)]})
+    answer = pd.DataFrame(answer.json()["predictions"], expected.index).drop(columns="warning")
+    pd.testing.assert_frame_equal(answer, expected, atol=1e-6)
+    classes = ["VT", "HYB", "LP", "OT"]
+    assert (answer[classes] - classified[classes]).abs().mean().max() < 0.05
+
+
+def test_dvc_shows_metrics_and_plots(demo, tmp_path):
+    shown = json.loads(run(demo, "dvc", "metrics", "show", "--json"))
+    metrics = shown[""]["data"]["reports/metrics.json"]["data"]
+    assert metrics["demo-ash"]["synthetic"] and 0 <= metrics["demo-ash"]["vit"]["test_f1"] <= 1
+    run(demo, "dvc", "plots", "show", "--out", tmp_path)
+    assert "models-demo-ash-synthetic" in (tmp_path / "index.html").read_text()
+
+
+def test_the_report_stands_alone_and_says_that_it_is_synthetic(demo, browser):
+    page, requests = browser.new_page(viewport={"width": 390, "height": 800}), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((demo / "reports/report.html").as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [page.url]
+    assert page.evaluate("[...document.images].filter(i => i.naturalWidth).length") > 15
+    assert page.evaluate("[...document.images].every(i => i.naturalWidth)")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.locator(".badge").count() == page.locator("section").count() - 1
+
+
+def test_a_file_put_among_the_demo_s_is_not_deleted(demo):
+    (mine := demo / "data/demo/inputs/ash/lithic/mine.png").write_bytes(b"mine")
+    assert "mine.png was added or edited" in run(demo, "dvc", "repro", succeeds=False)
+    assert mine.read_bytes() == b"mine"
+    mine.unlink()
+
+
+def test_a_new_temperature_reruns_the_soft_labels_and_what_follows(demo):
+    set_params(demo, {("soft_labels", "temperature"): 0.5})
+    rerun = stages_run(run(demo, "dvc", "repro"))
+    certain = {"soft_labels", "event_split", "event_xgboost", "event_figures", "report"}
+    assert certain <= rerun <= certain | {"classify", "label_trial"}
+
+
+def test_an_experiment_is_logged_and_promotes_nothing(demo):
+    def aliases():
+        with sqlite3.connect(demo / "mlflow.db") as store:
+            return store.execute("SELECT * FROM registered_model_aliases").fetchall()
+
+    before, runs = aliases(), len(logged_runs(demo))
+    run(demo, "git", "add", "params.yaml", "dvc.lock")
+    author = {
+        f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+    }
+    run(demo, "git", "commit", "-m", "Results", env=author)
+    run(
+        demo, "dvc", "exp", "run", "--temp", "-S", "soft_labels.method=paper", "publish", env=author
+    )
+    assert aliases() == before
+    assert len(logged_runs(demo)) == runs + 1
