@@ -1,0 +1,153 @@
+"""Which rows each part of a comparison may see."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from volclass.core.parallel import available_cores
+from volclass.learn.comparison.algorithms import PAPER_XGBOOST, Recipe, Strategy, predict_fold
+from volclass.learn.comparison.folds import prepare_fold
+from volclass.learn.comparison.repeats import draw_splits, repeated_f1
+from volclass.learn.comparison.search import best_trials, search
+from volclass.learn.comparison.settings import ComparisonSettings
+from volclass.learn.examples import Examples, view_weights
+from volclass.learn.metrics import class_f1, confusion, macro_f1, resampled_f1
+from volclass.learn.splits import assign_folds
+
+PAPER_ROW = "paper_xgboost"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    trials: pd.DataFrame
+    results: pd.DataFrame
+    """Each algorithm's best settings by each strategy, on the validation and test folds."""
+    repeats: pd.DataFrame
+    """F1 in each repeated split, with the `unit` that was kept whole."""
+
+
+def compare(
+    examples: Examples, features: np.ndarray, settings: ComparisonSettings, seed: int
+) -> Comparison:
+    """Search on the training rows, then score the best settings and the paper's.
+
+    SMOTE and these algorithms take hard labels, so a soft label counts as its top class.
+    """
+    rows, labels = examples.rows("train"), _labels(examples)
+    items = examples.items.iloc[rows]
+    folds = assign_folds(
+        labels[rows], items[search_unit(examples)].to_numpy(), settings.folds, seed
+    )
+    weights = view_weights(items["grain"])
+    trials = search(
+        features[rows], labels[rows], weights, folds, settings.algorithms, settings.trials, seed
+    )
+    best = best_trials(trials)
+    recipes = {name: Recipe(name, json.loads(params)) for name, params in best["params"].items()}
+    recipes[PAPER_ROW] = PAPER_XGBOOST
+    results = _held_out_scores(recipes, examples, features, seed)
+    results.insert(2, "search_macro_f1", results["algorithm"].map(best["validation_macro_f1"]))
+    results.loc[results["strategy"] != "multiclass", "search_macro_f1"] = np.nan
+    repeated = {name: recipe for name, recipe in recipes.items() if recipe.algorithm == "xgboost"}
+    return Comparison(
+        trials, results, _repeat(repeated, examples, features, settings.repeats, seed)
+    )
+
+
+def search_unit(examples: Examples) -> str:
+    """The column whose values the search's folds keep whole: groups, if it has two to train on."""
+    return (
+        "group" if examples.items["group"].iloc[examples.rows("train")].nunique() > 1 else "grain"
+    )
+
+
+def _labels(examples: Examples) -> np.ndarray:
+    return np.asarray(examples.targets.to_numpy().argmax(axis=1))
+
+
+def _scoring_weights(examples: Examples) -> np.ndarray:
+    return np.asarray(view_weights(examples.items["grain"]) * examples.truth.any(axis=1))
+
+
+def _held_out_scores(
+    recipes: Mapping[str, Recipe], examples: Examples, features: np.ndarray, seed: int
+) -> pd.DataFrame:
+    train, validation, test = map(examples.rows, ["train", "validation", "test"])
+    held_out = np.concatenate([validation, test])
+    fold = prepare_fold(features[train], _labels(examples)[train], features[held_out], seed)
+    variants = [
+        (name, replace(recipe, strategy=strategy))
+        for name, recipe in recipes.items()
+        for strategy in get_args(Strategy)
+    ]
+    fits = (delayed(predict_fold)(recipe, fold, seed) for _, recipe in variants)
+    truth, weights, rows = examples.truth.to_numpy(), _scoring_weights(examples), []
+    grains = examples.items[["grain"]].iloc[test]
+    for (name, recipe), classes in zip(variants, Parallel(available_cores())(fits), strict=True):
+        predicted = np.zeros(truth.shape)
+        predicted[held_out, classes] = 1
+        tested = truth[test], predicted[test], weights[test]
+        low, high = np.quantile(resampled_f1(*tested, grains, seed), [0.025, 0.975])
+        rows.append(
+            {
+                "algorithm": name,
+                "strategy": recipe.strategy,
+                "validation_macro_f1": macro_f1(
+                    truth[validation], predicted[validation], weights[validation]
+                ),
+                "test_macro_f1": macro_f1(*tested),
+                "test_low": low,
+                "test_high": high,
+                **dict(
+                    zip(
+                        "test_f1:" + examples.truth.columns,
+                        class_f1(confusion(*tested)),
+                        strict=True,
+                    )
+                ),
+                "params": json.dumps(recipe.params),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _repeat(
+    recipes: Mapping[str, Recipe], examples: Examples, features: np.ndarray, count: int, seed: int
+) -> pd.DataFrame:
+    """These splits deal out every row, so `searched` is the held-out share that the search saw."""
+    items, labels, weights = examples.items, _labels(examples), _scoring_weights(examples)
+    # A group holds several classes, so only grains can be stratified.
+    strata = {"group": np.zeros_like(labels), "grain": labels}
+    if items["group"].equals(items["grain"]):
+        del strata["group"]
+    tables = []
+    for unit, stratum in strata.items():
+        splits = draw_splits(items[unit], stratum, weights > 0, count, seed)
+        table = repeated_f1(recipes, features, labels, examples.truth, weights, splits, seed)
+        searched = np.array(
+            [np.average(items["role"][s] == "train", weights=weights[s]) for s in splits]
+        )
+        distinct = pd.factorize(pd.Series([split.tobytes() for split in splits]))[0]
+        table.insert(1, "unit", unit)
+        table.insert(3, "split", distinct[table["repeat"]])
+        table.insert(4, "searched", searched[table["repeat"]] * (table["algorithm"] != PAPER_ROW))
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)
+
+
+def summarise_repeats(repeats: pd.DataFrame) -> pd.DataFrame:
+    """The mean and standard deviation of each F1, by algorithm and unit."""
+    runs = repeats.groupby(["algorithm", "unit"], sort=False)
+    columns = {
+        "repeats": runs.size(),
+        "distinct_splits": runs["split"].nunique(),
+        "searched": runs["searched"].mean(),
+    }
+    for name in repeats.filter(regex="^(macro_f1|f1:)"):
+        columns |= {name: runs[name].mean(), f"sd:{name}": runs[name].std()}
+    return pd.DataFrame(columns).reset_index()

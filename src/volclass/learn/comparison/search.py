@@ -1,0 +1,81 @@
+"""A Bayesian search for each algorithm's settings."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import optuna
+import pandas as pd
+from joblib import Parallel, delayed
+
+from volclass.core.parallel import available_cores
+from volclass.core.progress import progress
+from volclass.learn.comparison.algorithms import SPACES, Recipe, predict_fold
+from volclass.learn.comparison.folds import prepare_fold
+from volclass.learn.comparison.settings import Algorithm
+from volclass.learn.metrics import macro_f1
+
+TRIAL_COLUMNS = {"algorithm": str, "trial": int, "validation_macro_f1": float, "params": str}
+_MOST_RANDOM_TRIALS = 10
+
+
+def search(
+    features: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    folds: np.ndarray,
+    algorithms: Sequence[Algorithm],
+    trials: int,
+    seed: int,
+) -> pd.DataFrame:
+    """A row for each trial, with the macro-F1 of its pooled out-of-fold predictions.
+
+    The searches advance in step, so that all their fits share the cores, and the result does not
+    depend on how many cores there are. Each fold is scaled and oversampled once.
+    """
+    masks = [folds == fold for fold in np.unique(folds)]
+    prepared = [prepare_fold(features[~out], labels[~out], features[out], seed) for out in masks]
+    order, one_hot = np.argsort(folds, kind="stable"), np.eye(labels.max() + 1)
+    # The slowest go first, so that no core waits for a late one.
+    studies = {name: _study(trials, seed) for name in reversed(SPACES) if name in algorithms}
+    rows = []
+    with Parallel(available_cores(), batch_size=1) as parallel:
+        for number in progress(range(trials), "Searching"):
+            asked = {name: study.ask() for name, study in studies.items()}
+            recipes = [Recipe(name, _suggest(trial, name)) for name, trial in asked.items()]
+            fits = (delayed(predict_fold)(r, fold, seed) for r in recipes for fold in prepared)
+            predictions = np.concatenate(parallel(fits)).reshape(len(recipes), -1)
+            for recipe, predicted in zip(recipes, predictions, strict=True):
+                f1 = macro_f1(one_hot[labels[order]], one_hot[predicted], weights[order])
+                studies[recipe.algorithm].tell(asked[recipe.algorithm], f1)
+                rows.append((recipe.algorithm, number, f1, json.dumps(recipe.params)))
+    table = pd.DataFrame(rows, columns=list(TRIAL_COLUMNS))
+    return table.sort_values(["algorithm", "trial"], ignore_index=True)
+
+
+def best_trials(trials: pd.DataFrame) -> pd.DataFrame:
+    """Each algorithm's best trial, the best of all first."""
+    ranked = trials.sort_values("validation_macro_f1", ascending=False, kind="stable")
+    return ranked.drop_duplicates("algorithm").set_index("algorithm")
+
+
+def _study(trials: int, seed: int) -> optuna.Study:
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    random_trials = min(_MOST_RANDOM_TRIALS, trials // 2)
+    sampler = optuna.samplers.TPESampler(n_startup_trials=random_trials, seed=seed)
+    return optuna.create_study(direction="maximize", sampler=sampler)
+
+
+def _suggest(trial: optuna.Trial, algorithm: Algorithm) -> dict[str, Any]:
+    """Rounded before they are tried, so that what is printed is what was scored."""
+    params: dict[str, Any] = {}
+    for name, space in SPACES[algorithm].items():
+        match space:
+            case int(low), int(high):
+                params[name] = trial.suggest_int(name, low, high, log=True)
+            case float(low), float(high):
+                params[name] = float(f"{trial.suggest_float(name, low, high, log=True):.2g}")
+            case _:
+                params[name] = trial.suggest_categorical(name, space)
+    return params

@@ -1,0 +1,50 @@
+"""Train on a study's soft labels, on its majority's and on one rater's, and compare."""
+
+import pandas as pd
+
+from volclass.core.files import write_json
+from volclass.core.labelled import match_names
+from volclass.core.output import write_table
+from volclass.core.progress import say
+from volclass.pipeline.label_trial import Trial, run_trial
+from volclass.pipeline.label_trial_summary import verdicts
+from volclass.pipeline.params.ratings import NO_DATA_SET
+from volclass.pipeline.project import Project
+from volclass.pipeline.rater_labels import RaterLabels
+from volclass.pipeline.studies import study_ratings
+from volclass.pipeline.survey_identity import reassigned_items
+from volclass.pipeline.survey_items import read_measured
+
+
+def run(project: Project, name: str) -> None:
+    trial, folder = _trial(project, name), project.study_dir(name, "label_trial")
+    write_table(trial.scores.round(5), folder / "scores.csv")
+    write_json(trial.summary.model_dump(), folder / "summary.json")
+    mark = " (synthetic)" * project.study_is_synthetic(name)
+    say(f"{name}{mark}: {trial.summary.obstacle or ' '.join(verdicts(trial.scores))}")
+
+
+def _trial(project: Project, name: str) -> Trial:
+    rates = project.params.ratings[name].rates
+    if rates == NO_DATA_SET:
+        return Trial.prevented(
+            f"The ratings match no item: ratings.{name}.rates names no data set."
+        )
+    ratings = study_ratings(project, name)
+    items, features = (read_measured(project, rates, table) for table in ("items", "features"))
+    events = ratings.table["event"]
+    current = sorted(set(events) - reassigned_items(project, name))
+    rated = events.map(dict(zip(current, match_names(current, list(items.index)), strict=True)))
+    labels = RaterLabels(ratings, rated)
+    truth = _true_classes(project, rates)
+    # Raters may have been given other classes than the volcano's own.
+    known = truth is not None and truth.isin(ratings.classes).all()
+    return run_trial(labels, items, features, truth if known else None, project.params)
+
+
+def _true_classes(project: Project, name: str) -> pd.Series | None:
+    """Only a generated volcano has them, beside its catalogue."""
+    if name not in project.params.catalogues or not project.set_is_synthetic(name):
+        return None
+    path = project.input_path(project.params.catalogues[name].catalogue).with_name("truth.csv")
+    return pd.read_csv(path, dtype=str, index_col="event")["label"] if path.exists() else None
