@@ -324,6 +324,44 @@ stages:
     foreach: ${ash}
     do: *figures
 
+  comparison:
+    foreach: ${comparison.sets}
+    do:
+      desc: Search and compare five algorithms, and repeat the split.
+      cmd: volclass stage comparison ${item}
+      deps:
+        - .volclass/code/comparison
+        - data/sets/${item}/features
+        - data/sets/${item}/split
+      params:
+        - seed
+        - comparison.algorithms
+        - comparison.trials
+        - comparison.folds
+        - comparison.repeats
+      outs:
+        - data/sets/${item}/comparison
+
+  label_trial:
+    foreach: ${label_trial.studies}
+    do:
+      desc: Compare training on soft labels, on the majority's and on one rater's.
+      cmd: volclass stage label_trial ${item}
+      deps:
+        - .volclass/code/label_trial
+        - data/studies/${item}/ratings
+        # DVC cannot look up which data set the study rates.
+        - data/sets
+      params:
+        - seed
+        - ratings.${item}
+        - soft_labels
+        - split
+        - xgboost
+        - label_trial.lone_raters
+      outs:
+        - data/studies/${item}/label_trial
+
   # Results
 
   publish:
@@ -368,6 +406,8 @@ stages:
       - ratings
       - soft_labels
       - spectrogram.sets
+      - comparison.sets
+      - label_trial.studies
     outs:
       - reports/report.html
       - reports/metrics.json

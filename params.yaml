@@ -1,4 +1,5 @@
 # Every key is described in docs/parameters.md. A misspelt key is an error.
+# `volclass preset quick|default|paper` sets how much is trained. The demo trains less than any.
 seed: 1
 
 # Inputs. Each mapping holds named entries; an empty one, {}, switches that part off.
@@ -64,14 +65,12 @@ xgboost:
   reg_lambda: 1
   balance_classes: true
 
-# For real ash use size_px 336, training_patches 0.3 and epochs 8, as `volclass init --ash` does.
 vit:
   backbone: facebook/dinov2-small
   size_px: 112
-  training_patches: 0.5
   epochs: 2
   batch_size: 16
-  learning_rate: 0.0001
+  learning_rate: 0.00002
 
 spectrogram:
   sets: []
@@ -81,6 +80,17 @@ spectrogram:
     patches: 1
     epochs: 0
     augmentation: {turn_deg: 0, flips: false, zoom: 0, exposure: 0, colour_cast: 0}
+
+comparison:
+  sets: []
+  algorithms: [decision_tree, nearest_neighbours, random_forest, gradient_boosting, xgboost]
+  trials: 12
+  folds: 5
+  repeats: 30
+
+label_trial:
+  studies: []
+  lone_raters: 3
 
 publish:
   tolerance: 0.02

@@ -152,6 +152,9 @@ def test_a_new_temperature_reruns_the_soft_labels_and_what_follows(demo):
 
 
 def test_an_experiment_is_logged_and_promotes_nothing(demo):
+    # DVC cannot run an experiment in a copy of a folder whose path has an accent.
+    demo = demo.rename(demo.with_name("plain"))
+
     def aliases():
         with sqlite3.connect(demo / "mlflow.db") as store:
             return store.execute("SELECT * FROM registered_model_aliases").fetchall()

@@ -21,7 +21,7 @@ from volclass.pipeline.stages import check
         (
             "rates: demo-volcano",
             "rates: other",
-            "rates must be one of none, demo-volcano, demo-ash",
+            "rates names other, .*none, demo-volcano, demo-ash",
         ),
         ("demo-ash:", "demo-volcano:", "the name demo-volcano is taken"),
         ("demo-ash:", "a;b:", "should match pattern"),

@@ -9,13 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from volclass.core.errors import InputError
-from volclass.learn.settings import VitSettings
 from volclass.pipeline.new_inputs import Inputs
 from volclass.pipeline.params.editing import set_params
+from volclass.pipeline.params.presets import Preset, preset_changes
 from volclass.pipeline.project import Project
 from volclass.pipeline.scaffold import check_vacant, commit_template, copy_template
-
-_DEMO_SHORTCUTS = ("size_px", "training_patches", "epochs")
 
 
 def init(
@@ -53,19 +51,25 @@ def init(
         inputs.add_example(example)
     if any(inputs.sections.values()):
         changes = {(key,): section for key, section in inputs.sections.items()}
-        # The demo's network is cut down to run in a minute.
-        changes |= {("vit", key): getattr(VitSettings(), key) for key in _DEMO_SHORTCUTS}
     for path in filter(None, [ash, waveforms, labelled_waveforms]):
         if folder.resolve().is_relative_to(Path(path).resolve()):
             raise InputError(f"{folder} lies inside the input {path}. Choose a folder beside it.")
     # Drafted elsewhere, so that a refused value leaves no half-made project.
     with tempfile.TemporaryDirectory() as draft:
         copy_template(Path(draft))
-        set_params(Path(draft), changes)
+        if changes:
+            set_params(Path(draft), changes)
+            preset("default", Path(draft))
         copy_template(folder)
         shutil.copyfile(Path(draft, "params.yaml"), folder / "params.yaml")
     commit_template(folder)
     return Project(folder.resolve())
+
+
+def preset(name: Preset, project: Path | None = None) -> None:
+    """Write one of the named sets of training parameters into `params.yaml`."""
+    found = Project.find(project)
+    set_params(found.root, preset_changes(name, found.params))
 
 
 def run(project: Path | None = None) -> None:

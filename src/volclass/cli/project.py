@@ -52,6 +52,15 @@ def init(
 
 
 @app.command()
+def preset(name: Literal["quick", "default", "paper"]) -> None:
+    """Set how much the next run trains."""
+    from volclass.api import project
+
+    project.preset(name)
+    print(f"params.yaml now has the {name} preset. Run `dvc repro`.")
+
+
+@app.command()
 def run() -> None:
     """Run the pipeline as a Prefect flow."""
     from volclass.api import project

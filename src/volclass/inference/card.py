@@ -15,6 +15,7 @@ from volclass.seismic.settings import WindowSettings
 
 CARD_FILE = "card.json"
 PREDICTIONS_FILE = "predictions.parquet"
+TRIALS_FILE = "trials.parquet"
 STATION_TERMS_FILE = "station_terms.csv"
 SYNTHETIC_WARNING = (
     "This model was trained on synthetic data. What it says about real files means nothing."

@@ -14,6 +14,7 @@ from pydantic import (
 from volclass.core.settings import Settings
 
 Share = Annotated[float, Field(gt=0, le=1)]
+Optimiser = Literal["adamw", "sgd", "adagrad"]
 
 
 class XGBoostSettings(Settings):
@@ -37,8 +38,17 @@ class Augmentation(Settings):
     zoom: NonNegativeFloat = 0.1
     blur_px: NonNegativeFloat = 1
     noise: NonNegativeFloat = 0.01
-    exposure: NonNegativeFloat = 0.4
-    colour_cast: NonNegativeFloat = 0.12
+    exposure: NonNegativeFloat = 0.2
+    colour_cast: NonNegativeFloat = 0.05
+
+
+class Grid(Settings):
+    """Other values to try, one setting at a time."""
+
+    backbone: tuple[str, ...] = ()
+    batch_size: tuple[PositiveInt, ...] = ()
+    learning_rate: tuple[PositiveFloat, ...] = ()
+    optimiser: tuple[Optimiser, ...] = ()
 
 
 class VitSettings(Settings):
@@ -52,12 +62,18 @@ class VitSettings(Settings):
     epochs: NonNegativeInt = 10
     oversample: bool = False
     batch_size: PositiveInt = 16
-    optimiser: Literal["adamw", "sgd", "adagrad"] = "adamw"
+    optimiser: Optimiser = "adamw"
     learning_rate: PositiveFloat = 1e-4
     layer_decay: Share = 0.8
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     augmentation: Augmentation = Augmentation()
     cross_validate: bool = False
+    grid: Grid = Grid()
+
+    def candidates(self) -> list[Self]:
+        """These settings, then each variation in the grid."""
+        changes = [{}, *({key: value} for key, values in self.grid for value in values)]
+        return list(dict.fromkeys(self.model_copy(update=c | {"grid": Grid()}) for c in changes))
 
     @model_validator(mode="after")
     def _check_something_learns(self) -> Self:

@@ -1,15 +1,22 @@
 """Training a network on a data set's pictures."""
 
+import json
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from volclass.core.cache import ItemCache, cached
 from volclass.core.files import content_hash, file_hash
+from volclass.core.output import write_table
 from volclass.core.progress import say
-from volclass.learn.evaluation import evaluate
+from volclass.inference.card import TRIALS_FILE
+from volclass.learn.evaluation import Evaluation, evaluate
 from volclass.learn.examples import Examples
+from volclass.learn.held_out import unpack
+from volclass.learn.metrics import macro_f1
 from volclass.learn.settings import VitSettings
 from volclass.learn.vision.attention import attention_maps
 from volclass.learn.vision.frames import Frames
@@ -29,38 +36,69 @@ def train_network(
     folder: Path,
     examples: Examples,
     frames: Frames,
-    weights: Path,
-    settings: VitSettings,
+    candidates: Mapping[VitSettings, Path],
 ) -> None:
-    device = best_device()
-    say(
-        f"Training {settings.backbone} on the {device.type.upper()}, in {native_precision(device)}."
-    )
-    keys = [content_hash(packed.tobytes()) for packed in frames.packed]
-    code = fingerprint(Recipe.__module__) + file_hash(weights / "model.safetensors")
-    run = code + "".join(keys) + examples.targets.to_csv() + str(project.params.seed)
+    """Evaluate each of the `candidates` from its weights, and refit the best on validation data."""
     checkpoints = project.state_dir / "checkpoints" / folder.parent.name / folder.name
-    recipe = Recipe(
-        weights,
-        settings,
-        examples,
-        frames,
-        _frozen_vectors(project, Network(weights, settings), frames, keys, code),
-        project.params.seed,
-        checkpoints / content_hash(run.encode())[:16],
-    )
-    dear = ["cv"] if settings.cross_validate else []
-    evaluation = evaluate(
-        examples, recipe.fit_and_predict, dear if settings.epochs else CHEAP_CROSS_VALIDATIONS
-    )
-    everything = np.arange(len(frames))
-    network = recipe.fit(everything)
+    recipes = [
+        _recipe(project, examples, frames, *pair, checkpoints) for pair in candidates.items()
+    ]
+    evaluations = [_evaluate(recipe) for recipe in recipes]
+    scores = [
+        macro_f1(*unpack(found.predictions.query("split == 'validation'"), examples.classes))
+        for found in evaluations
+    ]
+    if len(recipes) > 1:
+        trials = {
+            "algorithm": [Path(settings.backbone).name for settings in candidates],
+            "trial": range(len(recipes)),
+            "validation_macro_f1": scores,
+            "params": [
+                json.dumps(s.model_dump(include=set(type(s.grid).model_fields))) for s in candidates
+            ],
+        }
+        write_table(pd.DataFrame(trials), folder / TRIALS_FILE)
+    best, everything = int(np.argmax(scores)), np.arange(len(frames))
+    if recipes[best].settings.epochs:
+        say("Refitting on every item.")
+    network = recipes[best].fit(everything)
     network.save(folder)
-    vectors = recipe.vectors(network, everything)
+    vectors = recipes[best].vectors(network, everything)
     if network.is_transformer:
         _save_attention(network, frames, examples, folder)
-    finish_model(project, folder, examples, evaluation, vectors, network=settings)
+    finish_model(project, folder, examples, evaluations[best], vectors, network=network.settings)
     shutil.rmtree(checkpoints, ignore_errors=True)
+
+
+def _recipe(
+    project: Project,
+    examples: Examples,
+    frames: Frames,
+    settings: VitSettings,
+    weights: Path,
+    checkpoints: Path,
+) -> Recipe:
+    keys = [content_hash(packed.tobytes()) for packed in frames.packed]
+    code = fingerprint(Recipe.__module__) + file_hash(weights / "model.safetensors")
+    embedding = f"{code}{settings.patches}{settings.pooling}{native_precision(best_device())}"
+    cache = ItemCache(
+        project.state_dir / "cache/embeddings.sqlite", content_hash(embedding.encode())
+    )
+    network = Network(weights, settings)
+    wanted = keys if settings.head_first else keys[:1]
+    vectors = np.stack(cached(lambda rows: network.vectors(frames.take(rows)), wanted, cache))
+    seed = project.params.seed
+    run = content_hash(f"{code}{keys}{examples.targets.to_csv()}{seed}".encode())[:16]
+    return Recipe(weights, settings, examples, frames, vectors, seed, checkpoints / run)
+
+
+def _evaluate(recipe: Recipe) -> Evaluation:
+    settings, device = recipe.settings, best_device()
+    if not settings.epochs:
+        return evaluate(recipe.examples, recipe.fit_and_predict, CHEAP_CROSS_VALIDATIONS)
+    precision = str(native_precision(device)).removeprefix("torch.")
+    say(f"Tuning {settings.backbone} on the {device.type.upper()}, in {precision}.")
+    return evaluate(recipe.examples, recipe.fit_and_predict, ["cv"] * settings.cross_validate)
 
 
 def _save_attention(network: Network, frames: Frames, examples: Examples, folder: Path) -> None:
@@ -71,13 +109,3 @@ def _save_attention(network: Network, frames: Frames, examples: Examples, folder
     rows = shown.index.to_numpy()[:_ATTENTION_ITEMS]
     maps = attention_maps(network, frames.take(rows))
     np.savez(folder / ATTENTION_FILE, rows=rows, labels=labels.to_numpy(str)[rows], maps=maps)
-
-
-def _frozen_vectors(
-    project: Project, network: Network, frames: Frames, keys: list[str], code: str
-) -> np.ndarray:
-    settings = network.settings
-    recipe = f"{code}{settings.patches}{settings.pooling}{native_precision(network.device)}"
-    cache = ItemCache(project.state_dir / "cache/embeddings.sqlite", content_hash(recipe.encode()))
-    wanted = keys if settings.head_first else keys[:1]
-    return np.stack(cached(lambda rows: network.vectors(frames.take(rows)), wanted, cache))

@@ -11,11 +11,13 @@ from volclass.inference.card import Card
 from volclass.pipeline.fingerprint import fingerprint
 from volclass.pipeline.model_folders import figures_dir
 from volclass.pipeline.project import Project
+from volclass.pipeline.split_summary import SplitSummary
 from volclass.registry.contest import best_on_validation
 from volclass.registry.location import in_experiment
 from volclass.registry.promotion import challenge
 from volclass.registry.runs import Candidate, log_once
 from volclass.registry.store import open_store
+from volclass.registry.trials import log_comparison_once
 
 
 def publish(project: Project, hashes: Mapping[Path, str]) -> dict[str, Any]:
@@ -24,6 +26,9 @@ def publish(project: Project, hashes: Mapping[Path, str]) -> dict[str, Any]:
     champions = {}
     with open_store(project.root) as store:
         runs = {found.hash: log_once(store, found, project.root) for found in candidates}
+        for name in project.params.comparison.sets:
+            folder, split = project.set_dir(name, "comparison"), SplitSummary.load(project, name)
+            log_comparison_once(store, project.kind(name), name, folder, split.synthetic)
         for kind in get_args(Kind):
             rivals = [found for found in candidates if found.card.kind == kind]
             if rivals and not in_experiment():

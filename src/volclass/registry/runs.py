@@ -18,6 +18,7 @@ from volclass.inference.card import Card
 from volclass.inference.description import describe
 from volclass.registry.payload import INPUT_COLUMNS
 from volclass.registry.store import Store
+from volclass.registry.trials import log_trials
 
 _PACKAGE = Path(volclass.__file__).parent
 _REQUIREMENTS = {
@@ -45,10 +46,8 @@ def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.e
     """The model's run, logged now unless a finished one has the same content hash."""
     card = candidate.card
     experiment = store.experiment_id(card.kind)
-    store.make_paths_relative()
-    query = f"tags.model_hash = '{candidate.hash}' and attributes.status = 'FINISHED'"
-    if runs := store.client.search_runs([experiment], query):
-        return runs[0]
+    if logged := store.finished_run(experiment, "model_hash", candidate.hash):
+        return logged
     tags = {
         "model_hash": candidate.hash,
         "data_hash": card.data_hash,
@@ -63,6 +62,7 @@ def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.e
         mlflow.log_metrics(card.metrics)
         for figure in find_files([candidate.figures], [".png", ".csv"]):
             mlflow.log_artifact(str(figure), "figures")
+        log_trials(store, run.info.run_id, candidate.folder, card.synthetic)
         mlflow.set_tag("model_uri", _log_model(candidate, tags))
     return store.client.get_run(run.info.run_id)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import mlflow
 from mlflow import MlflowClient
+from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
@@ -23,17 +24,23 @@ CHAMPION = "champion"
 @dataclass(frozen=True)
 class Store:
     client: MlflowClient
+    is_local: bool
 
     def experiment_id(self, name: str) -> str:
-        if experiment := self.client.get_experiment_by_name(name):
-            if experiment.lifecycle_stage == "deleted":
-                self.client.restore_experiment(experiment.experiment_id)
-            return str(experiment.experiment_id)
-        return str(self.client.create_experiment(name))
+        experiment = self.client.get_experiment_by_name(name)
+        found = str(experiment.experiment_id if experiment else self.client.create_experiment(name))
+        if experiment and experiment.lifecycle_stage == "deleted":
+            self.client.restore_experiment(found)
+        self._make_paths_relative()
+        return found
 
-    def make_paths_relative(self) -> None:
+    def finished_run(self, experiment_id: str, tag: str, value: str) -> Run | None:
+        query = f"tags.{tag} = '{value}' and attributes.status = 'FINISHED'"
+        return next(iter(self.client.search_runs([experiment_id], query)), None)
+
+    def _make_paths_relative(self) -> None:
         """MLflow records absolute paths, and hands them down to every run and model."""
-        if not shared_store():
+        if self.is_local:
             with closing(sqlite3.connect(STORE_FILE, timeout=60)) as database, database:
                 database.execute(
                     "UPDATE experiments SET artifact_location = 'mlruns/' || experiment_id "
@@ -61,15 +68,15 @@ def open_store(project_root: Path) -> Iterator[Store]:
         logging.getLogger(noisy).setLevel(logging.ERROR)
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     root = store_root(project_root).resolve()
-    before = mlflow.get_tracking_uri() if shared_store() else None
+    shared = shared_store()
     with chdir(root):
-        mlflow.set_tracking_uri(before or f"sqlite:///{(root / STORE_FILE).as_posix()}")
+        mlflow.set_tracking_uri(shared or f"sqlite:///{(root / STORE_FILE).as_posix()}")
         try:
-            yield Store(MlflowClient())
+            yield Store(MlflowClient(), is_local=shared is None)
         except MlflowException as error:
             raise InputError(f"MLflow: {error.message}") from None
         finally:
-            mlflow.set_tracking_uri(before)
+            mlflow.set_tracking_uri(shared)
 
 
 def model_folder(uri: str) -> Path:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections import Counter
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -16,6 +17,7 @@ from volclass.pipeline.params.batches import BatchParams
 from volclass.pipeline.params.catalogue import CatalogueSet, DownloadParams, WaveformSet
 from volclass.pipeline.params.ratings import NO_DATA_SET, AgreementParams, SoftLabelParams, Study
 from volclass.pipeline.params.training import PublishParams, SpectrogramParams, SplitParams
+from volclass.pipeline.params.trials import ComparisonParams, LabelTrialParams
 
 # A name becomes part of a folder, a stage's name, a command and a dotted parameter path.
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
@@ -42,6 +44,8 @@ class Params(Settings):
     xgboost: XGBoostSettings
     vit: VitSettings
     spectrogram: SpectrogramParams
+    comparison: ComparisonParams
+    label_trial: LabelTrialParams
     publish: PublishParams
 
     @property
@@ -58,14 +62,18 @@ class Params(Settings):
         name, uses = names.most_common(1)[0]
         if uses > 1:
             raise ValueError(f"the name {name} is taken; each data set needs its own")
-        for name, study in self.ratings.items():
-            if study.rates not in names:
-                raise ValueError(f"ratings.{name}.rates must be one of {', '.join(names)}")
-        for kind, queries in self.downloads:
-            if unknown := set(queries) - set(self.catalogues):
-                raise ValueError(f"downloads.{kind}.{min(unknown)} must be named after a catalogue")
-        if unknown := set(self.spectrogram.sets) - set(self.event_sets):
-            raise ValueError(f"spectrogram.sets names {min(unknown)}, which is no set of events")
+        references: list[tuple[str, Iterable[str], Collection[str]]] = [
+            *((f"ratings.{name}.rates", [s.rates], names) for name, s in self.ratings.items()),
+            *((f"downloads.{kind}", queries, self.catalogues) for kind, queries in self.downloads),
+            ("spectrogram.sets", self.spectrogram.sets, self.event_sets),
+            ("comparison.sets", self.comparison.sets, self.data_sets),
+            ("label_trial.studies", self.label_trial.studies, self.ratings),
+        ]
+        for key, used, known in references:
+            if unknown := set(used) - set(known):
+                raise ValueError(
+                    f"{key} names {min(unknown)}, which is not among [{', '.join(known)}]"
+                )
         return self
 
 

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from volclass.core.files import read_json
-from volclass.inference.card import Card
+from volclass.inference.card import TRIALS_FILE, Card
 from volclass.inference.description import GROUPING
 from volclass.pipeline.champion import published_champions
 from volclass.pipeline.model_folders import (
@@ -57,11 +59,15 @@ def section(project: Project, name: str) -> Section:
             blocks.append(Notice(f"No {folder.name} model. {_text(folder / SKIPPED_FILE)}"))
     cards = {folder: Card.load(folder) for folder in trained_folders(project, name)}
     for folder in sorted(cards, key=lambda folder: cards[folder] not in champions):
-        pictures = model_pictures(project, folder)
+        shown: list[Block] = [*_pictures(project, folder)]
+        if (folder / TRIALS_FILE).exists():
+            shown.append(
+                DataTable(pd.read_parquet(folder / TRIALS_FILE), "The settings that were tried.")
+            )
         if cards[folder] in champions:
-            blocks += [Heading(f"{folder.name}, the champion"), *pictures.values()]
+            blocks += [Heading(f"{folder.name}, the champion"), *shown]
         else:
-            blocks += [Heading(folder.name), Folded("Show its figures", list(pictures.values()))]
+            blocks += [Heading(folder.name), Folded("Show its figures", shown)]
     suspects = (project.set_dir(name, "figures") / "suspect_labels.csv").relative_to(project.root)
     blocks.append(
         Paragraph(
@@ -72,12 +78,12 @@ def section(project: Project, name: str) -> Section:
     return Section(f"Models: {name}", blocks, split.synthetic)
 
 
-def model_pictures(project: Project, folder: Path) -> dict[str, Picture]:
+def _pictures(project: Project, folder: Path) -> list[Picture]:
     figures = figures_dir(project, folder)
-    return {
-        key: Picture((figures / f"{key}.png").read_bytes(), caption)
+    return [
+        Picture((figures / f"{key}.png").read_bytes(), caption)
         for key, caption in read_json(figures / "captions.json").items()
-    }
+    ]
 
 
 def _text(path: Path) -> str:

@@ -35,8 +35,10 @@ def run(project: Project) -> None:
         ("vit", params.vit, params.ash),
         ("spectrogram", params.spectrogram.network, params.spectrogram.sets),
     ]:
-        weights = _weights_id(project, settings.backbone) if sets else "unused"
-        write_text(weights, code / f"{model}_weights")
+        weights = dict.fromkeys(trial.backbone for trial in settings.candidates() if sets)
+        write_text(
+            "\n".join(_weights_id(project, name) for name in weights), code / f"{model}_weights"
+        )
 
 
 def _weights_id(project: Project, backbone: str) -> str:

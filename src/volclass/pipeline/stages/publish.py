@@ -13,12 +13,15 @@ from volclass.registry.location import STORE_FILE, in_experiment, shared_store
 def run(project: Project) -> None:
     folders = [f for name in project.params.data_sets for f in trained_folders(project, name)]
     hashes = {folder: folder_hash(folder) for folder in folders}
+    compared = [
+        folder_hash(project.set_dir(n, "comparison")) for n in project.params.comparison.sets
+    ]
     store, path = project.root / STORE_FILE, project.state_dir / "published.json"
 
     def state() -> list[object]:
         status = [store.stat().st_size, store.stat().st_mtime_ns] if store.exists() else []
         code = (project.state_dir / "code/publish").read_text()
-        return [list(hashes.values()), project.params.publish.tolerance, status, code]
+        return [[*hashes.values(), *compared], project.params.publish.tolerance, status, code]
 
     receipt = read_json(path) if path.exists() else {}
     elsewhere = shared_store() or in_experiment()

@@ -53,6 +53,14 @@ def _sections(project: Project) -> Iterator[Section]:
     for name in params.data_sets:
         if trained_folders(project, name):
             yield models.section(project, name)
+    for name in params.comparison.sets:
+        from volclass.pipeline.sections import comparison
+
+        yield comparison.section(project, name)
+    for name in params.label_trial.studies:
+        from volclass.pipeline.sections import label_trial
+
+        yield label_trial.section(project, name)
 
 
 def _figures(blocks: Sequence[Block]) -> Iterator[Picture]:

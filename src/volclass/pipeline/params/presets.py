@@ -1,0 +1,56 @@
+"""Named sets of training parameters."""
+
+from typing import Any, Literal
+
+from volclass.learn.settings import VitSettings
+from volclass.pipeline.params.schema import Params
+from volclass.pipeline.params.trials import ComparisonParams
+
+Preset = Literal["quick", "default", "paper"]
+
+_SHOWN = {"backbone", "size_px", "epochs", "batch_size", "learning_rate"}
+
+PAPER_VIT = {
+    "backbone": "google/vit-base-patch16-224-in21k",
+    "size_px": 224,
+    "patches": 1,
+    "training_patches": 1,
+    "pooling": "class_token",
+    "head_first": False,
+    "epochs": 10,
+    "oversample": True,
+    "batch_size": 16,
+    "optimiser": "adamw",
+    "learning_rate": 3e-5,
+    "layer_decay": 1,
+    "label_smoothing": 0,
+    "augmentation": {
+        "turn_deg": 45, "shift": 0.11, "flips": True, "noise": 0.155, "blur_px": 0.55,
+        "zoom": 0, "exposure": 0, "colour_cast": 0,
+    },
+}
+# The paper varies one setting at a time. Its ranges are not in its text; these lie round its best.
+_PAPER_GRID = {
+    "backbone": ["microsoft/resnet-50", "facebook/convnext-base-224"],
+    "batch_size": [8, 32],
+    "learning_rate": [1e-5, 1e-4],
+    "optimiser": ["sgd", "adagrad"],
+}
+
+
+def preset_changes(preset: Preset, params: Params) -> dict[tuple[str, ...], Any]:
+    if preset == "paper":
+        return {
+            ("vit",): PAPER_VIT | {"grid": _PAPER_GRID},
+            ("comparison", "sets"): list(params.data_sets),
+            ("comparison", "trials"): 50,
+            ("comparison", "folds"): 10,
+            ("comparison", "repeats"): 1000,
+            ("label_trial", "studies"): list(params.ratings),
+        }
+    vit = VitSettings().model_dump(include=_SHOWN)
+    return {
+        ("vit",): vit | ({"epochs": 0} if preset == "quick" else {}),
+        ("comparison",): ComparisonParams(sets=()).model_dump(),
+        ("label_trial", "studies"): [],
+    }
