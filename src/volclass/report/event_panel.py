@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
 from volclass.core.plotting import ACCENT, INK, PALETTE
+from volclass.seismic.filters import core_samples
 from volclass.seismic.settings import WindowSettings
 from volclass.seismic.spectra import DYNAMIC_RANGE_DB, amplitude_spectrum, spectrogram_db
 from volclass.seismic.windows import LONGER_SPAN, Window
@@ -53,14 +54,17 @@ class EventPainter:
         after_onset_s = times_s - (cut.onset_s - cut.start_s)
         zoom_s = self._main.axes["zoom"].get_xlim()
         zoomed = (after_onset_s >= zoom_s[0]) & (after_onset_s <= zoom_s[1])
-        self._main.plot("trace", times_s, _scaled(cut.samples))
+        samples = core_samples(cut.samples, self.window)
+        self._main.plot("trace", times_s, _scaled(samples))
         self._main.plot("zoom", [0, 0], [-2, 2], ACCENT)
-        self._main.plot("zoom", after_onset_s[zoomed], _scaled(cut.samples[zoomed]))
+        self._main.plot("zoom", after_onset_s[zoomed], _scaled(samples[zoomed]))
         self._main.plot("spectrum", *self._spectrum(cut, smoothing=1))
         return self._main.take_png(_spectrogram(cut, self.window))
 
     def longer(self, after_onset_s: np.ndarray, samples: np.ndarray) -> bytes:
-        self._longer.plot("trace", after_onset_s, _scaled(samples), width=0.5)
+        self._longer.plot(
+            "trace", after_onset_s, _scaled(core_samples(samples, self.window)), width=0.5
+        )
         return self._longer.take_png()
 
     def stations(self, cuts: Sequence[Window]) -> bytes:
@@ -70,7 +74,8 @@ class EventPainter:
         return self._others.take_png()
 
     def _spectrum(self, cut: Window, smoothing: int) -> tuple[np.ndarray, np.ndarray]:
-        frequencies_hz, amplitudes = amplitude_spectrum(cut.samples, self.window.rate_hz)
+        samples = core_samples(cut.samples, self.window)
+        frequencies_hz, amplitudes = amplitude_spectrum(samples, self.window.rate_hz)
         return frequencies_hz, _scaled(np.convolve(amplitudes, np.ones(smoothing), "same"))
 
 
@@ -79,8 +84,8 @@ def thumbnail(cut: Window, window: WindowSettings) -> bytes:
     width, height = _THUMBNAIL_PX
     # Drawn large and reduced, which smooths the line.
     trace = Image.new("RGB", (3 * width, 3 * height // 2), "white")
-    x = np.linspace(0, trace.width, len(cut.samples))
-    y = trace.height * (0.5 - 0.47 * _scaled(cut.samples))
+    x = np.arange(len(cut.samples)) * trace.width / window.samples
+    y = trace.height * (0.5 - 0.47 * _scaled(core_samples(cut.samples, window)))
     ImageDraw.Draw(trace).line(np.column_stack([x, y]).ravel().tolist(), INK, 2)
     picture = Image.new("RGB", _THUMBNAIL_PX)
     picture.paste(trace.reduce(3))

@@ -1,8 +1,7 @@
 """Files that hold one event each."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +10,13 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
-from volclass.seismic.features import FEATURE_NAMES, measure_windows
-from volclass.seismic.filters import causal, filtered, unbroken_run
+from volclass.seismic.features import measure_windows
+from volclass.seismic.filters import unbroken_run
 from volclass.seismic.onset import pick_in_file
 from volclass.seismic.quality import Reason, UnusableError, check_rate
 from volclass.seismic.recordings import Recording, join_segments, read_bytes
-from volclass.seismic.settings import USABLE_SHARE_OF_RATE, WindowSettings
-from volclass.seismic.station_terms import combine_stations
+from volclass.seismic.settings import WindowSettings
+from volclass.seismic.station_terms import corrected
 from volclass.seismic.stations import is_vertical_velocity, station_of
 from volclass.seismic.windows import Window, cut_window
 
@@ -57,25 +56,11 @@ def measure_event(
 
     `onset_s` counts from the start of the recording; without it the onset is picked.
     """
-    windows = cut_event(content, window, onset_s)
-    features = combine_stations(window_features({"": windows}, window), terms)
-    return EventMeasurement(station_names(windows), features.to_numpy()[0])
-
-
-def station_names(windows: Sequence[Window]) -> str:
-    return "+".join(station_of(cut.channel) for cut in windows)
-
-
-def window_features(
-    windows: Mapping[str, Sequence[Window]], window: WindowSettings
-) -> pd.DataFrame:
-    """The features of each event's windows, indexed by `event` and `channel`."""
-    cuts = [(event, cut) for event, own in windows.items() for cut in own]
-    samples = np.array([cut.samples for _, cut in cuts]).reshape(-1, window.samples)
-    index = pd.MultiIndex.from_tuples(
-        [(event, cut.channel) for event, cut in cuts], names=["event", "channel"]
-    )
-    return pd.DataFrame(measure_windows(samples, window), index, list(FEATURE_NAMES))
+    cuts = cut_event(content, window, onset_s)
+    channels = [cut.channel for cut in cuts]
+    rows = np.vstack([measure_windows(cut.samples[None], window) for cut in cuts])
+    station = "+".join(map(station_of, channels))
+    return EventMeasurement(station, corrected(rows, channels, terms).mean(axis=0))
 
 
 def cut_event(content: bytes, window: WindowSettings, onset_s: float | None = None) -> list[Window]:
@@ -144,60 +129,13 @@ def _cut(recording: Recording, window: WindowSettings, onset_s: float | None) ->
 
 
 def _pick(recording: Recording, window: WindowSettings) -> float:
-    first, last = _liveliest_run(recording)
+    first, last = liveliest_run(recording)
     if last - first < _MIN_RECORDED_SHARE * window.length_s * recording.rate_hz - 1:
         raise UnusableError(Reason.GAP, f"{recording.channel} lacks samples in the event.")
     return pick_in_file(recording, first, last, window)
 
 
-def _liveliest_run(recording: Recording) -> tuple[int, int]:
+def liveliest_run(recording: Recording) -> tuple[int, int]:
     """The stretch between gaps that holds the event."""
     jumps = np.nan_to_num(np.abs(np.diff(recording.samples, append=np.nan)), nan=-1)
     return unbroken_run(recording.samples, int(jumps.argmax()))
-
-
-def suggest_window(files: Sequence[Path]) -> WindowSettings:
-    """The paper's window if it suits `files`; else one band for all, and a length that fits.
-
-    The slowest channel sets the band, so that the rate cannot give a label away. The length is
-    the paper's unless the typical event outlasts it.
-    """
-    recordings = []
-    for file in files:
-        with suppress(InputError):
-            recording = read_event(read_event_bytes(file))[0]
-            recordings.append((recording.rate_hz, *_file_and_event_lengths_s(recording)))
-    paper = WindowSettings()
-    if not recordings:
-        return paper
-    rates_hz, files_s, events_s = np.array(recordings).T
-    rate_hz = min(paper.rate_hz, round(rates_hz.min(), 2))
-    wanted_s = max(paper.length_s, 10 * np.ceil(np.quantile(events_s, 0.75) / 10))
-    if np.median(events_s) <= 1.25 * paper.length_s:
-        wanted_s = paper.length_s
-    length_s = float(np.clip(min(wanted_s, np.ceil(np.quantile(files_s, 0.1) / 0.8)), 5, 3600))
-    length_s = min(length_s, max(paper.length_s, round(np.median(files_s))))
-    high_hz = paper.band_hz[1] if rate_hz == paper.rate_hz else USABLE_SHARE_OF_RATE * rate_hz
-    return WindowSettings(
-        before_s=round(paper.before_s * max(1, length_s / paper.length_s), 1),
-        length_s=length_s,
-        band_hz=(min(paper.band_hz[0], high_hz / 4), round(high_hz, 3)),
-        rate_hz=rate_hz,
-    )
-
-
-def _file_and_event_lengths_s(recording: Recording) -> tuple[float, float]:
-    """An event lasts while it delivers nine tenths of its energy above the noise."""
-    if recording.rate_hz < 10:
-        raise InputError("it is too slow to set the band for the others.")
-    window = WindowSettings(band_hz=(1, 4), rate_hz=10)
-    first, last = _liveliest_run(recording)
-    if last - first < 2 * recording.rate_hz:
-        raise InputError("it is too short to hold an event.")
-    if recording.rate_hz >= 20:
-        window = WindowSettings(band_hz=(1, 8), rate_hz=20)
-    trace = filtered(recording, first, last, window, causal)
-    per_second = (trace[: len(trace) // 20 * 20] ** 2).reshape(-1, round(window.rate_hz)).mean(1)
-    excess = np.cumsum((per_second - 3 * np.quantile(per_second, 0.1)).clip(0))
-    start, end = np.searchsorted(excess, [0.025 * excess[-1], 0.925 * excess[-1]])
-    return recording.end_s - recording.start_s, float(end - start)

@@ -1,38 +1,46 @@
 """An event's features, in the time, spectral and cepstral domains of Malfante et al. (2018).
 
-None depends on the gain, on the recording rate, or on where in its window the event lies.
+None depends on the gain, on the recording rate, or on the time at which the event begins.
 """
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from volclass.seismic.filters import shared_band
+from volclass.seismic.distributions import FLOOR, Features, quiet_level, shares, smoothed
+from volclass.seismic.filters import core_band, shared_band
 from volclass.seismic.settings import WindowSettings
 from volclass.seismic.spectra import frequency_index
+from volclass.seismic.spectral_features import SPECTRAL_NAMES, spectral_features
+from volclass.seismic.time_features import TIME_NAMES, time_features
 
-_BANDS = 6
-_CEPSTRAL_TERMS = 6
-_SHAPE = ("spread", "skewness", "kurtosis", "entropy")
-_CHUNK_SAMPLES = 250_000
-# Shares of the peak below which differences are noise, or silence after a short file.
-_FLOOR = 1e-3
+_CORE_BANDS = 6
+_WIDE_BANDS = 7
+_CHUNK_SAMPLES = 30_000
 
 FEATURE_NAMES = (
-    *("frequency_index", "duration_s", "core_duration_s", "rise_s", "decay_s", "onset_sharpness"),
-    *("peak_to_mean", "peak_to_quiet", "active_share", "envelope_roughness", "amplitude_kurtosis"),
-    *(f"time_{name}" for name in _SHAPE),
-    *("peak_hz", "centroid_hz", "lower_quartile_hz", "median_hz", "upper_quartile_hz"),
-    "spectral_flatness",
-    *(f"spectral_{name}" for name in _SHAPE),
-    *(f"band_{band}_share" for band in range(1, _BANDS + 1)),
-    *(f"band_{band}_contrast" for band in range(1, _BANDS + 1)),
+    "frequency_index",
+    *TIME_NAMES,
+    *SPECTRAL_NAMES,
+    *(f"band_{band + 1}_share" for band in range(_CORE_BANDS)),
     *("onset_hz", "coda_hz", "glide", "high_band_lead_s", "band_coherence"),
-    *(f"cepstral_{name}" for name in _SHAPE),
-    *(f"cepstrum_{term}" for term in range(1, _CEPSTRAL_TERMS + 1)),
+    *(f"wide_{band + 1}_{name}" for name in ("snr", "contrast") for band in range(_WIDE_BANDS)),
+    *(f"{view}_{name}" for view in ("high", "whitened") for name in TIME_NAMES),
 )
 
-Features = dict[str, np.ndarray]
+
+@dataclass(frozen=True)
+class _Bands:
+    """Windows split into bands of equal log width. Arrays run by band, window and time."""
+
+    edges_hz: np.ndarray
+    traces: np.ndarray
+    power: np.ndarray
+
+    @property
+    def noise(self) -> np.ndarray:
+        return quiet_level(self.power) + FLOOR**2 * self.power.max(axis=2)
 
 
 def measure_windows(samples: np.ndarray, window: WindowSettings) -> np.ndarray:
@@ -46,91 +54,62 @@ def measure_windows(samples: np.ndarray, window: WindowSettings) -> np.ndarray:
 
 
 def _features(samples: np.ndarray, window: WindowSettings) -> Features:
+    count = samples.shape[1]
     samples = samples / np.abs(samples).max(axis=1, keepdims=True)
-    frequencies_hz = np.fft.rfftfreq(window.samples, 1 / window.rate_hz)
+    frequencies_hz = np.fft.rfftfreq(count, 1 / window.rate_hz)
     spectrum = np.fft.rfft(samples) * shared_band(frequencies_hz, window)
-    inside = (frequencies_hz >= window.band_hz[0]) & (frequencies_hz < window.top_hz)
-    power = np.abs(spectrum[:, inside]) ** 2
-    edges_hz = np.geomspace(window.band_hz[0], window.top_hz, _BANDS + 1)
-    bands = [(frequencies_hz >= low) & (frequencies_hz < high) for low, high in pairwise(edges_hz)]
+    core_spectrum = spectrum * core_band(frequencies_hz, window)
+    inside = (frequencies_hz >= window.core_hz) & (frequencies_hz < window.top_hz)
+    core = _split(core_spectrum, count, window.core_hz, _CORE_BANDS, window)
+    wide = _split(spectrum, count, window.band_hz[0], _WIDE_BANDS, window)
+    # With the noise made white, a weak event stands out in whichever band shows it best.
+    whitening = np.sqrt(np.diff(core.edges_hz)[:, None] / core.noise)[..., None]
+    views = {
+        "": np.fft.irfft(core_spectrum, count),
+        "high_": core.traces[_CORE_BANDS // 2 :].sum(axis=0),
+        "whitened_": (core.traces * whitening).sum(axis=0),
+    }
     return {
         "frequency_index": frequency_index(samples, window),
-        **_time_features(spectrum, window),
-        **_spectral_features(power, frequencies_hz[inside]),
-        **_cepstral_features(power),
-        **_band_features(spectrum, bands, np.sqrt(edges_hz[1:] * edges_hz[:-1]), window),
+        **spectral_features(np.abs(core_spectrum[:, inside]) ** 2, frequencies_hz[inside]),
+        **_evolution(core, window),
+        **_prominence(wide),
+        **{
+            view + name: values
+            for view, traces in views.items()
+            for name, values in time_features(traces, window).items()
+        },
     }
 
 
-def _time_features(spectrum: np.ndarray, window: WindowSettings) -> Features:
-    times_s = np.arange(window.samples) / window.rate_hz
-    energy = np.fft.irfft(spectrum, window.samples) ** 2
-    envelope = np.sqrt(_smoothed(energy, window.samples // 20))
-    fine = np.sqrt(_smoothed(energy, window.samples // 80))
-    peak = envelope.max(axis=1)
-    start, early, middle, late, end = _quantiles(energy, times_s, (0.02, 0.25, 0.5, 0.75, 0.95))
-    lag = max(1, window.samples // 80)
-    return {
-        "duration_s": end - start,
-        "core_duration_s": late - early,
-        "rise_s": early - start,
-        "decay_s": end - middle,
-        "onset_sharpness": (fine[:, lag:] - fine[:, :-lag]).max(axis=1) / fine.max(axis=1),
-        "peak_to_mean": np.log10(peak / envelope.mean(axis=1)),
-        "peak_to_quiet": -np.log10(np.quantile(envelope, 0.25, axis=1) / peak + _FLOOR),
-        "active_share": (envelope > peak[:, None] / 2).mean(axis=1),
-        "envelope_roughness": np.abs(fine - envelope).sum(axis=1) / envelope.sum(axis=1),
-        "amplitude_kurtosis": np.log10((energy**2).mean(axis=1) / energy.mean(axis=1) ** 2),
-        **_shape("time", envelope**2, times_s),
-    }
+def _split(
+    spectrum: np.ndarray, count: int, low_hz: float, bands: int, window: WindowSettings
+) -> _Bands:
+    frequencies_hz = np.fft.rfftfreq(count, 1 / window.rate_hz)
+    edges_hz = np.geomspace(low_hz, window.top_hz, bands + 1)
+    masks = [(frequencies_hz >= low) & (frequencies_hz < high) for low, high in pairwise(edges_hz)]
+    traces = np.fft.irfft(spectrum * np.array(masks)[:, None], count)
+    # A band is smoothed over two of its periods at least.
+    lengths = np.maximum(window.samples // 20, 2 * window.rate_hz / edges_hz[:-1]).astype(int)
+    power = np.stack([smoothed(band**2, n) for band, n in zip(traces, lengths, strict=True)])
+    return _Bands(edges_hz, traces, power + FLOOR**4)
 
 
-def _spectral_features(power: np.ndarray, frequencies_hz: np.ndarray) -> Features:
-    smooth = _smoothed(power, 5)
-    lower, median, upper = _quantiles(power, frequencies_hz, (0.25, 0.5, 0.75))
-    return {
-        "peak_hz": frequencies_hz[smooth.argmax(axis=1)],
-        "centroid_hz": _shares(power) @ frequencies_hz,
-        "lower_quartile_hz": lower,
-        "median_hz": median,
-        "upper_quartile_hz": upper,
-        "spectral_flatness": _log_level(smooth).mean(axis=1)
-        - np.log10(_level(smooth).mean(axis=1)),
-        **_shape("spectral", power, frequencies_hz),
-    }
-
-
-def _cepstral_features(power: np.ndarray) -> Features:
-    """The cepstrum's first terms outline the spectrum; its shape shows evenly spaced peaks."""
-    cepstrum = np.fft.irfft(_log_level(_smoothed(power, 3)))[:, 1 : power.shape[1]]
-    terms = np.pad(cepstrum, [(0, 0), (0, _CEPSTRAL_TERMS)])
-    return {
-        **_shape("cepstral", np.abs(cepstrum), np.linspace(0, 1, cepstrum.shape[1])),
-        **{f"cepstrum_{term + 1}": terms[:, term] for term in range(_CEPSTRAL_TERMS)},
-    }
-
-
-def _band_features(
-    spectrum: np.ndarray, bands: list[np.ndarray], centres_hz: np.ndarray, window: WindowSettings
-) -> Features:
+def _evolution(bands: _Bands, window: WindowSettings) -> Features:
     """How the frequencies come and go: a hybrid begins high and rings on low."""
-    times_s = np.arange(window.samples) / window.rate_hz
-    energy = np.stack([np.fft.irfft(spectrum * band, window.samples) ** 2 for band in bands])
-    total = energy.sum(axis=0)
-    energy += _FLOOR**2 * total.mean(axis=1, keepdims=True)
-    elapsed = np.cumsum(_shares(total), axis=1)
+    energy = bands.traces**2 + FLOOR**4
+    log_centres = np.log(bands.edges_hz[1:] * bands.edges_hz[:-1]) / 2
+    elapsed = np.cumsum(shares(energy.sum(axis=0)), axis=1)
     onset_hz, coda_hz = (
-        np.exp(_shares((energy * weight).sum(axis=2).T) @ np.log(centres_hz))
-        for weight in ((1 - elapsed / 0.3).clip(0.001), (elapsed - 0.5).clip(0))
+        np.exp(shares(np.einsum("bwt,wt->wb", energy, weight)) @ log_centres)
+        for weight in ((1 - elapsed / 0.3).clip(0), (elapsed - 0.5).clip(0))
     )
-    envelopes = np.sqrt(_smoothed(energy, window.samples // 20))
-    contrasts = -np.log10(np.quantile(envelopes, 0.25, axis=2) / envelopes.max(axis=2) + _FLOOR)
-    shares = np.log10(_shares(energy.sum(axis=2).T)).T
-    low, high = (half.sum(axis=0) for half in np.split(envelopes, 2))
-    low_s, high_s = (_shares(half**4) @ times_s for half in (low, high))
+    low, high = (np.sqrt(half).sum(axis=0) for half in np.split(bands.power, 2))
+    times_s = np.arange(low.shape[1]) / window.rate_hz
+    low_s, high_s = (shares((half * half) ** 2) @ times_s for half in (low, high))
+    log_shares = np.log10(shares(energy.sum(axis=2).T) + FLOOR**2).T
     return {
-        **{f"band_{band + 1}_share": shares[band] for band in range(_BANDS)},
-        **{f"band_{band + 1}_contrast": contrasts[band] for band in range(_BANDS)},
+        **{f"band_{band + 1}_share": values for band, values in enumerate(log_shares)},
         "onset_hz": onset_hz,
         "coda_hz": coda_hz,
         "glide": np.log2(coda_hz / onset_hz),
@@ -139,47 +118,19 @@ def _band_features(
     }
 
 
-def _shape(domain: str, weights: np.ndarray, axis: np.ndarray) -> Features:
-    """The moments and entropy of each row, taken as a distribution along `axis`."""
-    shares = _shares(weights)
-    offsets = axis - (shares @ axis)[:, None]
-    squares = offsets * offsets
-    variance = (shares * squares).sum(axis=1) + 1e-12
+def _prominence(bands: _Bands) -> Features:
+    """How far each band rises above its own noise: during the event, and at its own peak."""
+    relative = bands.power / bands.noise[..., None]
+    overall = np.tensordot(np.diff(bands.edges_hz), relative, axes=1)
+    during = shares((overall - quiet_level(overall)[:, None]).clip(0) ** 2)
+    ratios = {"snr": np.einsum("bwt,wt->bw", relative, during), "contrast": relative.max(axis=2)}
     return {
-        f"{domain}_spread": np.sqrt(variance),
-        f"{domain}_skewness": np.arcsinh((shares * squares * offsets).sum(axis=1) / variance**1.5),
-        f"{domain}_kurtosis": np.log10((shares * squares * squares).sum(axis=1) / variance**2 + 1),
-        f"{domain}_entropy": -(shares * np.log(shares + 1e-30)).sum(axis=1) / np.log(len(axis)),
+        f"wide_{band + 1}_{name}": np.log10(values)
+        for name, by_band in ratios.items()
+        for band, values in enumerate(by_band)
     }
 
 
-def _shares(weights: np.ndarray) -> np.ndarray:
-    weights = weights + 1e-30
-    return weights / weights.sum(axis=-1, keepdims=True)
-
-
-def _level(power: np.ndarray) -> np.ndarray:
-    return power / power.max(axis=1, keepdims=True) + _FLOOR**2
-
-
-def _log_level(power: np.ndarray) -> np.ndarray:
-    return np.log10(_level(power))
-
-
 def _standardised(rows: np.ndarray) -> np.ndarray:
-    return (rows - rows.mean(axis=1, keepdims=True)) / (rows.std(axis=1, keepdims=True) + 1e-30)
-
-
-def _quantiles(
-    weights: np.ndarray, axis: np.ndarray, levels: tuple[float, ...]
-) -> list[np.ndarray]:
-    elapsed = np.cumsum(_shares(weights), axis=1)
-    return [axis[(elapsed >= level).argmax(axis=1)] for level in levels]
-
-
-def _smoothed(values: np.ndarray, count: int) -> np.ndarray:
-    """The centred running mean along the last axis."""
-    count = max(1, count)
-    margins = [(0, 0)] * (values.ndim - 1) + [(count // 2 + 1, (count - 1) // 2)]
-    sums = np.cumsum(np.pad(values, margins), axis=-1)
-    return (sums[..., count:] - sums[..., :-count]).clip(0) / count
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    return centred / (centred.std(axis=1, keepdims=True) + FLOOR**4)

@@ -33,9 +33,23 @@ def shared_band(frequencies_hz: np.ndarray, window: WindowSettings) -> np.ndarra
     return np.sin(np.pi / 2 * ((1 - frequencies_hz / window.top_hz) / _ROLL_OFF).clip(0, 1)) ** 2
 
 
+def core_band(frequencies_hz: np.ndarray, window: WindowSettings) -> np.ndarray:
+    """What takes the microseism out of a window whose band reaches down into it."""
+    if window.core_hz == window.band_hz[0]:
+        return np.ones_like(frequencies_hz)
+    ratio = (frequencies_hz / window.core_hz) ** (2 * _POLES)
+    return ratio / (1 + ratio)
+
+
+def core_samples(samples: np.ndarray, window: WindowSettings) -> np.ndarray:
+    """`samples` at the window's rate, without the microseism."""
+    gains = core_band(np.fft.rfftfreq(len(samples), 1 / window.rate_hz), window)
+    return np.fft.irfft(np.fft.rfft(samples) * gains, len(samples))
+
+
 def causal(frequencies_hz: np.ndarray, window: WindowSettings) -> np.ndarray:
     """A one-way Butterworth high-pass, which puts no ringing ahead of an onset."""
-    s = 1j * frequencies_hz[:, None] / window.band_hz[0]
+    s = 1j * frequencies_hz[:, None] / window.core_hz
     poles = np.exp(1j * np.pi * (2 * np.arange(_POLES) + _POLES + 1) / (2 * _POLES))
     return np.prod(s / (s - poles), axis=1) * shared_band(frequencies_hz, window)
 

@@ -8,6 +8,7 @@ from volclass.core.settings import Settings
 
 USABLE_SHARE_OF_RATE = 0.4
 """Above this share of the sampling rate, a digitiser's own filter shapes the spectrum."""
+_MICROSEISM_TOP_HZ = 1.0
 
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=360)]
@@ -42,6 +43,11 @@ class WindowSettings(Settings):
     def top_hz(self) -> float:
         """The highest frequency that features use, and that a channel must therefore record."""
         return min(self.band_hz[1], USABLE_SHARE_OF_RATE * self.rate_hz)
+
+    @property
+    def core_hz(self) -> float:
+        """The band's low corner, raised above the microseism, which would hide an event's shape."""
+        return max(self.band_hz[0], min(_MICROSEISM_TOP_HZ, self.top_hz / 4))
 
     @property
     def pad_s(self) -> float:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from volclass.seismic.filters import core_samples
 from volclass.seismic.settings import WindowSettings
 
 LOWER_BAND_HZ = (1, 5)
@@ -38,7 +39,9 @@ def spectrogram_db(samples: np.ndarray, window: WindowSettings, top_hz: float) -
     """Decibels below the peak, by frequency (0 to `top_hz`) and time (the whole window)."""
     frame = max(8, round(_FRAME_SHARE * window.samples))
     hop = max(1, round(frame * (1 - _OVERLAP)))
-    frames = sliding_window_view(np.pad(samples, frame // 2), frame)[::hop]
+    beyond = window.samples - len(samples) + frame // 2
+    padded = np.pad(core_samples(samples, window), (frame // 2, beyond))
+    frames = sliding_window_view(padded, frame)[::hop]
     amplitudes = np.abs(np.fft.rfft(frames * np.hanning(frame), 4 * frame)).T
     amplitudes = amplitudes[: round(len(amplitudes) * top_hz / (window.rate_hz / 2))]
     floor = 10 ** (-DYNAMIC_RANGE_DB / 20)

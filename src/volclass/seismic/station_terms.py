@@ -1,5 +1,6 @@
 """What a station adds to each feature, so that a change of station cannot fake a swarm."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -25,14 +26,17 @@ def estimate_station_terms(features: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(terms, design.columns.rename("channel"), features.columns).round(6)
 
 
-def combine_stations(features: pd.DataFrame, terms: pd.DataFrame | None) -> pd.DataFrame:
-    """Each event's mean over its channels, less their terms. An unknown channel has none."""
-    if terms is not None:
-        channels = features.index.get_level_values("channel")
-        features = features - terms.reindex(channels, fill_value=0)[features.columns].to_numpy(
-            float
-        )
-    return features.groupby("event", sort=False).mean()
+def corrected(rows: np.ndarray, channels: Sequence[str], terms: pd.DataFrame | None) -> np.ndarray:
+    """Each row of features less the terms of its channel. An unknown channel has none."""
+    if terms is None or terms.empty:
+        return rows
+    return rows - terms.reindex(channels, fill_value=0).to_numpy(float)
+
+
+def combine_stations(features: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
+    """Each event's mean over its channels, once they are corrected."""
+    rows = corrected(features.to_numpy(), list(features.index.get_level_values("channel")), terms)
+    return pd.DataFrame(rows, features.index, features.columns).groupby("event", sort=False).mean()
 
 
 def read_station_terms(path: Path) -> pd.DataFrame:

@@ -17,7 +17,10 @@ LONGER_SPAN = (-0.5, 2.0)
 
 @dataclass(frozen=True)
 class Window:
-    """Filtered samples in the recording's own units. Times are seconds since 1970, UTC."""
+    """Filtered samples in the recording's own units; fewer if the file is short.
+
+    Times are seconds since 1970, UTC.
+    """
 
     channel: str
     start_s: float
@@ -28,13 +31,15 @@ class Window:
 def cut_window(
     recording: Recording, start_s: float, length_s: float, onset_s: float, window: WindowSettings
 ) -> Window:
-    """Cut `length_s`, or raise `UnusableError`. Less than the window's length ends in silence."""
+    """Cut `length_s`, or raise `UnusableError`."""
     first = recording.index(start_s)
     last = first + round(length_s * recording.rate_hz)
     check_samples(recording, first, last, round(window.pad_s * recording.rate_hz))
     recorded = filtered(recording, first, last, window)[: window.samples]
-    samples = np.zeros(window.samples, np.float32)
-    samples[: len(recorded)] = recorded * _edge_taper(len(recorded))
+    if length_s >= window.length_s:
+        # A rate that does not divide the window evenly can leave it one sample short.
+        recorded = np.resize(recorded, window.samples)
+    samples = (recorded * _edge_taper(len(recorded))).astype(np.float32)
     return Window(
         recording.channel, recording.start_s + first / recording.rate_hz, onset_s, samples
     )
