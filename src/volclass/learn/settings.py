@@ -55,10 +55,9 @@ class VitSettings(Settings):
     backbone: str = "facebook/dinov2-small"
     size_px: int = Field(224, ge=32, le=1024)
     patches: Share = 0.6
-    training_patches: Share = 0.5
     pooling: Literal["depths", "class_token"] = "depths"
     head_first: bool = True
-    head_penalty: PositiveFloat = 0.3
+    head_penalty: PositiveFloat = 0.1
     epochs: NonNegativeInt = 10
     oversample: bool = False
     batch_size: PositiveInt = 16

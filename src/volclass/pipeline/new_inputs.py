@@ -36,7 +36,8 @@ class Inputs:
         self._add("catalogues", entry["catalogue"], entry, _event_ids(catalogue))
 
     def add_labelled_waveforms(self, path: Path) -> None:
-        from volclass.seismic.event_files import find_event_files, suggest_window
+        from volclass.seismic.event_files import find_event_files
+        from volclass.seismic.window_choice import suggest_window
 
         if not (path := _existing(path)).is_dir() or not (files := find_event_files([path])):
             raise InputError(f"{path} is not a folder of waveform files.")

@@ -100,11 +100,6 @@ class Network(nn.Module):
         cover = functional.avg_pool2d(alpha, self.backbone.config.patch_size).flatten(1)
         count = max(1, round(self.settings.patches * cover.shape[1]))
         places = cover.argsort(dim=1, descending=True, stable=True)[:, :count]
-        if self.training:
-            chosen = torch.rand(places.shape).argsort(dim=1).to(places.device)
-            places = places.gather(
-                1, chosen[:, : max(1, round(count * self.settings.training_patches))]
-            )
         patches = tokens[:, 1:].take_along_dim(places[..., None], dim=1)
         return torch.cat([tokens[:, :1], patches], dim=1), cover.gather(1, places), places
 

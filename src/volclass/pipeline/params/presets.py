@@ -14,7 +14,6 @@ PAPER_VIT = {
     "backbone": "google/vit-base-patch16-224-in21k",
     "size_px": 224,
     "patches": 1,
-    "training_patches": 1,
     "pooling": "class_token",
     "head_first": False,
     "epochs": 10,
@@ -25,8 +24,14 @@ PAPER_VIT = {
     "layer_decay": 1,
     "label_smoothing": 0,
     "augmentation": {
-        "turn_deg": 45, "shift": 0.11, "flips": True, "noise": 0.155, "blur_px": 0.55,
-        "zoom": 0, "exposure": 0, "colour_cast": 0,
+        "turn_deg": 45,
+        "shift": 0.11,
+        "flips": True,
+        "noise": 0.155,
+        "blur_px": 0.55,
+        "zoom": 0,
+        "exposure": 0,
+        "colour_cast": 0,
     },
 }
 # The paper varies one setting at a time. Its ranges are not in its text; these lie round its best.
