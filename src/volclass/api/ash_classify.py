@@ -28,7 +28,7 @@ from volclass.ash.sources import require_images, tell_problems
 from volclass.core.progress import progress, say
 from volclass.inference.classifier import Classifier
 
-_PORTRAIT_PX = 150
+_PORTRAIT_PX = 180
 
 
 def classify(

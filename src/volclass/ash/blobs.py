@@ -18,7 +18,7 @@ DUST = 0.2  # Of the typical grain's diameter.
 _SMALLEST_GRAIN_PX = 12
 _FIRST_LOOK_PIXELS = 1_000_000
 _MOST_WORKING_PIXELS = 16_000_000
-_EDGE_LEVEL = 0.4  # Of the contrast just inside the edge.
+_EDGE_LEVEL = 0.25  # Of the contrast just inside the edge.
 
 
 @dataclass(frozen=True)
@@ -112,5 +112,5 @@ def _stands_out(
     clear = cv2.GaussianBlur(np.minimum(difference, 2 * tolerance), (0, 0), 0.5 + 0.4 * zoom)
     difference = cv2.GaussianBlur(difference, (0, 0), 0.5)
     nearby = cv2.dilate(difference, np.ones((2 * round(1.5 + zoom / 4) + 1,) * 2))
-    on_edge = cv2.medianBlur(np.uint8(difference > _EDGE_LEVEL * nearby), 3)
-    return (on_edge > 0) & (clear > tolerance)
+    body = (difference > _EDGE_LEVEL * nearby) & (clear > tolerance)
+    return cv2.medianBlur(body.astype(np.uint8), 3) > 0

@@ -53,7 +53,7 @@ class Componentry:
     def changes(self) -> pd.DataFrame:
         """The watched class from each date to the next, and from the first to the last.
 
-        Only samples of one volcano and size fraction are compared. `changed` allows for the
+        Only samples of one volcano and size fraction are compared. `p_value` allows for the
         number of comparisons, so that a steady series claims a change at most one time in 20.
         """
         watch = self.settings.watch
@@ -69,7 +69,8 @@ class Componentry:
             for before, after in _pairs_in_time(list(series))
         ]
         changes = pd.DataFrame(rows, columns=_CHANGE_COLUMNS)
-        return changes.assign(changed=changes["p_value"] * len(changes) < 0.05)
+        p_values = (changes["p_value"] * len(changes)).clip(upper=1)
+        return changes.assign(p_value=p_values, changed=p_values < 0.05)
 
 
 def _series(sample: SampleShares) -> tuple[str, str]:
@@ -84,7 +85,7 @@ def _pairs_in_time(samples: list[SampleShares]) -> list[tuple[SampleShares, Samp
 
 def grain_numbers(pictures: pd.DataFrame) -> pd.Series:
     """One number for all pictures that share a sample and `grain`; "" is a grain of its own."""
-    names = pictures.reindex(columns=[*SAMPLE_KEYS, "grain"]).fillna("").astype(str)
+    names = pictures.reindex(columns=[*SAMPLE_KEYS, "grain"], fill_value="").fillna("").astype(str)
     names["picture"] = np.where(names["grain"] == "", np.arange(len(names)), -1)
     return names.groupby(list(names), sort=False).ngroup()
 
@@ -95,7 +96,7 @@ def one_row_a_grain(pictures: pd.DataFrame) -> pd.DataFrame:
     known = pictures["truth"] != ""
     votes = pictures["truth"][known].groupby(numbers[known]).value_counts().reset_index(level=1)
     truth = votes["truth"][~votes.index.duplicated()]
-    keys = pictures.reindex(columns=SAMPLE_KEYS).fillna("")
+    keys = pictures.reindex(columns=SAMPLE_KEYS, fill_value="").fillna("")
     return pictures.assign(**keys, truth=numbers.map(truth).fillna(""))[~numbers.duplicated()]
 
 
@@ -140,8 +141,8 @@ def sample_shares(
         states = (truths == name, (truths != name) & (truths != ""), truths == "")
         tally = np.array([np.bincount(labels[state] != name, minlength=2) for state in states])
         rates = one_against_rest(confusion, position, counts)
-        evidence[name] = Evidence(tally[:2], tally[2], *rates)
-    estimates = np.array([one.estimate(len(classes)) for one in evidence.values()])
+        evidence[name] = Evidence(tally[:2], tally[2], *rates, len(classes))
+    estimates = np.array([one.estimate() for one in evidence.values()])
     share = estimates / estimates.sum()
     low, high = np.transpose([one.interval() for one in evidence.values()])
     table = {

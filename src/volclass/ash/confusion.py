@@ -9,7 +9,7 @@ DRAWS = 3000
 # A sample with few grains of a class borrows this many from the other samples.
 _BORROWED_GRAINS = 4
 # The spread, in log odds, of a lean towards a class that one known sample leaves unexplored.
-_LEAN = 0.7
+_LEAN = 1.0
 
 
 def confusion_draws(held_out: pd.DataFrame, classes: Sequence[str], seed: int = 0) -> np.ndarray:
@@ -27,7 +27,7 @@ def confusion_draws(held_out: pd.DataFrame, classes: Sequence[str], seed: int = 
     one = counts[rng.choice(len(counts), DRAWS, p=sizes / sizes.sum())]
     lean = _LEAN / np.sqrt(len(counts)) * rng.standard_t(4, (DRAWS, 1, len(classes)))
     rows = rng.gamma(one + _BORROWED_GRAINS * pooled) + 1e-6
-    return _to_shares(rows * np.exp(lean))
+    return _to_shares(rows * np.exp(lean.clip(-6, 6)))
 
 
 def _counts_by_sample(held_out: pd.DataFrame, classes: Sequence[str]) -> np.ndarray:

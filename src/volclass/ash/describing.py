@@ -24,9 +24,14 @@ def describe_images(paths: Sequence[Path], classes: Sequence[str] | None = None)
     for path in map(Path, paths):
         places.setdefault(path if path.is_dir() or is_zip(path) else path.parent, []).append(path)
     tables = [_describe(place, named, classes) for place, named in places.items()]
-    table = pd.concat(tables).reindex(columns=["label", "grain", *SAMPLE_KEYS, "folder"]).fillna("")
+    table = (
+        pd.concat(tables)
+        .reindex(columns=["label", "grain", *SAMPLE_KEYS, "folder"])
+        .astype(str)
+        .fillna("")
+    )
     table["sample"] = table["sample"].mask(table["sample"] == "", table.index.map(scan_stem))
-    return table[~table.index.duplicated()].astype(str)
+    return table[~table.index.duplicated()]
 
 
 def _describe(place: Path, named: list[Path], classes: Sequence[str] | None) -> pd.DataFrame:

@@ -100,12 +100,13 @@ def change_lines(componentry: Componentry) -> list[str]:
         verdict = (
             f"{'rose' if after > before else 'fell'} by more than chance"
             if change["changed"]
-            else "did not change by more than chance"
+            else "shows no change beyond chance"
         )
+        chance = "p < 0.001" if change["p_value"] < 0.001 else f"p = {change['p_value']:.3f}"
         fraction = f", {change['size_fraction']}" if change["size_fraction"] else ""
         lines.append(
             f"From {change['earlier']} to {change['later']}{fraction}, the {watch} share {verdict} "
-            f"({percent(before)} to {percent(after)}, p = {max(change['p_value'], 0.001):.3f})."
+            f"({percent(before)} to {percent(after)}, {chance})."
         )
     if not lines and len(componentry.samples) > 1:
         return [

@@ -4,17 +4,19 @@ A share p gets the class's label at the rate p·hit + (1 − p)·false alarm. Th
 averaged over plausible pairs of those rates, which checked grains reweight.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import logsumexp, xlogy
+from scipy.special import betainc, xlogy
 
 SHARES = np.linspace(0, 1, 2001)
 # Closer together near 0 and 1, where a count pins a share down more tightly.
 _KNOTS = np.sin(np.linspace(0, np.pi / 2, 97)) ** 2
 _SUPPORT = 1.92  # Half of chi-squared's 95% point.
+_DETECTION = 2.71  # Half of its 98% point: a one-sided test at 1%.
 _MOST_GRAINS = 50_000
 
 
@@ -26,58 +28,76 @@ class Evidence:
     """The other grains, by (has its label, has not)."""
     hit_rates: np.ndarray
     false_alarm_rates: np.ndarray
-
-    @classmethod
-    def from_count(cls, count: float, total: float) -> "Evidence":
-        """Of grains that a person labelled, with no classifier."""
-        return cls(np.diag([count, total - count]), np.zeros(2), np.ones(1), np.zeros(1))
+    classes: int
 
     @cached_property
     def log_likelihood(self) -> np.ndarray:
         """At each of `SHARES`, and 0 at the likeliest."""
-        by_labels = np.interp(SHARES, _KNOTS, logsumexp(self._fit(_KNOTS), axis=1))
+        by_labels = np.interp(SHARES, _KNOTS, [_log_sum(self._fit(knot)) for knot in _KNOTS])
         within, without = self.checked.sum(axis=1)
         total = by_labels + xlogy(within, SHARES) + xlogy(without, 1 - SHARES)
         return total - total.max()
 
-    def _label_rates(self, shares: np.ndarray) -> np.ndarray:
-        return self.false_alarm_rates + np.outer(shares, self.hit_rates - self.false_alarm_rates)
+    def _label_rates(self, share: float | np.ndarray) -> np.ndarray:
+        return share * self.hit_rates + (1 - share) * self.false_alarm_rates
 
-    def _fit(self, shares: np.ndarray) -> np.ndarray:
-        """The log likelihood of the classifier's labels, by share and pair of rates."""
-        rates = (self.hit_rates, self.false_alarm_rates, self._label_rates(shares))
-        counts = (*self.checked, self.unchecked)
-        hits, false_alarms, labels = map(_log_binomial, counts, rates)
-        return hits + false_alarms + labels
+    @cached_property
+    def _fit_to_checked(self) -> np.ndarray:
+        hits, false_alarms = self.checked
+        return _log_binomial(hits, self.hit_rates) + _log_binomial(
+            false_alarms, self.false_alarm_rates
+        )
 
-    def quantile(self, level: float, prior: np.ndarray | float = 1) -> float:
-        cumulative = np.cumsum(np.exp(self.log_likelihood) * prior)
+    def _fit(self, share: float) -> np.ndarray:
+        """The log likelihood of the classifier's labels, for each pair of rates."""
+        return self._fit_to_checked + _log_binomial(self.unchecked, self._label_rates(share))
+
+    def quantile(self, level: float) -> float:
+        """Of the posterior, with Jeffreys's prior for a mixture of so many classes."""
+        cumulative = np.cumsum(np.exp(self.log_likelihood) * _prior(self.classes))
         return float(SHARES[np.searchsorted(cumulative, level * cumulative[-1])])
 
-    def estimate(self, classes: int) -> float:
-        """The posterior median, if every mixture of so many classes is equally likely a priori."""
+    def estimate(self) -> float:
         if not self.unchecked.any():
             return float(self.checked[0].sum() / self.checked.sum())
-        return self.quantile(0.5, (1 - SHARES) ** (classes - 2) + 1e-12)
+        return self.quantile(0.5)
 
     def interval(self) -> tuple[float, float]:
-        """95%: the likelihood-ratio interval, which can reach 0, joined with the central one."""
-        supported = SHARES[self.log_likelihood >= -_SUPPORT]
-        low, high = self.quantile(0.025), self.quantile(0.975)
-        return min(low, float(supported[0])), max(high, float(supported[-1]))
+        """The central 95%, and below it any share that the counts support; 0 if undetected."""
+        supported = SHARES[np.argmax(self.log_likelihood >= -_SUPPORT)]
+        low = min(self.quantile(0.025), float(supported)) if self.detected() else 0.0
+        return low, self.quantile(0.975)
 
     def detected(self) -> bool:
         """Whether the share can be told from zero."""
-        return bool(self.log_likelihood[0] < -_SUPPORT)
+        return bool(
+            self.checked[0].any() or (self._telling and self.log_likelihood[0] < -_DETECTION)
+        )
+
+    @cached_property
+    def _telling(self) -> bool:
+        """Whether the classifier's usual hit rate lies beyond the false alarms of an odd sample."""
+        return bool(np.median(self.hit_rates) > np.quantile(self.false_alarm_rates, 0.95))
 
     def detection_limit(self) -> float:
         """The smallest share that would be told from zero 19 times in 20; NaN if none would."""
-        rates, grains = self._label_rates(_KNOTS), self.unchecked.sum()
+        rates, grains = self._label_rates(_KNOTS[:, None]), self.unchecked.sum()
         noise = np.random.default_rng(0).standard_normal(rates.shape[1])
         counts = grains * rates + noise * np.sqrt(grains * abs(rates * (1 - rates)))
-        unnoticed = (counts <= np.quantile(counts[0], 0.975)).mean(axis=1)
+        unnoticed = (counts < self._alarming_rate() * max(1, grains)).mean(axis=1)
         missed = np.interp(SHARES, _KNOTS, unnoticed) * (1 - SHARES) ** self.checked.sum()
         return float(SHARES[np.argmax(missed <= 0.05)]) if missed.min() <= 0.05 else np.nan
+
+    def _alarming_rate(self) -> float:
+        """The lowest rate of the class's label that would be told from zero with no checks."""
+
+        def alarms(rate: float) -> bool:
+            unchecked = self.unchecked.sum() * np.array([rate, 1 - rate])
+            return replace(self, checked=np.zeros((2, 2)), unchecked=unchecked).detected()
+
+        rates = SHARES[np.median(self.hit_rates) >= SHARES]
+        first = bisect_left(rates, True, key=alarms)
+        return float(rates[first]) if first < len(rates) else np.inf
 
     def more_classified(self, margin: float) -> float:
         """How many more grains would narrow the interval to ± `margin`; NaN if no number would."""
@@ -88,8 +108,8 @@ class Evidence:
     def more_checked(self, margin: float) -> float:
         """How many more grains a person must label for ± `margin`, if they turn out as expected."""
         share = self.quantile(0.5)
-        fit = self._fit(np.array([share]))[0]
-        hit, alarm = np.exp(fit - logsumexp(fit)) @ np.c_[self.hit_rates, self.false_alarm_rates]
+        fit = self._fit(share)
+        hit, alarm = np.exp(fit - _log_sum(fit)) @ np.c_[self.hit_rates, self.false_alarm_rates]
         expected = np.array([[hit, 1 - hit], [alarm, 1 - alarm]]) * [[share], [1 - share]]
 
         def after(count: int) -> Evidence:
@@ -98,6 +118,17 @@ class Evidence:
             return replace(self, checked=checked, unchecked=self.unchecked * left)
 
         return _fewest(after, margin)
+
+
+@cache
+def _prior(classes: int) -> np.ndarray:
+    edges = np.r_[0, (SHARES[1:] + SHARES[:-1]) / 2, 1]
+    return np.diff(betainc(0.5, 0.5 * max(1, classes - 1), edges))
+
+
+def _log_sum(logs: np.ndarray) -> float:
+    top = logs.max()
+    return float(top + np.log(np.exp(logs - top).sum()))
 
 
 def _log_binomial(counts: np.ndarray, rates: np.ndarray) -> np.ndarray:

@@ -51,7 +51,7 @@ def _split_at_notches(outline: np.ndarray, smallest_px: float) -> list[np.ndarra
     for one, other in sorted(pairs, key=lambda pair: abs(pair[0].place - pair[1].place)):
         first, second = one.position, other.position
         parts = (outline[first : second + 1], np.vstack([outline[second:], outline[: first + 1]]))
-        if min(map(diameter_px, parts)) > max(2.2 * smallest_px, abs(one.place - other.place)):
+        if min(map(diameter_px, parts)) > max(2.75 * smallest_px, abs(one.place - other.place)):
             return [grain for part in parts for grain in _split_at_notches(part, smallest_px)]
     return [outline]
 

@@ -6,6 +6,8 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from volclass.ash.masks import filled
+
 Ground = Literal["white", "black", "uneven"]
 Placed = tuple[int, int, np.ndarray]
 
@@ -43,6 +45,24 @@ def compose_scan(
         strip = scan[row : row + 500]
         strip[:] = np.rint(strip + rng.standard_normal(strip.shape, np.float32)).clip(0, 255)
     return scan, placed
+
+
+def overlaps(placed: Sequence[Placed], outlines: Sequence[np.ndarray]) -> list[tuple[float, int]]:
+    """For each placed grain, the best intersection over union with an outline, and which that is."""
+    boxes = np.array([cv2.boundingRect(outline) for outline in outlines]).reshape(-1, 4)
+    best = []
+    for left, top, mask in placed:
+        start, stop = np.array([left, top]), np.array([left, top]) + mask.shape[::-1]
+        near = ((boxes[:, :2] < stop) & (boxes[:, :2] + boxes[:, 2:] > start)).all(axis=1)
+        scores = [(0.0, -1)]
+        for number in np.flatnonzero(near).tolist():
+            drawn = np.zeros(mask.shape, np.uint8)
+            cv2.drawContours(drawn, outlines, number, 1, cv2.FILLED, offset=(-left, -top))
+            both = drawn[mask].sum()
+            union = mask.sum() + cv2.countNonZero(filled(outlines[number])) - both
+            scores.append((float(both / union), number))
+        best.append(max(scores))
+    return best
 
 
 def _ground(rng: np.random.Generator, ground: Ground, side_px: int) -> np.ndarray:

@@ -29,7 +29,8 @@ from volclass.report.page import (
 
 _TITLE = "Ash componentry"
 _SHOWN_PER_CLASS = 48
-_SHOWN_DOUBTFUL = 12
+_SHOWN_DOUBTFUL = 10
+_GALLERY_PX = 170
 _METHOD = (
     "Shares are corrected for how the model confused classes on grains that it had not seen, and "
     "by any grains that a person checked. Intervals hold counting error, and how that confusion "
@@ -74,7 +75,7 @@ def _sample_section(analysis: Analysis, sample: SampleShares) -> Section:
         Heading("Grain sizes"),
         Picture(sizes_figure(grains, analysis.classes), _size_caption(grains)),
         Heading("The most doubtful grains"),
-        Gallery([_portrait(grain) for grain in doubtful.to_dict("records")], width_px=150),
+        Gallery([_portrait(grain) for grain in doubtful.to_dict("records")], width_px=_GALLERY_PX),
         Heading("Grains by class, the surest first"),
         *(_class_gallery(str(name), rows) for name, rows in grains.groupby("label")),
     ]
@@ -106,7 +107,7 @@ def _class_gallery(name: str, grains: pd.DataFrame) -> Block:
     steps = np.linspace(0, len(ranked) - 1, min(len(ranked), _SHOWN_PER_CLASS)).round().astype(int)
     pictures = [_portrait(grain) for grain in ranked.iloc[steps].to_dict("records")]
     caption = f"{len(steps)} of them, evenly spaced in confidence." * (len(steps) < len(ranked))
-    return Folded(f"{name}: {len(ranked)} grains", [Gallery(pictures, caption, 150)])
+    return Folded(f"{name}: {len(ranked)} grains", [Gallery(pictures, caption, _GALLERY_PX)])
 
 
 def _portrait(grain: dict) -> Picture:
@@ -115,4 +116,5 @@ def _portrait(grain: dict) -> Picture:
         grain["truth"]
     )
     caption = f"{label} {grain[f'p:{label}']:.0%}{marks}"
-    return Picture(grain["portrait"], caption, [*grain["reasons"], Path(grain["image"]).stem])
+    name = Path(grain["image"]).stem.removeprefix(f"{Path(grain['source']).stem}_")
+    return Picture(grain["portrait"], caption, [*grain["reasons"], name])

@@ -1,0 +1,115 @@
+"""Grains found on a real scan, and on scans composed from cut-outs.
+
+Run: python benchmarks/ash_segmentation.py ASH_FOLDER [--model MODEL] [--giant]
+
+ASH_FOLDER holds `eos-2021` and `unlabelled`. With a model, it also counts the grains that keep the
+label of their original cut-out. --giant segments 2,000 grains on 20,000 by 20,000 pixels instead.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from volclass.api.models import open_classifier
+from volclass.ash.blobs import find_blobs
+from volclass.ash.images import decode_grain
+from volclass.ash.masks import cut_out, largest_outline, opaque
+from volclass.ash.pictures import MAX_SCAN_PIXELS, decode_picture, resized
+from volclass.ash.segment import segment
+from volclass.demo.scans import compose_scan, overlaps
+
+FOUND_IOU = 0.7
+
+
+def read(path):
+    return decode_picture(path.read_bytes(), MAX_SCAN_PIXELS)
+
+
+def cut_outs(folder, count, scale, seed):
+    files = np.random.default_rng(seed).choice(sorted(folder.glob("*/*.png")), count, replace=False)
+    return [
+        decode_grain(file.read_bytes()) if scale == 1 else shrunk(file, scale) for file in files
+    ]
+
+
+def shrunk(file, scale):
+    small = resized(cv2.cvtColor(decode_grain(file.read_bytes()), cv2.COLOR_RGBA2mRGBA), scale)
+    return cv2.cvtColor(small, cv2.COLOR_mRGBA2RGBA)
+
+
+def real(folder):
+    found = segment(find_blobs(read(folder / "pi1_gral_1_b.tif")))
+    print(f"Real scan: {len(found.whole)} whole grains (of 64), {len(found.cut)} cut by the edge")
+    reference = opaque(read(folder / "particle_with_transparent_background.png")) > 0
+    outlines = segment(find_blobs(read(folder / "particle_with_background.png"))).whole
+    print(f"Reference pair: IoU {overlaps([(0, 0, reference)], outlines)[0][0]:.3f}")
+
+
+def composed(grains, ground, seed, classifier):
+    scan, placed = compose_scan(grains, ground, seed, touching=0.3)
+    outlines = segment(find_blobs(scan)).whole
+    scores = overlaps(placed, outlines)
+    pairs = [(at, number) for at, (iou, number) in enumerate(scores) if iou > FOUND_IOU]
+    row = {"grains": len(grains), "found": len(pairs), "false": len(outlines) - len(pairs)}
+    if classifier:
+        originals = [
+            partial(cut_out, grains[at], largest_outline(opaque(grains[at]))) for at, _ in pairs
+        ]
+        cut = [partial(cut_out, scan, outlines[number]) for _, number in pairs]
+        before, after = (classifier.classify(side).table["label"] for side in (originals, cut))
+        row["same label"] = int((before == after).sum())
+    return row | {"median IoU": np.median([iou for iou, _ in scores])}
+
+
+def giant(folder):
+    with TemporaryDirectory() as scratch:
+        scan, _ = compose_scan(cut_outs(folder, 200, 0.6, 0) * 10, "uneven", 0, 0.1, 20_000)
+        cv2.imwrite(f"{scratch}/giant.tif", scan, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
+        del scan
+        started = time.perf_counter()
+        command = ["ash", "segment", f"{scratch}/giant.tif", "-o", scratch]
+        child = subprocess.Popen([sys.executable, "-m", "volclass", *command])
+        usage = os.wait4(child.pid, 0)[2]
+        print(
+            f"{time.perf_counter() - started:.0f} s, peak memory {usage.ru_maxrss / 2**20:.1f} GB"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--model")
+    parser.add_argument("--giant", action="store_true")
+    parser.add_argument("--grains", type=int, default=49, help="on each scan")
+    parser.add_argument("--seed", type=int, default=2027)
+    options = parser.parse_args()
+    if options.giant:
+        return giant(options.folder / "eos-2021")
+    real(options.folder / "unlabelled")
+    classifier = options.model and open_classifier("ash", options.model)
+    rows = {}
+    for seed, case in enumerate(
+        product(["white", "black", "uneven"], [0.15, 0.4, 1]), options.seed
+    ):
+        grains = cut_outs(options.folder / "eos-2021", options.grains, case[1], seed)
+        rows[case] = composed(grains, case[0], seed, classifier)
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(["ground", "scale"])
+    print(table.round(3).to_string())
+    total = table.sum()
+    print(f"Found {total['found'] / total['grains']:.1%}")
+    if classifier:
+        print(f"Same label for {total['same label'] / total['found']:.1%} of those")
+
+
+if __name__ == "__main__":
+    main()

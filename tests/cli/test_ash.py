@@ -1,0 +1,167 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from volclass.api import survey
+from volclass.ash.features import FEATURE_NAMES
+from volclass.ash.pictures import decode_picture, encode_picture
+from volclass.cli.ash import app
+from volclass.core.errors import InputError
+from volclass.core.synthetic import mark_synthetic
+from volclass.demo.particles import draw_particle, write_particles
+from volclass.demo.scans import compose_scan
+from volclass.pipeline.project import Project
+from volclass.pipeline.stages import ash_features, ash_index, batches, split, xgboost
+
+CLASSES = ["altered", "free_crystal", "juvenile", "lithic"]
+
+
+def volclass_ash(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).output
+
+
+@pytest.fixture(scope="module")
+def particles(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("particles")
+    write_particles(folder, 96, seed=1)
+    mark_synthetic(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def trained():
+    """The first test that needs a model leaves its folder here."""
+    return []
+
+
+@pytest.fixture
+def project(make_project, particles):
+    return make_project(ash={"mine": {"path": str(particles)}}, xgboost={"trees": 10})
+
+
+@pytest.fixture
+def model(project, trained):
+    if not trained:
+        for stage in (ash_index, ash_features, split, xgboost):
+            stage.run(project, "mine")
+        trained.append(project.model_dir("mine", "xgboost"))
+    return trained[0]
+
+
+@pytest.fixture
+def scan(tmp_path):
+    rng = np.random.default_rng(2)
+    pixels, placed = compose_scan([draw_particle(rng, "lithic") for _ in range(9)], "uneven", 1)
+    (tmp_path / "slide.tif").write_bytes(encode_picture(pixels, ".tif"))
+    return tmp_path / "slide.tif", placed
+
+
+def test_features_name_a_broken_picture_and_go_on(particles, tmp_path):
+    shutil.copytree(particles / "lithic", tmp_path / "in")
+    good = sorted(map(str, (tmp_path / "in").iterdir()))
+    (tmp_path / "in/empty.png").touch()
+    said = volclass_ash("features", tmp_path / "in", "-o", tmp_path / "out.csv")
+    table = pd.read_csv(tmp_path / "out.csv")
+    assert (list(table), list(table["image"])) == (["image", *FEATURE_NAMES], good)
+    assert "empty.png: The file is empty" in said
+
+
+def test_no_output_replaces_the_labels(particles):
+    with pytest.raises(InputError, match="also an input"):
+        volclass_ash("features", particles, "-o", particles / "labels.csv")
+
+
+def test_segment_places_each_cut_out_and_keeps_other_scans(scan, tmp_path):
+    (path, placed), out = scan, tmp_path / "out"
+    volclass_ash("segment", path, "-o", out, "--um-per-px", 5)
+    grains = pd.read_csv(out / "grains.csv")
+    for left, top, mask in placed:
+        centre = np.argwhere(mask).mean(axis=0)[::-1] + np.array([left, top])
+        grain = grains.loc[np.hypot(*(grains[["x", "y"]].to_numpy() - centre).T).argmin()]
+        assert [grain["x"], grain["y"]] == pytest.approx(centre, abs=2)
+        assert 1000 * 2 ** -grain["phi"] == pytest.approx(
+            10 * np.sqrt(mask.sum() / np.pi), rel=0.03
+        )
+        assert decode_picture((out / grain["image"]).read_bytes(), 10**6).shape[2] == 4
+    volclass_ash("segment", shutil.copy(path, tmp_path / "other.tif"), "-o", out)
+    volclass_ash("segment", path, "-o", out, "--smallest-px", 500)
+    names = sorted(pd.read_csv(out / "grains.csv")["image"])
+    assert names == sorted(file.name for file in out.glob("*.png"))
+    assert [name[:5] for name in names] == ["other"] * 9
+
+
+def test_a_scan_and_its_cut_outs_are_classified_alike(scan, model, tmp_path):
+    volclass_ash("segment", scan[0], "-o", tmp_path / "cut")
+    tables = []
+    for source in (scan[0], tmp_path / "cut"):
+        said = volclass_ash("classify", source, "--model", model, "-o", tmp_path / "out.csv")
+        assert "slide: 9 grains" in said
+        assert "synthetic" in said
+        table = pd.read_csv(tmp_path / "out.csv")
+        tables.append(table.set_index(table["image"].str[-23:]).drop(columns="image").sort_index())
+    assert list(table) == ["image", "label", *CLASSES, "unfamiliar"]
+    pd.testing.assert_frame_equal(*tables)
+
+
+def test_checked_grains_correct_the_shares(scan, model, tmp_path):
+    command = ["classify", scan[0], "--model", model, "-o", tmp_path / "out.csv"]
+    volclass_ash(*command, "--to-check", tmp_path / "check")
+    sheet = tmp_path / "check/checks.csv"
+    checks = pd.read_csv(sheet)
+    assert all((sheet.parent / picture).is_file() for picture in checks["picture"])
+    checks.assign(label=["Free crystal"] * 6 + ["lithic"] * 3).to_csv(sheet, index=False)
+    volclass_ash(*command, "--checked", sheet, "--shares", tmp_path / "shares.csv")
+    assert list(pd.read_csv(tmp_path / "shares.csv")["share"]) == pytest.approx(
+        [0, 2 / 3, 0, 1 / 3]
+    )
+    with pytest.raises(InputError, match="may hold your labels"):
+        volclass_ash(*command, "--to-check", tmp_path / "check")
+    checks.assign(label="pumice").to_csv(sheet, index=False)
+    with pytest.raises(InputError, match="row 2: label is 'pumice'"):
+        volclass_ash(*command, "--checked", sheet)
+
+
+def test_the_page_warns_first_and_shows_names_as_text(scan, model, tmp_path, browser):
+    pixels = decode_picture(scan[0].read_bytes(), 10**7)
+    strange = tmp_path / "<b>odd.png"
+    strange.write_bytes(encode_picture(pixels * np.uint8([0, 1, 1])))
+    out = tmp_path / "page.html"
+    volclass_ash("classify", strange, "--model", model, "-o", tmp_path / "o.csv", "--page", out)
+    page = browser.new_page()
+    page.goto(out.as_uri())
+    synthetic, unfamiliar = page.locator("main > .notice").all_inner_texts()
+    assert "synthetic" in synthetic
+    assert unfamiliar.startswith("<b>odd: 9 of 9 grains are unlike")
+    assert "SEM" in page.inner_text("main")
+    assert page.locator("details img").count() == 9
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    page.close()
+
+
+def test_doubtful_grains_join_the_training_set_and_a_round(scan, model, project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    for _ in range(2):
+        volclass_ash("classify", scan[0], "--model", model, "-o", "out.csv", "--doubtful", 4)
+    project = Project(project.root)
+    for stage in (ash_index, ash_features, batches):
+        stage.run(project, "mine")
+    items = pd.read_parquet(project.set_dir("mine", "features") / "items.parquet")
+    assert items[["label", "sample"]][96:].to_numpy().tolist() == [["", "slide"]] * 4
+    (added,) = project.params.ash["mine"].added
+    assert len(survey.add_round("mine", items=added / "labels.csv")) == 1
+
+
+def test_labelled_grains_need_no_model(particles, tmp_path):
+    page = tmp_path / "page.html"
+    said = volclass_ash("componentry", particles, "-o", tmp_path / "out.csv", "--page", page)
+    grains = pd.read_csv(particles / "labels.csv").drop_duplicates("grain")
+    expected = pd.crosstab(grains["sample"], grains["label"], normalize="index")
+    shares = pd.read_csv(tmp_path / "out.csv").pivot(
+        index="sample", columns="class", values="share"
+    )
+    assert shares.to_numpy() == pytest.approx(expected.to_numpy())
+    assert "From S1 (2031-03-01) to S6" in said
+    assert "Synthetic data" in page.read_text()

@@ -1,0 +1,72 @@
+import shutil
+
+import pandas as pd
+import pytest
+
+from volclass.ash import features
+from volclass.core.errors import InputError
+from volclass.demo.particles import write_particles
+from volclass.pipeline.ash_views import ash_views
+from volclass.pipeline.sections.ash import section
+from volclass.pipeline.stages import ash_features, ash_index
+from volclass.report.page import render_page
+
+
+@pytest.fixture
+def folder(tmp_path):
+    write_particles(tmp_path / "ash", 30, seed=1)
+    return tmp_path / "ash"
+
+
+def run(make_project, path):
+    project = make_project(ash={"mine": {"path": str(path)}})
+    ash_index.run(project, "mine")
+    ash_features.run(project, "mine")
+    return project, pd.read_parquet(project.set_dir("mine", "features") / "items.parquet")
+
+
+def test_a_broken_picture_is_named_and_only_new_ones_are_measured(
+    make_project, folder, monkeypatch
+):
+    run(make_project, folder)
+    (folder / "lithic/broken.png").write_bytes(b"no picture")
+    decoded, decode = [], features.decode_grain
+    monkeypatch.setattr(features, "decode_grain", lambda file: decoded.append(file) or decode(file))
+    project, items = run(make_project, folder)
+    assert (len(items), decoded) == (30, [b"no picture"])
+    page = render_page("Report", [section(project, "mine")])
+    assert "lithic/broken.png" in page
+    assert "Componentry of the labelled grains" in page
+    picture = ash_views(project, "mine", [items["item"][0]])[items["item"][0]].pictures["main"]
+    assert picture.startswith(b"\x89PNG")
+    assert b"tEXt" not in picture
+
+
+def test_a_zip_gives_what_its_folder_gives(make_project, folder, tmp_path):
+    archive = shutil.make_archive(tmp_path / "set", "zip", tmp_path, "ash")
+    (_, loose), (_, zipped) = run(make_project, folder), run(make_project, archive)
+    pd.testing.assert_frame_equal(
+        zipped.assign(item=zipped["item"].str.removeprefix("ash/")), loose
+    )
+
+
+def test_an_unlabelled_folder_is_fine(make_project, folder):
+    project, items = run(make_project, folder / "lithic")
+    assert items["label"].eq("").all()
+    assert "no label" in render_page("Report", [section(project, "mine")])
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "rule"),
+    [
+        ("label", "lithci", "near miss"),
+        ("share:lithic", 70, "add up to 1"),
+        ("file", "x", "not one"),
+    ],
+)
+def test_a_bad_row_stops_the_run(make_project, folder, column, value, rule):
+    labels = pd.read_csv(folder / "labels.csv")
+    labels.loc[3, column] = value
+    labels.to_csv(folder / "labels.csv", index=False)
+    with pytest.raises(InputError, match=rf"labels\.csv, row 5: .*{rule}"):
+        run(make_project, folder)
