@@ -23,9 +23,9 @@ _COMMENTS = (
     "The path may have taken out the high frequencies.",
     "I would want a longer window.",
 )
-# Raters know the two commonest classes well, and each has a private idea of the rest.
-_FAMILIAR_CLASSES = 2
-_SKILL_FAMILIAR, _SKILL_RARE = 1.45, 0.8
+# ICC(2,1), within the range of the paper's Table 2. Any other class is as clear as LP.
+_AGREEMENT = {"VT": 0.5, "HYB": 0.15, "LP": 0.47, "OT": 0.08}
+_BIAS_SD, _NOISE_SD = 0.22, 0.5
 
 
 def simulate_scores(
@@ -37,8 +37,8 @@ def simulate_scores(
     each class, and noise. Sliders stop at -1 and 1, where many answers pile up.
     """
     events, classes = memberships.shape
-    bias = rng.normal(0, 0.22, (raters, 1, classes))
-    noise = rng.normal(0, 0.5, (raters, events, classes))
+    bias = rng.normal(0, _BIAS_SD, (raters, 1, classes))
+    noise = rng.normal(0, _NOISE_SD, (raters, events, classes))
     return np.clip(-0.6 + skill * memberships + bias + noise, -1, 1).round(2)
 
 
@@ -56,12 +56,12 @@ def simulate_ratings(
     stops early, one in the second answers at random, and one in the third reverses the scale.
     """
     rng = np.random.default_rng(seed)
-    familiar = memberships.mean().rank(ascending=False, method="first") <= _FAMILIAR_CLASSES
-    skill = np.where(familiar, _SKILL_FAMILIAR, _SKILL_RARE)
+    skill = _skill(memberships)
     answers: list[pd.DataFrame] = []
     for number, (_, batch) in enumerate(batches.groupby("batch", sort=False)):
         truth = memberships.loc[batch["event"]].to_numpy()
-        scores = simulate_scores(truth, skill, rng.integers(*raters_per_batch, endpoint=True), rng)
+        raters = int(rng.integers(*raters_per_batch, endpoint=True))
+        scores = simulate_scores(truth, skill, raters, rng)
         if flaws and number == 1:
             scores[-1] = rng.uniform(-1, 1, truth.shape).round(2)
         if flaws and number == 2:
@@ -76,6 +76,13 @@ def simulate_ratings(
     if not answers:
         return pd.DataFrame(columns=["batch", "event", "rater", *memberships])
     return pd.concat(answers, ignore_index=True)
+
+
+def _skill(memberships: pd.DataFrame) -> np.ndarray:
+    """The skill at which each class's ICC(2,1) comes out near `_AGREEMENT`."""
+    single = np.array([_AGREEMENT.get(name, _AGREEMENT["LP"]) for name in memberships])
+    signal_sd = np.hypot(_BIAS_SD, _NOISE_SD) * np.sqrt(single / (1 - single))
+    return np.asarray(signal_sd / np.maximum(memberships.to_numpy().std(axis=0), 0.1))
 
 
 def _comments(truth: np.ndarray, rng: np.random.Generator) -> Sequence[str]:

@@ -36,6 +36,8 @@ def agreement_table(ratings: Ratings, bootstrap_draws: int = 0, seed: int = 0) -
 def pooled_agreement(ratings: Ratings) -> pd.Series:
     """Each class's ICC(2,1) over all batches, from their pooled variance components."""
     batches = list(panels(ratings))
+    if len(batches) == 1:
+        return pd.Series([icc(scores).single for scores in batches[0].scores], ratings.classes)
     singles = {}
     for position, name in enumerate(ratings.classes):
         components = pooled_components(panel.scores[position] for panel in batches)

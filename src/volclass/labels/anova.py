@@ -52,17 +52,32 @@ def anova(scores: np.ndarray) -> Anova:
     # A table of one value becomes exact zeros, where its mean would leave rounding errors.
     scores = scores - np.nanmin(scores)
     events, raters = scores.shape
-    count = int((~np.isnan(scores)).sum())
+    count = scores.size - np.count_nonzero(np.isnan(scores))
+    sums, df_rater = _complete_sums(scores) if count == scores.size else _adjusted_sums(scores)
+    sums[sums < _ROUNDING * sums.sum()] = 0
+    df_residual = count - events - df_rater
+    df_event = count - raters - df_residual
+    return Anova._make([*sums, df_event, df_rater, df_residual, count - raters, count - events])
+
+
+def _complete_sums(scores: np.ndarray) -> tuple[np.ndarray, int]:
+    """The three sums of squares and the raters' degrees of freedom, when there is no gap."""
+    events, raters = scores.shape
+    centred = scores - scores.mean()
+    # A product with ones is many times faster than `sum` along a short axis.
+    ss_event = np.square(centred @ np.ones(raters)).sum() / raters
+    ss_rater = np.square(np.ones(events) @ centred).sum() / events
+    ss_residual = np.square(centred).sum() - ss_event - ss_rater
+    return np.array([ss_event, ss_rater, ss_residual]), raters - 1
+
+
+def _adjusted_sums(scores: np.ndarray) -> tuple[np.ndarray, int]:
     within_event = scores - mean_of_rated(scores, 1)[:, None]
-    ss_within_rater = np.nansum((scores - mean_of_rated(scores, 0)) ** 2)
     offsets, df_rater = _fit_offsets(within_event, ridge=0)
     ss_rater = offsets @ np.nansum(within_event, 0)
     ss_residual = np.nansum(within_event**2) - ss_rater
-    sums = np.array([ss_within_rater - ss_residual, ss_rater, ss_residual])
-    sums[sums < _ROUNDING * np.nansum(scores**2)] = 0
-    df_residual = count - events - df_rater
-    df_event = count - raters - df_residual
-    return Anova(*sums, df_event, df_rater, df_residual, count - raters, count - events)
+    ss_event = np.nansum((scores - mean_of_rated(scores, 0)) ** 2) - ss_residual
+    return np.array([ss_event, ss_rater, ss_residual]), df_rater
 
 
 def pooled_components(tables: Iterable[np.ndarray]) -> Components | None:

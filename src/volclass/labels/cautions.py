@@ -3,6 +3,8 @@
 from volclass.labels.ratings import Ratings
 from volclass.labels.settings import Method
 
+_MANY_EMPTY = 0.3
+
 
 def cautions(ratings: Ratings, method: Method = "centred") -> list[str]:
     scored = ratings.scored
@@ -13,6 +15,11 @@ def cautions(ratings: Ratings, method: Method = "centred") -> list[str]:
         notes.append("Every score lies in one half of the scale. Check that the scale is right.")
     if unrated := list(scores.columns[scores.isna().all()]):
         notes.append(f"Nobody rated {', '.join(unrated)}.")
+    if (empty := scores.drop(columns=unrated).isna().mean(axis=None)) > _MANY_EMPTY:
+        notes.append(
+            f"{empty:.0%} of the scores are empty, and count as not rated. If raters left a class "
+            "empty to mean no, put the scale's lowest score there."
+        )
     raters = scored.groupby(["batch", "event"]).size()
     if alone := int((raters == 1).sum()):
         notes.append(

@@ -38,8 +38,8 @@ def _complete_part(scores: np.ndarray) -> np.ndarray:
 def _six_iccs(scores: np.ndarray) -> list[list[object]]:
     event, rater = np.indices(scores.shape).reshape(2, -1)
     long = pd.DataFrame({"event": event, "rater": rater, "score": scores.ravel()})
-    # Perfect agreement makes it divide by zero.
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+    # Perfect agreement makes it divide by zero, and pandas deprecates some of its calls.
+    with warnings.catch_warnings(action="ignore"):
         table = pingouin.intraclass_corr(long, "event", "rater", "score")
     table["F"] = table["F"].where(np.isfinite(table["F"]))
     return [

@@ -63,8 +63,10 @@ def f_limits(scores: np.ndarray, single: float) -> np.ndarray:
 
 def panel_size(scores: np.ndarray) -> float:
     """The k of ICC(2,k): the harmonic mean of the number of ratings that an event has."""
-    counts = (~np.isnan(rated_part(scores))).sum(axis=1)
-    return float(len(counts) / (1 / counts).sum()) if len(counts) else math.nan
+    rated = ~np.isnan(rated_part(scores))
+    if rated.all():
+        return float(rated.shape[1])
+    return float(1 / np.mean(1 / rated.sum(axis=1)))
 
 
 def event_share(event: ArrayLike, rater: ArrayLike, residual: ArrayLike) -> np.ndarray:

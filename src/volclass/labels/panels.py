@@ -9,7 +9,7 @@ import pandas as pd
 from volclass.core.errors import InputError
 from volclass.labels.ratings import Ratings
 
-MAX_RATERS = 1000
+MAX_RATERS = 500
 MAX_CELLS = 30_000_000
 
 

@@ -87,7 +87,8 @@ def _wide_scores(table: Table) -> pd.DataFrame:
         scores = pd.DataFrame({name: table.numbers(name) for name in columns})
     except InputError as error:
         others = ", ".join([*KEY_COLUMNS, *RESERVED_COLUMNS])
-        raise InputError(f"{error}\nEvery column is a class, apart from {others}.") from None
+        hint = f"Every column is a class, apart from {others}. Remove any that is neither."
+        raise InputError(f"{error}\n{hint}") from None
     classes = [table.headings[name] for name in columns]
     long = scores.set_axis(range(len(classes)), axis=1).melt(ignore_index=False)
     names = pd.Categorical.from_codes(long["variable"].astype(int), classes)

@@ -29,10 +29,12 @@ def screen_raters(ratings: Ratings) -> pd.DataFrame:
 
 
 def without_flagged(ratings: Ratings, screened: pd.DataFrame) -> Ratings:
-    """Less each flagged rater's answers to the batch in which they were flagged."""
+    """The batches that have a flagged rater, less that rater's answers to them."""
     keys = ["batch", "rater"]
-    flagged = pd.MultiIndex.from_frame(screened.loc[screened["rater_concern"] != "", keys])
-    return Ratings(ratings.table[~pd.MultiIndex.from_frame(ratings.table[keys]).isin(flagged)])
+    flagged = screened.loc[screened["rater_concern"] != "", keys]
+    table = ratings.table[ratings.table["batch"].isin(flagged["batch"])]
+    answered = pd.MultiIndex.from_frame(table[keys])
+    return Ratings(table[~answered.isin(pd.MultiIndex.from_frame(flagged))])
 
 
 def _concerns(panel: Panel) -> list[str]:

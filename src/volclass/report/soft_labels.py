@@ -50,6 +50,7 @@ def label_histograms(probabilities: pd.DataFrame) -> bytes:
         axes.set(title=name[:20], xlim=(0, 1), xticks=[0, 0.5, 1], xticklabels=["0", "0.5", "1"])
     if len(probabilities) > 200:
         grid[0, 0].set(yscale="log", ylim=(0.7, len(probabilities)))
+        grid[0, 0].yaxis.set_major_formatter("{x:,.0f}")
         grid[0, 0].minorticks_off()
     for axes in grid.flat[len(names) :]:
         axes.set_visible(False)

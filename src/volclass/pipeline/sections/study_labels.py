@@ -12,7 +12,7 @@ from volclass.pipeline.views import item_views
 from volclass.report.page import Block, DataTable, Folded, Gallery, Heading, Paragraph, Picture
 from volclass.report.soft_labels import label_heatmap, label_histograms
 
-_MOST_PANELS = 8
+_MOST_PANELS = 6
 _MOST_ROWS = 200
 _MOST_COMMENTS = 6
 _KEYS = ["batch", "event"]
@@ -48,8 +48,11 @@ def label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]:
 
 def _describe(labels: pd.DataFrame) -> pd.Series:
     """Each event's three likeliest classes, as in `VT 45%, LP 30%, HYB 20%`."""
-    likeliest = (row.nlargest(3).items() for _, row in labels.iterrows())
-    text = [", ".join(f"{name} {share:.0%}" for name, share in top) for top in likeliest]
+    text = []
+    for shares in labels.to_numpy():
+        likeliest = np.argsort(-shares, kind="stable")[:3]
+        named = (f"{labels.columns[rank]} {shares[rank]:.0%}" for rank in likeliest)
+        text.append(", ".join(named).replace(" ", "\N{NO-BREAK SPACE}"))
     return pd.Series(text, labels.index, dtype=str)
 
 
@@ -59,7 +62,6 @@ def _event_rows(labels: pd.DataFrame, details: pd.DataFrame, ratings: Ratings) -
     limits = {end: details[[f"{name}_{end}" for name in labels]] for end in ("low", "high")}
     rows = {
         "Raters": details["raters"].astype(int),
-        "Top class": labels.idxmax(axis=1),
         "Probability": labels.max(axis=1),
         "Low": limits["low"].to_numpy()[top],
         "High": limits["high"].to_numpy()[top],
@@ -78,7 +80,7 @@ def _comments(ratings: Ratings) -> pd.Series:
 
 
 def _event_table(events: pd.DataFrame) -> DataTable:
-    rows = events.head(_MOST_ROWS).drop(columns="Top class").dropna(how="all", axis=1)
+    rows = events.head(_MOST_ROWS).dropna(how="all", axis=1)
     caption = "The most ambiguous first"
     caption += f", as far as row {_MOST_ROWS}." if len(events) > _MOST_ROWS else "."
     if "Low" in rows:
@@ -87,7 +89,7 @@ def _event_table(events: pd.DataFrame) -> DataTable:
             "resampled; Stability is how often that class stays on top."
         )
     rows.insert(0, "Label", rows.pop("Label"))
-    return DataTable(rows.reset_index(names=["Batch", "Event"]), caption)
+    return DataTable(rows.fillna({"Comments": ""}).reset_index(names=["Batch", "Event"]), caption)
 
 
 def _panels(project: Project, study: str, ambiguous: pd.DataFrame) -> list[Block]:
@@ -104,11 +106,24 @@ def _panels(project: Project, study: str, ambiguous: pd.DataFrame) -> list[Block
         Picture(views[row.item].pictures["main"], f"{row.event}: {row.Label}", [row.Comments])
         for row in shown.itertuples()
     ]
-    width_px = 200 if project.kind(data_set) == "ash" else 420
+    width_px = 200 if project.kind(data_set) == "ash" else 300
     return [Gallery(pictures, "The most ambiguous, with raters' comments.", width_px)]
 
 
 def _method_differences(centred: pd.DataFrame, paper: pd.DataFrame) -> list[Block]:
+    weighted = paper.max(axis=1) > paper.min(axis=1)
+    blocks: list[Block] = [Heading("Where the two methods differ")]
+    if uniform := (~weighted).sum():
+        blocks.append(
+            Paragraph(
+                f"The paper's method needs measured agreement, and gives {uniform:,} of "
+                f"{len(paper):,} events the same probability for every class."
+            )
+        )
+    return blocks + (_disputes(centred[weighted], paper[weighted]) if weighted.any() else [])
+
+
+def _disputes(centred: pd.DataFrame, paper: pd.DataFrame) -> list[Block]:
     distance = (centred - paper).abs().sum(axis=1) / 2
     disputed = centred.idxmax(axis=1) != paper.idxmax(axis=1)
     order = (distance + disputed).nlargest(max(5, min(disputed.sum(), _MOST_ROWS))).index
@@ -118,7 +133,6 @@ def _method_differences(centred: pd.DataFrame, paper: pd.DataFrame) -> list[Bloc
         "Difference": distance[order],
     }
     return [
-        Heading("Where the two methods differ"),
         Paragraph(
             "The paper's method pulls an unreliable class towards neutral, which can lift a class "
             "that everyone rejected. The centred method pulls it towards its mean in the batch. "

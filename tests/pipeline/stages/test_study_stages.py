@@ -1,0 +1,62 @@
+"""The stages `ratings`, `agreement` and `soft_labels`, which run in turn."""
+
+import pytest
+
+from tests.labels.support import noisy_scores, study
+from volclass.core.errors import InputError
+from volclass.core.files import folder_hashes
+from volclass.pipeline.stages import agreement, ratings, soft_labels
+from volclass.pipeline.studies import read_result
+
+HEADER = "batch,event,rater,VT,LP,selection\n"
+
+
+@pytest.fixture
+def run_study(make_project):
+    def run(text, method="centred", **settings):
+        project = make_project(
+            ratings={"s": {"path": "r.csv", **settings}}, soft_labels={"method": method}
+        )
+        (project.root / "r.csv").write_text(text)
+        for stage in ratings, agreement, soft_labels:
+            stage.run(project, "s")
+        return project
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("b,2,a,5,350,", "r.csv, row 3: LP is 350.*scale 0 to 100.*to_be_between"),
+        ("b,,a,5,5,", "r.csv, row 3: event is empty.*to_not_be_null"),
+        ("b,1,a,5,5,", "(?s)row 2: .*row 3: .*only once.*to_be_unique"),
+        ("b,2,a,5,5,chosen", "row 3: selection is chosen.*to_be_in_set"),
+    ],
+)
+def test_the_suite_stops_a_bad_row(run_study, row, message):
+    with pytest.raises(InputError, match=message):
+        run_study(f"{HEADER}b,1,a,0,100,audit\n{row}\n", scale=[0, 100])
+
+
+def test_outputs_repeat_byte_for_byte_and_follow_the_chosen_method(run_study):
+    text = study(noisy_scores(0, missing=0.1)).table.to_csv(index=False)
+    first = folder_hashes(run_study(text, "paper").root / "data")
+    assert folder_hashes(run_study(text, "paper").root / "data") == first
+    chosen, paper, centred = (
+        first[f"labels/none/s/{name}.csv"] for name in ("soft_labels", "paper", "centred")
+    )
+    assert chosen == paper != centred
+
+
+def test_details_follow_the_labels_and_only_a_named_rater_is_left_out(run_study):
+    rows = "b,=1,7,1,-1,audit\nb,=1,8,1,0,audit\nb,02,8,0,1,audit\nb,02,9,-1,1,uncertain\n"
+    folder = run_study(HEADER + rows, exclude_raters=[7]).soft_labels_dir("s")
+    details = read_result(folder / "details.csv")[["event", "raters", "selection"]]
+    assert details.to_numpy().tolist() == [["=1", 1, "audit"], ["02", 2, "uncertain"]]
+    assert list(read_result(folder / "soft_labels.csv")["event"]) == ["=1", "02"]
+
+
+def test_a_study_that_awaits_answers_gives_empty_tables(run_study):
+    folder = run_study(HEADER).soft_labels_dir("s")
+    assert (folder / "soft_labels.csv").read_text() == "batch,event,VT,LP\n"
