@@ -94,7 +94,8 @@ def main():
     parser.add_argument("--seed", type=int, default=2027)
     options = parser.parse_args()
     if options.giant:
-        return giant(options.folder / "eos-2021")
+        giant(options.folder / "eos-2021")
+        return
     real(options.folder / "unlabelled")
     classifier = options.model and open_classifier("ash", options.model)
     rows = {}

@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 
 from volclass.ash.ground import GRAIN_PX, Foreground, contrast, disc, find_foreground
-from volclass.ash.masks import diameter_px, filled, opaque, outlines
+from volclass.ash.masks import NO_GRAIN, diameter_px, filled, opaque, outlines
 from volclass.ash.pictures import resized
+from volclass.core.errors import InputError
 
 DUST = 0.2  # Of the typical grain's diameter.
 _SMALLEST_GRAIN_PX = 12
@@ -54,6 +55,8 @@ class Blobs:
 
 def find_blobs(pixels: np.ndarray) -> Blobs:
     """In RGB the ground is worked out; in RGBA it is what is transparent."""
+    if min(pixels.shape[:2]) < _SMALLEST_GRAIN_PX:
+        raise InputError(NO_GRAIN)
     area = pixels.shape[0] * pixels.shape[1]
     finest = min(1, math.sqrt(_MOST_WORKING_PIXELS / area))
     first = _blobs_at(pixels, min(1, max(finest / 2, math.sqrt(_FIRST_LOOK_PIXELS / area))))

@@ -97,7 +97,9 @@ def one_row_a_grain(pictures: pd.DataFrame) -> pd.DataFrame:
     votes = pictures["truth"][known].groupby(numbers[known]).value_counts().reset_index(level=1)
     truth = votes["truth"][~votes.index.duplicated()]
     keys = pictures.reindex(columns=SAMPLE_KEYS, fill_value="").fillna("")
-    return pictures.assign(**keys, truth=numbers.map(truth).fillna(""))[~numbers.duplicated()]
+    return pictures.assign(**keys, truth=numbers.map(truth).astype(str).fillna(""))[
+        ~numbers.duplicated()
+    ]
 
 
 def labelled_componentry(pictures: pd.DataFrame, settings: ComponentrySettings) -> Componentry:

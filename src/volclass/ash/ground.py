@@ -91,8 +91,7 @@ def _open_ground(smooth: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     sampled = np.s_[::2, ::2]
     sizes = np.bincount(regions[sampled].ravel(), minlength=count).clip(1)
     sums = [
-        np.bincount(regions[sampled].ravel(), c.ravel(), count)
-        for c in np.moveaxis(rgb[sampled], 2, 0)
+        np.bincount(regions[sampled].ravel(), c.ravel(), count) for c in cv2.split(rgb[sampled])
     ]
     colours = np.transpose(sums / sizes)
     darkest, lightest = np.quantile(_border(rgb)[_border(smooth) > 0], [0.1, 0.9], axis=0)

@@ -48,7 +48,7 @@ def compose_scan(
 
 
 def overlaps(placed: Sequence[Placed], outlines: Sequence[np.ndarray]) -> list[tuple[float, int]]:
-    """For each placed grain, the best intersection over union with an outline, and which that is."""
+    """For each placed grain, its best intersection over union with an outline, and which one."""
     boxes = np.array([cv2.boundingRect(outline) for outline in outlines]).reshape(-1, 4)
     best = []
     for left, top, mask in placed:
