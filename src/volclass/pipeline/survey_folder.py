@@ -10,6 +10,7 @@ from volclass.pipeline.params.batches import BatchParams
 from volclass.pipeline.project import Project
 from volclass.pipeline.survey_items import read_measured
 from volclass.survey.answers import rated_classes
+from volclass.survey.frozen import batch_sizes
 from volclass.survey.questionnaire import Questionnaire, read_questionnaire, write_questionnaire
 from volclass.survey.store import Store, open_store
 
@@ -41,6 +42,12 @@ class Survey:
     def open(self) -> closing[Store]:
         return closing(open_store(self.store_path))
 
+    def has_begun(self) -> bool:
+        if not self.store_path.is_file():
+            return False
+        with self.open() as store:
+            return bool(batch_sizes(store))
+
     def questionnaire(self, store: Store) -> Questionnaire:
         """The organiser's texts and classes, written on first use."""
         path = self._folder / "questionnaire.yaml"
@@ -53,7 +60,7 @@ class Survey:
 
 def begun_surveys(project: Project) -> list[Survey]:
     both = (Survey(project, name, q) for name in project.params.data_sets for q in (False, True))
-    return [survey for survey in both if survey.store_path.is_file()]
+    return [survey for survey in both if survey.has_begun()]
 
 
 def choose_data_set(project: Project, name: str | None) -> str:

@@ -69,6 +69,7 @@ for (const slider of sliders) {
   });
   slider.addEventListener("touchend", () => setTimeout(() => (press = null)));
   slider.addEventListener("keydown", (event) => {
+    press = null;
     if (event.ctrlKey || event.metaKey) return;
     if (event.key === "0") rate(slider, 0);
     if (event.key === "Delete" || event.key === "Backspace") rate(slider, null);
