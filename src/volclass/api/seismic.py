@@ -13,7 +13,7 @@ from volclass.core.errors import InputError
 from volclass.core.parallel import map_items
 from volclass.core.progress import say
 from volclass.core.settings import Settings
-from volclass.seismic.catalogue import check_catalogue, read_catalogue
+from volclass.seismic.catalogue import check_catalogue, read_catalogue, without_repeats
 from volclass.seismic.event_files import (
     EventMeasurement,
     find_event_files,
@@ -35,17 +35,23 @@ def catalogue(
     radius_km: float = 9.5,
     max_depth_km: float = 20,
     columns: Mapping[str, str] | None = None,
+    unique: bool = False,
 ) -> pd.DataFrame:
     """The events at a volcano, oldest first. Those without a location are kept.
 
     The columns are `event, time, latitude, longitude, depth_km, magnitude, distance_km`.
     `columns` gives the file's heading for any that is not recognised, as {"time": "Fecha"}.
+    With `unique`, an event that the file lists twice keeps only its last row, as in the pipeline.
     """
     subset = _checked(SubsetSettings, centre=centre, radius_km=radius_km, max_depth_km=max_depth_km)
-    events = read_catalogue(path, columns)
-    check_catalogue(events, path)
+    rows = read_catalogue(path, columns)
+    distinct = without_repeats(rows)
+    check_catalogue(distinct, path)
+    events = distinct if unique else rows
     kept = subset_events(events, subset)
     say(f"{path}: {describe_subset(len(events), kept, subset)}")
+    if repeats := kept["event"].duplicated().sum():
+        say(f"{repeats:,} of those rows repeat an event. --unique keeps the last row of each.")
     return kept[[*_CATALOGUE_COLUMNS, "distance_km"]]
 
 

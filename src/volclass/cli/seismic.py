@@ -26,6 +26,7 @@ def catalogue(
         list[str] | None,
         typer.Option(metavar="NAME=HEADING", help="A heading that is not recognised: time=Fecha."),
     ] = None,
+    unique: Annotated[bool, typer.Option("--unique", help="Drop rows that repeat an id.")] = False,
 ) -> None:
     """Keep the events at one volcano."""
     from volclass.api import seismic
@@ -34,7 +35,7 @@ def catalogue(
     check_output(output, [file])
     columns = dict(pair.partition("=")[::2] for pair in column or [])
     summit = number_pair(centre, "--centre")
-    write_table(seismic.catalogue(file, summit, radius_km, max_depth_km, columns), output)
+    write_table(seismic.catalogue(file, summit, radius_km, max_depth_km, columns, unique), output)
 
 
 @app.command()

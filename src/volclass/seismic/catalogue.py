@@ -1,5 +1,6 @@
 """Earthquake catalogues and trigger lists, in whatever form an observatory keeps them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -36,6 +37,7 @@ _CLOCK_SPELLINGS = {
 }
 _NO_MAGNITUDE = [-9, -9.9, -9.99, -99, -99.9, -999, -9999, 9.9, 9.99, 99, 99.9, 99.99, 999]
 _NO_DEPTH = [-99, -99.9, -999, -999.9, -9999, 999, 999.9, 9999]
+_REVISION = pd.Timedelta(minutes=1)
 _LIMITS = {
     "latitude": (-90, 90),
     "longitude": (-180, 180),
@@ -61,7 +63,7 @@ def read_catalogue(path: Path, columns: Mapping[str, str] | None = None) -> pd.D
     longitude = _numbers(table, "longitude")
     depth_km = _numbers(table, "depth_km", _NO_DEPTH).fillna(_numbers(table, "depth_m") / 1000)
     label = table.cells["label"] if "label" in columns else None
-    events = events.assign(
+    return events.assign(
         latitude=_numbers(table, "latitude"),
         longitude=longitude.mask(longitude.between(180, 360, "right"), longitude - 360),
         depth_km=depth_km,
@@ -69,8 +71,16 @@ def read_catalogue(path: Path, columns: Mapping[str, str] | None = None) -> pd.D
         label="" if label is None else label.mask(is_empty(label), ""),
         p_picks=_p_picks(table) if "p_picks" in table else "",
     )
-    # Downloads that overlap repeat whole rows, which is harmless.
-    return events if events["event"].is_unique else events.drop_duplicates()
+
+
+def without_repeats(events: pd.DataFrame) -> pd.DataFrame:
+    """The last row of each event that is listed again or revised.
+
+    Rows that share an id but lie minutes apart are not one event: they stay, and fail the checks.
+    """
+    shared = events[events["event"].duplicated(keep=False) & events["event"].ne("")]
+    next_time = shared.groupby("event")["time"].shift(-1)
+    return events.drop(shared.index[(next_time - shared["time"]).abs() <= _REVISION])
 
 
 def check_catalogue(events: pd.DataFrame, path: Path) -> None:
@@ -78,7 +88,7 @@ def check_catalogue(events: pd.DataFrame, path: Path) -> None:
     rules = [
         ("event", events["event"].eq(""), "but every event needs an id"),
         ("time", events["time"].isna(), "but every event needs a time"),
-        ("event", events["event"].duplicated(), "which an earlier row also uses"),
+        ("event", events["event"].duplicated(), "which an earlier row uses for another time"),
     ]
     for column, other in [("latitude", "longitude"), ("longitude", "latitude")]:
         rules.append((column, events[column].isna() & events[other].notna(), f"but {other} is not"))
@@ -94,13 +104,16 @@ def check_catalogue(events: pd.DataFrame, path: Path) -> None:
 
 
 def _read_rows(path: Path, columns: Mapping[str, str]) -> Table:
-    # A heading that the user has mapped must not be taken for another of our columns.
-    mapped = {name: [heading] for name, heading in columns.items()}
+    if first_time := _bare_first_time(path):
+        cells = read_table(path, {"time": [first_time]}, required=["time"]).cells
+        cells = pd.concat([pd.DataFrame({"time": [first_time]}, index=[1]), cells])
+        return Table(path, cells, {"time": "time"})
+    # Under its own name, one of our columns would also match the heading that the map overrules.
+    renamed = {f"{heading} (as {name})": name for name, heading in columns.items()}
+    mapped = {alias: [columns[name]] for alias, name in renamed.items()}
     usual = {name: found for name, found in _SPELLINGS.items() if name not in columns}
-    spellings = {f"mapped {name}": heading for name, heading in mapped.items()} | usual
-    required = [f"mapped {name}" for name in columns] + (["time"] if "time" in usual else [])
-    table = read_table(path, spellings | _CLOCK_SPELLINGS, required)
-    renamed = {f"mapped {name}": name for name in columns}
+    required = [*mapped, "time"] if "time" in usual else [*mapped]
+    table = read_table(path, mapped | usual | _CLOCK_SPELLINGS, required)
     cells = table.cells.drop(columns=list(columns), errors="ignore").rename(columns=renamed)
     headings = {**table.headings, **{new: table.headings[old] for old, new in renamed.items()}}
     if ("latitude" in cells) != ("longitude" in cells):
@@ -109,6 +122,15 @@ def _read_rows(path: Path, columns: Mapping[str, str]) -> Table:
             "Name the other in a column map."
         )
     return replace(table, cells=cells, headings=headings)
+
+
+def _bare_first_time(path: Path) -> str:
+    """The first line of a list of times that has no heading, else ""."""
+    if not path.is_file():
+        return ""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        line = file.readline(100).strip()
+    return line if re.fullmatch(r"\d{4}[-/]\d\d[-/]\d\d[T ][\d:.+Z-]+", line) else ""
 
 
 def _origin_times(table: Table) -> pd.Series:

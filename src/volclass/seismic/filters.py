@@ -99,7 +99,9 @@ def _padded(
 
 def _mirrored(samples: np.ndarray, count: int, edge: int) -> np.ndarray:
     """Turned about the level at which they begin, so that the microseism runs on smoothly."""
-    _, level = np.polyfit(np.arange(len(samples[:edge])), samples[:edge], 1)
+    start = samples[:edge]
+    weights = np.hanning(len(start) + 2)[1:-1]
+    _, level = np.polyfit(np.arange(len(start)), start, 1, w=weights)
     return 2 * level - np.pad(samples[: count + 1], (0, count), "reflect")[1 : count + 1]
 
 

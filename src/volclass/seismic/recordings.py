@@ -78,9 +78,15 @@ def join_segments(segments: Sequence[Recording], start_s: float, end_s: float) -
             first = part.index(start_s)
             piece = part.samples[max(first, 0) : max(first + len(samples), 0)]
             target = samples[max(-first, 0) :][: len(piece)]
-            np.copyto(target, piece, where=np.isnan(target) & (piece != WINSTON_FILL))
-    samples[np.isinf(samples)] = np.nan
+            np.copyto(target, piece, where=np.isnan(target) & ~_is_fill(piece))
     return Recording(main.channel, start_s, main.rate_hz, samples)
+
+
+def _is_fill(samples: np.ndarray) -> np.ndarray:
+    """Masked samples, Winston's fill, and NumPy's fill for masked floats (1e20) or worse."""
+    values = np.ma.getdata(samples)
+    fill: np.ndarray = np.ma.getmask(samples) | (values == WINSTON_FILL)
+    return fill | (np.abs(values) > 1e19) if values.dtype.kind == "f" else fill
 
 
 @cache

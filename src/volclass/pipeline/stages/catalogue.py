@@ -5,7 +5,7 @@ from volclass.core.output import write_table
 from volclass.core.progress import say
 from volclass.pipeline.expectations import validate
 from volclass.pipeline.project import Project
-from volclass.seismic.catalogue import read_catalogue
+from volclass.seismic.catalogue import read_catalogue, without_repeats
 from volclass.seismic.stations import read_stations
 from volclass.seismic.subset import describe_subset, subset_events
 
@@ -13,7 +13,8 @@ from volclass.seismic.subset import describe_subset, subset_events
 def run(project: Project, name: str) -> None:
     params = project.params.catalogues[name]
     path = project.input_path(params.catalogue)
-    events = read_catalogue(path, {str(key): value for key, value in params.columns.items()})
+    rows = read_catalogue(path, {str(key): value for key, value in params.columns.items()})
+    events = without_repeats(rows)
     if params.classes:
         if "label" not in params.columns:
             raise InputError(f"catalogues.{name}.classes needs columns.label to name a heading.")
@@ -25,3 +26,5 @@ def run(project: Project, name: str) -> None:
     write_table(kept, folder / "events.parquet")
     write_table(read_stations(project.input_path(params.stations)), folder / "stations.parquet")
     say(f"{name}: {describe_subset(len(events), kept, params.subset)}")
+    if repeats := len(rows) - len(events):
+        say(f"{repeats:,} rows repeat an event; the last row of each was used.")
