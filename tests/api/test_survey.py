@@ -1,12 +1,16 @@
+import re
 import shutil
 from unittest.mock import patch
 
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
+from PIL import Image
 
 from tests.survey.support import (
     add_round,
     app_of,
+    begin,
     exported,
     measure,
     measured_project,
@@ -15,6 +19,7 @@ from tests.survey.support import (
 )
 from volclass.api import survey
 from volclass.core.errors import InputError
+from volclass.core.output import write_table
 from volclass.pipeline.project import Project
 from volclass.pipeline.stages import batches
 from volclass.pipeline.survey_folder import Survey, choose_data_set
@@ -175,3 +180,25 @@ def test_forms_add_batches_and_later_exports_update_them(project):
         ["quake3", 0.5, -1],
     ]
     assert Project(project.root).params.ratings["vent-imported"].rates == "vent"
+
+
+def test_ash_is_rated_by_its_own_classes_and_no_page_tells_a_grains_folder(make_project):
+    project = make_project(ash={"vent": {"path": "grains"}})
+    files = ["glass/first.png", "rock/second.png"]
+    for file in files:
+        (path := project.root / "grains" / file).parent.mkdir(parents=True)
+        grain = Image.new("RGBA", (60, 60))
+        grain.paste("brown", (10, 10, 50, 50))
+        grain.save(path)
+    items = pd.DataFrame({"item": files, "content": files, "label": ["glass", "rock"]})
+    write_table(items, project.set_dir("vent", "features") / "items.parquet")
+    features = items[["item"]].assign(solidity=[0.8, 0.9])
+    write_table(features, project.set_dir("vent", "features") / "features.parquet")
+    survey.add_round(project=project.root)
+    client = TestClient(app_of(project))
+    for item in begin(client):
+        assert not re.search(r"glass/|rock/|first\.png|second\.png", client.get(item).text)
+        assert client.get(f"{item}/main.png").content.startswith(b"\x89PNG")
+        client.patch(item, json={"scores": {"glass": 1, "rock": -0.5}})
+    rows = exported(project).sort_values("event")[["event", "glass", "rock"]]
+    assert rows.to_numpy().tolist() == [[file, 1, -0.5] for file in files]

@@ -81,3 +81,8 @@ def test_the_background_repeats_on_each_of_a_raters_rows(tmp_path):
 def test_a_wrong_map_is_named(tmp_path, change, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, QUALTRICS, QUALTRICS_MAP | change)
+
+
+def test_a_repeated_heading_must_count_the_events_exactly(tmp_path):
+    with pytest.raises(InputError, match="more columns headed"):
+        read(tmp_path, GOOGLE.replace("Email Address", "Class [VT]"), GOOGLE_MAP)

@@ -52,7 +52,7 @@ def least_sure_items(project: Project, name: str) -> list[str]:
     from volclass.pipeline.champion import predict_items
 
     predictions = predict_items(project, name).set_index("item")
-    ranked = np.sort(predictions.drop(columns=["label", "unfamiliar"]).to_numpy(float))
+    ranked = np.sort(predictions.select_dtypes("floating").to_numpy())
     return list(predictions.index[np.argsort(ranked[:, -1] - ranked[:, -2], kind="stable")])
 
 

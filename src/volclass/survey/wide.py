@@ -22,10 +22,12 @@ _RESPONSE_IDS = ("responseid", "id", "seed", "startdate", "timestamp")
 
 def read_wide(path: Path, columns: ColumnMap) -> pd.DataFrame:
     """Ratings from −1 to 1, without `batch`. Only mapped columns are read, so no address is."""
-    first = columns.heading(
-        columns.score, *(next(iter(c)) for c in (columns.events, columns.classes))
-    )
+    first_event, first_class = next(iter(columns.events)), next(iter(columns.classes))
+    first = columns.heading(columns.score, first_event, first_class)
     table = _responses(read_table(path, {}, [first], number_repeats=True))
+    expected = 1 if "{event}" in columns.score else len(columns.events)
+    if f"{first}#{expected + 1}" in table:
+        raise InputError(f"{path} has more columns headed {first!r} than the map has events for.")
     raters = _raters(table, columns)
     answers = pd.concat(_event_answers(table, columns, code) for code in columns.events)
     scored = answers[list(columns.classes.values())].notna().any(axis=1)
@@ -33,10 +35,8 @@ def read_wide(path: Path, columns: ColumnMap) -> pd.DataFrame:
     written = answers.filter(NOTES).ne("").any(axis=1)
     if not scored.any():
         raise InputError(f"{path} has no scores in the columns that the map names.")
-    ratings = answers[scored | written].join(raters)
-    return ratings[["event", "rater", *ratings.columns.drop(["event", "rater"])]].reset_index(
-        drop=True
-    )
+    ratings = answers[scored | written].join(raters).reset_index(drop=True)
+    return ratings[["event", "rater", *ratings.columns.drop(["event", "rater"])]]
 
 
 def _responses(table: Table) -> Table:
