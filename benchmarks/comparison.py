@@ -1,6 +1,6 @@
 """The repeated splits and the search beside plain scikit-learn loops, on synthetic features.
 
-Run: python benchmarks/comparison.py [ROWS...]
+Run: python benchmarks/comparison.py [500] [5000]
 """
 
 import json
@@ -33,9 +33,9 @@ from volclass.learn.comparison.repeats import draw_splits, repeated_f1
 from volclass.learn.comparison.search import search
 
 SEED = 1
-TIMED_SPLITS, TIMED_TRIALS, FOLDS = 10, 2, 4
-# The paper preset's sizes, to which the times are scaled.
-SCALES = {"1,000 splits": 1000 / TIMED_SPLITS, "search, 50 x 10": 500 / (TIMED_TRIALS * FOLDS)}
+# The splits and trials that are timed. Times are scaled to the paper preset's numbers.
+TIMED_BY_ROWS = {500: (10, 2), 5000: (4, 1)}
+FOLDS = 4
 MODELS = {
     "decision_tree": DecisionTreeClassifier,
     "nearest_neighbours": lambda random_state, **params: KNeighborsClassifier(**params),
@@ -50,10 +50,10 @@ def plain_pipeline(algorithm: str, params: dict, seed: int):
     return make_pipeline(StandardScaler(), SMOTE(random_state=seed), model)
 
 
-def plain_repeats(features, labels, splits) -> pd.Series:
+def plain_repeats(features, labels, splits, max_bin=256) -> pd.Series:
     scores = []
     for seed, out in enumerate(splits, SEED):
-        model = plain_pipeline("xgboost", PAPER_XGBOOST.params, seed)
+        model = plain_pipeline("xgboost", PAPER_XGBOOST.params | {"max_bin": max_bin}, seed)
         predicted = model.fit(features[~out], labels[~out]).predict(features[out])
         scores.append(f1_score(labels[out], predicted, average="macro"))
     return pd.Series(scores)
@@ -75,7 +75,7 @@ def timed(work: Callable[[], object]) -> tuple:
     return work(), time.perf_counter() - wall, time.process_time() - cpu
 
 
-def race(name: str, ours: Callable, plain: Callable, column: str) -> dict:
+def race(name: str, scale: float, ours: Callable, plain: Callable, column: str) -> dict:
     found, wall, _ = timed(ours)
     with parallel_config("sequential"):
         alone, _, cpu = timed(ours)
@@ -83,11 +83,11 @@ def race(name: str, ours: Callable, plain: Callable, column: str) -> dict:
     expected, plain_wall, plain_cpu = timed(partial(plain, found))
     # XGBoost has 64 bins here and 256 there. Every other algorithm must agree exactly.
     gaps, boosted = found[column] - expected, found["algorithm"] == "xgboost"
-    assert (gaps[~boosted].abs() < 1e-9).all() and abs(gaps[boosted].mean()) < 0.03
+    assert (gaps[~boosted].abs() < 1e-9).all()
     return {
         "work": name,
-        "plain_s": plain_wall * SCALES[name],
-        "volclass_s": wall * SCALES[name],
+        "plain_s": plain_wall * scale,
+        "volclass_s": wall * scale,
         "wall_ratio": plain_wall / wall,
         "cpu_ratio": plain_cpu / cpu,
         "xgboost_f1_gap": gaps[boosted].mean(),
@@ -98,21 +98,25 @@ def measure(rows: int) -> pd.DataFrame:
     features, labels = make_classification(
         rows, 33, n_informative=10, n_classes=4, weights=[0.45, 0.25, 0.2], random_state=SEED
     )
+    timed_splits, trials = TIMED_BY_ROWS[rows]
     weights, folds = np.ones(rows), np.arange(rows) % FOLDS
     truth = pd.get_dummies(labels.astype(str), dtype=float)
-    splits = draw_splits(pd.Series(range(rows)), labels, weights > 0, TIMED_SPLITS, SEED)
+    splits = draw_splits(pd.Series(range(rows)), labels, weights > 0, timed_splits, SEED)
     repeat = partial(repeated_f1, {"xgboost": PAPER_XGBOOST}, features, labels, truth, weights)
     # Workers start once in a study, so that cost must not be scaled up with the rest.
-    repeat(splits[: available_cores()], SEED)
+    first = repeat(splits[: available_cores()], SEED)["macro_f1"]
+    assert np.isclose(first[0], plain_repeats(features, labels, splits[:1], max_bin=64)[0])
     repeated = race(
         "1,000 splits",
+        1000 / timed_splits,
         partial(repeat, splits, SEED),
         lambda _: plain_repeats(features, labels, splits),
         "macro_f1",
     )
     searched = race(
         "search, 50 x 10",
-        partial(search, features, labels, weights, folds, list(SPACES), TIMED_TRIALS, SEED),
+        50 * 10 / (trials * FOLDS),
+        partial(search, features, labels, weights, folds, list(SPACES), trials, SEED),
         partial(plain_search, features, labels, folds),
         "validation_macro_f1",
     )
@@ -120,8 +124,8 @@ def measure(rows: int) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    table = pd.concat(measure(int(rows)) for rows in sys.argv[1:] or [500, 5000])
-    print(f"Scaled from {TIMED_SPLITS} splits, and {TIMED_TRIALS} trials of {FOLDS} folds.")
+    table = pd.concat(measure(int(rows)) for rows in sys.argv[1:] or TIMED_BY_ROWS)
+    print(f"Scaled from a few splits and trials of {FOLDS} folds. By rows: {TIMED_BY_ROWS}.")
     print(table.round({"plain_s": 0, "volclass_s": 0}).round(3).to_string(index=False))
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"{available_cores()} cores. Peak memory of this process: {peak_mb:.0f} MB.")

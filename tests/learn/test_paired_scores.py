@@ -21,6 +21,7 @@ def test_hard_references_give_the_scores_that_every_model_reports(seed):
     weights = rng.uniform(0.1, 1, 25)
     found, expected = scored({"a": [predicted]}, truth, weights), score(truth, predicted, weights)
     assert list(found["value"]) == pytest.approx([expected[metric] for metric in METRICS])
+    assert found["value"].between(found["low"], found["high"]).all()
 
 
 def test_shares_score_as_their_votes_do_one_by_one():

@@ -68,4 +68,7 @@ def _resampled(terms: np.ndarray, clusters: np.ndarray, seed: int) -> np.ndarray
     means, gaps, by_class = np.split(totals[1:] / totals[0], [2, 2 + CALIBRATION_BINS])
     with np.errstate(invalid="ignore"):
         f1 = np.nanmean(np.divide(*np.split(by_class, 2)), axis=0)
-    return np.array([*means, np.abs(gaps).sum(axis=0), f1])
+    ece = np.abs(gaps).sum(axis=0)
+    # Noise only ever adds to a sum of absolute gaps, so the draws are moved back to the value.
+    ece[1:] = (ece[1:] - ece[1:].mean() + ece[0]).clip(0)
+    return np.array([*means, ece, f1])

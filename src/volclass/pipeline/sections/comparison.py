@@ -30,7 +30,8 @@ _REPEATS = (
     "Each split holds out a fifth of its units, drawn from all the rows. So the tuned XGBoost is "
     "scored partly on rows that chose its settings, which flatters it; the paper's settings were "
     "chosen on none of them. ± is the standard deviation between splits, which share most of "
-    "their rows: it says how far one split can mislead, and is no error of the mean."
+    "their rows: it says how far one split can mislead, and is no error of the mean. A few "
+    "samples may lack a class, so scores split by sample run below one pooled over all samples."
 )
 _PASTE = (
     "To train with these settings, put them in place of the xgboost section of params.yaml. That "
@@ -77,7 +78,7 @@ def _repeats(folder: Path) -> list[Block]:
 
     def spread(score: str) -> list[str]:
         pairs = zip(runs[score], runs[f"sd:{score}"], strict=True)
-        return ["–" if pd.isna(sd) else f"{mean:.2f} ± {sd:.2f}" for mean, sd in pairs]
+        return ["–" if pd.isna(sd) else f"{mean:.2f}±{sd:.2f}" for mean, sd in pairs]
 
     table = pd.DataFrame(
         {

@@ -14,8 +14,9 @@ _METHOD = (
     "{votes_per_item:g} votes each on average, the {audited:,} that were drawn at random are "
     "scored, each by trees that never saw its fold ({folds} folds, split by {grouped_by}). Every "
     "arm has its own temperature, fitted on the other folds. The 95% limits are paired and "
-    "resample by {resampled}; they leave out how much another training set would differ."
+    "resample {units}; they leave out how much another training set would differ."
 )
+_UNITS = {"sample": "whole samples", "time": "whole periods", "grain": "single items"}
 _REFERENCES = {
     "votes": (
         "Against the raters' votes",
@@ -34,7 +35,7 @@ def section(project: Project, name: str) -> Section:
         scores = pd.read_csv(folder / "scores.csv")
         blocks = [
             Paragraph(" ".join(verdicts(scores))),
-            Paragraph(_METHOD.format_map(summary.model_dump())),
+            Paragraph(_METHOD.format(**summary.model_dump(), units=_UNITS[summary.resampled])),
         ]
         for reference, rows in scores.groupby("reference", sort=False):
             blocks += _against(reference, rows)
