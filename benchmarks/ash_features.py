@@ -6,9 +6,6 @@ Run: python benchmarks/ash_features.py FOLDER_OF_PNGS [--many 5000]
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import time
 from itertools import cycle, islice
 from pathlib import Path
@@ -17,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
+from ash_command import timed
 from skimage.measure import regionprops
 
 from volclass.ash.features import FEATURE_NAMES, image_features, measure_images
@@ -48,16 +46,9 @@ def ms_each(work, images, clock=time.process_time, repeats=2):
     return 1000 * min(times) / len(images)
 
 
-def command(*paths):
+def command(path):
     with TemporaryDirectory() as scratch:
-        started = time.perf_counter()
-        arguments = ["ash", "features", *paths, "-o", f"{scratch}/features.csv"]
-        child = subprocess.Popen(
-            [sys.executable, "-m", "volclass", *arguments], stdout=subprocess.DEVNULL
-        )
-        usage = os.wait4(child.pid, 0)[2]
-    seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-    return f"{seconds:.1f} s ({cpu:.1f} s of CPU), peak memory {usage.ru_maxrss / 1024:.0f} MB"
+        return timed("ash", "features", path, "-o", f"{scratch}/features.csv")
 
 
 def main():

@@ -7,10 +7,6 @@ label of their original cut-out. --giant segments 2,000 grains on 20,000 by 20,0
 """
 
 import argparse
-import os
-import subprocess
-import sys
-import time
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -19,6 +15,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 import pandas as pd
+from ash_command import timed
 
 from volclass.api.models import open_classifier
 from volclass.ash.blobs import find_blobs
@@ -76,13 +73,7 @@ def giant(folder):
         scan, _ = compose_scan(cut_outs(folder, 200, 0.6, 0) * 10, "uneven", 0, 0.1, 20_000)
         cv2.imwrite(f"{scratch}/giant.tif", scan, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
         del scan
-        started = time.perf_counter()
-        command = ["ash", "segment", f"{scratch}/giant.tif", "-o", scratch]
-        child = subprocess.Popen([sys.executable, "-m", "volclass", *command])
-        usage = os.wait4(child.pid, 0)[2]
-        print(
-            f"{time.perf_counter() - started:.0f} s, peak memory {usage.ru_maxrss / 2**20:.1f} GB"
-        )
+        print(timed("ash", "segment", f"{scratch}/giant.tif", "-o", scratch))
 
 
 def main():
@@ -97,6 +88,11 @@ def main():
         giant(options.folder / "eos-2021")
         return
     real(options.folder / "unlabelled")
+    if options.model:
+        with TemporaryDirectory() as out:
+            scan, outputs = options.folder / "unlabelled/pi1_gral_1_b.tif", ["-o", f"{out}/o.csv"]
+            page = ["--model", options.model, "--page", f"{out}/page.html"]
+            print("Scan to page:", timed("ash", "classify", scan, *outputs, *page))
     classifier = options.model and open_classifier("ash", options.model)
     rows = {}
     for seed, case in enumerate(

@@ -97,13 +97,13 @@ def trace(blobs: Blobs, outline: np.ndarray, picture: np.ndarray) -> list[np.nda
     cv2.drawContours(rough, [outline], 0, 255, cv2.FILLED, offset=(-start).tolist())
     # Sharp corners that the rough outline lost belong to it; a neighbour's body does not.
     neighbours = cv2.morphologyEx(blobs.foreground.mask[box] & ~rough, cv2.MORPH_OPEN, disc(2))
-    reach = enlarged(cv2.dilate(rough, disc(3)) & ~neighbours) > 127
+    reach = enlarged(cv2.subtract(cv2.dilate(rough, disc(3)), neighbours)) > 127
     if pixels.shape[2] == 4:
         body = opaque(pixels) > 0
     else:
         ground, core = enlarged(blobs.foreground.ground[box]), enlarged(cv2.erode(rough, disc(3)))
         body = _stands_out(pixels, ground, blobs.foreground.tolerance, zoom[0]) | (core > 127)
-    traced = outlines(np.uint8(body & reach)) or outlines(enlarged(rough))
+    traced = outlines((body & reach).astype(np.uint8)) or outlines(enlarged(rough))
     return [piece + np.array([left, top], np.int32) for piece in traced]
 
 
@@ -111,7 +111,7 @@ def _stands_out(
     pixels: np.ndarray, ground: np.ndarray, tolerance: float, zoom: float
 ) -> np.ndarray:
     """Crisp where the contrast is high, and smoothed where it is near the `tolerance`."""
-    difference = contrast(pixels, ground).astype(np.float32)
+    difference: np.ndarray = contrast(pixels, ground).astype(np.float32)
     clear = cv2.GaussianBlur(np.minimum(difference, 2 * tolerance), (0, 0), 0.5 + 0.4 * zoom)
     difference = cv2.GaussianBlur(difference, (0, 0), 0.5)
     nearby = cv2.dilate(difference, np.ones((2 * round(1.5 + zoom / 4) + 1,) * 2))

@@ -51,11 +51,11 @@ def _histograms(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
         sixths = red - green + 4 * chroma
         sixths = blue - red + 2 * chroma if value == green else sixths
         sixths = green - blue + 6 * chroma if value == red else sixths
-        hue = np.uint64(60 * sixths / max(chroma, 1) + 0.5) % np.uint64(360)
+        hue = np.uint64(60 * sixths / np.maximum(chroma, 1) + 0.5) % np.uint64(360)
         counts[0, np.uint64(red)] += 1
         counts[1, np.uint64(green)] += 1
         counts[2, np.uint64(blue)] += 1
         counts[3, hue] += 1
-        counts[4, np.uint64(255 * chroma / max(value, 1) + 0.5)] += 1
+        counts[4, np.uint64(255 * chroma / np.maximum(value, 1) + 0.5)] += 1
         counts[5, np.uint64(value)] += 1
     return counts

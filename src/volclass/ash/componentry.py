@@ -121,16 +121,12 @@ def componentry(
     settings: ComponentrySettings,
 ) -> Componentry:
     """Of a table with a row a grain: `SAMPLE_KEYS`, `label`, `unfamiliar`, and `truth` or ""."""
-    samples = [
-        SampleShares(
-            *keys,
-            len(rows),
-            int(rows["truth"].ne("").sum()),
-            int(rows["unfamiliar"].sum()),
-            *sample_shares(rows["label"].to_numpy(), rows["truth"].to_numpy(), classes, confusion),
-        )
-        for keys, rows in grains.groupby(SAMPLE_KEYS)
-    ]
+    samples = []
+    for (date, sample, fraction, volcano), rows in grains.groupby(SAMPLE_KEYS):
+        labels, truths = rows["label"].to_numpy(), rows["truth"].to_numpy()
+        counts = len(rows), int(np.sum(truths != "")), int(rows["unfamiliar"].sum())
+        shares = sample_shares(labels, truths, classes, confusion)
+        samples.append(SampleShares(date, sample, fraction, volcano, *counts, *shares))
     return Componentry(samples, settings)
 
 

@@ -43,13 +43,13 @@ def find_foreground(rgb: np.ndarray) -> Foreground:
     noise = max(np.median(_border(slope)), np.quantile(slope[::3, ::3], 0.15))
     steep = max(_FAINTEST_EDGE, _EDGE_TO_NOISE * float(noise))
     seams = _seams(across, down, steep) | _seams(down.T, across.T, steep).T
-    edges = cv2.compare(slope, steep, cv2.CMP_GT) & ~seams
-    smooth = ~cv2.morphologyEx(edges, cv2.MORPH_CLOSE, disc(4))
+    edges = np.uint8(255) * (slope > steep) & ~seams
+    smooth = cv2.morphologyEx(~edges, cv2.MORPH_OPEN, disc(4))
     open_ground = _open_ground(smooth, rgb)
     ground = _continued(rgb, open_ground)
     difference = contrast(soft, ground.astype(np.float32))
     tolerance = max(_FAINTEST_CONTRAST, 2.5 * steep)
-    unlike = cv2.compare(difference, tolerance, cv2.CMP_GT) & ~open_ground
+    unlike = np.uint8(255) * (difference > tolerance) & ~open_ground
     textured = cv2.erode(~open_ground, disc(3))
     mask = cv2.morphologyEx(unlike | textured, cv2.MORPH_CLOSE, disc(1))
     gaps = cv2.morphologyEx(~(unlike | edges), cv2.MORPH_OPEN, disc(2)) > 0
@@ -99,7 +99,7 @@ def _open_ground(smooth: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     wide = areas > min(2 * GRAIN_PX**2, areas[main])
     is_ground = alike & (wide | (along_border > GRAIN_PX / 6))
     is_ground[main], is_ground[0] = True, False
-    return np.where(is_ground, 255, 0).astype(np.uint8)[regions]
+    return (np.uint8(255) * is_ground).take(np.asarray(regions, np.int32))
 
 
 def _continued(rgb: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -15,6 +15,11 @@ from volclass.core.labelled import find_labels_table, index_folder
 from volclass.core.tables import read_table
 
 SHARE = "share:"
+_EXTRA_SPELLINGS = {
+    "file": ["filename", "image", "path"],
+    "subtype": ["sub_type"],
+    "sharpest_view": [],
+}
 
 
 def index_images(path: Path, items: Sequence[str]) -> pd.DataFrame:
@@ -53,7 +58,7 @@ def _index_folder(folder: Path, items: Sequence[str]) -> pd.DataFrame:
     index = index_folder(folder, items)
     if (path := find_labels_table(folder)) is None:
         return index
-    table = read_table(path, {"subtype": ["sub_type"], "sharpest_view": []}, required=[])
+    table = read_table(path, _EXTRA_SPELLINGS, required=["file"])
     extras = table.cells.filter(["subtype", "sharpest_view"])
     for column in table.cells.filter(regex=f"^{SHARE}"):
         extras[column] = table.numbers(column)

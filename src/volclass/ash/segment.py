@@ -27,7 +27,7 @@ def segment(blobs: Blobs, smallest_px: float | None = None) -> Segmentation:
     grains = [grain for outline in large for grain in _grains_in(blobs, outline)]
     whole = [trace(blobs, grain, blobs.pixels)[0] for grain in grains if not blobs.is_cut(grain)]
     cut = [(grain / blobs.scale).astype(np.int32) for grain in grains if blobs.is_cut(grain)]
-    whole.sort(key=lambda outline: cv2.boundingRect(outline)[1::-1])
+    whole.sort(key=lambda outline: tuple(cv2.boundingRect(outline)[1::-1]))
     return Segmentation(whole, cut, len(blobs.outlines) - len(large))
 
 
@@ -44,5 +44,5 @@ def _split(blobs: Blobs, outline: np.ndarray, smallest_px: float) -> list[np.nda
     mask = filled(outline)
     if diameter_px(outline) > 1.3 * blobs.typical_px:  # In one grain, such a gap is a clear patch.
         gaps = blobs.foreground.gaps[top : top + height, left : left + width]
-        mask[gaps & (cv2.erode(mask, None) > 0)] = 0
+        mask[gaps & (cv2.erode(mask, np.ones((3, 3))) > 0)] = 0
     return [part + np.array([left, top], np.int32) for part in split_touching(mask, smallest_px)]

@@ -59,7 +59,7 @@ def _split_at_notches(outline: np.ndarray, smallest_px: float) -> list[np.ndarra
 def _mark_a_contact(one: _Notch, other: _Notch) -> bool:
     """Whether two notches face each other, and are deep and sharp."""
     chord = other.place - one.place or 1
-    return (
+    return bool(
         max(abs(np.angle([chord / one.inwards, -chord / other.inwards]))) < np.pi / 3
         and one.depth + other.depth > _NOTCH_DEPTHS * abs(chord)
         and min(one.depth, other.depth) > _SHALLOWER_NOTCH * abs(chord)

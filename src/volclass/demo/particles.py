@@ -119,7 +119,7 @@ def _noise(rng: np.random.Generator, scale_px: float) -> np.ndarray:
 
 
 def _silhouette(rng: np.random.Generator, look: _Look) -> np.ndarray:
-    corners = max(5, round(look.corners) + rng.integers(-2, 3))
+    corners = max(5, round(look.corners) + int(rng.integers(-2, 3)))
     angles = (np.arange(corners) + rng.uniform(-0.35, 0.35, corners)) * 2 * np.pi / corners
     points = rng.uniform(0.72, 1, corners) * np.exp(1j * angles)
     points = (points.real + 1j * points.imag * rng.uniform(0.62, 1)) * np.exp(7j * rng.random())

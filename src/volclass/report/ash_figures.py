@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.dates import ConciseDateFormatter
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from volclass.ash.componentry import SampleShares
 from volclass.core.plotting import INK, class_colours, new_figure, to_png
@@ -61,6 +61,6 @@ def sizes_figure(grains: pd.DataFrame, classes: Sequence[str]) -> bytes:
     by_class = [grains.loc[grains["label"] == name, column] for name in colours]
     axes.hist(by_class, 16, stacked=True, color=list(colours.values()), label=list(colours))
     axes.set(xlabel=unit, ylabel="Grains")
-    axes.yaxis.get_major_locator().set_params(integer=True)
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     figure.legend(loc="outside right upper")
     return to_png(figure)

@@ -12,6 +12,7 @@ from volclass.core.files import content_hash
 from volclass.core.output import write_table
 from volclass.core.parallel import map_items
 from volclass.core.progress import say
+from volclass.core.tables import heading_key
 from volclass.pipeline.ash_images import set_folders
 from volclass.pipeline.expectations import validate
 from volclass.pipeline.project import Project
@@ -56,8 +57,12 @@ def _as_checked(index: pd.DataFrame) -> pd.DataFrame:
 
 
 def _misspellings(labels: pd.Series) -> dict[str, str]:
-    """Each rare label that nearly spells a common one, with that one."""
-    counts = labels.value_counts()
+    """The commoner label that each one respells, or nearly spells if it is rare."""
+    counts = labels[labels != ""].value_counts()
     common = list(counts.index[counts >= 5])
     near = {rare: get_close_matches(rare, common, 1, 0.8) for rare in counts.index[counts <= 2]}
-    return {rare: found[0] for rare, found in near.items() if found}
+    usual = {heading_key(label): label for label in reversed(counts.index)}
+    respelt = {
+        label: usual[heading_key(label)] for label in counts.index.difference([*usual.values()])
+    }
+    return {rare: found[0] for rare, found in near.items() if found} | respelt
