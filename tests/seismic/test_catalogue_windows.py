@@ -164,7 +164,7 @@ def test_any_format_is_read_and_other_files_are_passed_over(tmp_path):
 
 def test_fdsn_text_gives_channel_epochs(tmp_path):
     (tmp_path / "stations.txt").write_text(
-        "#Network | Station | Location | Channel | Latitude | Longitude | Elevation | StartTime | EndTime\n"
+        "#Network | Station|Location|Channel|Latitude|Longitude|Elevation|StartTime|EndTime\n"
         "NA|007||HHZ|-39.2|175.5|2043|2008-01-01T00:00:00|\n"
     )
     (row,) = read_stations(tmp_path / "stations.txt").itertuples(index=False)

@@ -1,0 +1,46 @@
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from tests.seismic.signals import LP, encoded, event_trace
+from volclass.cli.main import app
+from volclass.core.errors import InputError
+
+
+def volclass(*arguments):
+    return CliRunner().invoke(app, ["seismic", *map(str, arguments)], catch_exceptions=False)
+
+
+def test_catalogue(tmp_path):
+    rows = ["007,2024-01-01,-39.28,175.6,3"] * 2 + [
+        "8,2024-01-02,-39.28,175.6,20",
+        "9,2024-01-03,0,0,3",
+    ]
+    (path := tmp_path / "events.csv").write_text("\n".join(["id,Fecha,lat,lon,depth", *rows]))
+    command = ["catalogue", path, "--centre", "-39.28,175.56", "--column", "time=Fecha", "-o"]
+    assert "1 of those rows repeat" in volclass(*command, tmp_path / "out.csv").output
+    volclass(*command, tmp_path / "out.csv", "--unique")
+    header, row = (tmp_path / "out.csv").read_text().splitlines()
+    assert header == "event,time,latitude,longitude,depth_km,magnitude,distance_km"
+    assert row.startswith("007,2024-01-01T00:00:00.000000Z,-39.28,175.6,3.0,,3.44")
+    with pytest.raises(InputError, match="radius_km"):
+        volclass(*command, tmp_path / "out.csv", "--radius-km", "-1")
+
+
+def test_features_name_the_files_that_they_leave_out(tmp_path):
+    (folder := tmp_path / "events").mkdir()
+    for name, trace in [
+        ("a", event_trace()),
+        ("b", event_trace(centre_hz=LP)),
+        ("c", event_trace(40)),
+    ]:
+        (folder / f"{name}.mseed").write_bytes(encoded(trace))
+    result = volclass("features", folder, "--onset", 5, "-o", output := tmp_path / "out.csv")
+    assert "c.mseed: rate too low" in result.output
+    table = pd.read_csv(output)
+    assert table[["event", "station"]].to_numpy().tolist() == [["a", "AAA"], ["b", "AAA"]]
+    assert table["frequency_index"][0] > 0 > table["frequency_index"][1]
+    with pytest.raises(InputError, match="40 Hz"):
+        volclass("features", folder / "c.mseed", "-o", output)
+    volclass("features", folder, "--band-hz", "1,16", "-o", output)
+    assert list(pd.read_csv(output)["frequency_index"].isna()) == [True] * 3
