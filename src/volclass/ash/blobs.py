@@ -15,7 +15,7 @@ from volclass.ash.masks import NO_GRAIN, diameter_px, filled, opaque, outlines
 from volclass.ash.pictures import resized
 from volclass.core.errors import InputError
 
-DUST = 0.2  # Of the typical grain's diameter.
+_DUST = 0.15  # Of the typical grain's diameter.
 _SMALLEST_GRAIN_PX = 12
 _FIRST_LOOK_PIXELS = 1_000_000
 _MOST_WORKING_PIXELS = 16_000_000
@@ -44,7 +44,7 @@ class Blobs:
 
     def grain_sized(self, smallest_px: float | None = None) -> list[np.ndarray]:
         """The outlines that are not dust."""
-        smallest_px = smallest_px or max(_SMALLEST_GRAIN_PX, DUST * self.typical_px / self.scale)
+        smallest_px = smallest_px or max(_SMALLEST_GRAIN_PX, _DUST * self.typical_px / self.scale)
         return [blob for blob in self.outlines if diameter_px(blob) >= smallest_px * self.scale]
 
     def is_cut(self, outline: np.ndarray) -> bool:

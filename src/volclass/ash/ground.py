@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 
 GRAIN_PX = 90
-_FAINTEST_EDGE = 0.8  # Grey levels a pixel.
-_FAINTEST_CONTRAST = 3.0  # Grey levels.
+_FAINTEST_EDGE = 1.2  # Grey levels a pixel, just above the steps between a JPEG's blocks.
 _EDGE_TO_NOISE = 3.5
 
 
@@ -48,7 +47,7 @@ def find_foreground(rgb: np.ndarray) -> Foreground:
     open_ground = _open_ground(smooth, rgb)
     ground = _continued(rgb, open_ground)
     difference = contrast(soft, ground.astype(np.float32))
-    tolerance = max(_FAINTEST_CONTRAST, 2.5 * steep)
+    tolerance = 2.5 * steep
     unlike = np.uint8(255) * (difference > tolerance) & ~open_ground
     textured = cv2.erode(~open_ground, disc(3))
     mask = cv2.morphologyEx(unlike | textured, cv2.MORPH_CLOSE, disc(1))

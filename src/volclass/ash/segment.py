@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from volclass.ash.blobs import DUST, Blobs, trace
+from volclass.ash.blobs import Blobs, trace
 from volclass.ash.masks import diameter_px, filled
 from volclass.ash.touching import split_touching
+
+_SMALLEST_PART = 0.2  # Of the typical grain's diameter; less is a knob on a grain.
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def segment(blobs: Blobs, smallest_px: float | None = None) -> Segmentation:
 
 
 def _grains_in(blobs: Blobs, rough: np.ndarray) -> list[np.ndarray]:
-    smallest = DUST * blobs.typical_px
+    smallest = _SMALLEST_PART * blobs.typical_px
     pieces = [piece for piece in trace(blobs, rough, blobs.shrunk) if diameter_px(piece) > smallest]
     parts = [part for piece in pieces for part in _split(blobs, piece, smallest)]
     parts = [part for part in parts if diameter_px(part) > smallest]

@@ -30,7 +30,7 @@ class ComponentrySettings(Settings):
 class ScanSettings(Settings):
     um_per_px: PositiveFloat | None = None
     smallest_px: PositiveFloat | None = None
-    """The diameter below which a thing is dust; by default a fifth of the usual grain's."""
+    """The diameter below which a thing is dust; by default 15% of the usual grain's."""
 
 
 DEFAULT_COMPONENTRY = ComponentrySettings()

@@ -31,9 +31,7 @@ Scale = Annotated[
 ]
 Smallest = Annotated[
     float | None,
-    typer.Option(
-        callback=_positive, help="Less is dust.  [default: a fifth of the usual diameter]"
-    ),
+    typer.Option(callback=_positive, help="Less is dust.  [default: 15% of the usual diameter]"),
 ]
 Watch = Annotated[str, typer.Option(metavar="CLASS", help="The class whose share matters most.")]
 Margin = Annotated[
