@@ -34,10 +34,10 @@ def run(project: Project, name: str) -> None:
     write_table(summarise_repeats(repeats).round(4), folder / "repeats.csv")
     searched = {"searched_items": len(training), "search_unit": units[search_unit(examples)]}
     write_json({"obstacle": "", "items": len(features), **searched}, folder / "summary.json")
-    best = found.results.iloc[0]
+    best, mark = found.results.iloc[0], " (synthetic)" * split.synthetic
     say(
-        f"{name}: {best['algorithm']} led the search on the {len(training):,} training rows, with "
-        f"macro-F1 {best['search_macro_f1']:.2f}. On the test fold it scores "
+        f"{name}{mark}: {best['algorithm']} led the search on {len(training):,} training rows, "
+        f"with macro-F1 {best['search_macro_f1']:.2f}. On the test fold it scores "
         f"{best['test_macro_f1']:.2f} ({best['test_low']:.2f} to {best['test_high']:.2f})."
     )
     if params := best_trials(found.trials)["params"].get("xgboost"):
