@@ -1,5 +1,7 @@
 """The `volclass` command. Each subcommand imports what it needs when it runs."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -27,6 +29,9 @@ def stage(stage: str, names: Annotated[list[str] | None, typer.Argument()] = Non
 
 
 def main() -> None:
+    # Otherwise the collector walks the imported libraries over and over, and again at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="volclass")
     except (InputError, OSError) as error:

@@ -13,7 +13,12 @@ from volclass.pipeline.frames import item_frames
 from volclass.pipeline.model_folders import ATTENTION_FILE, EXPLANATIONS_FILE
 from volclass.pipeline.project import Project
 from volclass.pipeline.views import item_views
-from volclass.report.model_explanations import dependence_figure, importance_figure, tiles_figure
+from volclass.report.model_explanations import (
+    beeswarm_figure,
+    dependence_figure,
+    importance_figure,
+    tiles_figure,
+)
 from volclass.report.model_scores import breakdown_figure, confidence_figure, confusion_figure
 from volclass.report.page import Picture
 
@@ -62,6 +67,8 @@ def _tree_figures(
     caption = f"Each class's part in the ten leading features. {card.title}."
     yield "importance", Picture(importance_figure(falls, saved["contributions"]), caption)
     features = pd.DataFrame(saved["features"], saved["items"].tolist(), list(card.features))
+    caption = f"SHAP values of each item; red is a high value of the feature. {card.title}."
+    yield "shap", Picture(beeswarm_figure(features, saved["contributions"], card.classes), caption)
     figure = dependence_figure(features, saved["contributions"], card.classes, thumbnails)
     caption = f"How each class's leading feature moves its score. {card.title}."
     yield "dependence", Picture(figure, caption)

@@ -29,6 +29,35 @@ def importance_figure(falls: pd.DataFrame, contributions: np.ndarray) -> bytes:
     return to_png(figure)
 
 
+def beeswarm_figure(
+    features: pd.DataFrame, contributions: np.ndarray, classes: Sequence[str]
+) -> bytes:
+    """Every item's SHAP values for each class's leading features."""
+    import shap
+
+    shown = classes[:_MOST_CLASSES]
+    figure = new_figure(8, 1.9 * ((len(shown) + 1) // 2))
+    np.random.seed(0)  # noqa: NPY002  shap jitters its dots with the global generator.
+    for at, name in enumerate(shown):
+        axes = figure.add_subplot((len(shown) + 1) // 2, 2, at + 1)
+        values = shap.Explanation(
+            contributions[:, at], data=features.to_numpy(), feature_names=list(features)
+        )
+        shap.plots.beeswarm(
+            values,
+            5,
+            ax=axes,
+            s=6,
+            color_bar=False,
+            plot_size=None,
+            show=False,
+            group_remaining_features=False,
+        )
+        axes.tick_params(labelsize=8, pad=0)
+        axes.set(title=name, xlabel="")
+    return to_png(figure)
+
+
 def dependence_figure(
     features: pd.DataFrame,
     contributions: np.ndarray,
