@@ -87,9 +87,7 @@ def redoubt(folder: Path) -> None:
     left = raw - [term.iloc[0] - term.iloc[1] for term in terms]
     print(f"Redoubt, FI at REF less that at RSO, on the {len(pairs)} events usable at both")
     print(f"  as recorded: mean {raw.mean():.3f}, mean absolute {raw.abs().mean():.3f}")
-    print(
-        f"  each corrected without it: mean {left.mean():.3f}, mean absolute {left.abs().mean():.3f}"
-    )
+    print(f"  corrected without it: mean {left.mean():.3f}, mean absolute {left.abs().mean():.3f}")
 
     by_rate, by_noise = [], []
     for window in (w for cut in cuts for w in cut.windows if "REF" in w.channel):

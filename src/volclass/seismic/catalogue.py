@@ -78,7 +78,8 @@ def without_repeats(events: pd.DataFrame) -> pd.DataFrame:
 
     Rows that share an id but lie minutes apart are not one event: they stay, and fail the checks.
     """
-    shared = events[events["event"].duplicated(keep=False) & events["event"].ne("")]
+    ids = events["event"]
+    shared = events[ids.isin(ids[ids.duplicated() & ids.ne("")])]
     next_time = shared.groupby("event")["time"].shift(-1)
     return events.drop(shared.index[(next_time - shared["time"]).abs() <= _REVISION])
 

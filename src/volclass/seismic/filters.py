@@ -60,10 +60,11 @@ def filtered(
     last: int,
     window: WindowSettings,
     response: Response = butterworth,
+    pad: bool = True,
 ) -> np.ndarray:
     """Samples `first` to `last`, which hold no gap, filtered and at the window's rate."""
     up, down = _rate_ratio(window.rate_hz, recording.rate_hz)
-    pad_steps = ceil(window.pad_s * recording.rate_hz / down)
+    pad_steps = ceil(window.pad_s * recording.rate_hz / down) if pad else 0
     padded = _padded(recording, first, last, pad_steps * down, window)
     # With both ends at zero, the transform sees no step where they meet.
     padded = padded - (padded[0] + (padded[-1] - padded[0]) * _ramp(len(padded)))
@@ -76,7 +77,9 @@ def filtered(
 
 def unbroken_run(samples: np.ndarray, index: int) -> tuple[int, int]:
     """The first and last index, exclusive, of the samples round `index` that are not NaN."""
-    missing = np.flatnonzero(np.isnan(samples))
+    missing = np.isnan(samples).nonzero()[0]
+    if not len(missing):
+        return 0, len(samples)
     before, after = missing[missing < index], missing[missing >= index]
     return int(before[-1]) + 1 if len(before) else 0, int(after[0]) if len(after) else len(samples)
 

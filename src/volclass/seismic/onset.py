@@ -32,7 +32,9 @@ def pick_near(
     tolerance_s: float,
 ) -> float:
     """The time of an onset within `tolerance_s` of the expected arrival, else that arrival."""
-    trace = filtered(recording, first, last, window, causal)
+    # The recording's own margin takes up the filter's start.
+    last = min(last, recording.index(arrival_s + tolerance_s + window.length_s / 2))
+    trace = filtered(recording, first, last, window, causal, pad=False)
     start_s = recording.start_s + first / recording.rate_hz
     earliest = max(0, round((arrival_s - tolerance_s - start_s) * window.rate_hz))
     latest = round((arrival_s + tolerance_s - start_s) * window.rate_hz)

@@ -51,31 +51,30 @@ def check_samples(recording: Recording, first: int, last: int, pad: int) -> None
     lowest, highest = samples.min(), samples.max()
     if lowest == highest:
         raise UnusableError(Reason.FLAT, f"{channel} does not move in the window.")
-    padded = recording.samples[max(first - pad, 0) : last + pad]
     if _drops_out(recording, first, last, pad, highest - lowest):
         raise UnusableError(Reason.GAP, f"{channel} has a gap that was filled with one value.")
-    if _has_spike(padded[~np.isnan(padded)]):
+    if _has_spike(recording.samples[max(first - pad, 0) : last + pad]):
         raise UnusableError(Reason.SPIKE, f"{channel} has a glitch that dwarfs the signal.")
-    clipped = _piled_up(samples, highest) + _piled_up(-samples, -lowest)
+    clipped = _piled_up(samples, highest) + _piled_up(samples, lowest)
     if clipped > _MAX_CLIPPED_SHARE * len(samples):
         raise UnusableError(Reason.CLIPPED, f"{channel} has {clipped} samples at its limits.")
 
 
-def _piled_up(samples: np.ndarray, highest: float) -> int:
-    """How many samples equal the highest, if far more than equal the next value down."""
-    count = np.count_nonzero(samples == highest)
+def _piled_up(samples: np.ndarray, extreme: float) -> int:
+    """How many samples equal the extreme, if far more than equal the next value in."""
+    count = np.count_nonzero(samples == extreme)
     if count < 3:
         return 0
-    next_count = np.count_nonzero(samples == samples[samples < highest].max())
+    inwards = np.abs(samples[samples != extreme] - extreme)
+    next_count = np.count_nonzero(inwards == inwards.min())
     return int(count) if count > 3 * next_count else 0
 
 
 def _has_spike(samples: np.ndarray) -> bool:
     """Whether a few jumps, in and out of the glitch, are far larger than all the rest."""
-    jumps = np.abs(np.diff(samples))
-    rank = max(0, len(jumps) - 2 * _SPIKE_SAMPLES - 1)
-    ordered = np.partition(jumps, rank)
-    return bool(ordered[rank:].max() > _SPIKE_RATIO * ordered[rank])
+    jumps = np.abs(samples[1:] - samples[:-1])
+    comparable = np.count_nonzero(jumps >= np.fmax.reduce(jumps) / _SPIKE_RATIO)
+    return bool(comparable <= 2 * _SPIKE_SAMPLES)
 
 
 def _drops_out(recording: Recording, first: int, last: int, pad: int, span: float) -> bool:
@@ -86,9 +85,11 @@ def _drops_out(recording: Recording, first: int, last: int, pad: int, span: floa
     offset = max(first - pad, 0)
     samples = recording.samples[offset:last]
     length = max(8, round(_DROPOUT_S * recording.rate_hz))
-    repeats = samples[1:] == samples[:-1]
-    if np.count_nonzero(repeats) < length:
+    coarse = samples[:: length // 4]
+    still = coarse[1:] == coarse[:-1]
+    if not (still[2:] & still[1:-1] & still[:-2]).any():
         return False
+    repeats = samples[1:] == samples[:-1]
     edges = np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2)
     for start, stop in edges[np.diff(edges)[:, 0] >= length]:
         before = samples[max(start - length, 0) : start + 1]

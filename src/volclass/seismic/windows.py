@@ -36,7 +36,7 @@ def cut_window(
     last = first + round(length_s * recording.rate_hz)
     check_samples(recording, first, last, round(window.pad_s * recording.rate_hz))
     recorded = filtered(recording, first, last, window)[: window.samples]
-    if length_s >= window.length_s:
+    if length_s >= window.length_s and len(recorded) < window.samples:
         # A rate that does not divide the window evenly can leave it one sample short.
         recorded = np.resize(recorded, window.samples)
     samples = (recorded * _edge_taper(len(recorded))).astype(np.float32)
