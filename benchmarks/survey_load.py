@@ -5,6 +5,7 @@ Beside it is the same server with one commit for each answer. Clients and server
 
 import argparse
 import asyncio
+import gc
 import multiprocessing
 import random
 import re
@@ -78,6 +79,7 @@ def measure(raters: int, pause_s: float, grouped: bool) -> np.ndarray:
         links = multiprocessing.Queue()
         server = multiprocessing.Process(target=serve, args=(Path(folder), grouped, links))
         server.start()
+        gc.freeze()  # The clients' own pauses are not the server's.
         try:
             waits_s = asyncio.run(crowd(links.get(timeout=60), raters, pause_s))
         finally:

@@ -1,5 +1,6 @@
 """What the questionnaire and quick mode share: safe defaults, pages and the server."""
 
+import gc
 import socket
 import sqlite3
 from collections.abc import Callable
@@ -113,4 +114,6 @@ def run_server(app: ASGIApp, host: str, port: int, ready: Callable[[str], None])
     config = uvicorn.Config(
         app, log_level="warning", access_log=False, server_header=False, ws="none"
     )
+    # A full collection would walk every loaded library, and stall all raters for 80 ms.
+    gc.freeze()
     uvicorn.Server(config).run([listener])
