@@ -68,12 +68,15 @@ def composed(grains, ground, seed, classifier):
     return row | {"median IoU": np.median([iou for iou, _ in scores])}
 
 
-def giant(folder):
+def giant(folder, model):
     with TemporaryDirectory() as scratch:
         scan, _ = compose_scan(cut_outs(folder, 200, 0.6, 0) * 10, "uneven", 0, 0.1, 20_000)
         cv2.imwrite(f"{scratch}/giant.tif", scan, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
         del scan
-        print(timed("ash", "segment", f"{scratch}/giant.tif", "-o", scratch))
+        command = ["segment", "-o", scratch]
+        if model:
+            command = ["classify", "--model", model, "-o", f"{scratch}/o.csv"]
+        print(timed("ash", *command, f"{scratch}/giant.tif"))
 
 
 def main():
@@ -85,7 +88,7 @@ def main():
     parser.add_argument("--seed", type=int, default=2027)
     options = parser.parse_args()
     if options.giant:
-        giant(options.folder / "eos-2021")
+        giant(options.folder / "eos-2021", options.model)
         return
     real(options.folder / "unlabelled")
     if options.model:

@@ -72,6 +72,11 @@ def test_exif_rotation_is_applied_as_pillow_applies_it(large_grain, kind, orient
     assert abs(decode_picture(content, 10**6) - expected.astype(int)).mean() < 1
 
 
+def test_a_path_decodes_as_its_bytes_do(large_grain, tmp_path):
+    (path := tmp_path / "ceniza-ñ.tif").write_bytes(FORMS["16 bits"](large_grain))
+    assert (decode_picture(path, 10**6) == decode_picture(path.read_bytes(), 10**6)).all()
+
+
 def test_the_mask_is_the_largest_outline_filled():
     rgba = np.zeros((60, 60, 4), np.uint8)
     rgba[10:40, 10:30] = [9, 9, 9, 121]

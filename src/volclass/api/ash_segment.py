@@ -61,7 +61,7 @@ def _earlier_rows(folder: Path, scans: dict[str, ImageFile]) -> pd.DataFrame:
 
 
 def _write_scan(image: ImageFile, stem: str, folder: Path, settings: ScanSettings) -> pd.DataFrame:
-    blobs = scan_blobs(decode_picture(image.read(), MAX_SCAN_PIXELS))
+    blobs = scan_blobs(decode_picture(image.read_unless_large(), MAX_SCAN_PIXELS))
     scan, grains = cut_scan(blobs, settings.smallest_px)
     table = scan.places(stem, settings.um_per_px).assign(scan=image.name)
     folder.mkdir(parents=True, exist_ok=True)

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -29,11 +30,15 @@ warnings.filterwarnings("ignore", module="PIL")
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
-def decode_picture(content: bytes, max_pixels: int) -> np.ndarray:
+def decode_picture(content: bytes | Path, max_pixels: int) -> np.ndarray:
     """Upright uint8 RGB, or RGBA if the file has an alpha channel."""
     _, orientation = read_header(content, max_pixels)
     try:
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+        pixels = (
+            cv2.imread(str(content), cv2.IMREAD_UNCHANGED)
+            if isinstance(content, Path)
+            else cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+        )
     except cv2.error:
         pixels = None
     if pixels is None:
@@ -50,16 +55,17 @@ def decode_picture(content: bytes, max_pixels: int) -> np.ndarray:
     return np.ascontiguousarray(pixels[::row_step, ::column_step])
 
 
-def read_header(content: bytes, max_pixels: int) -> tuple[int, int]:
+def read_header(content: bytes | Path, max_pixels: int) -> tuple[int, int]:
     """The pixel count and the EXIF orientation still to apply, of a picture within the limit."""
     too_large = InputError(f"The picture is over the limit of {max_pixels // 10**6} megapixels.")
     if not content:
         raise InputError("The file is empty.")
     try:
-        header = Image.open(io.BytesIO(content), formats=_FORMATS)
-        # OpenCV turns a TIFF itself. Without `exif` in its header, Pillow would decode a PNG.
-        turned = header.format != "TIFF" and "exif" in header.info
-        orientation = header.getexif().get(ExifTags.Base.Orientation, 1) if turned else 1
+        file = content if isinstance(content, Path) else io.BytesIO(content)
+        with Image.open(file, formats=_FORMATS) as header:
+            # OpenCV turns a TIFF itself. Without `exif` in its header, Pillow would decode a PNG.
+            turned = header.format != "TIFF" and "exif" in header.info
+            orientation = header.getexif().get(ExifTags.Base.Orientation, 1) if turned else 1
     except Image.DecompressionBombError:
         raise too_large from None
     except (OSError, ValueError, SyntaxError):

@@ -14,7 +14,7 @@ from volclass.ash.pictures import MAX_SCAN_PIXELS, decode_picture, read_header
 from volclass.ash.scans import Scan, cut_scan
 from volclass.ash.sources import ImageFile
 from volclass.core.errors import InputError
-from volclass.core.files import content_hash
+from volclass.core.files import content_hash, file_hash
 from volclass.core.parallel import map_items
 
 _BATCH_FILES = 64
@@ -48,13 +48,11 @@ def read_grains(images: Sequence[ImageFile], smallest_px: float | None) -> Itera
 
 def _read(image: ImageFile, smallest_px: float | None) -> Reading:
     try:
-        content = image.read()
-        digest = content_hash(content)
+        content = image.read_unless_large()
         area, _ = read_header(content, MAX_SCAN_PIXELS)
+        digest = content_hash(content) if isinstance(content, bytes) else file_hash(content)
         with _ONE_LARGE_PICTURE if area > _LARGE_PIXELS else nullcontext():
-            pixels = decode_picture(content, MAX_SCAN_PIXELS)
-            del content  # An uncompressed scan would be held twice.
-            found = grain_or_scan(pixels)
+            found = grain_or_scan(decode_picture(content, MAX_SCAN_PIXELS))
             if not isinstance(found, Blobs):
                 return Reading(image, [found], digest)
             scan, grains = cut_scan(found, smallest_px)

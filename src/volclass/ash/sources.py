@@ -40,6 +40,10 @@ class ImageFile:
             return _open_zip(self.path).getinfo(self.member).file_size
         return self.path.stat().st_size if self.path.exists() else 0
 
+    def read_unless_large(self) -> bytes | Path:
+        """A large file is better decoded from the disk, than held beside its pixels."""
+        return self.path if not self.member and self.size_bytes > _HARMLESS_BYTES else self.read()
+
     def read(self) -> bytes:
         if (size := self.size_bytes) > MAX_FILE_BYTES:
             raise InputError("The file is over the limit of 2 GB.")
