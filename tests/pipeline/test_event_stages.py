@@ -11,6 +11,8 @@ from volclass.core.errors import InputError
 from volclass.core.files import folder_hash
 from volclass.core.output import write_table
 from volclass.demo.volcano import CLASSES, SUMMIT, write_volcano
+from volclass.learn.boosting import fit_trees
+from volclass.learn.settings import XGBoostSettings
 from volclass.pipeline.event_views import event_views
 from volclass.pipeline.event_windows import item_windows
 from volclass.pipeline.sections import catalogue as catalogue_section
@@ -68,6 +70,21 @@ def test_a_served_file_gets_the_features_that_the_catalogue_gave(volcano, run):
         )
         differences.append(abs(served.features[0] - features.at[item, "frequency_index"]))
     assert np.quantile(differences, 0.9) < 0.02
+
+
+def test_one_signal_gets_one_label_at_any_rate_and_gain_and_after_more_noise(volcano, run):
+    features = table(run(), "features", "features").set_index("item")
+    truth = pd.read_csv(volcano / "truth.csv").set_index("event").loc[features.index, list(CLASSES)]
+    weights = np.ones(len(truth))
+    trees = fit_trees(features.to_numpy(), truth.to_numpy(), weights, XGBoostSettings(trees=50), 0)
+    recordings = [(50, 5, 3e3), (100, 5, 1e4), (200, 35, 1e6), (250, 35, 4e7)]
+    for label, centre_hz in [("VT", VT), ("LP", LP)]:
+        files = [
+            encoded(event_trace(rate_hz, onset_s, onset_s + 30, gain, centre_hz=centre_hz))
+            for rate_hz, onset_s, gain in recordings
+        ]
+        rows = np.array([measure_event(file, WindowSettings()).features for file in files])
+        assert {CLASSES[best] for best in trees.logits(rows).argmax(axis=1)} == {label}
 
 
 def test_views_give_nothing_away(run):

@@ -90,7 +90,7 @@ def thumbnail(cut: Window, window: WindowSettings) -> bytes:
     picture = Image.new("RGB", _THUMBNAIL_PX)
     picture.paste(trace.reduce(3))
     picture.paste(_spectrogram(cut, window).resize((width, height // 2)), (0, height // 2))
-    return _png(picture.quantize(64, Image.Quantize.FASTOCTREE))
+    return _png(picture)
 
 
 class _Sheet:
@@ -107,7 +107,7 @@ class _Sheet:
         """Without `top` the axes hold a trace. Amplitudes are relative, so they get no ticks."""
         axes = self.axes[name]
         axes.set(title=title, xlim=span, xlabel=unit, ylim=(0, top) if top else (-1.05, 1.05))
-        axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
+        axes.locator_params(nbins=4 if name == "zoom" else 6, steps=[1, 2, 5, 10])
         if name != "spectrogram":
             axes.set_yticks([])
             axes.spines["left"].set_visible(False)
@@ -145,6 +145,7 @@ def _scaled(samples: np.ndarray) -> np.ndarray:
 
 
 def _png(picture: Image.Image) -> bytes:
+    """With a palette, which makes the file a third of the size and quicker to write."""
     buffer = io.BytesIO()
-    picture.save(buffer, "png", compress_level=3)
+    picture.quantize(256, Image.Quantize.FASTOCTREE).save(buffer, "png", compress_level=4)
     return buffer.getvalue()
