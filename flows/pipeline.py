@@ -31,11 +31,13 @@ def stage(name: str) -> State[None]:
 
 @flow(name="volclass", task_runner=ThreadPoolTaskRunner(max_workers=min(available_cores(), 4)))
 def pipeline() -> State[None]:
-    tasks: dict[str, PrefectFuture[None]] = {}
+    tasks: dict[str, PrefectFuture[State[None]]] = {}
     for name, upstream in stage_graph(ROOT).items():
         retries = DOWNLOAD_RETRIES if name.startswith("download") else 0
         named = stage.with_options(name=name, task_run_name=name, retries=retries)
-        tasks[name] = named.submit(name, wait_for=[tasks[other] for other in upstream])
+        tasks[name] = named.submit(
+            name, return_state=False, wait_for=[tasks[up] for up in upstream]
+        )
     wait(list(tasks.values()))
     if failed := [name for name, future in tasks.items() if future.state.is_failed()]:
         return Failed(message=f"Stopped at {', '.join(failed)}.")

@@ -12,7 +12,7 @@ from volclass.inference.classifier import Classifier
 def open_classifier(kind: Kind, model: str | Path | None = None) -> Classifier:
     """The model in a folder or at an MLflow URI; by default, the project's champion."""
     if model is None or ":/" in str(model)[2:]:
-        folder = _registered_folder(kind, model and str(model))
+        folder = _registered_folder(kind, str(model) if model else None)
     else:
         within = sorted(Path(model).glob(f"artifacts/*/{CARD_FILE}"))
         folder = within[0].parent if within else Path(model)

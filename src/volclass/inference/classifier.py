@@ -66,7 +66,9 @@ class Classifier:
     def classify(self, loaders: Sequence[Loader], explain: bool = False) -> Classified:
         """Classify each item that can be read. With `explain`, say why it got its label."""
         self.warm_up()
-        tables, problems, reasons = [self.classify_inputs([]).table], {}, {}
+        tables = [self.classify_inputs([]).table]
+        problems: dict[int, str] = {}
+        reasons: dict[int, list[str]] = {}
         for start in progress(range(0, len(loaders), _CHUNK), "Classifying"):
             chunk = loaders[start : start + _CHUNK]
             made = dict(enumerate(measure_items(self._load, chunk, "Reading"), start))

@@ -32,6 +32,8 @@ def neighbour_reasons(
     """The classes of the training items that the network finds most alike."""
     reasons = []
     for labels in training.nearest_labels(vectors, _NEIGHBOURS):
-        counts = ", ".join(f"{n} {classes[label]}" for label, n in Counter(labels).most_common())
+        counts = ", ".join(
+            f"{n} {classes[label]}" for label, n in Counter[int](labels).most_common()
+        )
         reasons.append([f"Its {len(labels)} nearest training items: {counts}"])
     return reasons

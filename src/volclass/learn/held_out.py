@@ -34,7 +34,7 @@ def widest(predictions: pd.DataFrame) -> pd.DataFrame:
 
 def score_splits(predictions: pd.DataFrame, classes: Sequence[str], seed: int) -> dict[str, float]:
     """Metrics named like `test_macro_f1`, with 95% limits for each macro-F1."""
-    scores = {}
+    scores: dict[str, float] = {}
     for split, rows in predictions.groupby("split", sort=False):
         arrays = unpack(rows, classes)
         # Groups can be resampled only where there are several.

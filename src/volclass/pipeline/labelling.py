@@ -27,7 +27,8 @@ class Labels:
 def join_labels(project: Project, name: str, items: pd.DataFrame) -> Labels:
     """Experts' soft labels, else the item's own. Those asked for out of doubt only train."""
     own = _own_labels(items.set_index("item"))
-    notes, studies, synthetic = [], [], project.set_is_synthetic(name)
+    notes: list[str] = []
+    studies, synthetic = [], project.set_is_synthetic(name)
     for study in (key for key, entry in project.params.ratings.items() if entry.rates == name):
         rated = _rated_items(project, study, list(items["item"]), notes)
         if not rated.empty:

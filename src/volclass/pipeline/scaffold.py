@@ -9,8 +9,14 @@ from volclass.core.files import find_files
 from volclass.pipeline.fingerprint import PACKAGE
 
 _TEMPLATE = (
-    *("dvc.yaml", "params.yaml", "flows", "expectations"),
-    *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"),
+    "dvc.yaml",
+    "params.yaml",
+    "flows",
+    "expectations",
+    ".dvc/config",
+    ".dvc/.gitignore",
+    ".dvcignore",
+    ".gitignore",
 )
 
 

@@ -97,6 +97,6 @@ def _data_url(image: bytes) -> str:
 
 
 def _cell(value: object, decimals: int) -> str:
-    if pd.isna(value):  # type: ignore[call-overload]
+    if pd.isna(value):
         return "\N{EN DASH}"
     return f"{value:z.{decimals}f}" if isinstance(value, float) else str(value)
