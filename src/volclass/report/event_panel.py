@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -19,7 +20,7 @@ from volclass.seismic.spectra import DYNAMIC_RANGE_DB, amplitude_spectrum, spect
 from volclass.seismic.windows import LONGER_SPAN, Window
 
 # Large type on a narrow figure stays legible on a phone.
-_STYLE = {"font.size": 12, "axes.titlesize": 12.5, "axes.titlepad": 4, "lines.linewidth": 0.8}
+_STYLE: dict[Any, float] = {"font.size": 12, "axes.titlesize": 12.5, "axes.titlepad": 4}
 _WIDTH_IN, _DPI = 6, 140
 _ZOOM_SPAN = (-0.025, 0.125)
 _THUMBNAIL_PX = (240, 180)
@@ -120,7 +121,7 @@ class _Sheet:
         self, name: str, x: ArrayLike, y: ArrayLike, colour: str = INK, width: float = 0.8
     ) -> None:
         axes = self.axes[name]
-        line = axes.add_line(Line2D(x, y, linewidth=width, color=colour))  # type: ignore[arg-type]
+        line = axes.add_line(Line2D(x, y, linewidth=width, color=colour))
         axes.draw_artist(line)
         line.remove()
 
