@@ -24,6 +24,7 @@ def subset_events(events: pd.DataFrame, subset: SubsetSettings) -> pd.DataFrame:
 
 def describe_subset(read: int, kept: pd.DataFrame, subset: SubsetSettings) -> str:
     limits = f"within {subset.radius_km:g} km and shallower than {subset.max_depth_km:g} km"
-    unlocated = kept["distance_km"].isna().sum()
-    note = f" That includes {unlocated:,} with no location." if unlocated else ""
+    unknown = {"location": kept["distance_km"].isna().sum(), "depth": kept["depth_km"].isna().sum()}
+    lacking = " and ".join(f"{n:,} with no {what}" for what, n in unknown.items() if n)
+    note = f" That includes {lacking}." if lacking else ""
     return f"kept {len(kept):,} of {read:,} events, {limits}.{note}"
