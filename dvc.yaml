@@ -44,6 +44,7 @@ stages:
       cmd: volclass stage download_events ${key}
       deps:
         - .volclass/code/download_events
+        - .volclass/code/download_clock
       params:
         - downloads.events.${key}
         - catalogues.${key}.subset
@@ -70,6 +71,7 @@ stages:
       cmd: volclass stage download_waveforms ${key}
       deps:
         - .volclass/code/download_waveforms
+        - .volclass/code/download_clock
         - data/sets/${key}/catalogue
       params:
         - downloads.waveforms.${key}
@@ -296,6 +298,7 @@ stages:
       deps:
         - .volclass/code/vit
         - .volclass/code/vit_weights
+        - data/sets/${key}/features
         - data/sets/${key}/split
       params:
         - seed

@@ -1,22 +1,25 @@
 """Compare recipes for the ash network on samples that they never saw.
 
-    python benchmarks/ash_recipes.py FOLDER ae,bk,fm frozen default
+    python benchmarks/ash_recipes.py FOLDER ae,bk,fm quick default
 
 FOLDER is labelled ash with a `sample` column. Each group of letters is one fold of samples with
-one-letter names; join longer names with +. Every recipe is paired with the first.
+one-letter names; join longer names with +. Every recipe is paired with the first. With several
+folds, each is calibrated on the others.
 """
 
 import sys
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 
 from volclass.ash.framing import frame_grain
 from volclass.ash.images import decode_grain
+from volclass.learn.calibration import fit_temperature, softmax
 from volclass.learn.examples import Examples
-from volclass.learn.metrics import macro_f1, resampled_f1
+from volclass.learn.metrics import resampled_f1, score
 from volclass.learn.settings import VitSettings
 from volclass.learn.vision.frames import Frames, pack_frame
 from volclass.learn.vision.network import Network
@@ -24,49 +27,86 @@ from volclass.learn.vision.recipe import Recipe
 from volclass.learn.vision.weights import fetch_weights
 from volclass.pipeline.params.presets import PAPER_VIT
 
-RECIPES = {
-    "frozen": {"epochs": 0},
-    "default": {},
-    "plain": {
-        "size_px": 224, "epochs": 8, "learning_rate": 1e-4,
-        "head_first": False, "pooling": "class_token",
-    },
-    "paper": PAPER_VIT,
+RECIPES = {"frozen": {"epochs": 0}, "default": {}, "paper": PAPER_VIT}
+
+
+def scaled(grain, gains):
+    return (grain * [*gains, 1]).clip(0, 255).astype(np.uint8)
+
+
+def halved(grain):
+    small = cv2.resize(grain, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return decode_grain(cv2.imencode(".png", cv2.cvtColor(small, cv2.COLOR_RGBA2BGRA))[1].tobytes())
+
+
+CHANGES = {
+    "turn": lambda grain, _: np.rot90(grain).copy(),
+    "half size": lambda grain, _: halved(grain),
+    "exposure": lambda grain, sign: scaled(grain, [1 + 0.1 * sign] * 3),
+    "white balance": lambda grain, sign: scaled(grain, [1 + 0.1 * sign, 1, 1]),
 }
 
 
-def held_out_logits(folder, examples, folds, settings):
-    grains = (decode_grain((folder / file).read_bytes()) for file in examples.items["file"])
+def held_out_logits(grains, examples, folds, settings):
+    """Logits for each fold's grains as they are, and after each of the `CHANGES`."""
     frames = Frames([pack_frame(frame_grain(grain, settings.size_px)) for grain in grains])
     weights = fetch_weights(settings.backbone, Path())
     vectors = Network(weights, settings).vectors(frames if settings.head_first else frames[:1])
     recipe = Recipe(weights, settings, examples, frames, vectors, seed=1)
-    logits = np.full(examples.targets.shape, np.nan)
-    for samples in folds:
-        held_out = examples.items["sample"].isin(samples).to_numpy()
-        logits[held_out] = recipe.fit_and_predict(*map(np.flatnonzero, (~held_out, held_out)))
+    logits = np.zeros((1 + len(CHANGES), *examples.targets.shape))
+    for train, rows in folds:
+        network = recipe.fit(train)
+        for at, change in enumerate([lambda grain, _: grain, *CHANGES.values()]):
+            changed = [frame_grain(change(grains[r], (-1) ** r), settings.size_px) for r in rows]
+            logits[at, rows] = network.logits(network.vectors(changed))
     return logits
 
 
-def main(folder, folds, names):
+def calibrated(logits, truth, folds):
+    predicted, scored = np.zeros(logits.shape), np.concatenate([rows for _, rows in folds])
+    for _, rows in folds:
+        others = np.setdiff1d(scored, rows)
+        temperature = fit_temperature(logits[others], truth[others], np.ones(len(others)))
+        predicted[rows] = softmax(logits[rows], temperature)
+    return predicted
+
+
+def load(folder, fold_names):
+    """The grains, their examples, and each fold's rows to train on and to score."""
     items = pd.read_csv(folder / "labels.csv", dtype=str)
     targets = pd.get_dummies(items["label"], dtype=float)
-    folds = [fold.split("+") if "+" in fold else list(fold) for fold in folds.split(",")]
-    scored = items["sample"].isin(np.concatenate(folds)) & (items.get("sharpest_view", "1") == "1")
-    truth, ones, first = targets[scored].to_numpy(), np.ones(scored.sum()), None
-    print(f"{scored.sum()} grains. Recipe, macro-F1, 95% limits, gain over the first, CPU seconds:")
+    grains = [decode_grain((folder / file).read_bytes()) for file in items["file"]]
+    one_view = items.get("sharpest_view", "1") == "1"
+    samples = [fold.split("+") if "+" in fold else list(fold) for fold in fold_names.split(",")]
+    held_out = [items["sample"].isin(fold) for fold in samples]
+    folds = [(np.flatnonzero(~rows), np.flatnonzero(rows & one_view)) for rows in held_out]
+    return grains, Examples(items, targets, targets), folds
+
+
+def summary(logits, examples, folds):
+    """The scores, and the bootstrap's draws of macro-F1."""
+    rows, truth = np.concatenate([rows for _, rows in folds]), examples.truth.to_numpy()
+    arrays = truth[rows], calibrated(logits[0], truth, folds)[rows], np.ones(len(rows))
+    clusters = examples.items.loc[rows, ["sample", "grain"] if len(folds) > 3 else ["grain"]]
+    labels = logits[:, rows].argmax(axis=2)
+    steady = dict(zip(CHANGES, (labels[1:] == labels[0]).mean(axis=1), strict=True))
+    scores = {name: score(*arrays)[name] for name in ("macro_f1", "ece")}
+    return {"grains": len(rows)} | scores | steady, resampled_f1(*arrays, clusters, seed=1)
+
+
+def main(folder, fold_names, names):
+    grains, examples, folds = load(folder, fold_names)
+    table, first = {}, None
     for name in names:
         started = time.process_time()
-        examples = Examples(items, targets, targets)
-        logits = held_out_logits(folder, examples, folds, VitSettings(**RECIPES[name]))[scored]
-        draws = resampled_f1(truth, logits, ones, items.loc[scored, ["sample", "grain"]], seed=1)
+        logits = held_out_logits(grains, examples, folds, VitSettings(**RECIPES[name]))
+        scores, draws = summary(logits, examples, folds)
         first = draws if first is None else first
         limits, gain = (np.quantile(d, [0.025, 0.975]).round(2) for d in (draws, draws - first))
-        seconds = time.process_time() - started
-        print(
-            f"{name:8} {macro_f1(truth, logits, ones):.3f} {limits} {gain} {seconds:.0f}",
-            flush=True,
-        )
+        table[name] = {key: round(value, 3) for key, value in scores.items()}
+        table[name] |= {"limits": limits, "gain": gain, "CPU s": int(time.process_time() - started)}
+    print("The four changes give the share of labels that survive them.")
+    print(pd.DataFrame(table).to_string())
 
 
 if __name__ == "__main__":

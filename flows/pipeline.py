@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import volclass  # noqa: F401  Switches telemetry off before Prefect loads.
 
@@ -14,7 +15,7 @@ from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from volclass.core.parallel import available_cores
-from volclass.pipeline.graph import reproduce_stage, stage_graph
+from volclass.pipeline.graph import reproduce_stage, stage_graph, stale_stages
 from volclass.pipeline.project import Project
 from volclass.pipeline.scores import score_table
 
@@ -23,21 +24,28 @@ DOWNLOAD_RETRIES = 3
 
 
 @task(cache_policy=NO_CACHE, retry_delay_seconds=30)
-def stage(name: str) -> State[None]:
-    """DVC decides whether the stage is stale, so Prefect keeps no cache."""
+def stage(name: str, stale: bool, upstream_ran: list[bool]) -> State[bool]:
+    """Whether DVC was asked to run it. DVC decides what is stale, so Prefect keeps no cache."""
+    if not stale and not any(upstream_ran):
+        return Completed(name="Unchanged", data=False)
     succeeded = reproduce_stage(ROOT, name, get_run_logger().info)
-    return Completed() if succeeded else Failed(message=f"{name} failed.")
+    return Completed(data=True) if succeeded else Failed(message=f"{name} failed.")
 
 
 @flow(name="volclass", task_runner=ThreadPoolTaskRunner(max_workers=min(available_cores(), 4)))
 def pipeline() -> State[None]:
-    tasks: dict[str, PrefectFuture[State[None]]] = {}
+    # Every stage depends on what `check` writes, so DVC can tell the stale ones only after it.
+    checked = stage.with_options(name="check", task_run_name="check")
+    if checked("check", True, [], return_state=True).is_failed():
+        return Failed(message="Stopped at check.")
+    stale = stale_stages(ROOT)
+    tasks: dict[str, PrefectFuture[Any]] = {}
     for name, upstream in stage_graph(ROOT).items():
-        retries = DOWNLOAD_RETRIES if name.startswith("download") else 0
-        named = stage.with_options(name=name, task_run_name=name, retries=retries)
-        tasks[name] = named.submit(
-            name, return_state=False, wait_for=[tasks[up] for up in upstream]
-        )
+        if name != "check":
+            retries = DOWNLOAD_RETRIES if name.startswith("download") else 0
+            named: Any = stage.with_options(name=name, task_run_name=name, retries=retries)
+            before = [tasks[up] for up in upstream - {"check"}]
+            tasks[name] = named.submit(name, name in stale, before)
     wait(list(tasks.values()))
     if failed := [name for name, future in tasks.items() if future.state.is_failed()]:
         return Failed(message=f"Stopped at {', '.join(failed)}.")

@@ -10,11 +10,16 @@ import volclass  # noqa: F401  Switches telemetry off before any test imports a 
 
 ROOT = Path(__file__).parents[1]
 
-# No test reaches the model hub or a developer's own MLflow or Prefect server.
+# No test reaches the model hub or a developer's own servers.
 os.environ["HF_HUB_OFFLINE"] = "1"
-for variable in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "PREFECT_API_URL", "PREFECT_HOME"):
-    os.environ.pop(variable, None)
+for variable in list(os.environ):
+    if variable.startswith(("MLFLOW_TRACKING", "MLFLOW_REGISTRY", "PREFECT_API", "DASK_", "AWS_")):
+        del os.environ[variable]
+os.environ.pop("PREFECT_HOME", None)
+os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+for who in ("AUTHOR", "COMMITTER"):
+    os.environ |= {f"GIT_{who}_NAME": "test", f"GIT_{who}_EMAIL": "test@localhost"}
 # Test files run side by side, one to a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -1,15 +1,20 @@
 """Running the commands as a user does."""
 
+import base64
 import os
 import re
 import signal
 import socket
 import subprocess
+import sys
 import time
+import zipfile
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx
 
+ROOT = Path(__file__).parents[2]
 ALWAYS_RUN = {"check", "publish"}
 
 
@@ -31,27 +36,52 @@ def stages_run(output):
     return set(re.findall(r"Running stage '(\w+)", output)) - ALWAYS_RUN
 
 
-@contextmanager
-def served(folder, uri):
-    """`mlflow models serve` on a free loopback port, as a function that posts a request."""
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = ["mlflow", "models", "serve", "-m", uri, "--env-manager", "local", "-p", str(port)]
-    with (
-        subprocess.Popen(command, cwd=folder, start_new_session=True) as server,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client,
-    ):
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, process=None, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (met := condition()):
+        assert time.monotonic() < deadline and (process is None or process.poll() is None)
+        time.sleep(0.2)
+    return met
+
+
+def answers(url):
+    with suppress(httpx.TransportError):
+        return httpx.get(url, trust_env=False).is_success
+
+
+@contextmanager
+def running(folder, *command, env=None, **options):
+    """A process, which is killed in the end with all that it started."""
+    command, env = list(map(str, command)), os.environ | (env or {})
+    with subprocess.Popen(command, cwd=folder, env=env, start_new_session=True, **options) as child:
         try:
-            deadline = time.monotonic() + 180
-            while not _answers(client):
-                assert server.poll() is None and time.monotonic() < deadline
-                time.sleep(0.3)
-            yield lambda body: client.post("/invocations", json=body)
+            yield child
         finally:
             with suppress(ProcessLookupError):
-                os.killpg(server.pid, signal.SIGKILL)
+                os.killpg(child.pid, signal.SIGKILL)
 
 
-def _answers(client):
-    with suppress(httpx.TransportError):
-        return client.get("/ping").is_success
+@contextmanager
+def served(folder, uri, env=None):
+    """`mlflow models serve` on a free loopback port, as a function that posts a request."""
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    command = ["mlflow", "models", "serve", "-m", uri, "--env-manager", "local", "-p", str(port)]
+    with running(folder, *command, env=env) as server:
+        wait_until(lambda: answers(f"{url}/ping"), server)
+        yield lambda body: httpx.post(f"{url}/invocations", json=body, timeout=120, trust_env=False)
+
+
+def encoded(files):
+    return [base64.b64encode(file.read_bytes()).decode() for file in files]
+
+
+def install_wheel(folder):
+    """Build the wheel and unpack it, and give the variables that put it before the checkout."""
+    run(ROOT, sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder)
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
+    return {"PYTHONPATH": str(folder / "site")}

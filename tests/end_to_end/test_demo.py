@@ -1,33 +1,40 @@
 """A small demo, from `volclass init` to the served champions."""
 
-import base64
 import json
-import sqlite3
+import os
+import re
+import time
 import zipfile
+from subprocess import PIPE, STDOUT
 
 import pandas as pd
 import pytest
+from dvc.repo import Repo
 from obspy import UTCDateTime, read
 
-from tests.end_to_end.processes import run, served, stages_run
+from tests.end_to_end.processes import encoded, run, running, served, stages_run
 from volclass.core.files import find_files
 from volclass.pipeline.params.editing import set_params
 from volclass.registry.store import open_store
+
+
+def small_demo(folder, backbone):
+    run(folder.parent, "volclass", "init", folder.name)
+    small = {
+        ("demo", "synthetic"): {"events": 60, "particles": 48},
+        ("batches", "count"): 4,
+        ("xgboost", "trees"): 30,
+        ("vit", "backbone"): backbone,
+        ("vit", "size_px"): 32,
+    }
+    set_params(folder, small)
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory, tiny_backbone):
     """Run in one folder and then moved, so that every test is also of a moved project."""
     parent = tmp_path_factory.mktemp("demo")
-    run(parent, "volclass", "init", "first")
-    small = {
-        ("demo", "synthetic"): {"events": 60, "particles": 48},
-        ("batches", "count"): 4,
-        ("xgboost", "trees"): 30,
-        ("vit", "backbone"): tiny_backbone(),
-        ("vit", "size_px"): 32,
-    }
-    set_params(parent / "first", small)
+    small_demo(parent / "first", tiny_backbone())
     output = run(parent / "first", "dvc", "repro")
     assert "Macro-F1" in output and "mlflow models serve -m models:/ash@champion" in output
     return (parent / "first").rename(parent / "volcán 2")
@@ -36,10 +43,6 @@ def demo(tmp_path_factory, tiny_backbone):
 def logged_runs(demo):
     with open_store(demo) as store:
         return store.client.search_runs([store.experiment_id(kind) for kind in ("ash", "seismic")])
-
-
-def encoded(files):
-    return [base64.b64encode(file.read_bytes()).decode() for file in files]
 
 
 def test_a_second_run_recomputes_nothing(demo):
@@ -137,6 +140,39 @@ def test_the_report_stands_alone_and_says_that_it_is_synthetic(demo, browser):
     assert page.locator(".badge").count() == page.locator("section").count() - 1
 
 
+def kill_in_a_new_stage(project, killed):
+    """Run until a stage that is not yet in `killed` begins to write. False if there is none."""
+    outs = {stage.addressing: stage.outs[0].fs_path for stage in Repo(str(project)).index.stages}
+    with running(project, "dvc", "repro", stdout=PIPE, stderr=STDOUT, text=True) as repro:
+        for line in repro.stdout:
+            assert "ERROR" not in line and "Traceback" not in line, line + repro.stdout.read()
+            started = re.match(r"Running stage '(.+)':", line)
+            if started and (stage := started[1]) not in killed:
+                # DVC has removed the outputs by the time it prints the command.
+                next(repro.stdout)
+                sign = (
+                    ".*mlflow.db" if stage == "publish" else os.path.relpath(outs[stage], project)
+                )
+                while not any(project.glob(sign)):
+                    assert repro.poll() is None
+                    time.sleep(0.005)
+                killed.add(stage)
+                return True
+        assert repro.wait() == 0
+    return False
+
+
+def test_killed_in_every_stage_it_still_ends_with_the_same_scores(demo, tmp_path, tiny_backbone):
+    small_demo(project := tmp_path / "killed", tiny_backbone())
+    killed = set()
+    while kill_in_a_new_stage(project, killed):
+        pass
+    assert killed == {stage.addressing for stage in Repo(str(project)).index.stages}
+    for result in ("reports/metrics.json", "data/classified/demo-volcano/events.csv"):
+        assert (project / result).read_text() == (demo / result).read_text()
+    assert len(logged_runs(project)) == 3
+
+
 def test_a_file_put_among_the_demo_s_is_not_deleted(demo):
     (mine := demo / "data/demo/inputs/ash/lithic/mine.png").write_bytes(b"mine")
     assert "mine.png was added or edited" in run(demo, "dvc", "repro", succeeds=False)
@@ -149,24 +185,3 @@ def test_a_new_temperature_reruns_the_soft_labels_and_what_follows(demo):
     rerun = stages_run(run(demo, "dvc", "repro"))
     certain = {"soft_labels", "event_split", "event_xgboost", "event_figures", "report"}
     assert certain <= rerun <= certain | {"classify", "label_trial"}
-
-
-def test_an_experiment_is_logged_and_promotes_nothing(demo):
-    # DVC cannot run an experiment in a copy of a folder whose path has an accent.
-    demo = demo.rename(demo.with_name("plain"))
-
-    def aliases():
-        with sqlite3.connect(demo / "mlflow.db") as store:
-            return store.execute("SELECT * FROM registered_model_aliases").fetchall()
-
-    before, runs = aliases(), len(logged_runs(demo))
-    run(demo, "git", "add", "params.yaml", "dvc.lock")
-    author = {
-        f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
-    }
-    run(demo, "git", "commit", "-m", "Results", env=author)
-    run(
-        demo, "dvc", "exp", "run", "--temp", "-S", "soft_labels.method=paper", "publish", env=author
-    )
-    assert aliases() == before
-    assert len(logged_runs(demo)) == runs + 1

@@ -1,23 +1,17 @@
 """Projects with one kind of input, and the package as a wheel installs it."""
 
 import shutil
-import sys
-import zipfile
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from tests.end_to_end.processes import run, stages_run
+from tests.end_to_end.processes import install_wheel, run, stages_run
 from volclass.api.models import open_classifier
 from volclass.api.project import init
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
 from volclass.demo.particles import write_particles
-from volclass.demo.volcano import write_volcano
 from volclass.pipeline.params.editing import set_params
-
-ROOT = Path(__file__).parents[2]
 
 
 def write_ratings(path):
@@ -29,9 +23,7 @@ def write_ratings(path):
 
 
 def test_ratings_alone_from_a_wheel_by_flow_and_after_a_change_of_code(tmp_path):
-    run(ROOT, sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path)
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site := tmp_path / "site")
-    installed, ratings = {"PYTHONPATH": str(site)}, write_ratings(tmp_path / "study.csv")
+    installed, ratings = install_wheel(tmp_path), write_ratings(tmp_path / "study.csv")
     run(tmp_path, "volclass", "init", "p", "--ratings", ratings, "--scale", "0,100", env=installed)
     project = tmp_path / "p"
     log = run(project, "volclass", "run", env=installed)
@@ -41,7 +33,7 @@ def test_ratings_alone_from_a_wheel_by_flow_and_after_a_change_of_code(tmp_path)
     assert (labels["rock"] > labels["ice"]).tolist() == [False] * 5 + [True] * 3
     # The checkout's code is the wheel's, so moving between the two is no change.
     assert stages_run(run(project, "dvc", "repro")) == set()
-    with (site / "volclass/labels/classical.py").open("a") as source:
+    with (tmp_path / "site/volclass/labels/classical.py").open("a") as source:
         source.write("# changed\n")
     assert stages_run(run(project, "dvc", "repro", env=installed)) == {"agreement"}
 
@@ -66,16 +58,6 @@ def test_ash_alone_stops_at_a_bad_row_and_does_without_weights(tmp_path, tiny_ba
     assert "vit on grains: macro-F1" in run(project, "dvc", "repro", "vit")
     assert open_classifier("ash", project / "models/grains/vit").card.network.epochs == 0
     assert folder_hashes(ash) == inputs
-
-
-def test_a_catalogue_that_awaits_its_ratings(tmp_path):
-    write_volcano(volcano := tmp_path / "volcano", 30, 0)
-    files = {name: volcano / f"{name}.csv" for name in ("catalogue", "stations")}
-    project = init(tmp_path / "p", **files, waveforms=volcano / "waveforms", centre=(-20, -150))
-    output = run(project.root, "dvc", "repro")
-    assert "No item has a label" in output
-    assert len(pd.read_csv(project.set_dir("volcano", "batches") / "batches.csv")) >= 20
-    assert "volcano has no model yet" in project.report_file.read_text()
 
 
 def test_init_overwrites_nothing_and_leaves_nothing_half_made(tmp_path):

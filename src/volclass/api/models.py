@@ -1,8 +1,10 @@
-"""Opening a model, and rolling a champion back."""
+"""Opening a model, exporting a champion, and rolling one back."""
 
+import shutil
 from pathlib import Path
 
 from volclass.core.errors import InputError
+from volclass.core.files import replacing
 from volclass.core.items import Kind
 from volclass.core.progress import say
 from volclass.inference.card import CARD_FILE, SYNTHETIC_WARNING, Card
@@ -24,6 +26,16 @@ def open_classifier(kind: Kind, model: str | Path | None = None) -> Classifier:
     return classifier
 
 
+def export(kind: Kind, folder: Path, project: Path | None = None) -> Card:
+    """Copy the champion to a new folder, and give its card."""
+    if (folder := Path(folder).absolute()).exists():
+        raise InputError(f"{folder} exists. Choose a new folder.")
+    source = _registered_folder(kind, None, project)
+    with replacing(folder) as draft:
+        shutil.copytree(source, draft)
+    return Card.load(folder)
+
+
 def rollback(kind: Kind, project: Path | None = None) -> Card:
     """Make the previous champion the champion again, and give its card."""
     from volclass.pipeline.project import Project
@@ -34,7 +46,7 @@ def rollback(kind: Kind, project: Path | None = None) -> Card:
         return Card.load(store.folder(roll_back(store, kind)))
 
 
-def _registered_folder(kind: Kind, uri: str | None) -> Path:
+def _registered_folder(kind: Kind, uri: str | None, project: Path | None = None) -> Path:
     from volclass.pipeline.project import Project
     from volclass.registry.location import STORE_FILE, shared_store
     from volclass.registry.store import model_folder, open_store
@@ -45,7 +57,7 @@ def _registered_folder(kind: Kind, uri: str | None) -> Path:
     )
     if uri and not uri.startswith(("models:/", "runs:/")):
         return model_folder(uri)
-    root = Path.cwd() if shared_store() else Project.find().root
+    root = Path.cwd() if shared_store() else Project.find(project).root
     if not shared_store() and not (root / STORE_FILE).exists():
         raise none_yet
     with open_store(root) as store:

@@ -1,14 +1,13 @@
 """Making a project and running it."""
 
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from volclass.core.errors import InputError
+from volclass.core.progress import say
+from volclass.pipeline.flow_runner import prefect_server, run_flow
 from volclass.pipeline.new_inputs import Inputs
 from volclass.pipeline.params.editing import set_params
 from volclass.pipeline.params.presets import Preset, preset_changes
@@ -76,17 +75,47 @@ def run(project: Path | None = None) -> None:
     """Run the project's Prefect flow, `flows/pipeline.py`."""
     found = Project.find(project)
     _ = found.params
-    environment = {
-        "PREFECT_HOME": str(found.state_dir / "prefect"),
-        "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
-        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
-        **os.environ,
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
-    }
-    (found.state_dir / "prefect").mkdir(parents=True, exist_ok=True)
-    flow = [sys.executable, str(found.root / "flows/pipeline.py")]
-    if subprocess.run(flow, cwd=found.root, env=environment).returncode:
+    if not run_flow(found, "pipeline"):
         raise InputError("The run stopped. The log above names the stage and the cause.")
+
+
+def watch(
+    every_s: float = 600,
+    scans: Path | None = None,
+    events: Path | None = None,
+    port: int = 4200,
+    project: Path | None = None,
+) -> None:
+    """Serve the scheduled deployment in `flows/watch.py` until interrupted.
+
+    Without `PREFECT_API_URL` it also starts a Prefect server, on `port` of loopback.
+    """
+    found = Project.find(project)
+    _ = found.params
+    folders = []
+    for given, usual in [(scans, "inbox/scans"), (events, "inbox/events")]:
+        if given and not Path(given).is_dir():
+            raise InputError(f"{given} is not a folder.")
+        folders.append(Path(given).resolve() if given else found.root / usual)
+        folders[-1].mkdir(parents=True, exist_ok=True)
+    with prefect_server(found, port) as url:
+        say(f"Watching {folders[0]} and {folders[1]}. Prefect's UI: {url.removesuffix('/api')}")
+        if not run_flow(found, "watch", str(every_s), *map(str, folders), api_url=url):
+            raise InputError("The deployment stopped. The log above names the cause.")
+
+
+def update(project: Path | None = None) -> list[str]:
+    """Bring the pipeline's files up to the installed version, and say what changed."""
+    from volclass.pipeline.updating import update_project
+
+    return update_project(Project.find(project).root)
+
+
+def share(project: Path | None = None) -> list[Path]:
+    """Copy the inputs and surveys into the project, and give the folders that DVC now tracks."""
+    from volclass.pipeline.sharing import share_project
+
+    return share_project(Project.find(project))
 
 
 def summary(project: Path | None = None) -> str:

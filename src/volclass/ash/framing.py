@@ -10,6 +10,7 @@ def frame_grain(grain: np.ndarray, size_px: int) -> np.ndarray:
     So any turn of it stays in the frame, and magnification and margins make no difference.
     Colour is premultiplied by alpha: nothing of the ground shows through.
     """
+    grain = _posed(grain)
     outlines, _ = cv2.findContours(
         np.ascontiguousarray(grain[..., 3]), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
@@ -31,3 +32,12 @@ def frame_grain(grain: np.ndarray, size_px: int) -> np.ndarray:
     frame = np.zeros((size_px, size_px, 4), np.uint8)
     frame[y : y + size[1], x : x + size[0]] = resized
     return frame
+
+
+def _posed(grain: np.ndarray) -> np.ndarray:
+    """Of its eight quarter turns and mirror images, the one whose tail points right and down."""
+    moments = cv2.moments(np.ascontiguousarray(grain[..., 3]), binaryImage=True)
+    right, down = moments["mu30"] + moments["mu12"], moments["mu03"] + moments["mu21"]
+    grain = cv2.flip(grain, 1) if right < 0 else grain
+    grain = cv2.flip(grain, 0) if down < 0 else grain
+    return cv2.transpose(grain) if abs(down) > abs(right) else grain

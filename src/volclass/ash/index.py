@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from volclass.ash import volcashdb
+from volclass.ash.scans import scan_stem
 from volclass.ash.sources import ImageFile, is_zip, zipped_files
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
@@ -27,6 +28,7 @@ def index_images(path: Path, items: Sequence[str]) -> pd.DataFrame:
 
     The columns are those of `index_folder`, and `subtype`, `sharpest_view` and `share:<class>`
     where known. A labels table overrides VolcAshDB's spreadsheet, which overrides its file names.
+    Failing all those, a cut-out's sample is its scan.
     """
     index = _index_zip(path, items) if is_zip(path) else _index_folder(path, items)
     known = _from_volcashdb(path, items)
@@ -39,7 +41,10 @@ def index_images(path: Path, items: Sequence[str]) -> pd.DataFrame:
     if "label" in known:
         relabelled = index["label"].ne(known["label"]) & known["label"].notna()
         index.loc[relabelled, known.filter(like=SHARE).columns.intersection(index.columns)] = None
-    return index.fillna({column: "" for column in index if not column.startswith(SHARE)})
+    index = index.fillna({column: "" for column in index if not column.startswith(SHARE)})
+    if (scans := index["item"].map(scan_stem)).ne("").any():
+        index["sample"] = scans.mask(index.get("sample", scans) != "", index.get("sample", scans))
+    return index
 
 
 def labels_source(path: Path) -> Path:

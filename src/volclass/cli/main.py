@@ -2,8 +2,8 @@
 
 import atexit
 import gc
+import sqlite3
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -24,8 +24,9 @@ app.add_typer(ash.app, name="ash")
 def stage(stage: str, names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Run one stage of dvc.yaml, whether it is stale or not."""
     from volclass.pipeline.project import Project
+    from volclass.pipeline.stage_runner import run_stage
 
-    import_module(f"volclass.pipeline.stages.{stage}").run(Project.find(), *names or [])
+    run_stage(Project.find(), stage, *names or [])
 
 
 def main() -> None:
@@ -34,5 +35,5 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         app(prog_name="volclass")
-    except (InputError, OSError) as error:
+    except (InputError, OSError, sqlite3.OperationalError) as error:
         sys.exit(f"Error: {error}")

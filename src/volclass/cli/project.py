@@ -1,5 +1,6 @@
 """The commands that act on a project folder."""
 
+import signal
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,7 +18,7 @@ def _path(description: str, metavar: str = "PATH") -> typer.models.OptionInfo:
 
 @app.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    folder: Annotated[Path | None, typer.Argument(metavar="DIR")] = None,
     ash: Annotated[Path | None, _path("Pictures of grains, in a folder per class.")] = None,
     ratings: Annotated[Path | None, _path("Experts' ratings.", "FILE")] = None,
     scale: Annotated[str | None, _path("The ratings' range.  [default: -1,1]", "LOW,HIGH")] = None,
@@ -27,11 +28,22 @@ def init(
     centre: Annotated[str | None, _path("The volcano's summit.", "LAT,LON")] = None,
     labelled_waveforms: Annotated[Path | None, _path("Event files, in a folder per class.")] = None,
     example: Annotated[Literal["ruapehu"] | None, typer.Option(help="A ready-made study.")] = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Bring a project's pipeline up to this version.")
+    ] = False,
 ) -> None:
     """Make a project folder. With no input, it holds the synthetic demo."""
-    from volclass.api.project import init
+    from volclass.api import project as api
 
-    project = init(
+    inputs = ash, ratings, scale, catalogue, waveforms, stations, centre, labelled_waveforms
+    if update and any([*inputs, example]):
+        raise typer.BadParameter("--update takes no inputs. Add those in params.yaml.")
+    if update:
+        print("\n".join(api.update(folder)) or "The project is up to date.")
+        return
+    if folder is None:
+        raise typer.BadParameter("name the folder to make.", param_hint="DIR")
+    project = api.init(
         folder,
         ash=ash,
         ratings=ratings,
@@ -67,6 +79,41 @@ def run() -> None:
 
     project.run()
     summary()
+
+
+@app.command()
+def watch(
+    every: Annotated[float, typer.Option(min=0.1, help="Minutes between runs.")] = 10,
+    scans: Annotated[Path | None, _path("Where scans arrive.  [default: inbox/scans]")] = None,
+    events: Annotated[Path | None, _path("Where events arrive.  [default: inbox/events]")] = None,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port of Prefect's UI.")] = 4200,
+) -> None:
+    """On a schedule, classify what is new and retrain on new labels."""
+    from volclass.api import project
+
+    # A service manager's signal must stop the server and the deployment too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    project.watch(60 * every, scans, events, port)
+
+
+@app.command()
+def share() -> None:
+    """Copy the inputs and surveys into the project, so that `dvc push` carries them."""
+    from volclass.api import project
+
+    if folders := project.share():
+        print(f"DVC now tracks {', '.join(map(str, folders))}. Add new inputs there.")
+    print("Next: dvc repro && git add -A && git commit && dvc push && git push")
+
+
+@app.command()
+def export(
+    kind: Literal["ash", "seismic"], folder: Annotated[Path, typer.Argument(metavar="DIR")]
+) -> None:
+    """Copy the champion to a folder, which `--model` takes on any machine."""
+    from volclass.api import models
+
+    print(f"Wrote {models.export(kind, folder).title} to {folder}.")
 
 
 @app.command()

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from volclass.core.errors import InputError
-from volclass.core.parallel import map_items
+from volclass.core.parallel import spread
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,25 +28,25 @@ class ItemCache:
 
 
 def measure_items(
-    measure: Callable[[Item], np.ndarray],
+    measure: Callable[[Item], Result],
     items: Sequence[Item],
     description: str,
     keys: Sequence[str] = (),
     cache: ItemCache | None = None,
-) -> list[np.ndarray | InputError]:
+) -> Sequence[Result | np.ndarray | InputError]:
     """`measure` of each item, or the `InputError` that it raised, so that the rest go on.
 
     With a `cache`, `keys` gives each item's content hash.
     """
 
-    def attempt(item: Item) -> np.ndarray | InputError:
+    def attempt(item: Item) -> Result | InputError:
         try:
             return measure(item)
         except InputError as error:
             return error.with_traceback(None)
 
-    def attempt_all(positions: Sequence[int]) -> list[np.ndarray | InputError]:
-        return map_items(attempt, [items[position] for position in positions], description)
+    def attempt_all(positions: Sequence[int]) -> list[Result | InputError]:
+        return spread(attempt, [items[position] for position in positions], description)
 
     return attempt_all(range(len(items))) if cache is None else cached(attempt_all, keys, cache)
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,6 +46,11 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def text_hash(path: Path) -> str:
+    """The same whether or not Git has changed the ends of its lines."""
+    return content_hash(path.read_bytes().replace(b"\r\n", b"\n"))
+
+
 def folder_hashes(folder: Path) -> dict[str, str]:
     """The hash of each file below `folder`, by its relative path."""
     return {file.relative_to(folder).as_posix(): file_hash(file) for file in find_files([folder])}
@@ -56,13 +62,15 @@ def folder_hash(folder: Path) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write to, which takes the place of `path` only once it is whole."""
+    """A file or folder to write, which takes the place of `path` only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         yield draft
         draft.replace(path)
     finally:
+        if draft.is_dir():
+            shutil.rmtree(draft)
         draft.unlink(missing_ok=True)
 
 

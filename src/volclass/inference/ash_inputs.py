@@ -8,16 +8,20 @@ import numpy as np
 from volclass.ash.framing import frame_grain
 from volclass.ash.images import decode_grain
 from volclass.inference.card import Card
+from volclass.inference.inputs import Input
 
 
-def input_maker(card: Card, folder: Path) -> Callable[[bytes | np.ndarray], np.ndarray]:
-    def grain(item: bytes | np.ndarray) -> np.ndarray:
-        return decode_grain(item) if isinstance(item, bytes) else item
+def input_maker(card: Card, folder: Path) -> Callable[[bytes | np.ndarray], Input]:
+    if card.features:
+        from volclass.ash.features import FEATURE_NAMES, grain_features
 
-    if network := card.network:
-        return lambda item: frame_grain(grain(item), network.size_px)
+        columns = card.feature_positions(FEATURE_NAMES)
 
-    from volclass.ash.features import FEATURE_NAMES, grain_features
+    def make(item: bytes | np.ndarray) -> Input:
+        grain = decode_grain(item) if isinstance(item, bytes) else item
+        return Input(
+            frame_grain(grain, card.network.size_px) if card.network else None,
+            grain_features(grain)[columns] if card.features else None,
+        )
 
-    columns = card.feature_positions(FEATURE_NAMES)
-    return lambda item: grain_features(grain(item))[columns]
+    return make

@@ -14,6 +14,7 @@ from volclass.core.cache import measure_items
 from volclass.core.errors import InputError
 from volclass.core.progress import progress
 from volclass.inference.card import PREDICTIONS_FILE, Card
+from volclass.inference.inputs import Input
 from volclass.inference.reasons import feature_reasons, neighbour_reasons
 from volclass.learn.calibration import softmax
 from volclass.learn.held_out import widest
@@ -44,7 +45,7 @@ class Classifier:
         self._familiarity = Familiarity.load(self.folder)
 
     @cached_property
-    def _make_input(self) -> Any:
+    def _make_input(self) -> Callable[[bytes | np.ndarray], Input]:
         inputs = import_module(f"volclass.inference.{self.card.kind}_inputs")
         return inputs.input_maker(self.card, self.folder)
 
@@ -66,25 +67,27 @@ class Classifier:
     def classify(self, loaders: Sequence[Loader], explain: bool = False) -> Classified:
         """Classify each item that can be read. With `explain`, say why it got its label."""
         self.warm_up()
-        tables = [self.classify_inputs([]).table]
+        tables = [self.classify_inputs([], []).table]
         problems: dict[int, str] = {}
         reasons: dict[int, list[str]] = {}
         for start in progress(range(0, len(loaders), _CHUNK), "Classifying"):
             chunk = loaders[start : start + _CHUNK]
             made = dict(enumerate(measure_items(self._load, chunk, "Reading"), start))
             problems |= {at: str(it) for at, it in made.items() if isinstance(it, InputError)}
-            usable = {at: it for at, it in made.items() if isinstance(it, np.ndarray)}
-            found = self.classify_inputs(list(usable.values()), explain)
+            usable = {at: it for at, it in made.items() if isinstance(it, Input)}
+            frames, features = ([it[part] for it in usable.values()] for part in (0, 1))
+            found = self.classify_inputs(frames, features, explain)
             tables.append(found.table.set_axis(pd.Index(list(usable), dtype=int)))
             reasons |= dict(zip(usable, found.reasons.values(), strict=explain))
         return Classified(pd.concat(tables), problems, reasons)
 
-    def classify_inputs(self, inputs: Sequence[np.ndarray], explain: bool = False) -> Classified:
-        """Classify rows of features, or frames, that are already made."""
+    def classify_inputs(self, frames: Any, features: Any, explain: bool = False) -> Classified:
+        """Classify frames and rows of features that are already made; the card says which count."""
         card = self.card
-        if not len(inputs):
+        if not len(frames if card.network else features):
             return Classified(self._table(np.empty((0, len(card.classes))), np.empty(0, bool)))
-        vectors = self.model.vectors(inputs) if card.network else np.asarray(inputs)
+        parts = [self.model.vectors(frames)] if card.network else []
+        vectors = np.hstack(parts + ([np.asarray(features)] if card.features else []))
         probabilities = softmax(self.model.logits(vectors), card.temperature)
         table = self._table(probabilities, self._familiarity.unfamiliar(vectors))
         if not explain:
@@ -102,8 +105,8 @@ class Classifier:
         truth, label = (rows.filter(regex=f"^{kind}:").idxmax(axis=1).str[2:] for kind in "tp")
         return rows.assign(truth=truth, label=label)
 
-    def _load(self, loader: Loader) -> np.ndarray:
-        return np.asarray(self._make_input(loader()))
+    def _load(self, loader: Loader) -> Input:
+        return self._make_input(loader())
 
     def _table(self, probabilities: np.ndarray, unfamiliar: np.ndarray) -> pd.DataFrame:
         classes = np.array(self.card.classes)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from volclass.inference.card import STATION_TERMS_FILE, Card
+from volclass.inference.inputs import Input
 from volclass.seismic.event_files import cut_event, measure_event
 from volclass.seismic.features import FEATURE_NAMES
 from volclass.seismic.settings import WindowSettings
@@ -20,10 +21,12 @@ def spectrogram_frame(cuts: Sequence[Window], window: WindowSettings, size_px: i
     return np.pad(picture, [(0, 0), (0, 0), (0, 1)], constant_values=255)
 
 
-def input_maker(card: Card, folder: Path) -> Callable[[bytes], np.ndarray]:
+def input_maker(card: Card, folder: Path) -> Callable[[bytes], Input]:
     window = card.window or WindowSettings()
     if network := card.network:
-        return lambda file: spectrogram_frame(cut_event(file, window), window, network.size_px)
+        return lambda file: Input(
+            spectrogram_frame(cut_event(file, window), window, network.size_px)
+        )
     terms = read_station_terms(folder / STATION_TERMS_FILE)
     columns = card.feature_positions(FEATURE_NAMES)
-    return lambda file: measure_event(file, window, terms=terms).features[columns]
+    return lambda file: Input(features=measure_event(file, window, terms=terms).features[columns])

@@ -56,6 +56,7 @@ class VitSettings(Settings):
     size_px: int = Field(224, ge=32, le=1024)
     patches: Share = 0.6
     pooling: Literal["depths", "class_token"] = "depths"
+    features: bool = False
     head_first: bool = True
     head_penalty: PositiveFloat = 0.1
     epochs: NonNegativeInt = 10
@@ -78,4 +79,6 @@ class VitSettings(Settings):
     def _check_something_learns(self) -> Self:
         if not self.epochs and not self.head_first:
             raise ValueError("with no epochs, head_first must be true")
+        if self.epochs and self.features:
+            raise ValueError("the features can join only a head on frozen weights, with epochs 0")
         return self

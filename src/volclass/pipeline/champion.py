@@ -33,17 +33,17 @@ def predict_items(project: Project, name: str) -> pd.DataFrame:
 
     from volclass.inference.classifier import Classifier
     from volclass.pipeline.frames import item_frames
-    from volclass.registry.store import model_folder, open_store
+    from volclass.registry.store import open_store
 
-    with open_store(project.root):
-        classifier = Classifier(model_folder(f"models:/{kind}@champion"))
+    with open_store(project.root) as store:
+        if (version := store.champion(kind)) is None:
+            raise InputError(misfit(project, name, None))
+        classifier = Classifier(store.folder(version))
     card, folder = classifier.card, project.set_dir(name, "features")
     if reason := misfit(project, name, card):
         raise InputError(reason)
     items = pd.read_parquet(folder / "items.parquet")
-    if card.network is None:
-        features = pd.read_parquet(folder / "features.parquet")
-        inputs = features.iloc[:, card.feature_positions(list(features))].to_numpy(float)
-    else:
-        inputs = item_frames(project, name, items, card.network.size_px)
-    return items[["item"]].join(classifier.classify_inputs(inputs).table)
+    measured = pd.read_parquet(folder / "features.parquet")
+    features = measured.iloc[:, card.feature_positions(list(measured))].to_numpy(float)
+    frames = item_frames(project, name, items, card.network.size_px) if card.network else []
+    return items[["item"]].join(classifier.classify_inputs(frames, features).table)

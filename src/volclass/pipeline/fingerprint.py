@@ -8,9 +8,10 @@ import re
 from functools import cache
 from pathlib import Path
 
-from volclass.core.files import content_hash
+from volclass.core.files import text_hash
 
 PACKAGE = Path(__file__).parents[1]
+_hash = cache(text_hash)
 _IMPORT = re.compile(r"^\s*(?:from|import) volclass([\w.]*)(?: import (\([^)]*\)|.*))?", re.M)
 
 
@@ -25,11 +26,6 @@ def fingerprint(module: str, package: Path = PACKAGE) -> str:
     return "".join(
         f"{_hash(file)}  {file.relative_to(package).as_posix()}\n" for file in sorted(files)
     )
-
-
-@cache
-def _hash(file: Path) -> str:
-    return content_hash(file.read_bytes().replace(b"\r\n", b"\n"))
 
 
 @cache

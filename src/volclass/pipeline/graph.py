@@ -37,6 +37,12 @@ def stage_graph(root: Path) -> dict[str, set[str]]:
     return {name: waits[name] for name in TopologicalSorter(waits).static_order()}
 
 
+def stale_stages(root: Path) -> set[str]:
+    """Those that DVC would run if nothing before them changed."""
+    with Repo(str(root), _wait_for_lock=True) as repo:
+        return set(repo.status())
+
+
 def reproduce_stage(root: Path, name: str, log: Callable[[str], None]) -> bool:
     """Have DVC run one stage if it is stale, passing on what it prints. True if it succeeds."""
     command = [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", "--single-item", name]

@@ -19,6 +19,7 @@ from volclass.learn.held_out import unpack
 from volclass.learn.metrics import macro_f1
 from volclass.learn.settings import VitSettings
 from volclass.learn.vision.attention import attention_maps
+from volclass.learn.vision.embedding import frozen_vectors
 from volclass.learn.vision.frames import Frames
 from volclass.learn.vision.hardware import best_device, native_precision
 from volclass.learn.vision.network import Network
@@ -26,7 +27,7 @@ from volclass.learn.vision.recipe import Recipe
 from volclass.pipeline.fingerprint import fingerprint
 from volclass.pipeline.model_folders import ATTENTION_FILE
 from volclass.pipeline.project import Project
-from volclass.pipeline.training import CHEAP_CROSS_VALIDATIONS, finish_model
+from volclass.pipeline.training import CHEAP_CROSS_VALIDATIONS, finish_model, labelled_features
 
 _ATTENTION_ITEMS = 12
 
@@ -39,9 +40,10 @@ def train_network(
     candidates: Mapping[VitSettings, Path],
 ) -> None:
     """Evaluate each of the `candidates` from its weights, and refit the best on validation data."""
-    checkpoints = project.state_dir / "checkpoints" / folder.parent.name / folder.name
+    name = folder.parent.name
+    checkpoints = project.state_dir / "checkpoints" / name / folder.name
     recipes = [
-        _recipe(project, examples, frames, *pair, checkpoints) for pair in candidates.items()
+        _recipe(project, name, examples, frames, *pair, checkpoints) for pair in candidates.items()
     ]
     evaluations = [_evaluate(recipe) for recipe in recipes]
     scores = [
@@ -66,12 +68,14 @@ def train_network(
     vectors = recipes[best].vectors(network, everything)
     if network.is_transformer:
         _save_attention(network, frames, examples, folder)
-    finish_model(project, folder, examples, evaluations[best], vectors, network=network.settings)
+    particulars = {"network": network.settings, "features": recipes[best].features}
+    finish_model(project, folder, examples, evaluations[best], vectors, **particulars)
     shutil.rmtree(checkpoints, ignore_errors=True)
 
 
 def _recipe(
     project: Project,
+    name: str,
     examples: Examples,
     frames: Frames,
     settings: VitSettings,
@@ -84,12 +88,17 @@ def _recipe(
     cache = ItemCache(
         project.state_dir / "cache/embeddings.sqlite", content_hash(embedding.encode())
     )
-    network = Network(weights, settings)
     wanted = keys if settings.head_first else keys[:1]
-    vectors = np.stack(cached(lambda rows: network.vectors(frames.take(rows)), wanted, cache))
+    vectors = np.stack(
+        cached(lambda rows: frozen_vectors(weights, settings, frames.take(rows)), wanted, cache)
+    )
+    features: tuple[str, ...] = ()
+    if settings.features:
+        table = labelled_features(project, name, examples)
+        vectors, features = np.hstack([vectors, table.to_numpy(np.float32)]), tuple(table.columns)
     seed = project.params.seed
     run = content_hash(f"{code}{keys}{examples.targets.to_csv()}{seed}".encode())[:16]
-    return Recipe(weights, settings, examples, frames, vectors, seed, checkpoints / run)
+    return Recipe(weights, settings, examples, frames, vectors, seed, checkpoints / run, features)
 
 
 def _evaluate(recipe: Recipe) -> Evaluation:

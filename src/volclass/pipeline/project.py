@@ -81,6 +81,11 @@ class Project:
         return self.reports_dir / "champions.json"
 
     @property
+    def results_dir(self) -> Path:
+        """What `volclass watch` has classified, which no stage touches."""
+        return self.root / "results"
+
+    @property
     def state_dir(self) -> Path:
         """Caches and bookkeeping, all of which can be made again."""
         return self.root / ".volclass"

@@ -21,7 +21,7 @@ from volclass.registry.trials import log_comparison_once
 
 
 def publish(project: Project, hashes: Mapping[Path, str]) -> dict[str, Any]:
-    """Publish the model folders in `hashes`, and give each champion's hash and card."""
+    """Publish the model folders in `hashes`, and give each champion's version, hash and card."""
     candidates = [_candidate(project, folder, digest) for folder, digest in hashes.items()]
     champions = {}
     with open_store(project.root) as store:
@@ -37,6 +37,7 @@ def publish(project: Project, hashes: Mapping[Path, str]) -> dict[str, Any]:
                 say(challenge(store, best, runs[best.hash], project.params.publish.tolerance))
             if champion := store.champion(kind):
                 champions[kind] = {
+                    "version": int(champion.version),
                     "hash": champion.tags.get("model_hash"),
                     "card": Card.load(store.folder(champion)).model_dump(mode="json"),
                 }

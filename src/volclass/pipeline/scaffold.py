@@ -5,9 +5,10 @@ import subprocess
 from pathlib import Path
 
 from volclass.core.errors import InputError
-from volclass.core.files import find_files
+from volclass.core.files import find_files, text_hash, write_json
 from volclass.pipeline.fingerprint import PACKAGE
 
+RECORD = "template.lock"
 _TEMPLATE = (
     "dvc.yaml",
     "params.yaml",
@@ -30,7 +31,7 @@ def template_files() -> dict[Path, Path]:
 def check_vacant(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file.")
-    for name in [*template_files(), "models", "reports"]:
+    for name in [*template_files(), RECORD, "models", "reports"]:
         if (folder / name).exists():
             raise InputError(f"{folder} already has {name}. Choose a new folder.")
     if shutil.which("git") is None:
@@ -41,6 +42,13 @@ def copy_template(folder: Path) -> None:
     for name, source in template_files().items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / name)
+    record_template(folder)
+
+
+def record_template(folder: Path) -> None:
+    """Note what was shipped, so that an update can tell which files the user has edited."""
+    hashes = {name.as_posix(): text_hash(source) for name, source in template_files().items()}
+    write_json(hashes, folder / RECORD)
 
 
 def commit_template(folder: Path) -> None:
@@ -49,7 +57,7 @@ def commit_template(folder: Path) -> None:
     def git(*arguments: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
 
-    names = [str(name) for name in template_files()]
+    names = [str(name) for name in [*template_files(), RECORD]]
     git("init")
     git("add", "--force", *names)
     anonymous = ["-c", "user.name=volclass", "-c", "user.email=volclass@localhost"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from volclass.core.errors import InputError
-from volclass.core.files import content_hash, read_json, replacing, write_json
+from volclass.core.files import read_json, replacing, text_hash, write_json
 from volclass.core.labelled import match_names
 from volclass.core.output import write_table
 from volclass.core.progress import say
@@ -58,7 +58,7 @@ class StudyFile:
         if not self.path.exists():
             return
         record = read_json(record_path(self.path)) if record_path(self.path).is_file() else {}
-        if record.get("source") != self.source or _text_hash(self.path) not in record["sha256"]:
+        if record.get("source") != self.source or text_hash(self.path) not in record["sha256"]:
             raise InputError(
                 f"{self.params.path} was edited, or holds answers from elsewhere, so it was left "
                 "as it is. Move it away, or pass --study NAME."
@@ -72,7 +72,7 @@ class StudyFile:
         with replacing(self.path) as draft:
             write_table(ratings, draft)
             # Until the new file is in place either may be found, should the power fail.
-            hashes = [_text_hash(path) for path in (draft, self.path) if path.exists()]
+            hashes = [text_hash(path) for path in (draft, self.path) if path.exists()]
             write_json({"sha256": hashes} | record, record_path(self.path))
         write_json({"sha256": hashes[:1]} | record, record_path(self.path))
         if self.study not in self.project.params.ratings:
@@ -81,11 +81,6 @@ class StudyFile:
         say(
             f"Wrote {len(ratings)} answers to {self.params.path}. Run `dvc repro` for their labels."
         )
-
-
-def _text_hash(path: Path) -> str:
-    """Git may change the ends of lines."""
-    return content_hash(path.read_bytes().replace(b"\r\n", b"\n"))
 
 
 def stored_ratings(survey: Survey, store: Store) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from volclass.core.files import write_text
 from volclass.core.output import write_table
@@ -18,6 +19,12 @@ from volclass.pipeline.project import Project
 from volclass.pipeline.split_summary import SplitSummary
 
 CHEAP_CROSS_VALIDATIONS = ("cv", "grain_cv")
+
+
+def labelled_features(project: Project, name: str, examples: Examples) -> pd.DataFrame:
+    """The features of the `examples`, without any that the data set's band does not allow."""
+    features = pd.read_parquet(project.set_dir(name, "features") / "features.parquet")
+    return features.set_index("item").loc[examples.items["item"]].dropna(axis=1, how="all")
 
 
 def finish_model(

@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from volclass.inference.card import STATION_TERMS_FILE
 from volclass.learn.boosting import BoostedTrees, fit_trees
@@ -13,15 +12,9 @@ from volclass.learn.examples import Examples, view_weights
 from volclass.learn.importance import permutation_importance
 from volclass.pipeline.model_folders import EXPLANATIONS_FILE
 from volclass.pipeline.project import Project
-from volclass.pipeline.training import CHEAP_CROSS_VALIDATIONS, finish_model
+from volclass.pipeline.training import CHEAP_CROSS_VALIDATIONS, finish_model, labelled_features
 
 _EXPLAINED_ITEMS = 1000
-
-
-def labelled_features(project: Project, name: str, examples: Examples) -> pd.DataFrame:
-    """The features of the `examples`, without any that the data set's band does not allow."""
-    features = pd.read_parquet(project.set_dir(name, "features") / "features.parquet")
-    return features.set_index("item").loc[examples.items["item"]].dropna(axis=1, how="all")
 
 
 def train_trees(project: Project, name: str, folder: Path) -> None:

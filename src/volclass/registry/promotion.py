@@ -89,6 +89,8 @@ def _register_once(store: Store, candidate: Candidate, run: Run) -> ModelVersion
 
 
 def _crown(store: Store, version: ModelVersion) -> None:
+    # Emptied first, so that a crash between these steps does not pass for a rollback by hand.
+    store.client.set_registered_model_tag(version.name, "last_crowned", "")
     store.client.set_registered_model_alias(version.name, CHAMPION, version.version)
     store.client.set_registered_model_tag(version.name, "last_crowned", version.version)
 

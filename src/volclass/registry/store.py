@@ -13,8 +13,11 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
+from platformdirs import user_cache_path
+from sqlalchemy.exc import OperationalError
 
 from volclass.core.errors import InputError
+from volclass.core.files import content_hash, replacing
 from volclass.inference.card import CARD_FILE
 from volclass.registry.location import STORE_FILE, shared_store, store_root
 
@@ -35,8 +38,12 @@ class Store:
         return found
 
     def finished_run(self, experiment_id: str, tag: str, value: str) -> Run | None:
-        query = f"tags.{tag} = '{value}' and attributes.status = 'FINISHED'"
-        return next(iter(self.client.search_runs([experiment_id], query)), None)
+        """The run with this tag. What a killed process left of one in a local store is deleted."""
+        runs = self.client.search_runs([experiment_id], f"tags.{tag} = '{value}'")
+        for run in runs:
+            if self.is_local and run.info.status != "FINISHED":
+                self.client.delete_run(run.info.run_id)
+        return next((run for run in runs if run.info.status == "FINISHED"), None)
 
     def _make_paths_relative(self) -> None:
         """MLflow records absolute paths, and hands them down to every run and model."""
@@ -58,7 +65,15 @@ class Store:
         return self.client.get_model_version(name, number) if number else None
 
     def folder(self, version: ModelVersion) -> Path:
-        return model_folder(f"models:/{version.name}/{version.version}")
+        """A shared store's model is downloaded once, into the user's cache."""
+        uri = f"models:/{version.name}/{version.version}"
+        if self.is_local:
+            return model_folder(uri)
+        kept = user_cache_path("volclass") / content_hash(f"{version.source}".encode())[:20]
+        if not kept.exists():
+            with replacing(kept) as draft:
+                model_folder(uri, draft)
+        return model_folder(str(kept))
 
 
 @contextmanager
@@ -70,18 +85,32 @@ def open_store(project_root: Path) -> Iterator[Store]:
     root = store_root(project_root).resolve()
     shared = shared_store()
     with chdir(root):
-        mlflow.set_tracking_uri(shared or f"sqlite:///{(root / STORE_FILE).as_posix()}")
         try:
+            if not shared and not (root / STORE_FILE).exists():
+                _create_store(root / STORE_FILE)
+            mlflow.set_tracking_uri(shared or _uri(root / STORE_FILE))
             yield Store(MlflowClient(), is_local=shared is None)
         except MlflowException as error:
             raise InputError(f"MLflow: {error.message}") from None
+        except OperationalError as error:
+            raise InputError(f"MLflow's store: {error.orig}") from None
         finally:
             mlflow.set_tracking_uri(shared)
 
 
-def model_folder(uri: str) -> Path:
+def _uri(database: Path) -> str:
+    return f"sqlite:///{database.as_posix()}"
+
+
+def _create_store(path: Path) -> None:
+    """MLflow builds its tables in many steps, and refuses for ever a store that has only some."""
+    with replacing(path) as draft:
+        MlflowClient(_uri(draft), _uri(draft)).search_experiments()
+
+
+def model_folder(uri: str, download_to: Path | None = None) -> Path:
     """The volclass model within the MLflow model at `uri`, downloaded if it is not on this disk."""
-    local = Path(mlflow.artifacts.download_artifacts(uri)).resolve()
+    local = Path(mlflow.artifacts.download_artifacts(uri, dst_path=download_to)).resolve()
     if not (cards := sorted(local.glob(f"artifacts/*/{CARD_FILE}"))):
         raise InputError(f"{uri} is not a volclass model.")
     return cards[0].parent

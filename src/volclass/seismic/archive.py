@@ -33,6 +33,8 @@ class Archive:
 
     def __init__(self, source: Path | pd.DataFrame) -> None:
         self.unreadable: dict[Path, str] = {}
+        self.seen: dict[Path, list[Span]] = {}
+        """What each file that has been decoded really holds."""
         spans = source if isinstance(source, pd.DataFrame) else self._index(source)
         self.spans = spans[spans["channel"].map(is_vertical_velocity).astype(bool)]
         self._by_channel = {
@@ -41,7 +43,6 @@ class Archive:
         }
         self._ends_s = self.spans.groupby("file")["end_s"].max().to_dict()
         self._decoded: dict[Path, dict[str, list[Recording]]] = {}
-        self._seen: dict[Path, list[Span]] = {}
 
     @property
     def channels(self) -> list[str]:
@@ -71,7 +72,7 @@ class Archive:
                 rows.append((file, *span))
             elif file not in self.unreadable:
                 with suppress(InputError):
-                    rows += [(file, *own) for own in self._seen.get(file) or read_spans(file)]
+                    rows += [(file, *own) for own in self.seen.get(file) or read_spans(file)]
         return pd.DataFrame(rows, columns=SPAN_COLUMNS)
 
     def _decode(self, file: Path, passed_s: float) -> None:
@@ -82,7 +83,7 @@ class Archive:
         except InputError as error:
             self.unreadable[file] = str(error)
             return
-        self._seen[file] = [(part.channel, part.start_s, part.end_s) for part in segments]
+        self.seen[file] = [(part.channel, part.start_s, part.end_s) for part in segments]
         for part in segments:
             self._decoded[file][part.channel].append(part)
 

@@ -1,10 +1,11 @@
 """Cutting a catalogue's events out of an archive."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
+from volclass.core.parallel import spread
 from volclass.seismic.archive import Archive
 from volclass.seismic.filters import unbroken_run
 from volclass.seismic.onset import pick_near
@@ -13,6 +14,8 @@ from volclass.seismic.sensors import Arrival, channel_epochs, expected_arrivals
 from volclass.seismic.settings import StationSettings, WindowSettings
 from volclass.seismic.stations import station_of
 from volclass.seismic.windows import Window, cut_window
+
+EVENTS_IN_A_RUN = 1000
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,33 @@ def cut_events(
     centre: tuple[float, float],
     nearest: StationSettings,
     window: WindowSettings,
-) -> Iterator[EventCuts]:
+) -> list[EventCuts]:
     """Cut `events`, which are in order of time, at the nearest stations that have usable data."""
-    arrivals = expected_arrivals(
-        events, channel_epochs(stations, archive.channels), centre, nearest
-    )
-    for event, candidates in zip(events["event"].to_list(), arrivals, strict=True):
+    epochs = channel_epochs(stations, archive.channels)
+
+    def cut_run(run: pd.DataFrame) -> tuple[list[EventCuts], dict, dict]:
+        arrivals = expected_arrivals(run, epochs, centre, nearest)
+        cuts = list(_cut_in_turn(run["event"].to_list(), arrivals, archive, nearest, window))
+        # On a cluster this is a copy of the archive, so what it has found out must come back.
+        return cuts, archive.unreadable, archive.seen
+
+    runs = [events.iloc[at : at + EVENTS_IN_A_RUN] for at in range(0, len(events), EVENTS_IN_A_RUN)]
+    everything = []
+    for cuts, unreadable, seen in spread(cut_run, runs, "Cutting windows", "one"):
+        everything += cuts
+        archive.unreadable |= unreadable
+        archive.seen |= seen
+    return everything
+
+
+def _cut_in_turn(
+    events: Sequence[str],
+    arrivals: Iterable[Sequence[Arrival]],
+    archive: Archive,
+    nearest: StationSettings,
+    window: WindowSettings,
+) -> Iterator[EventCuts]:
+    for event, candidates in zip(events, arrivals, strict=True):
         attempts: list[tuple[Arrival, Window | UnusableError]] = []
         used: set[str] = set()
         for arrival in candidates:

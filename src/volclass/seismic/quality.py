@@ -29,8 +29,11 @@ class UnusableError(InputError):
     """A recording that must not be measured."""
 
     def __init__(self, reason: Reason, detail: str) -> None:
-        super().__init__(f"{reason}: {detail}")
+        super().__init__(reason, detail)
         self.reason, self.detail = reason, detail
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.detail}"
 
 
 def check_rate(recording: Recording, window: WindowSettings) -> None:

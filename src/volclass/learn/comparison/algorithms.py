@@ -1,5 +1,6 @@
 """The five algorithms, the settings to search, and three ways to handle several classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
+from volclass.core.parallel import spread
 from volclass.learn.comparison.folds import Fold
 from volclass.learn.comparison.settings import Algorithm
 
@@ -73,6 +75,10 @@ PAPER_XGBOOST = Recipe(
         "reg_lambda": 1,
     },
 )
+
+
+def predict_folds(fits: Sequence[tuple[Recipe, Fold]], seed: int) -> list[np.ndarray]:
+    return spread(lambda fit: predict_fold(*fit, seed), fits, "", "processes")
 
 
 def predict_fold(recipe: Recipe, fold: Fold, seed: int) -> np.ndarray:

@@ -7,10 +7,8 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
-from volclass.core.parallel import available_cores
-from volclass.learn.comparison.algorithms import PAPER_XGBOOST, Recipe, Strategy, predict_fold
+from volclass.learn.comparison.algorithms import PAPER_XGBOOST, Recipe, Strategy, predict_folds
 from volclass.learn.comparison.folds import prepare_fold
 from volclass.learn.comparison.repeats import draw_splits, repeated_f1
 from volclass.learn.comparison.search import best_trials, search
@@ -85,10 +83,10 @@ def _held_out_scores(
         for name, recipe in recipes.items()
         for strategy in get_args(Strategy)
     ]
-    fits = (delayed(predict_fold)(recipe, fold, seed) for _, recipe in variants)
+    fits = predict_folds([(recipe, fold) for _, recipe in variants], seed)
     truth, weights, rows = examples.truth.to_numpy(), _scoring_weights(examples), []
     grains = examples.items[["grain"]].iloc[test]
-    for (name, recipe), classes in zip(variants, Parallel(available_cores())(fits), strict=True):
+    for (name, recipe), classes in zip(variants, fits, strict=True):
         predicted = np.zeros(truth.shape)
         predicted[held_out, classes] = 1
         tested = truth[test], predicted[test], weights[test]

@@ -1,13 +1,12 @@
 """How much a score owes to the split."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
-from volclass.core.parallel import available_cores
-from volclass.core.progress import progress
+from volclass.core.parallel import spread
 from volclass.learn.comparison.algorithms import Recipe, predict_fold
 from volclass.learn.comparison.folds import prepare_fold
 from volclass.learn.metrics import class_f1, confusion
@@ -45,13 +44,10 @@ def repeated_f1(
     seed: int,
 ) -> pd.DataFrame:
     """`algorithm, repeat, macro_f1` and `f1:<class>`. Split number n is fitted with `seed + n`."""
-    fits = (
-        delayed(_predict_split)(list(recipes.values()), features, labels, split, seed + number)
-        for number, split in enumerate(splits)
-    )
-    results = Parallel(available_cores(), return_as="generator")(fits)
+    predict = partial(_predict_split, list(recipes.values()), features, labels)
+    results = spread(predict, list(enumerate(splits, seed)), "Repeating the split", "processes")
     true, one_hot, rows = truth.to_numpy(), np.eye(truth.shape[1]), []
-    for number, predictions in enumerate(progress(results, "Repeating the split", len(splits))):
+    for number, predictions in enumerate(results):
         split = splits[number]
         for name, predicted in zip(recipes, predictions, strict=True):
             f1 = class_f1(confusion(true[split], one_hot[predicted], weights[split]))
@@ -60,7 +56,11 @@ def repeated_f1(
 
 
 def _predict_split(
-    recipes: Sequence[Recipe], features: np.ndarray, labels: np.ndarray, out: np.ndarray, seed: int
+    recipes: Sequence[Recipe],
+    features: np.ndarray,
+    labels: np.ndarray,
+    split: tuple[int, np.ndarray],
 ) -> list[np.ndarray]:
+    seed, out = split
     fold = prepare_fold(features[~out], labels[~out], features[out], seed)
     return [predict_fold(recipe, fold, seed) for recipe in recipes]

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 import optuna
 import pandas as pd
-from joblib import Parallel, delayed
 
-from volclass.core.parallel import available_cores
 from volclass.core.progress import progress
-from volclass.learn.comparison.algorithms import SPACES, Recipe, predict_fold
+from volclass.learn.comparison.algorithms import SPACES, Recipe, predict_folds
 from volclass.learn.comparison.folds import prepare_fold
 from volclass.learn.comparison.settings import Algorithm
 from volclass.learn.metrics import macro_f1
@@ -40,16 +38,15 @@ def search(
     # The slowest go first, so that no core waits for a late one.
     studies = {name: _study(trials, seed) for name in reversed(SPACES) if name in algorithms}
     rows = []
-    with Parallel(available_cores(), batch_size=1) as parallel:
-        for number in progress(range(trials), "Searching"):
-            asked = {name: study.ask() for name, study in studies.items()}
-            recipes = [Recipe(name, _suggest(trial, name)) for name, trial in asked.items()]
-            fits = (delayed(predict_fold)(r, fold, seed) for r in recipes for fold in prepared)
-            predictions = np.concatenate(parallel(fits)).reshape(len(recipes), -1)
-            for recipe, predicted in zip(recipes, predictions, strict=True):
-                f1 = macro_f1(one_hot[labels[order]], one_hot[predicted], weights[order])
-                studies[recipe.algorithm].tell(asked[recipe.algorithm], f1)
-                rows.append((recipe.algorithm, number, f1, json.dumps(recipe.params)))
+    for number in progress(range(trials), "Searching"):
+        asked = {name: study.ask() for name, study in studies.items()}
+        recipes = [Recipe(name, _suggest(trial, name)) for name, trial in asked.items()]
+        fits = predict_folds([(recipe, fold) for recipe in recipes for fold in prepared], seed)
+        predictions = np.concatenate(fits).reshape(len(recipes), -1)
+        for recipe, predicted in zip(recipes, predictions, strict=True):
+            f1 = macro_f1(one_hot[labels[order]], one_hot[predicted], weights[order])
+            studies[recipe.algorithm].tell(asked[recipe.algorithm], f1)
+            rows.append((recipe.algorithm, number, f1, json.dumps(recipe.params)))
     table = pd.DataFrame(rows, columns=list(TRIAL_COLUMNS))
     return table.sort_values(["algorithm", "trial"], ignore_index=True)
 

@@ -21,7 +21,7 @@ from volclass.learn.vision.hardware import best_device, mixed_precision
 _TRANSFORMERS = ("dinov2", "vit")
 _CONVOLUTIONAL = ("resnet", "convnext", "convnextv2")
 _DEPTHS = 4
-_BATCH = 16
+BATCH = 16
 
 logging.set_verbosity_error()
 logging.disable_progress_bar()
@@ -121,8 +121,8 @@ class Network(nn.Module):
     def vectors(self, frames: Sequence[np.ndarray]) -> np.ndarray:
         """The embedding of each frame."""
         self.eval()
-        batches = progress(range(0, len(frames), _BATCH), "Embedding")
-        embedded = [self.embed(self.to_pictures(frames[at : at + _BATCH])) for at in batches]
+        batches = progress(range(0, len(frames), BATCH), "Embedding")
+        embedded = [self.embed(self.to_pictures(frames[at : at + BATCH])) for at in batches]
         return torch.cat(embedded).cpu().numpy()
 
     def logits(self, vectors: np.ndarray) -> np.ndarray:

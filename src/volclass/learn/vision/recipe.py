@@ -26,6 +26,8 @@ class Recipe:
     """The untuned backbone's embeddings: of every frame if the head comes first, else of one."""
     seed: int
     checkpoints: Path | None = None
+    features: tuple[str, ...] = ()
+    """The measurements that follow the embedding in each of `frozen_vectors`."""
 
     def fit(self, rows: np.ndarray) -> Network:
         network = Network(self.weights, self.settings)
@@ -52,8 +54,8 @@ class Recipe:
         if not self.settings.head_first:
             return Head(self.frozen_vectors.shape[1], len(self.examples.classes))
         targets = self.examples.targets.to_numpy()[rows]
-        penalty = self.settings.head_penalty
-        return fit_head(self.frozen_vectors[rows], targets, self._draws(rows), penalty)
+        penalty, draws = self.settings.head_penalty, self._draws(rows)
+        return fit_head(self.frozen_vectors[rows], targets, draws, penalty, len(self.features))
 
     def _draws(self, rows: np.ndarray) -> np.ndarray:
         """Classes share an epoch equally. It is as long as there are grains, unless oversampled."""

@@ -44,7 +44,8 @@ class WaveformSet(Settings):
 class EventQuery(Settings):
     service: ServiceUrl
     start: date
-    end: date
+    end: date | None = None
+    """Without one, every run asks again for the events up to that moment."""
 
 
 class StationQuery(Settings):

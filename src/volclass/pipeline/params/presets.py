@@ -10,6 +10,7 @@ Preset = Literal["quick", "default", "paper"]
 
 _SHOWN = {"backbone", "size_px", "epochs", "batch_size", "learning_rate"}
 
+QUICK_VIT = {"epochs": 0, "features": True}
 PAPER_VIT = {
     "backbone": "google/vit-base-patch16-224-in21k",
     "size_px": 224,
@@ -55,7 +56,7 @@ def preset_changes(preset: Preset, params: Params) -> dict[tuple[str, ...], Any]
         }
     vit = VitSettings().model_dump(include=_SHOWN)
     return {
-        ("vit",): vit | ({"epochs": 0} if preset == "quick" else {}),
+        ("vit",): vit | (QUICK_VIT if preset == "quick" else {}),
         ("comparison",): ComparisonParams(sets=()).model_dump(),
         ("label_trial", "studies"): [],
     }

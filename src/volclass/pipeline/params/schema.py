@@ -77,12 +77,17 @@ class Params(Settings):
         return self
 
 
-def load_params(path: Path) -> Params:
+def read_params(path: Path) -> Any:
     """Read it as DVC does, in YAML 1.2, where 1e-4 is a number and a repeated key an error."""
     try:
-        return Params.model_validate(YAML(typ="safe").load(path))
+        return YAML(typ="safe").load(path)
     except YAMLError as error:
         raise InputError(f"params.yaml is not valid YAML: {error}") from None
+
+
+def load_params(path: Path) -> Params:
+    try:
+        return Params.model_validate(read_params(path))
     except ValidationError as error:
         raise InputError("\n".join(f"params.yaml: {_explain(e)}" for e in error.errors())) from None
 

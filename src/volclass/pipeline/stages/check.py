@@ -1,5 +1,6 @@
 """Before any other stage: check the parameters, protect the inputs, and fingerprint the code."""
 
+import time
 from pathlib import Path
 
 from volclass.core.errors import InputError
@@ -31,6 +32,8 @@ def run(project: Project) -> None:
     for stage in (PACKAGE / "pipeline/stages").glob("[a-z]*.py"):
         write_text(fingerprint(f"volclass.pipeline.stages.{stage.stem}"), code / stage.stem)
     params = project.params
+    is_live = any(query.end is None for query in params.downloads.events.values())
+    write_text(str(time.time()) if is_live else "", code / "download_clock")
     for model, settings, sets in [
         ("vit", params.vit, params.ash),
         ("spectrogram", params.spectrogram.network, params.spectrogram.sets),

@@ -13,7 +13,7 @@ from volclass.learn.examples import Examples
 from volclass.learn.settings import XGBoostSettings
 from volclass.pipeline.project import Project
 from volclass.pipeline.split_summary import SplitSummary
-from volclass.pipeline.tree_training import labelled_features
+from volclass.pipeline.training import labelled_features
 
 
 def run(project: Project, name: str) -> None:

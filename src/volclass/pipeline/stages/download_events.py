@@ -1,5 +1,7 @@
 """Fetch a catalogue from an FDSN event service."""
 
+from datetime import UTC, datetime, timedelta
+
 from volclass.core.output import write_table
 from volclass.core.progress import say
 from volclass.pipeline.project import Project
@@ -9,6 +11,7 @@ from volclass.seismic.fdsn_queries import query_events
 def run(project: Project, name: str) -> None:
     asked = project.params.downloads.events[name]
     subset = project.params.catalogues[name].subset
-    events = query_events(asked.service, asked.start, asked.end, subset)
+    end = asked.end or datetime.now(UTC).date() + timedelta(days=1)
+    events = query_events(asked.service, asked.start, end, subset)
     write_table(events.drop(columns="label"), project.set_dir(name, "fdsn") / "events.csv")
     say(f"{name}: {len(events):,} events from {asked.service}.")

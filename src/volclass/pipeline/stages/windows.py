@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from volclass.core.output import write_table
-from volclass.core.progress import progress, say
+from volclass.core.progress import say
 from volclass.pipeline.project import Project
 from volclass.seismic.archive import DAY_S, Archive
 from volclass.seismic.catalogue_windows import EventCuts, cut_events
@@ -21,10 +21,9 @@ def run(project: Project, name: str) -> None:
     events = pd.read_parquet(project.set_dir(name, "catalogue") / "events.parquet")
     stations = pd.read_parquet(project.set_dir(name, "catalogue") / "stations.parquet")
     archive = Archive(project.input_path(params.waveforms))
-    cutting = cut_events(
+    cuts = cut_events(
         events, stations, archive, params.subset.centre, params.nearest, params.window
     )
-    cuts = list(progress(cutting, "Cutting windows", len(events)))
     attempts = _attempts(cuts)
     left_out = pd.DataFrame(
         [

@@ -1,0 +1,59 @@
+"""A scheduled deployment that classifies what is new, and retrains when there are new labels."""
+
+import sys
+from contextlib import redirect_stderr
+from io import StringIO
+
+import volclass  # noqa: F401  Switches telemetry off before Prefect loads.
+
+# isort: split
+from pipeline import ROOT, pipeline
+from prefect import flow, get_run_logger, task
+from prefect.cache_policies import NO_CACHE
+from prefect.states import Completed, Failed, State
+
+from volclass.api import arrivals, survey
+from volclass.pipeline.project import Project
+from volclass.pipeline.survey_folder import begun_surveys
+
+
+@task(cache_policy=NO_CACHE)
+def classify_arrivals(scans: str, events: str) -> None:
+    counts = arrivals.classify_arrivals(ROOT / scans, ROOT / events, ROOT)
+    get_run_logger().info("Classified %(ash)d new scans and %(seismic)d new event files.", counts)
+
+
+@task(cache_policy=NO_CACHE)
+def export_answers() -> None:
+    if begun_surveys(Project(ROOT)):
+        with redirect_stderr(said := StringIO()):
+            survey.export(project=ROOT)
+        get_run_logger().info(said.getvalue())
+
+
+@task(cache_policy=NO_CACHE)
+def record_catalogues() -> None:
+    get_run_logger().info("Recorded %d new catalogue events.", arrivals.record_catalogues(ROOT))
+
+
+@flow(name="volclass-watch")
+def watch(scans: str = "inbox/scans", events: str = "inbox/events") -> State[None]:
+    """No step waits for another to succeed: a bad rating must not keep a scan from its label."""
+    states = [
+        # First, since retraining can take a quarter of an hour.
+        classify_arrivals(scans, events, return_state=True),
+        export_answers(return_state=True),
+        trained := pipeline(return_state=True),
+    ]
+    if trained.is_completed():
+        states.append(record_catalogues(return_state=True))
+    states.append(classify_arrivals(scans, events, return_state=True))
+    if failed := [state.message or "" for state in states if not state.is_completed()]:
+        return Failed(message=" ".join(failed))
+    return Completed()
+
+
+if __name__ == "__main__":
+    every_s, scans, events = sys.argv[1:]
+    parameters = {"scans": scans, "events": events}
+    watch.serve(ROOT.name, interval=float(every_s), limit=1, parameters=parameters)

@@ -1,0 +1,77 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.end_to_end.guides import follow
+from tests.end_to_end.processes import run
+from volclass.api import arrivals
+from volclass.api.models import open_classifier
+from volclass.ash.pictures import encode_picture
+from volclass.demo.particles import draw_particle
+from volclass.demo.scans import compose_scan
+
+
+def write_scan(path, seed):
+    rng = np.random.default_rng(seed)
+    grains = [draw_particle(rng, kind, np.ones(3)) for kind in ["altered", "juvenile"] * 8]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(encode_picture(compose_scan(grains, "white", seed)[0]))
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("petrología 1")
+    for seed in range(3):
+        write_scan(folder / f"scans/day {seed}.png", seed)
+    printed = follow("guide-ash.md", folder, lambda place: ["altered", "juvenile"][place < 0.5])
+    assert "split by sample" in printed and "is the new ash champion" in printed
+    return folder / "my-ash"
+
+
+def test_the_guide_ends_with_a_page_and_a_label_for_each_grain(project):
+    assert len(pd.read_csv(project / "grains.csv")) == 48
+    assert "day 2" in (project / "ash.html").read_text()
+
+
+def test_the_quick_head_scores_a_file_as_it_scored_the_stored_features(project):
+    from volclass.pipeline.frames import item_frames
+    from volclass.pipeline.project import Project
+
+    if not (project / "models/grains/vit/card.json").exists():
+        pytest.skip("the pretrained weights are not here; `volclass weights` fetches them")
+    model = open_classifier("ash", project / "models/grains/vit")
+    items = pd.read_parquet(project / "data/sets/grains/features/items.parquet").head(4)
+    features = pd.read_parquet(project / "data/sets/grains/features/features.parquet").head(4)
+    frames = item_frames(Project(project), "grains", items, model.card.network.size_px)
+    assert len(model.card.features) == 33
+    files = [(project.parent / "grains" / item).read_bytes for item in items["item"]]
+    stored = model.classify_inputs(frames, features[list(model.card.features)].to_numpy())
+    pd.testing.assert_frame_equal(model.classify(files).table, stored.table, check_index_type=False)
+
+
+def test_an_exported_champion_needs_no_project_and_no_weights(project, tmp_path):
+    run(project, "volclass", "export", "ash", tmp_path / "model")
+    bare = {"HF_HOME": str(tmp_path / "empty"), "HF_HUB_CACHE": str(tmp_path / "empty")}
+    command = ["ash", "classify", project.parent / "scans", "--model", "model", "-o", "there.csv"]
+    run(tmp_path, "volclass", *command, env=bare)
+    there, here = pd.read_csv(tmp_path / "there.csv"), pd.read_csv(project / "grains.csv")
+    pd.testing.assert_frame_equal(there.drop(columns="image"), here.drop(columns="image"))
+
+
+def test_each_scan_that_arrives_is_classified_once(project, monkeypatch):
+    write_scan(scan := project / "inbox/scans/new.png", 9)
+    (project / "inbox/scans/broken.tif").write_bytes(b"half a scan")
+    monkeypatch.setattr(arrivals, "SETTLE_S", 3600)
+    assert arrivals.classify_arrivals(project=project)["ash"] == 0
+    monkeypatch.setattr(arrivals, "SETTLE_S", -1)
+    assert arrivals.classify_arrivals(project=project)["ash"] == 1
+    shutil.copy(scan, scan.with_name("copy.png"))
+    (project / "results/grains.csv").unlink()
+    assert arrivals.classify_arrivals(project=project)["ash"] == 0
+    assert len(pd.read_csv(project / "results/grains.csv")) == 16
+    (page,) = set(pd.read_csv(project / "results/componentry.csv")["page"])
+    assert (project / "results" / page).is_file()
+    (problem,) = pd.read_csv(project / "results/problems.csv")["file"]
+    assert problem.endswith("broken.tif")
