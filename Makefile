@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DO_NOT_TRACK := true
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: run test lint install weights lock
+.PHONY: run test bench lint install weights lock
 
 run: install
 	.venv/bin/dvc repro
@@ -11,6 +11,10 @@ run: install
 
 test: .venv/installed-dev weights
 	.venv/bin/pytest --numprocesses 2 --dist loadfile
+
+# ARGS can name parts and real inputs; see docs/performance.md.
+bench: .venv/installed-dev
+	.venv/bin/python -m benchmarks.speed $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .

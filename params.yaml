@@ -70,7 +70,7 @@ vit:
   size_px: 112
   epochs: 2
   batch_size: 16
-  learning_rate: 0.00002
+  learning_rate: 0.00003
 
 spectrogram:
   sets: []
@@ -78,6 +78,7 @@ spectrogram:
     backbone: facebook/dinov2-small
     size_px: 224
     patches: 1
+    head_penalty: 1
     epochs: 0
     augmentation: {turn_deg: 0, flips: false, zoom: 0, exposure: 0, colour_cast: 0}
 

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 import pandas as pd
-from ash_command import timed
+from speed.measure import command
 
 from volclass.api.models import open_classifier
 from volclass.ash.blobs import find_blobs
@@ -73,10 +73,10 @@ def giant(folder, model):
         scan, _ = compose_scan(cut_outs(folder, 200, 0.6, 0) * 10, "uneven", 0, 0.1, 20_000)
         cv2.imwrite(f"{scratch}/giant.tif", scan, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
         del scan
-        command = ["segment", "-o", scratch]
+        arguments = ["segment", "-o", scratch]
         if model:
-            command = ["classify", "--model", model, "-o", f"{scratch}/o.csv"]
-        print(timed("ash", *command, f"{scratch}/giant.tif"))
+            arguments = ["classify", "--model", model, "-o", f"{scratch}/o.csv"]
+        print(command("volclass", "ash", *arguments, f"{scratch}/giant.tif"))
 
 
 def main():
@@ -95,7 +95,7 @@ def main():
         with TemporaryDirectory() as out:
             scan, outputs = options.folder / "unlabelled/pi1_gral_1_b.tif", ["-o", f"{out}/o.csv"]
             page = ["--model", options.model, "--page", f"{out}/page.html"]
-            print("Scan to page:", timed("ash", "classify", scan, *outputs, *page))
+            print("Scan to page:", command("volclass", "ash", "classify", scan, *outputs, *page))
     classifier = options.model and open_classifier("ash", options.model)
     rows = {}
     for seed, case in enumerate(

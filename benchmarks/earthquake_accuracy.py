@@ -14,13 +14,19 @@ from scipy.signal import resample_poly
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 
+from volclass.inference.seismic_inputs import spectrogram_frame
 from volclass.learn.boosting import fit_trees
+from volclass.learn.examples import balanced_weights
 from volclass.learn.settings import XGBoostSettings
 from volclass.learn.splits import assign_folds
+from volclass.learn.vision.head import fit_head
+from volclass.learn.vision.network import Network
+from volclass.learn.vision.weights import fetch_weights
+from volclass.pipeline.params.schema import load_params
 from volclass.seismic.archive import Archive
 from volclass.seismic.catalogue import read_catalogue
 from volclass.seismic.catalogue_windows import cut_events
-from volclass.seismic.event_files import measure_event, read_event
+from volclass.seismic.event_files import cut_event, measure_event, read_event
 from volclass.seismic.settings import StationSettings, SubsetSettings, WindowSettings
 from volclass.seismic.spectra import frequency_index
 from volclass.seismic.station_terms import estimate_station_terms
@@ -29,6 +35,7 @@ from volclass.seismic.subset import subset_events
 from volclass.seismic.window_choice import suggest_window
 
 REDOUBT = SubsetSettings(centre=(60.4852, -152.7438))
+NETWORK = load_params(Path(__file__).parents[1] / "params.yaml").spectrogram.network
 PAPER = WindowSettings()
 
 
@@ -42,6 +49,17 @@ def forest(train: np.ndarray, labels: np.ndarray, test: np.ndarray, seed: int) -
     return RandomForestClassifier(random_state=seed).fit(train, labels).predict(test)
 
 
+def head(train: np.ndarray, labels: np.ndarray, test: np.ndarray, _seed: int) -> np.ndarray:
+    targets = np.eye(labels.max() + 1)[labels]
+    weights = balanced_weights(targets, np.ones(len(train)))
+    return fit_head(train, targets, weights, NETWORK.head_penalty).logits(test).argmax(axis=1)
+
+
+def embedded(contents: list[bytes], window: WindowSettings) -> np.ndarray:
+    frames = [spectrogram_frame(cut_event(c, window), window, NETWORK.size_px) for c in contents]
+    return Network(fetch_weights(NETWORK.backbone, Path()), NETWORK).vectors(frames)
+
+
 def esec(folder: Path) -> None:
     table = pd.read_csv(folder / "labels.csv")
     files = [folder / file for file in table["file"]]
@@ -51,6 +69,7 @@ def esec(folder: Path) -> None:
     labels, classes = pd.factorize(table["label"])
     print(f"ESEC, five folds grouped by site, five shuffles. {window}")
     for name, model, values in [
+        ("Spectrogram network", head, embedded(contents, window)),
         ("XGBoost", boosted, features),
         ("Random forest", forest, features),
         ("XGBoost on the rate alone", boosted, rates),

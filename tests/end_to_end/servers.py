@@ -32,7 +32,18 @@ def postgres():
         create = [tools / "initdb", "--username=volclass", "--auth=trust", "--no-sync", "."]
         run_quietly(create, cwd=folder, user=user, stdout=DEVNULL, check=True)
         start = [tools / "postgres", "-D", ".", "-F", "-h", "127.0.0.1", "-p", port, "-k", ""]
-        ready = [tools / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]
+        ready = [
+            tools / "pg_isready",
+            "-q",
+            "-U",
+            "volclass",
+            "-d",
+            "postgres",
+            "-h",
+            "127.0.0.1",
+            "-p",
+            str(port),
+        ]
         with running(folder, *start, user=user) as server:
             wait_until(lambda: run_quietly(ready).returncode == 0, server)
             yield f"postgresql+psycopg2://volclass@127.0.0.1:{port}/postgres"

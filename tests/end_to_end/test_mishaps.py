@@ -57,7 +57,8 @@ def test_a_full_disk_and_a_crash_spare_the_champion(trained, small_disk):
     run(project, "dvc", "repro", "ash_figures")
     # Enough for DVC's own files, and too little for a model.
     (filler := small_disk / "filler").write_bytes(bytes(shutil.disk_usage(project).free - 400_000))
-    assert "No space left" in run(project, "dvc", "repro", "publish", succeeds=False)
+    stopped = run(project, "dvc", "repro", "publish", succeeds=False)
+    assert "No space left" in stopped or "disk is full" in stopped
     filler.unlink()
     assert precious(project) == before
 

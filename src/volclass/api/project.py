@@ -50,6 +50,7 @@ def init(
         inputs.add_example(example)
     if any(inputs.sections.values()):
         changes = {(key,): section for key, section in inputs.sections.items()}
+        changes["spectrogram", "sets"] = list(inputs.sections["labelled_waveforms"])
     for path in filter(None, [ash, waveforms, labelled_waveforms]):
         if folder.resolve().is_relative_to(Path(path).resolve()):
             raise InputError(f"{folder} lies inside the input {path}. Choose a folder beside it.")

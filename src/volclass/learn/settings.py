@@ -53,17 +53,17 @@ class Grid(Settings):
 
 class VitSettings(Settings):
     backbone: str = "facebook/dinov2-small"
-    size_px: int = Field(224, ge=32, le=1024)
+    size_px: int = Field(280, ge=32, le=1024)
     patches: Share = 0.6
     pooling: Literal["depths", "class_token"] = "depths"
     features: bool = False
     head_first: bool = True
     head_penalty: PositiveFloat = 0.1
-    epochs: NonNegativeInt = 10
+    epochs: NonNegativeInt = 6
     oversample: bool = False
     batch_size: PositiveInt = 16
     optimiser: Optimiser = "adamw"
-    learning_rate: PositiveFloat = 1e-4
+    learning_rate: PositiveFloat = 3e-5
     layer_decay: Share = 0.8
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     augmentation: Augmentation = Augmentation()

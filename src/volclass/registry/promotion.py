@@ -85,6 +85,7 @@ def _register_once(store: Store, candidate: Candidate, run: Run) -> ModelVersion
         run.info.run_id,
         tags | {"preprocessing": candidate.preprocessing},
         description=describe(card),
+        model_id=run.data.tags["model_uri"].removeprefix("models:/"),
     )
 
 

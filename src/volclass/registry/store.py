@@ -79,9 +79,11 @@ class Store:
 @contextmanager
 def open_store(project_root: Path) -> Iterator[Store]:
     """Inside the block, the current folder is the one that the store's paths start from."""
+    # They log the traceback of each error that they raise.
     for noisy in ("mlflow", "alembic"):
-        logging.getLogger(noisy).setLevel(logging.ERROR)
+        logging.getLogger(noisy).setLevel(logging.CRITICAL)
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     root = store_root(project_root).resolve()
     shared = shared_store()
     with chdir(root):
@@ -91,7 +93,7 @@ def open_store(project_root: Path) -> Iterator[Store]:
             mlflow.set_tracking_uri(shared or _uri(root / STORE_FILE))
             yield Store(MlflowClient(), is_local=shared is None)
         except MlflowException as error:
-            raise InputError(f"MLflow: {error.message}") from None
+            raise InputError(f"MLflow: {getattr(error.__cause__, 'orig', error.message)}") from None
         except OperationalError as error:
             raise InputError(f"MLflow's store: {error.orig}") from None
         finally:

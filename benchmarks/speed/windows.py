@@ -1,17 +1,13 @@
-"""Cut, filter, resample and FI from day files, beside ObsPy trace by trace, in CPU time.
-
-Run: python benchmarks/earthquake_windows.py
-"""
+"""Cut, filter, resample and FI from synthetic day files, beside ObsPy trace by trace."""
 
 import tempfile
-import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import obspy
 import pandas as pd
 
+from benchmarks.speed.measure import Row, Timing, timed
 from volclass.demo.volcano import SITES
 from volclass.demo.volcano_signals import LEAD_S, draw_source, seismogram
 from volclass.seismic.archive import Archive
@@ -68,45 +64,20 @@ def plain_chain(trace: obspy.Trace, onset: obspy.UTCDateTime) -> tuple[np.ndarra
     return trace.data, np.log10(amplitudes[100:401].mean() / amplitudes[20:100].mean())
 
 
-def timed(work):
-    started = time.process_time()
-    return work(), time.process_time() - started
-
-
-def compare(folder: Path, days: int) -> dict[str, float]:
+def compare(folder: Path, days: int):
     onsets = write_archive(folder, days)
-    some, scale = onsets[:TIMED_EVENTS], len(onsets) / TIMED_EVENTS
-    file = day_file(folder, START)
-    plain_chain(obspy.read(file)[0], some[0])
-    (day,), reading_s = timed(lambda: obspy.read(file))
-    plain, chain_s = timed(lambda: [plain_chain(day, onset) for onset in some])
-    _, seeking_s = timed(lambda: [obspy.read(file, starttime=t - 11, endtime=t + 30) for t in some])
-    (samples, indices), our_s = timed(lambda: ours(folder, "picks.csv"))
-    _, picking_s = timed(lambda: ours(folder, "triggers.csv"))
+    (day,), reading = timed(lambda: obspy.read(day_file(folder, START)), 2)
+    plain, chain = timed(lambda: [plain_chain(day, onset) for onset in onsets[:TIMED_EVENTS]], 2)
+    (samples, indices), timing = timed(lambda: ours(folder, "picks.csv"), 2)
     errors = [np.std(samples[n] - data) / np.std(data) for n, (data, _) in enumerate(plain)]
     assert max(errors) < 0.01
     np.testing.assert_allclose(indices[:TIMED_EVENTS], [index for _, index in plain], atol=0.005)
-    tracemalloc.start()
-    ours(folder, "picks.csv")
-    peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
-    once_s = chain_s * scale + reading_s * days
-    return {
-        "events": len(onsets),
-        "ObsPy, read per event (s)": (chain_s + seeking_s) * scale,
-        "ObsPy, day read once (s)": once_s,
-        "volclass (s)": our_s,
-        "ratio to read once": once_s / our_s,
-        "volclass, picking too (s)": picking_s,
-        "worst RMS difference (%)": 100 * max(errors),
-        "peak (MB)": peak_mb,
-    }
+    theirs = Timing(chain.seconds * len(onsets) / TIMED_EVENTS + reading.seconds * days, 0)
+    size, baseline = f"{len(onsets):,} events", "ObsPy, each day read once (scaled)"
+    return Row("Cut, filter, resample and FI", size, timing, baseline, theirs, 10)
 
 
-if __name__ == "__main__":
-    rows = []
-    for days in (1, 10):
+def rows(_):
+    for days in (10, 100):
         with tempfile.TemporaryDirectory() as folder:
-            rows.append(compare(Path(folder), days))
-    print(f"Synthetic 100 Hz day files. ObsPy is timed on {TIMED_EVENTS} events and scaled.")
-    print(pd.DataFrame(rows).set_index("events").T.round(2).to_string())
+            yield compare(Path(folder), days)

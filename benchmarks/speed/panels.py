@@ -1,17 +1,13 @@
-"""Questionnaire panels, beside a new matplotlib figure for each, in CPU time.
-
-Run: python benchmarks/earthquake_panels.py
-"""
+"""Questionnaire panels of synthetic events, beside a new matplotlib figure for each."""
 
 import io
-import resource
-import time
+from functools import partial
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
+from benchmarks.speed.measure import Row, timed
 from volclass.demo.volcano import SITES
 from volclass.demo.volcano_signals import LEAD_S, draw_source, seismogram
 from volclass.report.event_panel import EventPainter
@@ -45,29 +41,17 @@ def new_figure(cut: Window) -> bytes:
     return buffer.getvalue()
 
 
-def compare(count: int) -> dict[str, float]:
+def paint(cuts):
+    return list(map(EventPainter(WINDOW).main, cuts))
+
+
+def rows(_):
     rng = np.random.default_rng(0)
-    cuts = [event(rng) for _ in range(count)]
-    new_figure(cuts[0])
-    started = time.process_time()
-    plain = [new_figure(cut) for cut in cuts[:TIMED_PANELS]]
-    plain_s = (time.process_time() - started) * count / TIMED_PANELS
-    started = time.process_time()
-    painter = EventPainter(WINDOW)
-    panels = [painter.main(cut) for cut in cuts]
-    our_s = time.process_time() - started
-    assert Image.open(io.BytesIO(panels[0])).size == Image.open(io.BytesIO(plain[0])).size
-    assert panels[-1] == EventPainter(WINDOW).main(cuts[-1])
-    return {
-        "panels": count,
-        "new figures (s)": plain_s,
-        "volclass (s)": our_s,
-        "ratio": plain_s / our_s,
-        "kB a panel": np.mean(list(map(len, panels))) / 1000,
-        "process peak (MB)": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
-    }
-
-
-if __name__ == "__main__":
-    print(f"Synthetic events. New figures are timed on {TIMED_PANELS} and scaled.")
-    print(pd.DataFrame([compare(80), compare(800)]).round(1).to_string(index=False))
+    cuts = [event(rng) for _ in range(800)]
+    plain, theirs = timed(lambda: list(map(new_figure, cuts[:TIMED_PANELS])), 2)
+    for count in (80, 800):
+        panels, ours = timed(partial(paint, cuts[:count]))
+        assert Image.open(io.BytesIO(panels[0])).size == Image.open(io.BytesIO(plain[0])).size
+        assert panels[-1:] == paint([cuts[count - 1]])
+        scaled = theirs.scaled(count / TIMED_PANELS)
+        yield Row("Questionnaire panels", str(count), ours, "A figure each (scaled)", scaled, 3)

@@ -1,0 +1,39 @@
+"""python -m benchmarks.speed [--ash FOLDER] [--ratings FILE] [--model FOLDER] [PART...]"""
+
+import argparse
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.speed.measure import run_part
+from benchmarks.speed.table import write_rows
+from volclass.demo.particles import write_particles
+
+PARTS = [
+    *("features", "champion", "inference", "comparison", "agreement", "windows"),
+    *("catalogue", "panels", "commands", "demo"),
+]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--ash", type=Path, help="labelled ash; by default, synthetic particles")
+    parser.add_argument("--ratings", type=Path, help="from 0 to 100; by default, synthetic ones")
+    parser.add_argument("--model", type=Path, help="by default, the one that `champion` trains")
+    inputs = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        inputs.scratch = Path(scratch)
+        inputs.model = (inputs.model or inputs.scratch / "model").resolve()
+        if inputs.ash is None:
+            write_particles(ash := inputs.scratch / "synthetic", 500, 2027)
+        inputs.ash = inputs.ash.resolve() if inputs.ash else ash
+        for part in inputs.parts or PARTS:
+            # A process for each part, so that none inherits another's memory.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                write_rows(process.submit(run_part, part, inputs).result())
+
+
+if __name__ == "__main__":
+    main()

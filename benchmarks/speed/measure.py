@@ -1,0 +1,77 @@
+"""Wall time and peak memory."""
+
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+import psutil
+
+BIN = Path(sys.executable).parent
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    peak_mb: float
+
+    def scaled(self, factor):
+        return Timing(self.seconds * factor, self.peak_mb)
+
+
+@dataclass(frozen=True)
+class Row:
+    """The target is a `ratio` to the baseline, or a `limit_s`."""
+
+    work: str
+    size: str
+    ours: Timing
+    baseline: str = ""
+    theirs: Timing | None = None
+    ratio: float | None = None
+    limit_s: float | None = None
+
+
+def run_part(name, inputs):
+    return list(import_module(f"benchmarks.speed.{name}").rows(inputs))
+
+
+def timed(work, repeats=1, own_memory=True):
+    """What `work` gives, with its least time and the most memory that it and its children held."""
+    me, peaks, done, times = psutil.Process(), [0], threading.Event(), []
+
+    def sample():
+        with suppress(psutil.Error):
+            processes = me.children(recursive=True) + [me] * own_memory
+            peaks.append(sum(process.memory_info().rss for process in processes))
+
+    def watch():
+        while not done.wait(min(0.5, 0.03 * len(peaks))):
+            sample()
+
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        for _ in range(repeats):
+            started = time.perf_counter()
+            result = work()
+            times.append(time.perf_counter() - started)
+        sample()
+    finally:
+        done.set()
+        watcher.join()
+    return result, Timing(min(times), max(peaks) / 1e6)
+
+
+def command(program, *arguments, folder=None, repeats=1):
+    """The `Timing` of a program in this environment, from start to exit."""
+
+    def run():
+        line = list(map(str, [BIN / program, *arguments]))
+        done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    return timed(run, repeats, own_memory=False)[1]
