@@ -15,12 +15,12 @@ import pandas as pd
 from volclass.demo.raters import simulate_ratings
 from volclass.demo.volcano import write_volcano
 from volclass.labels.ratings import Ratings
-from volclass.pipeline.label_trial import run_trial
+from volclass.pipeline.modelling.label_trial import run_trial
+from volclass.pipeline.modelling.rater_labels import RaterLabels
 from volclass.pipeline.params.trials import LabelTrialParams
 from volclass.pipeline.project import Project
-from volclass.pipeline.rater_labels import RaterLabels
 from volclass.pipeline.stages import catalogue, event_features, windows
-from volclass.pipeline.survey_items import read_measured
+from volclass.pipeline.surveys.items import read_measured
 
 ROOT = Path(__file__).parents[1]
 VOLCANO = "demo-volcano"

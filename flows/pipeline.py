@@ -15,7 +15,7 @@ from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from volclass.core.parallel import available_cores
-from volclass.pipeline.graph import reproduce_stage, stage_graph, stale_stages
+from volclass.pipeline.operations.graph import reproduce_stage, stage_graph, stale_stages
 from volclass.pipeline.project import Project
 from volclass.pipeline.scores import score_table
 

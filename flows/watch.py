@@ -14,7 +14,7 @@ from prefect.states import Completed, Failed, State
 
 from volclass.api import arrivals, survey
 from volclass.pipeline.project import Project
-from volclass.pipeline.survey_folder import begun_surveys
+from volclass.pipeline.surveys.folder import begun_surveys
 
 
 @task(cache_policy=NO_CACHE)

@@ -36,7 +36,7 @@ def test_the_guide_ends_with_a_page_and_a_label_for_each_grain(project):
 
 
 def test_the_quick_head_scores_a_file_as_it_scored_the_stored_features(project):
-    from volclass.pipeline.frames import item_frames
+    from volclass.pipeline.items.frames import item_frames
     from volclass.pipeline.project import Project
 
     if not (project / "models/grains/vit/card.json").exists():

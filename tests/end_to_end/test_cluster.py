@@ -15,7 +15,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
 from volclass.demo.particles import write_particles
 from volclass.demo.volcano import write_volcano
-from volclass.pipeline.stage_runner import run_stage
+from volclass.pipeline.operations.stage_runner import run_stage
 from volclass.seismic import catalogue_windows
 
 STAGES = [

@@ -6,7 +6,7 @@ import pytest
 from volclass.ash import features
 from volclass.core.errors import InputError
 from volclass.demo.particles import write_particles
-from volclass.pipeline.ash_views import ash_views
+from volclass.pipeline.items.ash_views import ash_views
 from volclass.pipeline.sections.ash import section
 from volclass.pipeline.stages import ash_features, ash_index
 from volclass.report.page import render_page

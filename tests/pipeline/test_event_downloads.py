@@ -10,10 +10,13 @@ from obspy.core.inventory import Channel, Inventory, Network, Station
 from tests.seismic.fdsn_server import Service, serving
 from tests.seismic.signals import START, event_trace
 from volclass.core.errors import InputError
-from volclass.pipeline.event_views import event_views
+from volclass.pipeline.items.event_views import event_views
+from volclass.pipeline.params.editing import set_params
 from volclass.pipeline.params.ruapehu import ruapehu_params
+from volclass.pipeline.project import Project
 from volclass.pipeline.stages import (
     catalogue,
+    check,
     download_events,
     download_stations,
     download_waveforms,
@@ -126,3 +129,19 @@ def test_a_query_crosses_the_date_line():
         subset = SubsetSettings(centre=(-16.8, 179.99))
         found = query_events(url, date(2015, 1, 1), date(2016, 1, 1), subset)
     assert list(found["event"]) == ["2015p000", "2015p001"]
+
+
+def test_a_query_without_an_end_is_stale_at_every_run_and_reaches_today(geonet, project):
+    def clock():
+        check.run(Project(project.root))
+        return (project.state_dir / "code/download_clock").read_text()
+
+    assert clock() == clock()
+    query = {"service": geonet.url, "start": (UTCDateTime() - 86400).date}
+    set_params(project.root, {("downloads", "events", "ruapehu"): query})
+    assert clock() != clock()
+    geonet.events.append(quake(999, UTCDateTime()))
+    download_events.run(Project(project.root), "ruapehu")
+    assert list(pd.read_csv(project.set_dir("ruapehu", "fdsn") / "events.csv")["event"]) == [
+        "2015p999"
+    ]

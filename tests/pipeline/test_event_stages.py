@@ -13,8 +13,8 @@ from volclass.core.output import write_table
 from volclass.demo.volcano import CLASSES, SUMMIT, write_volcano
 from volclass.learn.boosting import fit_trees
 from volclass.learn.settings import XGBoostSettings
-from volclass.pipeline.event_views import event_views
-from volclass.pipeline.event_windows import item_windows
+from volclass.pipeline.items.event_views import event_views
+from volclass.pipeline.items.event_windows import item_windows
 from volclass.pipeline.sections import catalogue as catalogue_section
 from volclass.pipeline.sections import waveforms as waveforms_section
 from volclass.pipeline.stages import batches, catalogue, event_features, waveform_features, windows

@@ -1,9 +1,9 @@
 import pytest
 
 from volclass.core.errors import InputError
+from volclass.pipeline.operations.scaffold import copy_template
 from volclass.pipeline.params.editing import set_param
 from volclass.pipeline.params.schema import load_params
-from volclass.pipeline.scaffold import copy_template
 from volclass.pipeline.stages import check
 
 

@@ -4,7 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.survey.support import CLASSES, add_round, app_of, begin, exported, png
-from volclass.pipeline.survey_folder import Survey
+from volclass.pipeline.surveys.folder import Survey
 from volclass.survey.quick_app import quick_app
 from volclass.survey.store import open_store
 

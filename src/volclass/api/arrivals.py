@@ -13,7 +13,7 @@ from volclass.core.items import Kind
 from volclass.core.tables import read_table
 from volclass.inference.card import SYNTHETIC_WARNING
 from volclass.inference.classifier import Classifier
-from volclass.pipeline.ledger import Ledger, open_ledger
+from volclass.pipeline.operations.ledger import Ledger, open_ledger
 from volclass.pipeline.project import Project
 
 SETTLE_S = 5

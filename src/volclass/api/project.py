@@ -7,12 +7,12 @@ from typing import Any
 
 from volclass.core.errors import InputError
 from volclass.core.progress import say
-from volclass.pipeline.flow_runner import prefect_server, run_flow
-from volclass.pipeline.new_inputs import Inputs
+from volclass.pipeline.operations.flow_runner import prefect_server, run_flow
+from volclass.pipeline.operations.new_inputs import Inputs
+from volclass.pipeline.operations.scaffold import check_vacant, commit_template, copy_template
 from volclass.pipeline.params.editing import set_params
 from volclass.pipeline.params.presets import Preset, preset_changes
 from volclass.pipeline.project import Project
-from volclass.pipeline.scaffold import check_vacant, commit_template, copy_template
 
 
 def init(
@@ -107,14 +107,14 @@ def watch(
 
 def update(project: Path | None = None) -> list[str]:
     """Bring the pipeline's files up to the installed version, and say what changed."""
-    from volclass.pipeline.updating import update_project
+    from volclass.pipeline.operations.updating import update_project
 
     return update_project(Project.find(project).root)
 
 
 def share(project: Path | None = None) -> list[Path]:
     """Copy the inputs and surveys into the project, and give the folders that DVC now tracks."""
-    from volclass.pipeline.sharing import share_project
+    from volclass.pipeline.operations.sharing import share_project
 
     return share_project(Project.find(project))
 

@@ -9,11 +9,11 @@ import pandas as pd
 from volclass.core.errors import InputError
 from volclass.core.output import check_output, write_table
 from volclass.core.progress import say
-from volclass.pipeline import survey_rounds as rounds
 from volclass.pipeline.params.batches import BatchParams
 from volclass.pipeline.project import Project
-from volclass.pipeline.survey_folder import Survey, begun_surveys, choose_data_set
-from volclass.pipeline.survey_studies import (
+from volclass.pipeline.surveys import rounds
+from volclass.pipeline.surveys.folder import Survey, begun_surveys, choose_data_set
+from volclass.pipeline.surveys.studies import (
     IMPORTED,
     StudyFile,
     import_batch,

@@ -32,7 +32,7 @@ def predict_items(project: Project, name: str) -> pd.DataFrame:
         raise InputError(reason)
 
     from volclass.inference.classifier import Classifier
-    from volclass.pipeline.frames import item_frames
+    from volclass.pipeline.items.frames import item_frames
     from volclass.registry.store import open_store
 
     with open_store(project.root) as store:

@@ -9,9 +9,9 @@ from volclass.core.items import Kind
 from volclass.core.progress import say
 from volclass.inference.card import Card
 from volclass.pipeline.fingerprint import fingerprint
-from volclass.pipeline.model_folders import figures_dir
+from volclass.pipeline.modelling.folders import figures_dir
+from volclass.pipeline.modelling.split_summary import SplitSummary
 from volclass.pipeline.project import Project
-from volclass.pipeline.split_summary import SplitSummary
 from volclass.registry.contest import best_on_validation
 from volclass.registry.location import in_experiment
 from volclass.registry.promotion import challenge

@@ -5,7 +5,7 @@ import pandas as pd
 from volclass.inference.card import Card
 from volclass.inference.description import f1_with_limits
 from volclass.pipeline.champion import published_champions
-from volclass.pipeline.model_folders import trained_folders
+from volclass.pipeline.modelling.folders import trained_folders
 from volclass.pipeline.project import Project
 
 _HEADINGS = {

@@ -1,7 +1,7 @@
 """What a run prints when it ends."""
 
 from volclass.pipeline.champion import published_champions
-from volclass.pipeline.model_folders import SKIPPED_FILE, model_folders
+from volclass.pipeline.modelling.folders import SKIPPED_FILE, model_folders
 from volclass.pipeline.project import Project
 from volclass.pipeline.scores import score_table
 

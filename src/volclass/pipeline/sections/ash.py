@@ -3,7 +3,7 @@
 import pandas as pd
 
 from volclass.ash.componentry import grain_numbers, labelled_componentry
-from volclass.pipeline.ash_views import ash_views
+from volclass.pipeline.items.ash_views import ash_views
 from volclass.pipeline.project import Project
 from volclass.report.ash_shares import RECYCLED_NOTE, overview_blocks, sample_blocks
 from volclass.report.page import (

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from volclass.core.files import read_json
+from volclass.pipeline.modelling.split_summary import SplitSummary
 from volclass.pipeline.project import Project
-from volclass.pipeline.split_summary import SplitSummary
 from volclass.report.comparison import (
     NAMES,
     STRATEGIES,

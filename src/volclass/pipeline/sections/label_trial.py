@@ -3,7 +3,7 @@
 import pandas as pd
 
 from volclass.core.files import read_json
-from volclass.pipeline.label_trial_summary import TrialSummary, verdicts
+from volclass.pipeline.modelling.label_trial_summary import TrialSummary, verdicts
 from volclass.pipeline.project import Project
 from volclass.report.label_trial import ARMS, METRICS, differences_figure
 from volclass.report.page import Block, DataTable, Folded, Heading, Paragraph, Picture, Section

@@ -8,15 +8,15 @@ from volclass.core.files import read_json
 from volclass.inference.card import TRIALS_FILE, Card
 from volclass.inference.description import GROUPING
 from volclass.pipeline.champion import published_champions
-from volclass.pipeline.model_folders import (
+from volclass.pipeline.modelling.folders import (
     SKIPPED_FILE,
     figures_dir,
     model_folders,
     trained_folders,
 )
+from volclass.pipeline.modelling.split_summary import SplitSummary
 from volclass.pipeline.project import Project
 from volclass.pipeline.scores import score_table
-from volclass.pipeline.split_summary import SplitSummary
 from volclass.report.page import (
     Block,
     DataTable,

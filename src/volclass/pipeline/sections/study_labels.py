@@ -5,10 +5,10 @@ import pandas as pd
 
 from volclass.core.labelled import match_names
 from volclass.labels.ratings import Ratings
+from volclass.pipeline.items.views import item_views
 from volclass.pipeline.params.ratings import NO_DATA_SET
 from volclass.pipeline.project import Project
 from volclass.pipeline.studies import read_result
-from volclass.pipeline.views import item_views
 from volclass.report.page import Block, DataTable, Folded, Gallery, Heading, Paragraph, Picture
 from volclass.report.soft_labels import label_heatmap, label_histograms
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from volclass.core.tables import read_table
-from volclass.pipeline.event_windows import item_windows
+from volclass.pipeline.items.event_windows import item_windows
 from volclass.pipeline.project import Project
 from volclass.report.event_figures import index_histogram
 from volclass.report.event_panel import EventPainter

@@ -5,8 +5,8 @@ import pandas as pd
 from volclass.ash.features import image_features, measure_images
 from volclass.core.output import write_table
 from volclass.core.progress import say
-from volclass.pipeline.ash_images import project_images
-from volclass.pipeline.item_cache import item_cache
+from volclass.pipeline.items.ash_images import project_images
+from volclass.pipeline.items.cache import item_cache
 from volclass.pipeline.project import Project
 
 _NAMED_PROBLEMS = 10

@@ -13,8 +13,8 @@ from volclass.core.output import write_table
 from volclass.core.parallel import map_items
 from volclass.core.progress import say
 from volclass.core.tables import heading_key
-from volclass.pipeline.ash_images import set_folders
 from volclass.pipeline.expectations import validate
+from volclass.pipeline.items.ash_images import set_folders
 from volclass.pipeline.project import Project
 
 

@@ -3,7 +3,7 @@
 from volclass.core.output import write_table
 from volclass.core.progress import say
 from volclass.pipeline.project import Project
-from volclass.pipeline.survey_items import distinct_items, read_measured
+from volclass.pipeline.surveys.items import distinct_items, read_measured
 from volclass.survey.batches import stratified_batches, stratifier
 
 

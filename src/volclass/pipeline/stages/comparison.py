@@ -11,9 +11,9 @@ from volclass.learn.comparison.protocol import compare, search_unit, summarise_r
 from volclass.learn.comparison.search import TRIAL_COLUMNS, best_trials
 from volclass.learn.examples import Examples
 from volclass.learn.settings import XGBoostSettings
+from volclass.pipeline.modelling.split_summary import SplitSummary
+from volclass.pipeline.modelling.training import labelled_features
 from volclass.pipeline.project import Project
-from volclass.pipeline.split_summary import SplitSummary
-from volclass.pipeline.training import labelled_features
 
 
 def run(project: Project, name: str) -> None:

@@ -5,7 +5,7 @@ import pandas as pd
 from volclass.core.files import content_hash
 from volclass.core.output import write_table
 from volclass.core.progress import say
-from volclass.pipeline.event_windows import stored_windows
+from volclass.pipeline.items.event_windows import stored_windows
 from volclass.pipeline.project import Project
 from volclass.seismic.features import FEATURE_NAMES, measure_windows
 from volclass.seismic.station_terms import combine_stations, estimate_station_terms

@@ -1,7 +1,7 @@
 """Draw each model's figures once, for MLflow and the report alike."""
 
 from volclass.core.files import write_json
-from volclass.pipeline.model_folders import figures_dir, trained_folders
+from volclass.pipeline.modelling.folders import figures_dir, trained_folders
 from volclass.pipeline.project import Project
 
 
@@ -10,7 +10,7 @@ def run(project: Project, name: str) -> None:
     if not (folders := trained_folders(project, name)):
         return
 
-    from volclass.pipeline.model_figures import model_figures, write_suspect_labels
+    from volclass.pipeline.modelling.figures import model_figures, write_suspect_labels
 
     for folder in folders:
         target, figures = figures_dir(project, folder), dict(model_figures(project, folder))

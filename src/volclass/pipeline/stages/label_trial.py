@@ -6,14 +6,14 @@ from volclass.core.files import write_json
 from volclass.core.labelled import match_names
 from volclass.core.output import write_table
 from volclass.core.progress import say
-from volclass.pipeline.label_trial import Trial, run_trial
-from volclass.pipeline.label_trial_summary import verdicts
+from volclass.pipeline.modelling.label_trial import Trial, run_trial
+from volclass.pipeline.modelling.label_trial_summary import verdicts
+from volclass.pipeline.modelling.rater_labels import RaterLabels
 from volclass.pipeline.params.ratings import NO_DATA_SET
 from volclass.pipeline.project import Project
-from volclass.pipeline.rater_labels import RaterLabels
 from volclass.pipeline.studies import study_ratings
-from volclass.pipeline.survey_identity import reassigned_items
-from volclass.pipeline.survey_items import read_measured
+from volclass.pipeline.surveys.identity import reassigned_items
+from volclass.pipeline.surveys.items import read_measured
 
 
 def run(project: Project, name: str) -> None:

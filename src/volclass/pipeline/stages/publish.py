@@ -5,7 +5,7 @@ return at once, without importing MLflow, when neither the models nor the store 
 """
 
 from volclass.core.files import folder_hash, read_json, write_json
-from volclass.pipeline.model_folders import trained_folders
+from volclass.pipeline.modelling.folders import trained_folders
 from volclass.pipeline.project import Project
 from volclass.registry.location import STORE_FILE, in_experiment, shared_store
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from volclass.core.files import write_json, write_text
 from volclass.core.progress import say
-from volclass.pipeline.model_folders import trained_folders
+from volclass.pipeline.modelling.folders import trained_folders
 from volclass.pipeline.project import Project
 from volclass.pipeline.scores import dvc_metrics
 from volclass.pipeline.sections import models

@@ -1,7 +1,7 @@
 """Train a pretrained network on the spectrograms of events."""
 
-from volclass.pipeline.event_frames import event_frames
-from volclass.pipeline.network_stage import run_network_stage
+from volclass.pipeline.items.event_frames import event_frames
+from volclass.pipeline.modelling.network_stage import run_network_stage
 from volclass.pipeline.project import Project
 
 

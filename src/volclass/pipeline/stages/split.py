@@ -6,10 +6,10 @@ from volclass.core.files import content_hash
 from volclass.core.progress import say
 from volclass.learn.examples import Examples
 from volclass.learn.splits import MIN_GROUPS, assign_folds, assign_roles
-from volclass.pipeline.grouping import group_items
-from volclass.pipeline.labelling import Labels, join_labels
+from volclass.pipeline.modelling.grouping import group_items
+from volclass.pipeline.modelling.labelling import Labels, join_labels
+from volclass.pipeline.modelling.split_summary import SplitSummary
 from volclass.pipeline.project import Project
-from volclass.pipeline.split_summary import SplitSummary
 
 MIN_ITEMS = 10
 

@@ -1,7 +1,7 @@
 """Tune a pretrained network on the pictures of grains."""
 
-from volclass.pipeline.ash_frames import ash_frames
-from volclass.pipeline.network_stage import run_network_stage
+from volclass.pipeline.items.ash_frames import ash_frames
+from volclass.pipeline.modelling.network_stage import run_network_stage
 from volclass.pipeline.project import Project
 
 

@@ -12,7 +12,7 @@ from volclass.core.labelled import find_labels_table, index_folder
 from volclass.core.output import write_table
 from volclass.core.progress import say
 from volclass.pipeline.expectations import validate
-from volclass.pipeline.item_cache import item_cache
+from volclass.pipeline.items.cache import item_cache
 from volclass.pipeline.project import Project
 from volclass.seismic.event_files import find_event_files, measure_event, read_event_bytes
 from volclass.seismic.features import FEATURE_NAMES

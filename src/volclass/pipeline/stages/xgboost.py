@@ -1,8 +1,8 @@
 """Cross-validate XGBoost on the features, and refit it on everything."""
 
-from volclass.pipeline.model_folders import skip_model
+from volclass.pipeline.modelling.folders import skip_model
+from volclass.pipeline.modelling.split_summary import SplitSummary
 from volclass.pipeline.project import Project
-from volclass.pipeline.split_summary import SplitSummary
 
 
 def run(project: Project, name: str) -> None:
@@ -10,6 +10,6 @@ def run(project: Project, name: str) -> None:
     if obstacle := SplitSummary.load(project, name).obstacle:
         return skip_model(folder, obstacle)
 
-    from volclass.pipeline.tree_training import train_trees
+    from volclass.pipeline.modelling.tree_training import train_trees
 
     return train_trees(project, name, folder)

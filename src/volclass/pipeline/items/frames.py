@@ -8,9 +8,9 @@ from volclass.pipeline.project import Project
 
 def item_frames(project: Project, name: str, items: pd.DataFrame, size_px: int) -> Frames:
     if project.kind(name) == "ash":
-        from volclass.pipeline.ash_frames import ash_frames
+        from volclass.pipeline.items.ash_frames import ash_frames
 
         return ash_frames(project, name, items, size_px)
-    from volclass.pipeline.event_frames import event_frames
+    from volclass.pipeline.items.event_frames import event_frames
 
     return event_frames(project, name, items, size_px)

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from volclass.pipeline.ledger import open_ledger
+from volclass.pipeline.operations.ledger import open_ledger
 
 
 def test_of_two_runs_only_the_first_enters_an_item(tmp_path):

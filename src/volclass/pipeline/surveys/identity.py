@@ -12,7 +12,7 @@ import pandas as pd
 from volclass.core.files import read_json
 from volclass.pipeline.params.ratings import NO_DATA_SET
 from volclass.pipeline.project import Project
-from volclass.pipeline.survey_items import is_measured, read_measured
+from volclass.pipeline.surveys.items import is_measured, read_measured
 
 # A relocation moves an origin time by less than this.
 SAME_EVENT_S = 2

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from volclass.core.files import write_text
-from volclass.pipeline.grouping import group_items
-from volclass.pipeline.labelling import join_labels
+from volclass.pipeline.modelling.grouping import group_items
+from volclass.pipeline.modelling.labelling import join_labels
 
 ITEMS = pd.DataFrame(
     {"item": ["x/a.png", "x/b.png", "y/c.png", "d.png"], "label": ["x", "x", "y", ""]}

@@ -8,10 +8,10 @@ import pandas as pd
 from volclass.learn.examples import view_weights
 from volclass.learn.label_trial import Arms, out_of_fold_logits, score_arms
 from volclass.learn.splits import assign_folds
-from volclass.pipeline.grouping import group_items
-from volclass.pipeline.label_trial_summary import TrialSummary
+from volclass.pipeline.modelling.grouping import group_items
+from volclass.pipeline.modelling.label_trial_summary import TrialSummary
+from volclass.pipeline.modelling.rater_labels import RaterLabels
 from volclass.pipeline.params.schema import Params
-from volclass.pipeline.rater_labels import RaterLabels
 
 MIN_AUDITED = 20
 # A bootstrap of fewer groups than this gives limits that are far too narrow.

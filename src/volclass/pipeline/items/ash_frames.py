@@ -12,8 +12,8 @@ from volclass.ash.sources import ImageFile
 from volclass.core.cache import cached
 from volclass.core.parallel import spread
 from volclass.learn.vision.frames import Frames, pack_frame
-from volclass.pipeline.ash_images import project_images
-from volclass.pipeline.item_cache import item_cache
+from volclass.pipeline.items.ash_images import project_images
+from volclass.pipeline.items.cache import item_cache
 from volclass.pipeline.project import Project
 
 

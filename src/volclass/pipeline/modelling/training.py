@@ -15,8 +15,8 @@ from volclass.learn.evaluation import Evaluation
 from volclass.learn.examples import Examples
 from volclass.learn.held_out import score_splits
 from volclass.learn.novelty import fit_familiarity
+from volclass.pipeline.modelling.split_summary import SplitSummary
 from volclass.pipeline.project import Project
-from volclass.pipeline.split_summary import SplitSummary
 
 CHEAP_CROSS_VALIDATIONS = ("cv", "grain_cv")
 

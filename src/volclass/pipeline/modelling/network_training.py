@@ -25,9 +25,13 @@ from volclass.learn.vision.hardware import best_device, native_precision
 from volclass.learn.vision.network import Network
 from volclass.learn.vision.recipe import Recipe
 from volclass.pipeline.fingerprint import fingerprint
-from volclass.pipeline.model_folders import ATTENTION_FILE
+from volclass.pipeline.modelling.folders import ATTENTION_FILE
+from volclass.pipeline.modelling.training import (
+    CHEAP_CROSS_VALIDATIONS,
+    finish_model,
+    labelled_features,
+)
 from volclass.pipeline.project import Project
-from volclass.pipeline.training import CHEAP_CROSS_VALIDATIONS, finish_model, labelled_features
 
 _ATTENTION_ITEMS = 12
 

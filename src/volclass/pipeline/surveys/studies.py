@@ -16,8 +16,8 @@ from volclass.core.tables import read_table
 from volclass.pipeline.params.editing import set_param
 from volclass.pipeline.params.ratings import NO_DATA_SET, Study
 from volclass.pipeline.project import Project
-from volclass.pipeline.survey_folder import Survey
-from volclass.pipeline.survey_identity import (
+from volclass.pipeline.surveys.folder import Survey
+from volclass.pipeline.surveys.identity import (
     current_names,
     identities,
     record_path,

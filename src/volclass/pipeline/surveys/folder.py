@@ -8,7 +8,7 @@ from volclass.core.errors import InputError
 from volclass.core.progress import say
 from volclass.pipeline.params.batches import BatchParams
 from volclass.pipeline.project import Project
-from volclass.pipeline.survey_items import read_measured
+from volclass.pipeline.surveys.items import read_measured
 from volclass.survey.answers import rated_classes
 from volclass.survey.frozen import batch_sizes
 from volclass.survey.questionnaire import Questionnaire, read_questionnaire, write_questionnaire

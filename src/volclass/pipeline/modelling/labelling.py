@@ -9,7 +9,7 @@ from volclass.core.errors import InputError
 from volclass.core.labelled import match_names
 from volclass.core.tables import read_table
 from volclass.pipeline.project import Project
-from volclass.pipeline.survey_identity import reassigned_items
+from volclass.pipeline.surveys.identity import reassigned_items
 
 _COLUMN_NAMES = {"label", "unfamiliar", "warning", "item", "image", "event"}
 

@@ -10,9 +10,13 @@ from volclass.learn.boosting import BoostedTrees, fit_trees
 from volclass.learn.evaluation import evaluate
 from volclass.learn.examples import Examples, view_weights
 from volclass.learn.importance import permutation_importance
-from volclass.pipeline.model_folders import EXPLANATIONS_FILE
+from volclass.pipeline.modelling.folders import EXPLANATIONS_FILE
+from volclass.pipeline.modelling.training import (
+    CHEAP_CROSS_VALIDATIONS,
+    finish_model,
+    labelled_features,
+)
 from volclass.pipeline.project import Project
-from volclass.pipeline.training import CHEAP_CROSS_VALIDATIONS, finish_model, labelled_features
 
 _EXPLAINED_ITEMS = 1000
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from volclass.inference.seismic_inputs import spectrogram_frame
 from volclass.learn.vision.frames import Frames, pack_frame
-from volclass.pipeline.event_windows import item_windows
+from volclass.pipeline.items.event_windows import item_windows
 from volclass.pipeline.project import Project
 
 

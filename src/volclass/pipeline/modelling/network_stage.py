@@ -12,9 +12,9 @@ from volclass.learn.examples import Examples
 from volclass.learn.settings import VitSettings
 from volclass.learn.vision.frames import Frames
 from volclass.learn.vision.weights import MissingWeights, local_weights
-from volclass.pipeline.model_folders import skip_model
+from volclass.pipeline.modelling.folders import skip_model
+from volclass.pipeline.modelling.split_summary import SplitSummary
 from volclass.pipeline.project import Project
-from volclass.pipeline.split_summary import SplitSummary
 
 _SEEN_FILE = "seen.parquet"
 
@@ -45,7 +45,7 @@ def run_network_stage(
     if not {"validation", "test"} <= set(examples.items["role"][examples.truth.any(axis=1)]):
         return skip_model(folder, f"{settings.backbone} was trained on the held-out items.")
 
-    from volclass.pipeline.network_training import train_network
+    from volclass.pipeline.modelling.network_training import train_network
 
     frames = load_frames(project, name, examples.items, settings.size_px)
     train_network(project, folder, examples, frames, candidates)

@@ -11,9 +11,9 @@ def item_views(
 ) -> dict[str, ItemViews]:
     """Each item's pictures and facts; without `full`, only its thumbnail and facts."""
     if project.kind(name) == "ash":
-        from volclass.pipeline.ash_views import ash_views
+        from volclass.pipeline.items.ash_views import ash_views
 
         return ash_views(project, name, items, full)
-    from volclass.pipeline.event_views import event_views
+    from volclass.pipeline.items.event_views import event_views
 
     return event_views(project, name, items, full)

@@ -9,10 +9,10 @@ import pandas as pd
 from volclass.core.output import write_table
 from volclass.inference.card import PREDICTIONS_FILE, Card
 from volclass.learn.held_out import mistakes, widest
-from volclass.pipeline.frames import item_frames
-from volclass.pipeline.model_folders import ATTENTION_FILE, EXPLANATIONS_FILE
+from volclass.pipeline.items.frames import item_frames
+from volclass.pipeline.items.views import item_views
+from volclass.pipeline.modelling.folders import ATTENTION_FILE, EXPLANATIONS_FILE
 from volclass.pipeline.project import Project
-from volclass.pipeline.views import item_views
 from volclass.report.model_explanations import (
     beeswarm_figure,
     dependence_figure,

@@ -7,7 +7,7 @@ import pandas as pd
 
 from volclass.core.items import ItemViews
 from volclass.core.progress import progress
-from volclass.pipeline.event_windows import item_windows, stored_windows
+from volclass.pipeline.items.event_windows import item_windows, stored_windows
 from volclass.pipeline.project import Project
 from volclass.report.event_panel import EventPainter, thumbnail
 from volclass.seismic.archive import Archive

@@ -10,12 +10,12 @@ from volclass.core.errors import InputError
 from volclass.core.labelled import match_names
 from volclass.core.progress import say
 from volclass.core.tables import read_table
+from volclass.pipeline.items.views import item_views
 from volclass.pipeline.params.batches import BatchParams
 from volclass.pipeline.project import Project
-from volclass.pipeline.survey_folder import Survey
-from volclass.pipeline.survey_identity import current_names, identities
-from volclass.pipeline.survey_items import distinct_items, read_measured
-from volclass.pipeline.views import item_views
+from volclass.pipeline.surveys.folder import Survey
+from volclass.pipeline.surveys.identity import current_names, identities
+from volclass.pipeline.surveys.items import distinct_items, read_measured
 from volclass.survey.batches import stratified_batches, stratifier
 from volclass.survey.frozen import FrozenItem, Selection, batch_sizes, freeze, frozen_items
 from volclass.survey.store import Store

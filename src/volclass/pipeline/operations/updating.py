@@ -13,9 +13,9 @@ from pydantic import ValidationError
 
 from volclass.core.errors import InputError
 from volclass.core.files import read_json, text_hash, write_text
+from volclass.pipeline.operations.scaffold import RECORD, record_template, template_files
 from volclass.pipeline.params.editing import set_params
 from volclass.pipeline.params.schema import Params, read_params
-from volclass.pipeline.scaffold import RECORD, record_template, template_files
 from volclass.registry.location import STORE_FILE
 
 _USERS_OWN = {"expectations", ".dvc"}

@@ -15,7 +15,7 @@ from volclass.core.progress import progress, say
 from volclass.core.synthetic import is_synthetic, mark_synthetic
 from volclass.pipeline.params.editing import set_params
 from volclass.pipeline.project import Project
-from volclass.pipeline.survey_identity import record_path
+from volclass.pipeline.surveys.identity import record_path
 
 INPUTS = Path("data/inputs")
 SURVEYS = Path("data/surveys")

@@ -8,7 +8,7 @@ from volclass.ash.pictures import encode_picture
 from volclass.core.errors import InputError
 from volclass.core.items import ItemViews
 from volclass.core.parallel import map_items
-from volclass.pipeline.ash_images import project_images
+from volclass.pipeline.items.ash_images import project_images
 from volclass.pipeline.project import Project
 
 _SIDES_PX = {"thumbnail": 160, "main": 640}

@@ -1,0 +1,1 @@
+"""A data set's items as pictures, windows and frames."""

@@ -1,0 +1,1 @@
+"""From a data set's labels to model folders."""

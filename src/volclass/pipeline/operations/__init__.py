@@ -1,0 +1,1 @@
+"""Making, running, sharing and updating a project."""

@@ -1,0 +1,1 @@
+"""A project's surveys, and the studies that they become."""

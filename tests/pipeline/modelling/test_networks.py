@@ -1,0 +1,107 @@
+"""The network stages, on tiny random weights."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.seismic.signals import LP, VT, encoded, event_trace
+from volclass.demo.particles import write_particles
+from volclass.inference.card import Card
+from volclass.inference.classifier import Classifier
+from volclass.pipeline.operations.stage_runner import run_stage
+from volclass.pipeline.params.editing import set_params
+from volclass.pipeline.params.presets import preset_changes
+from volclass.pipeline.project import Project
+from volclass.registry.store import open_store
+
+
+@pytest.fixture
+def train(make_project, tiny_backbone, tmp_path):
+    write_particles(tmp_path / "ash", 36, 0)
+
+    def train(*stages, **vit):
+        project = make_project(
+            ash={"ash": {"path": str(tmp_path / "ash")}},
+            vit={"backbone": str(tiny_backbone()), "size_px": 32, "epochs": 1} | vit,
+            comparison={
+                "sets": ["ash"],
+                "algorithms": ["decision_tree"],
+                "trials": 2,
+                "repeats": 2,
+            },
+        )
+        shutil.rmtree(project.root / "models", ignore_errors=True)
+        for stage in ("ash_index", "ash_features", "split", "vit", *stages):
+            run_stage(project, stage, "ash")
+        return project, project.model_dir("ash", "vit")
+
+    return train
+
+
+def test_the_grid_s_best_on_validation_is_kept_and_trials_are_nested_runs(train, tiny_backbone):
+    grid = {"optimiser": ["sgd"], "backbone": [str(tiny_backbone("convnext")), "absent"]}
+    project, folder = train("figures", "comparison", grid=grid)
+    trials, card = pd.read_parquet(folder / "trials.parquet"), Card.load(folder)
+    assert len(trials) == 3
+    assert card.metrics["validation_macro_f1"] == pytest.approx(
+        trials["validation_macro_f1"].max(), abs=1e-5
+    )
+    (project.state_dir / "code").mkdir()
+    (project.state_dir / "code/publish").touch()
+    for stage in ("publish", "report"):
+        run_stage(project, stage)
+    with open_store(project.root) as store:
+        runs = store.client.search_runs([store.experiment_id("ash")])
+    names = {run.info.run_id: run.info.run_name for run in runs}
+    parents = [names.get(run.data.tags.get("mlflow.parentRunId")) for run in runs]
+    assert (parents.count("vit on ash"), parents.count("comparison on ash")) == (3, 2)
+    assert "decision tree" in project.report_file.read_text().lower().replace("_", " ")
+
+
+def test_a_network_that_is_tuned_further_is_scored_only_on_what_is_new(train, tmp_path):
+    earlier = shutil.copytree(train()[1], tmp_path / "earlier")
+    assert "was trained on" in (train(backbone=str(earlier))[1] / "skipped.txt").read_text()
+    write_particles(more := tmp_path / "more", 36, 1)
+    labels = pd.read_csv(more / "labels.csv")
+    labels = labels.assign(file="new/" + labels["file"], grain="new" + labels["grain"])
+    (more / "labels.csv").unlink()
+    more.rename(tmp_path / "ash/new")
+    labels.to_csv(tmp_path / "ash/labels.csv", mode="a", header=False, index=False)
+    scored = pd.read_parquet(train(backbone=str(earlier))[1] / "predictions.parquet")["item"]
+    assert len(scored) and scored.str.startswith("new/").all()
+
+
+def test_the_spectrogram_model_gives_one_label_at_any_rate(make_project, tiny_backbone, tmp_path):
+    for label, kind in [("VT", VT), ("LP", LP)]:
+        (tmp_path / "events" / label).mkdir(parents=True)
+        for seed in range(12):
+            trace = event_trace(100, centre_hz=kind, seed=seed)
+            (tmp_path / f"events/{label}/{seed}.mseed").write_bytes(encoded(trace))
+    network = {"backbone": str(tiny_backbone()), "size_px": 32, "patches": 1, "epochs": 0}
+    project = make_project(
+        labelled_waveforms={"events": {"path": str(tmp_path / "events")}},
+        spectrogram={"sets": ["events"], "network": network},
+    )
+    for stage in ("waveform_features", "split", "spectrogram", "figures"):
+        run_stage(project, stage, "events")
+    model = Classifier(project.model_dir("events", "spectrogram"))
+    files = [
+        encoded(event_trace(r, centre_hz=k, seed=99)) for k in (VT, LP) for r in (50, 100, 200, 250)
+    ]
+    labels = model.classify([lambda file=file: file for file in files]).table["label"]
+    assert list(labels) == list(np.repeat(["VT", "LP"], 4))
+
+
+@pytest.mark.parametrize(("preset", "epochs"), [("quick", 0), ("paper", 10)])
+def test_a_preset_is_valid_and_can_be_undone(make_project, preset, epochs):
+    root = make_project(ash={"ash": {"path": "ash"}}).root
+
+    def apply(name):
+        set_params(root, preset_changes(name, Project(root).params))
+        return Project(root).params
+
+    default = apply("default")
+    assert apply(preset).vit.epochs == epochs
+    assert apply("default") == default
