@@ -2,7 +2,9 @@
 
 import sys
 from contextlib import redirect_stderr
+from datetime import UTC, datetime, timedelta
 from io import StringIO
+from typing import Any
 
 import volclass  # noqa: F401  Switches telemetry off before Prefect loads.
 
@@ -10,6 +12,7 @@ import volclass  # noqa: F401  Switches telemetry off before Prefect loads.
 from pipeline import ROOT, pipeline
 from prefect import flow, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
+from prefect.schedules import Interval
 from prefect.states import Completed, Failed, State
 
 from volclass.api import arrivals, survey
@@ -37,9 +40,9 @@ def record_catalogues() -> None:
 
 
 @flow(name="volclass-watch")
-def watch(scans: str = "inbox/scans", events: str = "inbox/events") -> State[None]:
+def watch(scans: str, events: str) -> State[None]:
     """No step waits for another to succeed: a bad rating must not keep a scan from its label."""
-    states = [
+    states: list[Any] = [
         # First, since retraining can take a quarter of an hour.
         classify_arrivals(scans, events, return_state=True),
         export_answers(return_state=True),
@@ -56,4 +59,6 @@ def watch(scans: str = "inbox/scans", events: str = "inbox/events") -> State[Non
 if __name__ == "__main__":
     every_s, scans, events = sys.argv[1:]
     parameters = {"scans": scans, "events": events}
-    watch.serve(ROOT.name, interval=float(every_s), limit=1, parameters=parameters)
+    # The scheduler needs a moment to see a new deployment, and skips what is past by then.
+    schedule = Interval(float(every_s), anchor_date=datetime.now(UTC) + timedelta(seconds=20))
+    watch.serve(ROOT.name, schedule=schedule, limit=1, parameters=parameters)

@@ -7,6 +7,7 @@ import pytest
 from tests.end_to_end.guides import follow
 from tests.end_to_end.processes import run
 from volclass.api import arrivals
+from volclass.api.ash_classify import classify
 from volclass.api.models import open_classifier
 from volclass.ash.pictures import encode_picture
 from volclass.demo.particles import draw_particle
@@ -25,14 +26,22 @@ def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("petrología 1")
     for seed in range(3):
         write_scan(folder / f"scans/day {seed}.png", seed)
+    write_scan(folder / "new-scans/day 3.png", 3)
     printed = follow("guide-ash.md", folder, lambda place: ["altered", "juvenile"][place < 0.5])
     assert "split by sample" in printed and "is the new ash champion" in printed
     return folder / "my-ash"
 
 
 def test_the_guide_ends_with_a_page_and_a_label_for_each_grain(project):
-    assert len(pd.read_csv(project / "grains.csv")) == 48
-    assert "day 2" in (project / "ash.html").read_text()
+    assert len(pd.read_csv(project / "classified.csv")) == 16
+    assert "day 3" in (project / "ash.html").read_text()
+    assert "Componentry of the labelled grains" in (project / "reports/report.html").read_text()
+
+
+def test_a_scan_beside_its_own_cut_outs_counts_once(project):
+    both = [project.parent / "scans", project.parent / "grains"]
+    analysis = classify(both, project / "models/grains/xgboost")
+    assert [sample.grains for sample in analysis.componentry.samples] == [16] * 3
 
 
 def test_the_quick_head_scores_a_file_as_it_scored_the_stored_features(project):
@@ -54,14 +63,24 @@ def test_the_quick_head_scores_a_file_as_it_scored_the_stored_features(project):
 def test_an_exported_champion_needs_no_project_and_no_weights(project, tmp_path):
     run(project, "volclass", "export", "ash", tmp_path / "model")
     bare = {"HF_HOME": str(tmp_path / "empty"), "HF_HUB_CACHE": str(tmp_path / "empty")}
-    command = ["ash", "classify", project.parent / "scans", "--model", "model", "-o", "there.csv"]
+    command = [
+        "ash",
+        "classify",
+        project.parent / "new-scans",
+        "--model",
+        "model",
+        "-o",
+        "there.csv",
+    ]
     run(tmp_path, "volclass", *command, env=bare)
-    there, here = pd.read_csv(tmp_path / "there.csv"), pd.read_csv(project / "grains.csv")
+    there, here = pd.read_csv(tmp_path / "there.csv"), pd.read_csv(project / "classified.csv")
     pd.testing.assert_frame_equal(there.drop(columns="image"), here.drop(columns="image"))
 
 
 def test_each_scan_that_arrives_is_classified_once(project, monkeypatch):
-    write_scan(scan := project / "inbox/scans/new.png", 9)
+    write_scan(scan := project / "inbox/scans/vent/new.png", 9)
+    dates = "file,date\nvent/new.png,2027-03-01\nstill-to-come.png,2027-03-02"
+    (project / "inbox/scans/labels.csv").write_text(dates)
     (project / "inbox/scans/broken.tif").write_bytes(b"half a scan")
     monkeypatch.setattr(arrivals, "SETTLE_S", 3600)
     assert arrivals.classify_arrivals(project=project)["ash"] == 0
@@ -71,7 +90,8 @@ def test_each_scan_that_arrives_is_classified_once(project, monkeypatch):
     (project / "results/grains.csv").unlink()
     assert arrivals.classify_arrivals(project=project)["ash"] == 0
     assert len(pd.read_csv(project / "results/grains.csv")) == 16
-    (page,) = set(pd.read_csv(project / "results/componentry.csv")["page"])
-    assert (project / "results" / page).is_file()
+    shares = pd.read_csv(project / "results/componentry.csv")[["sample", "date", "page"]]
+    ((*sample, page),) = shares.drop_duplicates().to_numpy()
+    assert sample == ["vent-new", "2027-03-01"] and (project / "results" / page).is_file()
     (problem,) = pd.read_csv(project / "results/problems.csv")["file"]
     assert problem.endswith("broken.tif")

@@ -36,3 +36,9 @@ def test_time_blocks_do_not_interleave():
     spans = times.groupby(time_blocks(times, 12)).agg(["min", "max"])
     assert len(spans) == 12
     assert (spans["min"].iloc[1:].to_numpy() > spans["max"].iloc[:-1].to_numpy()).all()
+
+
+def test_events_whose_windows_overlap_share_a_block():
+    times = pd.Series(pd.to_datetime([300, 0, 100, 105, 200, 400], unit="s"))
+    assert time_blocks(times, 3).str[-1].tolist() == list("311223")
+    assert time_blocks(times, 3, window_s=20).str[-1].tolist() == list("311123")

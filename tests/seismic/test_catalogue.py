@@ -10,7 +10,9 @@ from obspy.geodetics import locations2degrees
 from volclass.core.errors import InputError
 from volclass.seismic.catalogue import check_catalogue, read_catalogue, without_repeats
 from volclass.seismic.geography import distance_km
+from volclass.seismic.sensors import channel_epochs
 from volclass.seismic.settings import SubsetSettings
+from volclass.seismic.stations import read_stations
 from volclass.seismic.subset import subset_events
 
 TIME = pd.Timestamp("2024-03-20 14:05:09.5", tz="UTC")
@@ -33,6 +35,19 @@ def read(tmp_path, text, **columns):
         "time,latitude,longitude,depth,mag,id,type\n2024-03-21T03:05:09.5+13:00,-39.3,175.5,4.5,1.2,007,x",
         "ID;Date;Time;Lat;Long;Depth (m);ML\n007;20/03/2024;14:05:09,5;-39,3;175,5;4500;1,2",
         "id,year,month,day,hour,min,sec,lat,lon,dep,mag\n007,2024,3,20,14,5,9.5,-39.3,175.5,4.5,1.2",
+        *(
+            f"id,{headings},lat,lon,dep,mag\n007,{cells},-39.3,175.5,4.5,1.2"
+            for headings, cells in [
+                ("date,hour,minute,second", "2024-03-20,14,5,9.5"),
+                ("Date,Time (UT)", "2024-03-20,14:05:09.5"),
+                ("Fecha,Hora", "20/03/2024,14:05:09.5"),
+                ("time,time_utc", "2024-03-21 03:05:09.5,2024-03-20 14:05:09.5"),
+                ("time", "2024-03-20 06:05:09.5 UTC-8"),
+                ("time", "2024-03-21 03:05:09.5 GMT+13"),
+                ("time", "2024-03-20 19:35:09.5 (UTC+05:30)"),
+                ("time", "20240320140509.5"),
+            ]
+        ),
     ],
 )
 def test_every_spelling_gives_the_same_event(tmp_path, text):
@@ -137,3 +152,20 @@ def test_real_catalogues(real_data):
     text = folder / "fdsn_text_iris_mt_hood.txt"
     magnitudes = [event.magnitudes[0].mag for event in obspy.read_events(text, "EVENTTXT")]
     assert list(read_catalogue(text)["magnitude"]) == magnitudes
+
+
+def test_a_date_is_not_taken_for_midnight(tmp_path):
+    with pytest.raises(InputError, match="Date has dates but no time of day"):
+        read(tmp_path, "Date,Uhrzeit\n2024-03-20,14:05:09\n2024-03-20,15:00:00")
+
+
+def test_sixty_seconds_are_the_next_minute(tmp_path):
+    events = read(tmp_path, "id,time\na,2024-03-20 14:59:60.00")
+    assert events["time"].tolist() == [pd.Timestamp("2024-03-20 15:00", tz="UTC")]
+
+
+@pytest.mark.parametrize("row", ["AV,REF,0,EHZ", "av,ref,00,ehz", ",AV.REF,,EH?", "AV,REF,00,*Z"])
+def test_a_station_as_people_type_it_finds_its_channel(tmp_path, row):
+    (path := tmp_path / "stations.csv").write_text(f"net,sta,loc,cha,lat,lon\n{row},60,-152")
+    epochs = channel_epochs(read_stations(path), ["AV.REF.00.EHZ", "AV.RSO.00.EHZ"])
+    assert list(epochs["channel"]) == ["AV.REF.00.EHZ"]

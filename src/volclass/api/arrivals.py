@@ -1,7 +1,8 @@
 """Classifying what has arrived since the last time, each item once."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import pandas as pd
 from volclass.core.errors import InputError
 from volclass.core.files import find_files, read_json
 from volclass.core.items import Kind
+from volclass.core.labelled import find_labels_table, index_folder
+from volclass.core.output import write_table
 from volclass.core.tables import read_table
 from volclass.inference.card import SYNTHETIC_WARNING
 from volclass.inference.classifier import Classifier
@@ -19,35 +22,24 @@ from volclass.pipeline.project import Project
 SETTLE_S = 5
 """A file that changed more recently may still be arriving."""
 
-Files = dict[str, Path]
-
 
 def classify_arrivals(
-    scans: Path = Path("inbox/scans"),
-    events: Path = Path("inbox/events"),
-    project: Path | None = None,
+    scans: Path | None = None, events: Path | None = None, project: Path | None = None
 ) -> dict[str, int]:
     """Classify the new files in two folders into `results/`, and count them by kind.
 
-    A file is known by its content, so a copy or a new name is not classified again. Files wait
-    until there is a champion.
+    The folders default to the project's `inbox/scans` and `inbox/events`. A file is known by its
+    content, so a copy or a new name is not classified again. Files wait until there is a champion.
     """
-    from volclass.ash.sources import PICTURE_SUFFIXES
-    from volclass.seismic.event_files import find_event_files
-
     found = Project.find(project)
-    parts: list[tuple[Kind, Path, Callable[[list[Path]], Sequence[Path]]]] = [
-        ("ash", scans, partial(find_files, wanted=[*PICTURE_SUFFIXES, ".zip"])),
-        ("seismic", events, find_event_files),
-    ]
-    counts = {"ash": 0, "seismic": 0}
     with open_ledger(found.results_dir) as ledger:
-        for kind, folder, find in parts:
-            folder = found.input_path(Path(folder))
-            files = _new_files(ledger, kind, find([folder]) if folder.is_dir() else [])
-            if files and (champion := _champion(found, kind)):
-                enter = _enter_scans if kind == "ash" else _enter_events
-                counts[kind] = enter(ledger, files, *champion)
+        run = _Run(found, ledger)
+        counts = {
+            "ash": run.enter_scans(found.inbox("scans", scans)),
+            "seismic": run.enter_events(found.inbox("events", events)),
+        }
+    problems = pd.DataFrame(run.problems.items(), columns=["file", "problem"])
+    write_table(problems.astype(str), found.results_dir / "problems.csv")
     return counts
 
 
@@ -70,64 +62,105 @@ def record_catalogues(project: Path | None = None) -> int:
     return count
 
 
-def _new_files(ledger: Ledger, kind: Kind, files: Sequence[Path]) -> Files:
-    known, settled_s = ledger.keys(), time.time() - SETTLE_S
-    by_key = {
-        f"{kind}/{ledger.content(file)}": file
-        for file in reversed(files)
-        if file.exists() and file.stat().st_ctime < settled_s
-    }
-    return {key: file for key, file in reversed(by_key.items()) if key not in known}
+@dataclass(frozen=True)
+class _Run:
+    project: Project
+    ledger: Ledger
+    problems: dict[Path, str] = field(default_factory=dict)
 
+    def enter_scans(self, folder: Path) -> int:
+        everything = [file for file in find_files([folder]) if file != find_labels_table(folder)]
+        files = self._new_files("ash", everything)
+        if not (champion := self._champion("ash", files)):
+            return 0
+        count, samples = 0, _samples(folder, everything)
+        for key, file in files.items():
+            try:
+                count += self._enter_scan(key, file, samples[file], *champion)
+            # Whatever one file causes, those after it must not wait for ever.
+            except Exception as error:
+                self.problems[file] = str(error) if isinstance(error, InputError) else repr(error)
+        return count
 
-def _champion(project: Project, kind: Kind) -> tuple[Classifier, dict[str, str]] | None:
-    from volclass.registry.store import open_store
+    def enter_events(self, folder: Path) -> int:
+        from volclass.seismic.event_files import find_event_files, read_event_bytes
 
-    with open_store(project.root) as store:
-        if (version := store.champion(kind)) is None:
+        files = self._new_files("seismic", find_event_files([folder]))
+        if not (champion := self._champion("seismic", files)):
+            return 0
+        model, origin = champion
+        found = model.classify([partial(read_event_bytes, file) for file in files.values()])
+        rows = [(key, file.stem, str(file)) for key, file in files.items()]
+        named = pd.DataFrame(rows, columns=["key", "event", "file"])
+        self.problems.update({Path(named["file"][at]): why for at, why in found.problems.items()})
+        table = named.join(found.table, how="inner").assign(**origin)
+        return len(table) * self.ledger.enter(list(table.pop("key")), {"events": table})
+
+    def _enter_scan(
+        self,
+        key: str,
+        file: Path,
+        sample: dict[str, str],
+        model: Classifier,
+        origin: dict[str, str],
+    ) -> bool:
+        from volclass.api.ash_classify import classify
+
+        page = self.ledger.folder / f"pages/{file.stem}-{key[-8:]}.html"
+        analysis = classify([file], model.folder, page=page, sample=sample)
+        tables = {
+            "grains": analysis.table.assign(**origin),
+            "left_out": pd.DataFrame(analysis.problems.items(), columns=["image", "problem"]),
+        }
+        if len(analysis.grains) > 1:
+            shares = analysis.componentry.table()
+            tables["componentry"] = shares.assign(
+                file=str(file), page=f"pages/{page.name}", **origin
+            )
+        else:
+            page.unlink()
+        return self.ledger.enter([key], tables)
+
+    def _new_files(self, kind: Kind, files: Sequence[Path]) -> dict[str, Path]:
+        known, settled_s = self.ledger.keys(), time.time() - SETTLE_S
+        new: dict[str, Path] = {}
+        for file in files:
+            try:
+                if file.stat().st_ctime < settled_s:
+                    new.setdefault(f"{kind}/{self.ledger.content(file)}", file)
+            except OSError as error:
+                self.problems[file] = str(error)
+        return {key: file for key, file in new.items() if key not in known}
+
+    def _champion(
+        self, kind: Kind, files: dict[str, Path]
+    ) -> tuple[Classifier, dict[str, str]] | None:
+        if not files:
             return None
-        classifier = Classifier(store.folder(version))
-    return classifier, _origin(version.version, classifier.card.synthetic)
+
+        from volclass.registry.store import open_store
+
+        with open_store(self.project.root) as store:
+            if (version := store.champion(kind)) is None:
+                self.problems.update(dict.fromkeys(files.values(), "There is no champion yet."))
+                return None
+            model = Classifier(store.folder(version))
+        return model, _origin(version.version, model.card.synthetic)
+
+
+def _samples(folder: Path, files: Sequence[Path]) -> dict[Path, dict[str, str]]:
+    """What the folder's labels.csv says of each file. Failing that, its path names its sample."""
+    from volclass.ash.componentry import SAMPLE_KEYS
+
+    names = [file.relative_to(folder) for file in files]
+    index = index_folder(folder, [name.as_posix() for name in names], all_listed=False)
+    return {
+        file: {"sample": "-".join(name.with_suffix("").parts)} | {k: v for k, v in row.items() if v}
+        for file, name, row in zip(
+            files, names, index.filter([*SAMPLE_KEYS, "item"]).to_dict("records"), strict=True
+        )
+    }
 
 
 def _origin(version: int | str, synthetic: bool) -> dict[str, str]:
     return {"model_version": str(version), "warning": SYNTHETIC_WARNING if synthetic else ""}
-
-
-def _enter_scans(ledger: Ledger, files: Files, model: Classifier, origin: dict[str, str]) -> int:
-    from volclass.api.ash_classify import classify
-
-    count = 0
-    for key, file in files.items():
-        page = Path("pages", f"{file.stem}-{key[-8:]}.html")
-        try:
-            analysis = classify([file], model.folder, page=ledger.folder / page)
-        except InputError as error:
-            _enter_problem(ledger, key, file, str(error))
-            continue
-        shares = analysis.componentry.table()
-        tables = {
-            "grains": analysis.table.assign(**origin),
-            "componentry": shares.assign(file=str(file), page=page.as_posix(), **origin),
-            "problems": pd.DataFrame(analysis.problems.items(), columns=["file", "problem"]),
-        }
-        count += ledger.enter([key], tables)
-    return count
-
-
-def _enter_events(ledger: Ledger, files: Files, model: Classifier, origin: dict[str, str]) -> int:
-    from volclass.seismic.event_files import read_event_bytes
-
-    found = model.classify([partial(read_event_bytes, file) for file in files.values()])
-    rows = [(key, file.stem, str(file)) for key, file in files.items()]
-    named = pd.DataFrame(rows, columns=["key", "event", "file"])
-    for at, problem in found.problems.items():
-        _enter_problem(ledger, named["key"][at], Path(named["file"][at]), problem)
-    table = named.join(found.table, how="inner").assign(**origin)
-    return len(table) * ledger.enter(list(table.pop("key")), {"events": table})
-
-
-def _enter_problem(ledger: Ledger, key: str, file: Path, problem: str) -> None:
-    """Under a key of its own: the file is tried again, since the cause may lie outside it."""
-    table = pd.DataFrame({"file": [str(file)], "problem": [problem]})
-    ledger.enter([f"{key}: {problem}"], {"problems": table})

@@ -1,6 +1,6 @@
 """`volclass ash classify`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -38,23 +38,26 @@ def classify(
     settings: ComponentrySettings = DEFAULT_COMPONENTRY,
     scanning: ScanSettings = DEFAULT_SCANNING,
     page: Path | None = None,
+    sample: Mapping[str, str] | None = None,
 ) -> Analysis:
     """Label each grain in cut-outs, pictures and scans, and work out each sample's componentry.
 
     `checked` is a table of `image` and `label` for grains, picked at random, that a person
     labelled. `page` is an HTML file to write. A broken picture is named and left out.
+    `sample` gives the `sample`, `date`, `size_fraction` and `volcano` of them all, in place of a
+    labels.csv beside them.
     """
     images = require_images(paths)
     classifier = open_classifier("ash", model)
     classes = classifier.card.classes
     settings = settings.among(classes)
     checks = read_checks(checked, classes) if checked else None
-    described = describe_images(paths, classes)
+    described = describe_images(paths, classes, sample)
     run = _Run(classifier, [image.name for image in images], explain=page is not None)
     for batch in progress(read_grains(images, scanning.smallest_px), "Batches of pictures"):
         run.add(batch)
     tell_problems(run.problems, sum(map(len, run.tables)))
-    pictures = _with_samples(pd.concat(run.tables, ignore_index=True), described)
+    pictures = _with_samples(_without_cut_twice(pd.concat(run.tables)), described)
     pictures = pictures.join(sizes(pictures["area_px"], scanning.um_per_px)).assign(truth="")
     if checked and checks is not None:
         pictures["truth"] = checked_labels(checked, checks, list(pictures["image"]))
@@ -115,6 +118,14 @@ class _Run:
             | {"content": f"{read.content}:{part}", "area_px": cv2.countNonZero(grain[..., 3])}
             for part, (name, grain) in enumerate(zip(names, read.grains, strict=True))
         ]
+
+
+def _without_cut_twice(pictures: pd.DataFrame) -> pd.DataFrame:
+    """`segment` names a cut-out as its grain is named on the scan."""
+    names, on_scan = pictures["image"].map(lambda image: Path(image).name), pictures["scan"] != ""
+    if (again := ~on_scan & names.isin(names[on_scan.to_numpy()])).any():
+        say(f"Passed over {again.sum()} cut-outs of scans that are classified whole.")
+    return pictures[~again.to_numpy()].reset_index(drop=True)
 
 
 def _with_samples(pictures: pd.DataFrame, described: pd.DataFrame) -> pd.DataFrame:

@@ -21,7 +21,10 @@ def componentry(
     require_images(paths)
     pictures = describe_images(paths).reset_index(drop=True)
     if (unlabelled := pictures["label"].eq("")).all():
-        raise InputError("No picture has a label. Sort them into class folders, or add labels.csv.")
+        raise InputError(
+            "No picture has a label. Sort them into class folders, or add labels.csv. "
+            "For labels from the gallery or questionnaire, see the project's report."
+        )
     if unlabelled.any():
         say(f"{unlabelled.sum()} pictures have no label, and are not counted.")
     pictures["sample"] = pictures["sample"].mask(pictures["sample"] == "", pictures["folder"])

@@ -9,9 +9,11 @@ from volclass.ash.checks import doubtful_grains, random_grains
 from volclass.ash.componentry import SAMPLE_KEYS
 from volclass.ash.pictures import encode_picture
 from volclass.ash.reading import read_grains
+from volclass.ash.scans import scan_stem
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash
 from volclass.core.output import write_table
+from volclass.pipeline.items.ash_images import project_images
 from volclass.pipeline.params.editing import set_param
 from volclass.pipeline.project import Project
 
@@ -43,7 +45,15 @@ def add_doubtful(analysis: Analysis, count: int, project: Path | None = None) ->
     found, name = Project.find(project), analysis.data_set
     if name not in found.params.ash:
         raise InputError(f"The model learnt from {name}, which is no ash data set of this project.")
-    chosen = doubtful_grains(analysis.grains, analysis.classes, count)
+    known = [image.name for image in project_images(found, name).values()]
+    cut_out = {Path(image).name for image in known if scan_stem(image)}
+    images = analysis.grains["image"].map(Path)
+    present = images.map(lambda image: image.name in cut_out) | images.map(Path.resolve).astype(
+        str
+    ).isin(known)
+    if present.all():
+        raise InputError(f"These grains are all in {name} already.")
+    chosen = doubtful_grains(analysis.grains[~present], analysis.classes, count)
     digest = content_hash("".join(chosen["grain"] + chosen["image"]).encode())[:10]
     folder = Path("data/added", digest)
     chosen = chosen.assign(file=[f"{digest}-{number:04d}.png" for number in range(len(chosen))])

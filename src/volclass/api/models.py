@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from volclass.core.errors import InputError
-from volclass.core.files import replacing
+from volclass.core.files import replacing, write_json
 from volclass.core.items import Kind
 from volclass.core.progress import say
 from volclass.inference.card import CARD_FILE, SYNTHETIC_WARNING, Card
@@ -42,8 +42,12 @@ def rollback(kind: Kind, project: Path | None = None) -> Card:
     from volclass.registry.promotion import roll_back
     from volclass.registry.store import open_store
 
-    with open_store(Project.find(project).root) as store:
-        return Card.load(store.folder(roll_back(store, kind)))
+    found = Project.find(project)
+    with open_store(found.root) as store:
+        version = roll_back(store, kind)
+        write_json(store.champion_records(), found.champions_file)
+        say(f"Rolled back to version {version.version}.")
+        return Card.load(store.folder(version))
 
 
 def _registered_folder(kind: Kind, uri: str | None, project: Path | None = None) -> Path:
@@ -52,12 +56,15 @@ def _registered_folder(kind: Kind, uri: str | None, project: Path | None = None)
     from volclass.registry.store import model_folder, open_store
 
     none_yet = InputError(
-        f"There is no {kind} champion yet. Run `dvc repro`, or pass --model."
+        f"There is no {kind} champion yet. `dvc repro` trains one."
         + " `volclass ash componentry` counts grains that you have labelled." * (kind == "ash")
     )
     if uri and not uri.startswith(("models:/", "runs:/")):
         return model_folder(uri)
-    root = Path.cwd() if shared_store() else Project.find(project).root
+    try:
+        root = Path.cwd() if shared_store() else Project.find(project).root
+    except InputError as error:
+        raise InputError(f"{error} To classify without one, pass --model FOLDER.") from None
     if not shared_store() and not (root / STORE_FILE).exists():
         raise none_yet
     with open_store(root) as store:

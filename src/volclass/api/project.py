@@ -93,12 +93,7 @@ def watch(
     """
     found = Project.find(project)
     _ = found.params
-    folders = []
-    for given, usual in [(scans, "inbox/scans"), (events, "inbox/events")]:
-        if given and not Path(given).is_dir():
-            raise InputError(f"{given} is not a folder.")
-        folders.append(Path(given).resolve() if given else found.root / usual)
-        folders[-1].mkdir(parents=True, exist_ok=True)
+    folders = found.inbox("scans", scans), found.inbox("events", events)
     with prefect_server(found, port) as url:
         say(f"Watching {folders[0]} and {folders[1]}. Prefect's UI: {url.removesuffix('/api')}")
         if not run_flow(found, "watch", str(every_s), *map(str, folders), api_url=url):
@@ -109,6 +104,8 @@ def update(project: Path | None = None) -> list[str]:
     """Bring the pipeline's files up to the installed version, and say what changed."""
     from volclass.pipeline.operations.updating import update_project
 
+    if project and not Path(project).is_dir():
+        raise InputError(f"{project} is not a folder.")
     return update_project(Project.find(project).root)
 
 

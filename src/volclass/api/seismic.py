@@ -49,7 +49,7 @@ def catalogue(
     check_catalogue(distinct, path)
     events = distinct if unique else rows
     kept = subset_events(events, subset)
-    say(f"{path}: {describe_subset(len(events), kept, subset)}")
+    say(f"{path}: {describe_subset(events, kept, subset)}")
     if repeats := kept["event"].duplicated().sum():
         say(f"{repeats:,} of those rows repeat an event. --unique keeps the last row of each.")
     return kept[[*_CATALOGUE_COLUMNS, "distance_km"]]

@@ -32,9 +32,11 @@ class Analysis:
 
     @property
     def table(self) -> pd.DataFrame:
-        """`image`, `label`, a probability for each class, and `unfamiliar`."""
+        """`image`, `label`, a probability for each class, `unfamiliar`, and any `checked` label."""
         names = {f"p:{name}": name for name in self.classes}
-        return self.pictures[["image", "label", *names, "unfamiliar"]].rename(columns=names)
+        table = self.pictures[["image", "label", *names, "unfamiliar"]].rename(columns=names)
+        truth = self.pictures["truth"]
+        return table.assign(checked=truth) if truth.ne("").any() else table
 
 
 def merge_views(pictures: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:

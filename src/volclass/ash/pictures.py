@@ -69,7 +69,9 @@ def read_header(content: bytes | Path, max_pixels: int) -> tuple[int, int]:
     except Image.DecompressionBombError:
         raise too_large from None
     except (OSError, ValueError, SyntaxError):
-        raise InputError("The file is not a PNG, JPEG, TIFF, BMP or WebP picture.") from None
+        raise InputError(
+            "The file is not a PNG, JPEG, TIFF, BMP or WebP picture, or is cut short."
+        ) from None
     if header.width * header.height > max_pixels:
         raise too_large
     return header.width * header.height, orientation

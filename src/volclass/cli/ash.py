@@ -112,9 +112,11 @@ def classify(
     if doubtful:
         items, name = ash_labelling.add_doubtful(analysis, doubtful), analysis.data_set
         typer.echo(
-            f"Added doubtful grains to {name}. To put them to raters:\n"
+            f"Added doubtful grains to {name}. To label them in the gallery:\n"
             f"  dvc repro ash_batches@{name}\n"
-            f"  volclass survey round {name} --items {items}"
+            f"  volclass survey round {name} --quick --items {items}\n"
+            f"  volclass survey serve {name} --quick\n"
+            "To put them to raters instead, leave out --quick."
         )
 
 
@@ -168,5 +170,6 @@ def _check_outputs(
 
     folders = {path if path.is_dir() else path.parent for path in paths}
     inputs = [*paths, *(folder / "labels.csv" for folder in folders), *filter(None, [checked])]
+    inputs += [folder / "grains.csv" for folder in folders if any(folder.glob("*.overlay.jpg"))]
     for output in filter(None, outputs):
         check_output(output, inputs)

@@ -31,3 +31,11 @@ def number_pair(text: str, option: str) -> tuple[float, float]:
         problem = f"{text!r} is not two numbers with a comma between."
         raise typer.BadParameter(problem, param_hint=option) from None
     return first, second
+
+
+def centre_pair(text: str) -> tuple[float, float]:
+    latitude, longitude = number_pair(text, "--centre")
+    if not (-90 <= latitude <= 90 and -180 <= longitude <= 360):
+        problem = f"{text} is not on the globe. The latitude comes first."
+        raise typer.BadParameter(problem, param_hint="--centre")
+    return latitude, longitude

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from volclass.cli.options import command_group, number_pair
+from volclass.cli.options import centre_pair, command_group, number_pair
 
 app = command_group("")
 
@@ -51,7 +51,7 @@ def init(
         catalogue=catalogue,
         waveforms=waveforms,
         stations=stations,
-        centre=number_pair(centre, "--centre") if centre else None,
+        centre=centre_pair(centre) if centre else None,
         labelled_waveforms=labelled_waveforms,
         example=example,
     )
@@ -103,7 +103,9 @@ def share() -> None:
 
     if folders := project.share():
         print(f"DVC now tracks {', '.join(map(str, folders))}. Add new inputs there.")
-    print("Next: dvc repro && git add -A && git commit && dvc push && git push")
+    print(
+        "Next: `dvc repro`; commit what `git status` shows of the project; `dvc push`; `git push`."
+    )
 
 
 @app.command()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from volclass.cli.options import Model, Output, command_group, number_pair
+from volclass.cli.options import Model, Output, centre_pair, command_group, number_pair
 
 app = command_group("Earthquake catalogues and waveforms.")
 
@@ -34,7 +34,7 @@ def catalogue(
 
     check_output(output, [file])
     columns = dict(pair.partition("=")[::2] for pair in column or [])
-    summit = number_pair(centre, "--centre")
+    summit = centre_pair(centre)
     write_table(seismic.catalogue(file, summit, radius_km, max_depth_km, columns, unique), output)
 
 

@@ -6,6 +6,14 @@ import pandas as pd
 _EMPTY = ["", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "null", "none"]
 _GROUPED = r"[+-]?[1-9]\d{0,2}(?:,\d{3})+"
 _NUMERIC_DATE = r"^(\d{1,2})([/.-])(\d{1,2})[/.-](\d{4}|\d{2})\b,?"
+_RESPELLINGS = [
+    (r"(:\d\d),(\d)", r"\1.\2"),
+    (r"^(\d{8})(\d{6}(?:\.\d+)?)$", r"\1T\2"),
+    # The parser reads UTC-8 as POSIX does, as eight hours ahead.
+    (r"(?i)\s*\(?(?:UTC|UT|GMT) ?([+-]\d[\d:]*)\)?$", r" \1"),
+]
+# Locating programs round 59.996 s up, and do not carry the minute.
+_SIXTY = r"(?<=:\d\d):60"
 
 
 class CellError(ValueError):
@@ -54,10 +62,14 @@ def parse_times(cells: pd.Series) -> pd.Series:
         raise CellError(cells, bare, "which has no date. Write it like 2024-03-20 14:05:09.")
     times = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
     if (other := text.notna() & times.isna()).any():
-        spelled = _year_first(text[other]).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+        spelled = _year_first(text[other])
+        for pattern, plain in _RESPELLINGS:
+            spelled = spelled.str.replace(pattern, plain, regex=True)
+        leap = pd.to_timedelta(spelled.str.contains(_SIXTY).astype(int), unit="s")
+        spelled = spelled.str.replace(_SIXTY, ":59", regex=True)
         dated = spelled.where(spelled.str.contains(r"\d{4}|\d[ -][A-Za-z]{3,}[ -]\d\d"))
         parsed = pd.to_datetime(dated, format="mixed", utc=True, errors="coerce")
-        times[other] = parsed.dt.as_unit("us")
+        times[other] = (parsed + leap).dt.as_unit("us")
     if (bad := text.notna() & times.isna()).any():
         raise CellError(cells, bad, "which is not a time. Write it like 2024-03-20 14:05:09.")
     return times

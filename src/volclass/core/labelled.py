@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
@@ -26,17 +27,21 @@ def find_labels_table(folder: Path) -> Path | None:
     )
 
 
-def index_folder(folder: Path, files: Sequence[str]) -> pd.DataFrame:
+def index_folder(folder: Path, files: Sequence[str], all_listed: bool = True) -> pd.DataFrame:
     """Describe `files`, which are POSIX paths relative to `folder`.
 
     The columns are `item` (the path), `label`, `row` (in the labels table, else 0) and those
     `DESCRIPTORS` that the table has; "" is unknown. A label in the table overrides the subfolder's.
+    With `all_listed`, every file that the table lists must be among `files`.
     """
     index = pd.DataFrame({"item": pd.Series(files, dtype=str), "row": 0})
     index["label"] = _folder_labels(files)
     if (path := find_labels_table(folder)) is None:
         return index
     table = read_table(path, _SPELLINGS, required=["file"])
+    if not all_listed:
+        here = [match is not None for match in match_names(list(table.cells["file"]), files)]
+        table = replace(table, cells=table.cells.loc[here])
     described = table.cells.assign(row=table.cells.index).set_index(_listed_files(table, files))
     if "date" in table:
         described["date"] = table.times("date").dt.strftime("%Y-%m-%d").to_numpy()
@@ -66,6 +71,7 @@ def _folder_labels(files: Sequence[str]) -> pd.Series:
 
 def _one_spelling(names: pd.Series) -> pd.Series:
     """Names that differ only in letter case become their commonest spelling."""
+    names = names.astype(str).str.normalize("NFC")
     commonest = {name.casefold(): name for name, _ in reversed(Counter(names).most_common())}
     return names.map(lambda name: commonest[name.casefold()]).astype(str)
 

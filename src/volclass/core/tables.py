@@ -69,8 +69,9 @@ def read_table(
 ) -> Table:
     """Read CSV (any usual separator), xlsx or Parquet.
 
-    `spellings` maps our name for a column to its other headings, the likeliest first. Other
-    columns keep their heading. The header is the first row that has every `required` column.
+    `spellings` maps our name for a column to its other headings, the likeliest first, and
+    our own before all unless it is among them. Other columns keep their heading. The header is
+    the first row that has every `required` column.
     A repeated heading is an error, unless `number_repeats` turns the second into "Comment#2".
     """
     path = Path(path)
@@ -121,7 +122,10 @@ class _HeaderSearch:
         names = [heading.strip() for heading in headings]
         keys = [heading_key(heading) for heading in headings]
         for name, others in self.spellings.items():
-            key = next((key for key in map(heading_key, [name, *others]) if key in keys), None)
+            wanted = map(heading_key, others if name in others else [name, *others])
+            key = next((key for key in wanted if key in keys), None)
+            if name in names and keys[names.index(name)] not in (key, ""):
+                names[names.index(name)] = f"{name} (not used)"
             for position in [position for position, found in enumerate(keys) if found == key]:
                 names[position], keys[position] = name, ""
         return names

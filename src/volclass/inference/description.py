@@ -3,6 +3,9 @@
 from volclass.inference.card import SYNTHETIC_WARNING, Card
 from volclass.learn.held_out import SPLITS
 
+# A bootstrap of fewer gives limits that are far too narrow.
+_FEWEST_ITEMS = 15
+
 GROUPING = {
     "sample": "Whole samples are held out, so the scores are for samples that a fit never saw.",
     "time": "Whole periods of time are held out, so that repeating events do not inflate a score.",
@@ -17,6 +20,8 @@ def f1_with_limits(card: Card, split: str) -> str:
     if (name := f"{split}_macro_f1") not in card.metrics:
         return "-"
     value, low, high = (card.metrics[name + end] for end in ("", "_low", "_high"))
+    if (items := card.metrics.get(f"{split}_items", _FEWEST_ITEMS)) < _FEWEST_ITEMS:
+        return f"{value:.2f} (only {items:.0f} items)"
     return f"{value:.2f} ({low:.2f}-{high:.2f})"
 
 

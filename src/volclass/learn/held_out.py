@@ -41,6 +41,7 @@ def score_splits(predictions: pd.DataFrame, classes: Sequence[str], seed: int) -
         clusters = ["group", "grain"] if rows["group"].nunique() > 3 else ["grain"]
         low, high = np.quantile(resampled_f1(*arrays, rows[clusters], seed), [0.025, 0.975])
         found = score(*arrays) | {"macro_f1_low": low, "macro_f1_high": high}
+        found["items"] = rows["grain"].nunique()
         scores |= {f"{split}_{name}": round(float(value), 6) for name, value in found.items()}
     return scores
 

@@ -28,4 +28,5 @@ def permutation_importance(
         copies[..., column] = rng.permuted(copies[..., column], axis=1)
         predicted = np.split(predict(copies.reshape(-1, features.shape[1])), _SHUFFLES)
         falls.append(intact - np.mean([f1(part) for part in predicted], axis=0))
-    return np.array(falls)
+    # Rounding errors would fill the axes where no feature matters.
+    return np.array(falls).round(9)

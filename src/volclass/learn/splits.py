@@ -46,9 +46,14 @@ def near_duplicates(features: np.ndarray) -> np.ndarray:
     return np.column_stack([np.nonzero(close)[0], neighbours[close]])
 
 
-def time_blocks(times: pd.Series, count: int) -> pd.Series:
-    """Names of `count` runs of consecutive events, since repeating earthquakes come in swarms."""
+def time_blocks(times: pd.Series, count: int, window_s: float = 0) -> pd.Series:
+    """Names of `count` runs of consecutive events, since repeating earthquakes come in swarms.
+
+    Events whose windows overlap share samples, so no border parts them.
+    """
     block = ((times.rank(method="min") - 1) * count // len(times)).astype(int)
+    chain = times.sort_values().diff().ge(pd.Timedelta(seconds=window_s)).cumsum()
+    block = block.groupby(chain).transform("min")
     return "period " + (block + 1).astype(str).str.zfill(len(str(count)))
 
 

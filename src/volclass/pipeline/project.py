@@ -80,6 +80,15 @@ class Project:
     def champions_file(self) -> Path:
         return self.reports_dir / "champions.json"
 
+    def inbox(self, name: str, instead: Path | None = None) -> Path:
+        """The folder in which `scans` or `events` arrive."""
+        if instead is None:
+            (usual := self.root / "inbox" / name).mkdir(parents=True, exist_ok=True)
+            return usual
+        if not Path(instead).is_dir():
+            raise InputError(f"{instead} is not a folder.")
+        return Path(instead).resolve()
+
     @property
     def results_dir(self) -> Path:
         """What `volclass watch` has classified, which no stage touches."""

@@ -23,7 +23,6 @@ from volclass.registry.trials import log_comparison_once
 def publish(project: Project, hashes: Mapping[Path, str]) -> dict[str, Any]:
     """Publish the model folders in `hashes`, and give each champion's version, hash and card."""
     candidates = [_candidate(project, folder, digest) for folder, digest in hashes.items()]
-    champions = {}
     with open_store(project.root) as store:
         runs = {found.hash: log_once(store, found, project.root) for found in candidates}
         for name in project.params.comparison.sets:
@@ -35,12 +34,7 @@ def publish(project: Project, hashes: Mapping[Path, str]) -> dict[str, Any]:
                 card = best_on_validation([rival.card for rival in rivals])
                 best = next(rival for rival in rivals if rival.card is card)
                 say(challenge(store, best, runs[best.hash], project.params.publish.tolerance))
-            if champion := store.champion(kind):
-                champions[kind] = {
-                    "version": int(champion.version),
-                    "hash": champion.tags.get("model_hash"),
-                    "card": Card.load(store.folder(champion)).model_dump(mode="json"),
-                }
+        champions = store.champion_records()
     if in_experiment():
         say("Logged to MLflow. An experiment promotes nothing; `dvc repro` does.")
     return champions

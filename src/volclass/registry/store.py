@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import chdir, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, get_args
 
 import mlflow
 from mlflow import MlflowClient
@@ -18,7 +19,8 @@ from sqlalchemy.exc import OperationalError
 
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash, replacing
-from volclass.inference.card import CARD_FILE
+from volclass.core.items import Kind
+from volclass.inference.card import CARD_FILE, Card
 from volclass.registry.location import STORE_FILE, shared_store, store_root
 
 CHAMPION = "champion"
@@ -63,6 +65,18 @@ class Store:
         models = self.client.search_registered_models(f"name = '{name}'")
         number = models[0].aliases.get(CHAMPION) if models else None
         return self.client.get_model_version(name, number) if number else None
+
+    def champion_records(self) -> dict[str, Any]:
+        """Each champion's version, hash and card, for those who would not load MLflow."""
+        return {
+            kind: {
+                "version": int(champion.version),
+                "hash": champion.tags.get("model_hash"),
+                "card": Card.load(self.folder(champion)).model_dump(mode="json"),
+            }
+            for kind in get_args(Kind)
+            if (champion := self.champion(kind))
+        }
 
     def folder(self, version: ModelVersion) -> Path:
         """A shared store's model is downloaded once, into the user's cache."""

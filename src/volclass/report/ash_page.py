@@ -77,14 +77,18 @@ def _sample_section(analysis: Analysis, sample: SampleShares) -> Section:
         Heading("The most doubtful grains"),
         Gallery([_portrait(grain) for grain in doubtful.to_dict("records")], width_px=_GALLERY_PX),
         Heading("Grains by class, the surest first"),
-        *(_class_gallery(str(name), rows) for name, rows in grains.groupby("label")),
+        *(_class_gallery(str(name), rows) for name, rows in grains.groupby(_best_labels(grains))),
     ]
     return Section(sample.title, blocks, analysis.synthetic)
 
 
+def _best_labels(grains: pd.DataFrame) -> pd.Series:
+    return grains["truth"].mask(grains["truth"] == "", grains["label"])
+
+
 def _overlay(analysis: Analysis, file: str) -> Picture:
     scan, colours = analysis.scans[file], class_colours(analysis.classes)
-    labels = analysis.pictures[analysis.pictures["source"] == file].set_index("part")["label"]
+    labels = _best_labels(analysis.pictures[analysis.pictures["source"] == file].set_index("part"))
     outlines = labels.map(colours).reindex(range(len(scan.found.whole)), fill_value="grey")
     picture = scan.overlay([tuple(round(255 * part) for part in to_rgb(one)) for one in outlines])
     caption = f"{Path(file).name}: {scan.summary}. Outlines have the colours of the classes below."

@@ -46,8 +46,12 @@ def _mark_stations(
     near = near[near[["east_km", "north_km"]].abs().max(axis=1) < _MARGIN * subset.radius_km]
     plan.plot(near["east_km"], near["north_km"], "^", color=ACCENT, label="Station")
     section.plot(near["east_km"], -near["elevation_m"] / 1000, "^", color=ACCENT)
+    named: list[tuple[float, float]] = []
+    room_km = np.array([0.25, 0.08]) * subset.radius_km
     for code, east, north in near[["station", "east_km", "north_km"]].itertuples(index=False):
-        plan.annotate(code, (east, north), (5, 3), textcoords="offset points", fontsize=8)
+        if not any((np.abs(np.subtract(place, (east, north))) < room_km).all() for place in named):
+            plan.annotate(code, (east, north), (5, 3), textcoords="offset points", fontsize=8)
+            named.append((east, north))
 
 
 def gutenberg_richter_plot(magnitudes: np.ndarray, fit: GutenbergRichter | None) -> bytes:

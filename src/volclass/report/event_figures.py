@@ -1,5 +1,7 @@
 """The frequency index and the classes of a catalogue's events, and how they change with time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -45,7 +47,9 @@ def index_timeline(events: pd.DataFrame) -> bytes:
     return to_png(figure)
 
 
-def daily_counts(measured: pd.DataFrame, left_out: pd.Series, uptime: pd.DataFrame) -> bytes:
+def daily_counts(
+    measured: pd.DataFrame, classes: Sequence[str], left_out: pd.Series, uptime: pd.DataFrame
+) -> bytes:
     """`measured` events by `label` and `time`, above the times `left_out` and station uptime."""
     times = pd.concat([measured["time"], left_out])
     first, last = times.min().floor("D"), times.max().floor("D")
@@ -56,7 +60,7 @@ def daily_counts(measured: pd.DataFrame, left_out: pd.Series, uptime: pd.DataFra
     figure = new_figure(8.5, sum(heights) + 0.9)
     counts, missing, running = figure.subplots(3, sharex=True, height_ratios=heights)
     below = np.zeros(len(edges) - 1)
-    for label, colour in class_colours(list(set(measured["label"]))).items():
+    for label, colour in class_colours(classes or sorted(set(measured["label"]))).items():
         own = np.histogram(date2num(measured.loc[measured["label"] == label, "time"]), edges)[0]
         counts.stairs(below + own, edges, baseline=below, fill=True, color=colour, label=label)
         below = below + own

@@ -27,7 +27,7 @@ def confusion_figure(predictions: pd.DataFrame, classes: Sequence[str]) -> bytes
     matrix.set_yticks(range(len(classes)), classes)
     matrix.set(xlabel="Predicted", ylabel="Label", title="Confusion")
     colours = class_colours(classes)
-    _f1_bars(bars, np.nan_to_num(class_f1(counts)), [colours[name] for name in classes])
+    _f1_bars(bars, class_f1(counts), [colours[name] for name in classes])
     bars.set_title("F1 of each class")
     return to_png(figure)
 
@@ -72,5 +72,7 @@ def breakdown_figure(predictions: pd.DataFrame, classes: Sequence[str]) -> bytes
 
 
 def _f1_bars(axes: Axes, values: Sequence[float] | np.ndarray, colours: Sequence[str]) -> None:
-    axes.bar_label(axes.barh(range(len(values)), values, 0.6, color=colours), fmt="%.2f", padding=3)
+    labels = ["no items" if np.isnan(value) else f"{value:.2f}" for value in values]
+    bars = axes.barh(range(len(values)), np.nan_to_num(values), 0.6, color=colours)
+    axes.bar_label(bars, labels, padding=3)
     axes.set_xlim(0, 1.1)

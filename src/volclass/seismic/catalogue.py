@@ -14,19 +14,31 @@ from volclass.core.tables import Table, heading_key, read_table
 from volclass.seismic.quakeml import read_quakeml
 from volclass.seismic.xml_files import is_xml
 
+DATES_ALONE = (
+    "dates but no time of day. If the clock has a column, name it as `time` in a column map, and "
+    "the day's as `date`."
+)
 _SPELLINGS = {
     "event": ["event_id", "publicid", "id", "evid", "event_name", "event_number"],
     "time": [
-        *("origin_time", "origin_time_utc", "time_utc", "datetime", "datetime_utc", "utc_datetime"),
+        # What says that it is UTC goes before what may be local.
+        *("origin_time_utc", "time_utc", "datetime_utc", "utc_datetime", "utc_time", "time_ut"),
+        *("time_gmt", "hora_utc", "utc", "time", "origin_time", "datetime", "time_hh_mm_ss"),
         *("ot", "otime", "timestamp", "event_time", "onset_time", "onset", "trigger_time"),
-        *("on_time", "start_time", "utc", "origin", "date", "year"),
+        *("on_time", "start_time", "origin", "hora", "date_utc", "date", "fecha", "year"),
     ],
-    "date": ["origin_date", "date_utc", "event_date"],
-    "latitude": ["lat", "latitude_deg", "lat_deg", "latitude_n", "lat_n", "evla"],
-    "longitude": ["lon", "long", "lng", "longitude_deg", "lon_deg", "longitude_e", "lon_e", "evlo"],
-    "depth_km": ["depth", "dep", "dep_km", "z_km", "depth_km_bsl", "evdp"],
+    "date": ["date_utc", "utc_date", "fecha_utc", "date", "origin_date", "event_date", "fecha"],
+    "latitude": ["lat", "latitude_deg", "lat_deg", "latitude_n", "lat_n", "evla", "latitud"],
+    "longitude": [
+        *("lon", "long", "lng", "longitude_deg", "lon_deg", "longitude_e", "lon_e", "evlo"),
+        "longitud",
+    ],
+    "depth_km": ["depth", "dep", "dep_km", "z_km", "depth_km_bsl", "evdp", "profundidad"],
     "depth_m": ["depth_metres", "depth_meters", "dep_m", "z_m"],
-    "magnitude": ["mag", "mlnz20", "ml", "mlv", "mw", "md", "m", "local_magnitude", "magnitude_ml"],
+    "magnitude": [
+        *("mag", "magnitud", "mlnz20", "ml", "mlv", "mw", "md", "m", "local_magnitude"),
+        "magnitude_ml",
+    ],
 }
 _CLOCK_SPELLINGS = {
     "month": ["mon", "mo"],
@@ -142,15 +154,25 @@ def _origin_times(table: Table) -> pd.Series:
         if missing := [unit for unit in _CLOCK_SPELLINGS if unit not in table]:
             raise InputError(f"{table.path} has a year but no column for {', '.join(missing)}.")
         text = text + "-" + cells["month"] + "-" + cells["day"]
-        hours, minutes, seconds = (table.numbers(unit) for unit in ("hour", "minute", "second"))
-        clock = pd.to_timedelta(((hours * 60 + minutes) * 60 + seconds).round(6), unit="s")
-        return (replace(table, cells=cells.assign(time=text)).times("time") + clock).dt.as_unit(
-            "us"
-        )
-    if "date" in table:
+    elif "date" in table:
         day = cells["date"].str.removesuffix(" 00:00:00")
         text = text.mask(text.str.match(r"\d{1,2}:\d\d"), day + " " + text)
-    return replace(table, cells=cells.assign(time=text)).times("time")
+    times = replace(table, cells=cells.assign(time=text)).times("time")
+    if not are_dates(times):
+        return times
+    if all(unit in table for unit in ("hour", "minute", "second")):
+        hours, minutes, seconds = (table.numbers(unit) for unit in ("hour", "minute", "second"))
+        clock = pd.to_timedelta(((hours * 60 + minutes) * 60 + seconds).round(6), unit="s")
+        return (times + clock).dt.as_unit("us")
+    has_clock = any(cells[name].str.match(r"\d{1,2}:\d\d").any() for name in cells)
+    if has_clock or "hour" in table or ("event" not in table and times.duplicated().any()):
+        raise InputError(f"{table.path}: {table.headings['time']} has {DATES_ALONE}")
+    return times
+
+
+def are_dates(times: pd.Series) -> bool:
+    known = times.dropna()
+    return not known.empty and bool((known == known.dt.normalize()).all())
 
 
 def _p_picks(table: Table) -> pd.Series:

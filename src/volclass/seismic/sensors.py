@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
@@ -36,13 +37,17 @@ def epoch_seconds(times: pd.Series) -> np.ndarray:
 def channel_epochs(stations: pd.DataFrame, channels: Sequence[str]) -> pd.DataFrame:
     """The epochs that cover each of `channels`, whose whole ids replace the `channel` column."""
     held = pd.DataFrame(
-        [c.split(".", 3) for c in channels], columns=stations.columns[:4], dtype=str
+        [c.upper().split(".", 3) for c in channels], columns=stations.columns[:4], dtype=str
     )
     pairs = held.assign(id=list(channels)).merge(stations, on="station", suffixes=("_held", ""))
     network = pairs["network"].eq(pairs["network_held"])
     network |= pairs["network"].eq("") | pairs["network_held"].eq("")
-    location = pairs["location"].eq(pairs["location_held"]) | pairs["location"].eq("")
-    stream = pairs["channel"].eq(pairs["channel_held"]) & location
+    location = pairs["location"].eq(
+        pairs["location_held"].str.replace(r"^(\d)$", r"0\1", regex=True)
+    )
+    location |= pairs["location"].eq("")
+    codes = list(map(fnmatchcase, pairs["channel_held"], pairs["channel"]))
+    stream = np.array(codes, bool) & location
     matched = pairs[network & (stream | pairs["channel"].eq(""))]
     return matched.assign(channel=matched["id"])[stations.columns].sort_values(
         "channel", key=_by_preference

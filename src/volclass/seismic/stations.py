@@ -65,7 +65,15 @@ def read_stations(path: Path) -> pd.DataFrame:
     if not placed.all():
         row = int(placed.idxmin())
         raise table.error(row, f"{epochs.at[row, 'station']} has no valid latitude and longitude.")
-    epochs["location"] = epochs["location"].replace("--", "")
+    if (unnamed := epochs["station"] == "").any():
+        raise table.error(int(unnamed.idxmax()), "the station has no code.")
+    network, _, station = (epochs["station"].str.rpartition(".")[part] for part in range(3))
+    epochs["network"], epochs["station"] = epochs["network"].mask(network != "", network), station
+    # A spreadsheet turns the location 00 into 0.
+    epochs["location"] = (
+        epochs["location"].replace("--", "").str.replace(r"^(\d)$", r"0\1", regex=True)
+    )
+    epochs[_CODES] = epochs[_CODES].apply(lambda codes: codes.str.upper())
     return epochs.fillna({"elevation_m": 0}).drop_duplicates(ignore_index=True)
 
 

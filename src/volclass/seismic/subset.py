@@ -22,9 +22,12 @@ def subset_events(events: pd.DataFrame, subset: SubsetSettings) -> pd.DataFrame:
     return events[~outside].sort_values(["time", "event"], ignore_index=True)
 
 
-def describe_subset(read: int, kept: pd.DataFrame, subset: SubsetSettings) -> str:
+def describe_subset(events: pd.DataFrame, kept: pd.DataFrame, subset: SubsetSettings) -> str:
     limits = f"within {subset.radius_km:g} km and shallower than {subset.max_depth_km:g} km"
     unknown = {"location": kept["distance_km"].isna().sum(), "depth": kept["depth_km"].isna().sum()}
     lacking = " and ".join(f"{n:,} with no {what}" for what, n in unknown.items() if n)
     note = f" That includes {lacking}." if lacking else ""
-    return f"kept {len(kept):,} of {read:,} events, {limits}.{note}"
+    if kept["distance_km"].isna().all() and events["latitude"].notna().any():
+        away_km = pd.Series(distance_km(events["latitude"], events["longitude"], *subset.centre))
+        note += f" The nearest epicentre is {away_km.min():,.0f} km away: check the centre."
+    return f"kept {len(kept):,} of {len(events):,} events, {limits}.{note}"

@@ -5,12 +5,13 @@ import pandas as pd
 
 from volclass.inference.card import GroupedBy
 from volclass.learn.splits import MIN_GROUPS, link_items, near_duplicates, time_blocks
+from volclass.seismic.settings import WindowSettings
 
 _PERIODS_PER_FOLD = 3
 
 
 def group_items(
-    items: pd.DataFrame, features: np.ndarray, folds: int
+    items: pd.DataFrame, features: np.ndarray, folds: int, window: WindowSettings | None = None
 ) -> tuple[pd.DataFrame, GroupedBy]:
     """`items` with a `grain` that joins duplicates too, a `sample`, and a `group` to hold out."""
     items = items.assign(**{key: items.get(key, "") for key in ("grain", "sample")})
@@ -20,7 +21,9 @@ def group_items(
     items["grain"] = items["item"].groupby(linked).transform("first")
     candidates: dict[GroupedBy, pd.Series] = {"sample": items["sample"]}
     if "time" in items:
-        candidates["time"] = time_blocks(items["time"], folds * _PERIODS_PER_FOLD)
+        candidates["time"] = time_blocks(
+            items["time"], folds * _PERIODS_PER_FOLD, window.length_s if window else 0
+        )
     for grouped_by, names in candidates.items():
         # A copy that was filed under another sample goes where its original is.
         groups = names.mask(names == "").groupby(linked).transform("first").fillna("unknown")

@@ -12,6 +12,7 @@ from volclass.pipeline.modelling.grouping import group_items
 from volclass.pipeline.modelling.label_trial_summary import TrialSummary
 from volclass.pipeline.modelling.rater_labels import RaterLabels
 from volclass.pipeline.params.schema import Params
+from volclass.seismic.settings import WindowSettings
 
 MIN_AUDITED = 20
 # A bootstrap of fewer groups than this gives limits that are far too narrow.
@@ -35,6 +36,7 @@ def run_trial(
     features: pd.DataFrame,
     true_classes: pd.Series | None,
     params: Params,
+    window: WindowSettings | None = None,
 ) -> Trial:
     """`items`, `features` and any `true_classes` are indexed by item, and may hold unrated ones."""
     if labels.items.empty:
@@ -42,7 +44,7 @@ def run_trial(
     votes, rng = labels.audited_votes(), np.random.default_rng(params.seed)
     values = features.loc[labels.items].dropna(axis=1, how="all").to_numpy(float)
     items = items.loc[labels.items].reset_index(names="item")
-    items, grouped_by = group_items(items, values, params.split.folds)
+    items, grouped_by = group_items(items, values, params.split.folds, window)
     audited, majority = votes.any(axis=1), labels.majority(rng)
     top = majority.argmax(axis=1)
     if (count := items["grain"][audited].nunique()) < MIN_AUDITED or len(set(top)) < 2:

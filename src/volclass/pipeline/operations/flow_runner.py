@@ -9,10 +9,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from volclass.core.errors import InputError
 from volclass.pipeline.project import Project
 
-_START_S = 120
+_START_S, _STOP_S = 120, 15
 
 
 def run_flow(project: Project, name: str, *arguments: str, api_url: str | None = None) -> bool:
@@ -70,4 +72,11 @@ def _running(
         try:
             yield process
         finally:
-            process.terminate()
+            if process.poll() is None:
+                family = psutil.Process(process.pid).children(recursive=True)
+                process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_STOP_S)
+                for survivor in [process, *family]:
+                    with suppress(psutil.NoSuchProcess):
+                        survivor.kill()

@@ -79,5 +79,7 @@ def open_ledger(folder: Path) -> Iterator[Ledger]:
     folder.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(folder / "ledger.sqlite", timeout=60)) as database:
         database.executescript(_SCHEMA)
-        yield (ledger := Ledger(folder, database))
-        ledger.write_tables()
+        try:
+            yield (ledger := Ledger(folder, database))
+        finally:
+            ledger.write_tables()

@@ -31,7 +31,7 @@ def template_files() -> dict[Path, Path]:
 def check_vacant(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file.")
-    for name in [*template_files(), RECORD, "models", "reports"]:
+    for name in [*map(str, template_files()), RECORD, "models", "reports"]:
         if (folder / name).exists():
             raise InputError(f"{folder} already has {name}. Choose a new folder.")
     if shutil.which("git") is None:

@@ -7,15 +7,15 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from volclass.core.errors import InputError
 from volclass.core.files import find_files, replacing
 from volclass.core.progress import progress, say
 from volclass.core.synthetic import is_synthetic, mark_synthetic
-from volclass.pipeline.params.editing import set_params
+from volclass.pipeline.params.editing import set_param
 from volclass.pipeline.project import Project
 from volclass.pipeline.surveys.identity import record_path
+from volclass.survey.store import store_id
 
 INPUTS = Path("data/inputs")
 SURVEYS = Path("data/surveys")
@@ -25,17 +25,16 @@ _TRAVELLING = (*_BY_DVC, Path("data/ratings"), Path("data/demo"), Path("data/set
 
 def share_project(project: Project) -> list[Path]:
     """Copy the inputs in, take a snapshot of each survey, and give the folders that DVC now has."""
-    changes: dict[tuple[str, ...], Any] = {}
     for keys, path in _inputs(project):
         source = project.input_path(path).resolve()
         if any(source.is_relative_to(project.root / folder) for folder in _TRAVELLING):
-            changes[keys] = source.relative_to(project.root)
-            continue
-        section, name, key = keys
-        changes[keys] = INPUTS / section / name / key / source.name
-        say(f"Copying {source} to {changes[keys]}.")
-        _copy_in(source, project.root / changes[keys])
-    set_params(project.root, changes)
+            inside = source.relative_to(project.root)
+        else:
+            inside = INPUTS.joinpath(*keys, source.name)
+            say(f"Copying {source} to {inside}.")
+            _copy_in(source, project.root / inside)
+        if inside != path:
+            set_param(project.root, keys, inside)
     _snapshot_surveys(project)
     folders = [folder for folder in _BY_DVC if (project.root / folder).is_dir()]
     command = [sys.executable, "-m", "dvc", "add", "--quiet", "--no-relink", *map(str, folders)]
@@ -75,9 +74,17 @@ def _snapshot_surveys(project: Project) -> None:
     """A live store is never handed to DVC, which could copy it half-written or roll it back."""
     live = project.root / "survey"
     for file in find_files([live], [".sqlite", ".yaml"]) if live.is_dir() else ():
-        with replacing(project.root / SURVEYS / file.relative_to(live)) as draft:
+        snapshot = project.root / SURVEYS / file.relative_to(live)
+        if file.suffix == ".sqlite" and snapshot.exists() and _id(snapshot) != _id(file):
+            raise InputError(f"{snapshot} is another machine's survey, which {file} would replace.")
+        with replacing(snapshot) as draft:
             if file.suffix == ".yaml":
                 shutil.copyfile(file, draft)
                 continue
             with closing(sqlite3.connect(file)) as store, closing(sqlite3.connect(draft)) as copy:
                 store.backup(copy)
+
+
+def _id(path: Path) -> str:
+    with closing(sqlite3.connect(path)) as store:
+        return store_id(store)

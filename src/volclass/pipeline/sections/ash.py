@@ -4,6 +4,7 @@ import pandas as pd
 
 from volclass.ash.componentry import grain_numbers, labelled_componentry
 from volclass.pipeline.items.ash_views import ash_views
+from volclass.pipeline.modelling.labelling import join_labels
 from volclass.pipeline.project import Project
 from volclass.report.ash_shares import RECYCLED_NOTE, overview_blocks, sample_blocks
 from volclass.report.page import (
@@ -26,6 +27,10 @@ def section(project: Project, name: str) -> Section:
         pd.read_parquet(project.set_dir(name, "features") / f"{table}.parquet")
         for table in ("items", "left_out")
     )
+    # Grains that were rated for being doubtful would bias the shares, and have no truth.
+    truth = join_labels(project, name, items).truth
+    if not (truth := truth[truth.any(axis=1)]).empty:
+        items["label"] = items["item"].map(truth.idxmax(axis=1)).fillna("")
     grains = items[~grain_numbers(items).duplicated()]
     grains = grains.assign(label=grains["label"].replace("", _NO_LABEL))
     summary = f"{len(items)} pictures of {len(grains)} grains; {len(left_out)} could not be used."

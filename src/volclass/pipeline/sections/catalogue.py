@@ -57,10 +57,12 @@ def _read_events(project: Project, name: str) -> pd.DataFrame:
 
 def _activity(project: Project, name: str, events: pd.DataFrame) -> Iterator[Block]:
     measured = events[events["measured"]]
-    labels = read_classified(project, name)["label"].reindex(measured.index)
+    classified = read_classified(project, name)
+    labels = classified["label"].reindex(measured.index)
     yield Picture(
         daily_counts(
             measured.assign(label=labels.fillna("Not classified")),
+            list(classified.columns.difference(["label", "unfamiliar"])),
             events.loc[~events["measured"], "time"],
             pd.read_parquet(project.set_dir(name, "windows") / "uptime.parquet"),
         ),
@@ -126,6 +128,7 @@ def _places_and_sizes(project: Project, name: str, events: pd.DataFrame) -> Iter
         yield Picture(
             gutenberg_richter_plot(magnitudes, fit),
             f"Mc by maximum curvature, and b from the {fit.events:,} events at or above it. "
+            "That Mc tends to be too low, and b with it: check that the line fits. "
             "Mc filters nothing."
             if fit
             else "There are too few events to estimate Mc and the b-value.",

@@ -71,7 +71,8 @@ def section(project: Project, name: str) -> Section:
     suspects = (project.set_dir(name, "figures") / "suspect_labels.csv").relative_to(project.root)
     blocks.append(
         Paragraph(
-            "A confident mistake is often a wrong label. To put the likeliest to experts, run: "
+            "A confident mistake is often a wrong label. To put the likeliest to experts, if they "
+            "have not seen them yet, run: "
             f"volclass survey round {name} --items {suspects.as_posix()}"
         )
     )

@@ -39,7 +39,9 @@ def _trial(project: Project, name: str) -> Trial:
     truth = _true_classes(project, rates)
     # Raters may have been given other classes than the volcano's own.
     known = truth is not None and truth.isin(ratings.classes).all()
-    return run_trial(labels, items, features, truth if known else None, project.params)
+    return run_trial(
+        labels, items, features, truth if known else None, project.params, project.window(rates)
+    )
 
 
 def _true_classes(project: Project, name: str) -> pd.Series | None:

@@ -48,7 +48,8 @@ def _split(project: Project, name: str, items: pd.DataFrame, labels: Labels) -> 
         )
     features = pd.read_parquet(project.set_dir(name, "features") / "features.parquet")[labelled]
     folds, seed = project.params.split.folds, project.params.seed
-    items, grouped_by = group_items(items, features.drop(columns="item").to_numpy(float), folds)
+    values = features.drop(columns="item").to_numpy(float)
+    items, grouped_by = group_items(items, values, folds, project.window(name))
     items["fold"] = assign_folds(top, items["group"].to_numpy(), folds, seed)
     items["grain_fold"] = assign_folds(top, items["grain"].to_numpy(), folds, seed)
     if items["fold"].nunique() < MIN_GROUPS or items["fold"][truth.any(axis=1)].nunique() < 2:

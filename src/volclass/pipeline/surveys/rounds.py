@@ -102,8 +102,11 @@ def _unshown(survey: Survey, store: Store) -> pd.Index:
 def freeze_round(survey: Survey, store: Store, batches: Batches, selection: Selection) -> None:
     names = [item for batch in batches for item in batch]
     if not names:
+        if identities(survey.project, survey.name).empty:
+            raise InputError(f"{survey.name} has no measured items. The report says why.")
         raise InputError(
-            f"{survey.name} has no items for a round that have not been shown already."
+            f"{survey.name} has no items for this round: they have all been shown already. "
+            "To check their labels, invite more raters to the batches that hold them."
         )
     if len(names) > MAX_ROUND_ITEMS:
         raise InputError(f"A round of {len(names)} items is over the limit of {MAX_ROUND_ITEMS}.")

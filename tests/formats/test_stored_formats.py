@@ -1,0 +1,60 @@
+"""What users stored with a released version must open in every later one.
+
+Each zip is a small synthetic project as that version left it, less the figures, the generated
+inputs and the models' copies of the source. `probabilities.json` holds what its models said then.
+Never remake one: add a zip for each new format.
+"""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from volclass.api import arrivals, survey
+from volclass.api.models import open_classifier
+from volclass.api.project import update
+from volclass.core.files import read_json
+from volclass.pipeline.operations.graph import stage_graph
+from volclass.pipeline.project import Project
+
+
+@pytest.fixture(
+    scope="module", params=sorted(Path(__file__).parent.glob("*.zip")), ids=lambda p: p.stem
+)
+def project(request, tmp_path_factory):
+    shutil.unpack_archive(request.param, root := tmp_path_factory.mktemp("stored"))
+    update(root)
+    return root
+
+
+def test_its_parameters_and_pipeline_load(project):
+    assert Project(project).params.xgboost.trees == 5
+    with (project / ".dvc/config").open("a") as config:
+        config.write("    no_scm = true\n")
+    assert "vit@demo-ash" in stage_graph(project)["publish"]
+
+
+def test_its_champions_and_model_folders_say_what_they_said(project, monkeypatch):
+    monkeypatch.chdir(project)
+    for name, expected in read_json(project / "probabilities.json").items():
+        kind, file = (
+            ("seismic", "inbox/events/event.mseed") if name == "seismic" else ("ash", "grain.png")
+        )
+        model = open_classifier(kind, None if name == kind else name)
+        found = model.classify([Path(file).read_bytes]).table.iloc[0][list(expected)]
+        # A network's precision depends on the processor.
+        assert found.to_dict() == pytest.approx(expected, abs=0.03 if model.card.network else 1e-5)
+
+
+def test_its_answers_export(project):
+    survey.export(project=project)
+    answers = pd.read_csv(project / "data/ratings/demo-ash-survey.csv")
+    assert sorted(answers["juvenile"]) == [-0.25, 0.5] and answers["lithic"].isna().all()
+    assert set(answers["comment"]) == {"vidrio volcánico"}
+
+
+def test_what_it_classified_is_not_classified_again(project, monkeypatch):
+    monkeypatch.setattr(arrivals, "SETTLE_S", -1)
+    assert arrivals.classify_arrivals(project=project)["seismic"] == 0
+    assert list(pd.read_csv(project / "results/events.csv")["event"]) == ["event"]
