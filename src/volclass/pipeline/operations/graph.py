@@ -25,22 +25,18 @@ def stage_graph(root: Path) -> dict[str, set[str]]:
     with Repo(str(root)) as repo:
         graph = repo.index.graph
         stages = [stage for stage in graph if stage.cmd]
-        waits = {
-            s.addressing: {up.addressing for up in graph.successors(s) if up.cmd} for s in stages
-        }
-    guards = {
-        s.addressing for s in stages if any(_within(d.def_path, "expectations") for d in s.deps)
-    }
+        waits = {s.name: {up.name for up in graph.successors(s) if up.cmd} for s in stages}
+    guards = {s.name for s in stages if any(_within(d.def_path, "expectations") for d in s.deps)}
     for stage in stages:
         if any(_within(out.def_path, "models") for out in stage.outs):
-            waits[stage.addressing] |= guards
+            waits[stage.name] |= guards
     return {name: waits[name] for name in TopologicalSorter(waits).static_order()}
 
 
 def stale_stages(root: Path) -> set[str]:
     """Those that DVC would run if nothing before them changed."""
     with Repo(str(root), _wait_for_lock=True) as repo:
-        return set(repo.status())
+        return {address.rpartition(":")[2] for address in repo.status()}
 
 
 def reproduce_stage(root: Path, name: str, log: Callable[[str], None]) -> bool:
