@@ -28,7 +28,11 @@ def panels(ratings: Ratings) -> Iterator[Panel]:
     scored = ratings.scored
     scores = scored[ratings.classes].to_numpy(float)
     event_ids, rater_ids = scored["event"].array, scored["rater"].array
-    for batch, rows in scored.groupby("batch", sort=False).indices.items():
+    batches = scored["batch"]
+    # Grouping and copying the ids would take longer than all the rest.
+    only = len(batches) and batches.eq(batches.iloc[0]).all()
+    parts = {batches.iloc[0]: slice(None)} if only else scored.groupby("batch", sort=False).indices
+    for batch, rows in parts.items():
         event_codes, events = pd.factorize(event_ids[rows])
         rater_codes, raters = pd.factorize(rater_ids[rows])
         shape = scores.shape[1], len(events), len(raters)

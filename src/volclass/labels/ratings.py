@@ -44,7 +44,8 @@ class Ratings:
     @property
     def scored(self) -> pd.DataFrame:
         """The rows that have at least one score."""
-        return self.table[self.table[self.classes].notna().any(axis=1)]
+        has_score = ~np.isnan(self.table[self.classes].to_numpy(float)).all(axis=1)
+        return self.table if has_score.all() else self.table[has_score]
 
     def without(self, raters: Collection[str]) -> "Ratings":
         """These ratings less those of `raters`, each of whom must be in them."""

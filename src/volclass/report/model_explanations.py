@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from matplotlib.image import imread
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 
@@ -102,7 +103,9 @@ def tiles_figure(
 ) -> bytes:
     """Titled pictures in rows, each under its map in `heat` if that is given."""
     rows = -(-len(pictures) // _TILES_PER_ROW)
-    figure = new_figure(8, 1.7 * rows)
+    # A plain grid needs no layout engine, which would take most of the time.
+    figure = Figure((8, 1.7 * rows))
+    figure.subplots_adjust(0.005, 0.01, 0.995, 1 - 0.22 / rows, 0.06, 0.3)
     for at, (picture, title) in enumerate(zip(pictures, titles, strict=True)):
         axes = figure.add_subplot(rows, _TILES_PER_ROW, at + 1)
         image = axes.imshow(imread(io.BytesIO(picture)) if isinstance(picture, bytes) else picture)
@@ -112,6 +115,6 @@ def tiles_figure(
             axes.imshow(
                 strength, "inferno", alpha=0.75 * strength, extent=extent, interpolation="bilinear"
             )
-        axes.set_title(title, fontsize=7.5)
+        axes.set_title(title, fontsize=7.5, y=1)
         axes.set_axis_off()
     return to_png(figure)
