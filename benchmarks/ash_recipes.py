@@ -55,7 +55,7 @@ def held_out_logits(grains, examples, folds, settings):
     recipe = Recipe(weights, settings, examples, frames, vectors, seed=1)
     logits = np.zeros((1 + len(CHANGES), *examples.targets.shape))
     for train, rows in folds:
-        network = recipe.fit(train)
+        network, _ = recipe.fit(train)
         for at, change in enumerate([lambda grain, _: grain, *CHANGES.values()]):
             changed = [frame_grain(change(grains[r], (-1) ** r), settings.size_px) for r in rows]
             logits[at, rows] = network.logits(network.vectors(changed))

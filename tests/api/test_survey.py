@@ -123,7 +123,7 @@ def test_rounds_never_repeat_an_item(project):
     add_round(project, count=3)
     assert add_round(project, count=3)["batch"].tolist() == ["b1", "b2", "b3", "b4"]
     assert len(set(frozen(project))) == 40
-    with pytest.raises(InputError, match="no items for a round"):
+    with pytest.raises(InputError, match="no items for this round"):
         add_round(project)
 
 

@@ -59,7 +59,7 @@ class VitSettings(Settings):
     features: bool = False
     head_first: bool = True
     head_penalty: PositiveFloat = 0.1
-    epochs: NonNegativeInt = 6
+    epochs: NonNegativeInt = 4
     oversample: bool = False
     batch_size: PositiveInt = 16
     optimiser: Optimiser = "adamw"

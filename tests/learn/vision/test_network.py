@@ -45,7 +45,7 @@ def recipe(weights, checkpoints=None, **changes):
 def test_each_family_is_tuned_whole_and_reloads(tiny_backbone, tmp_path, family):
     weights = tiny_backbone(family)
     plan = recipe(weights, epochs=8, learning_rate=3e-3, head_first=False)
-    network = plan.fit(EVERYTHING[:16])
+    network, _ = plan.fit(EVERYTHING[:16])
     logits = network.logits(network.vectors(discs()))
     assert (logits.argmax(axis=1) == LABELS)[16:].all()
     before = dict(Network(weights, plan.settings).backbone.named_parameters())
@@ -80,7 +80,7 @@ def test_attention_falls_on_the_grain_alone(tiny_backbone):
 
 def test_a_resumed_training_equals_an_unbroken_one(tiny_backbone, tmp_path, monkeypatch):
     weights, calls = tiny_backbone(), []
-    unbroken = recipe(weights, epochs=3).fit(EVERYTHING)
+    unbroken, _ = recipe(weights, epochs=3).fit(EVERYTHING)
 
     def fail_in_third_epoch(*arguments):
         calls.append(None)
@@ -92,7 +92,7 @@ def test_a_resumed_training_equals_an_unbroken_one(tiny_backbone, tmp_path, monk
     monkeypatch.setattr(tuning, "augment", fail_in_third_epoch)
     with pytest.raises(KeyboardInterrupt):
         recipe(weights, tmp_path, epochs=3).fit(EVERYTHING)
-    resumed = recipe(weights, tmp_path, epochs=3).fit(EVERYTHING)
+    resumed, _ = recipe(weights, tmp_path, epochs=3).fit(EVERYTHING)
     assert len(calls) == 8 + 3
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=1e-7, rtol=1e-6)
 
@@ -113,7 +113,7 @@ def test_bf16_is_used_only_where_it_is_native(monkeypatch, native, precision):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 def test_a_gpu_agrees_with_the_cpu(tiny_backbone):
-    network = recipe(tiny_backbone()).fit(EVERYTHING)
+    network, _ = recipe(tiny_backbone()).fit(EVERYTHING)
     on_gpu = network.logits(network.vectors(discs()))
     assert network.device.type == "cuda"
     network.cpu()

@@ -2,6 +2,7 @@
 
 import shutil
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -105,3 +106,20 @@ def test_a_preset_is_valid_and_can_be_undone(make_project, preset, epochs):
     default = apply("default")
     assert apply(preset).vit.epochs == epochs
     assert apply("default") == default
+
+
+def test_small_grey_silhouettes_train_beside_a_large_colour_picture(train, tmp_path):
+    shutil.rmtree(tmp_path / "ash")
+    rng = np.random.default_rng(0)
+    for label, breadths in [("needle", (4, 8)), ("round", (15, 19))]:
+        (folder := tmp_path / "ash" / label).mkdir(parents=True)
+        for number in range(15):
+            picture = np.full((50, 50), 255, np.uint8)
+            axes = int(rng.integers(18, 22)), int(rng.integers(*breadths))
+            cv2.ellipse(picture, (25, 25), axes, rng.uniform(0, 180), 0, 360, 0, cv2.FILLED)
+            cv2.imwrite(str(folder / f"{number}.png"), picture)
+    large = cv2.circle(np.full((3000, 3000, 3), 255, np.uint8), (1500, 1500), 1100, (9, 60, 90), -1)
+    cv2.imwrite(str(folder / "large.jpg"), large)
+    project, network = train("xgboost")
+    assert Card.load(network).items == 31
+    assert Card.load(project.model_dir("ash", "xgboost")).metrics["cv_macro_f1"] > 0.9

@@ -1,4 +1,4 @@
-"""From pretrained weights to a classifier: fit the head, then tune the whole."""
+"""From pretrained weights to a classifier: fit the head, tune the whole, fit the head again."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,33 +29,35 @@ class Recipe:
     features: tuple[str, ...] = ()
     """The measurements that follow the embedding in each of `frozen_vectors`."""
 
-    def fit(self, rows: np.ndarray) -> Network:
-        network = Network(self.weights, self.settings)
-        network.head = self._first_head(rows).to(network.device)
-        if self.settings.epochs:
-            name = content_hash(rows.tobytes() + self.settings.model_dump_json().encode())[:16]
-            checkpoint = self.checkpoints and self.checkpoints / f"{name}.safetensors"
-            targets = self.examples.targets.to_numpy()[rows]
-            tune(network, self.frames.take(rows), targets, self._draws(rows), self.seed, checkpoint)
-        return network
+    def fit(self, rows: np.ndarray) -> tuple[Network, np.ndarray]:
+        """The network, and its embeddings of those rows."""
+        network, settings = Network(self.weights, self.settings), self.settings
+        vectors = self.frozen_vectors[rows] if settings.head_first else self.frozen_vectors
+        network.head = self._head(vectors, rows).to(network.device)
+        if not settings.epochs:
+            return network, vectors
+        name = content_hash(rows.tobytes() + settings.model_dump_json().encode())[:16]
+        checkpoint = self.checkpoints and self.checkpoints / f"{name}.safetensors"
+        frames, targets = self.frames.take(rows), self.examples.targets.to_numpy()[rows]
+        tune(network, frames, targets, self._draws(rows), self.seed, checkpoint)
+        vectors = network.vectors(frames)
+        if settings.head_first:
+            # The tuned head has seen only augmented pictures, and is biased on plain ones.
+            network.head = self._head(vectors, rows).to(network.device)
+        return network, vectors
 
     def fit_and_predict(self, train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         if not self.settings.epochs:
-            return self._first_head(train).logits(self.frozen_vectors[held_out])
-        network = self.fit(train)
-        return network.head.logits(self.vectors(network, held_out))
+            head = self._head(self.frozen_vectors[train], train)
+            return head.logits(self.frozen_vectors[held_out])
+        network, _ = self.fit(train)
+        return network.logits(network.vectors(self.frames.take(held_out)))
 
-    def vectors(self, network: Network, rows: np.ndarray) -> np.ndarray:
-        if self.settings.epochs:
-            return network.vectors(self.frames.take(rows))
-        return self.frozen_vectors[rows]
-
-    def _first_head(self, rows: np.ndarray) -> Head:
+    def _head(self, vectors: np.ndarray, rows: np.ndarray) -> Head:
         if not self.settings.head_first:
-            return Head(self.frozen_vectors.shape[1], len(self.examples.classes))
-        targets = self.examples.targets.to_numpy()[rows]
-        penalty, draws = self.settings.head_penalty, self._draws(rows)
-        return fit_head(self.frozen_vectors[rows], targets, draws, penalty, len(self.features))
+            return Head(vectors.shape[1], len(self.examples.classes))
+        targets, penalty = self.examples.targets.to_numpy()[rows], self.settings.head_penalty
+        return fit_head(vectors, targets, self._draws(rows), penalty, len(self.features))
 
     def _draws(self, rows: np.ndarray) -> np.ndarray:
         """Classes share an epoch equally. It is as long as there are grains, unless oversampled."""

@@ -67,9 +67,8 @@ def train_network(
     best, everything = int(np.argmax(scores)), np.arange(len(frames))
     if recipes[best].settings.epochs:
         say("Refitting on every item.")
-    network = recipes[best].fit(everything)
+    network, vectors = recipes[best].fit(everything)
     network.save(folder)
-    vectors = recipes[best].vectors(network, everything)
     if network.is_transformer:
         _save_attention(network, frames, examples, folder)
     particulars = {"network": network.settings, "features": recipes[best].features}
