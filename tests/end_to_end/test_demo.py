@@ -142,7 +142,7 @@ def test_the_report_stands_alone_and_says_that_it_is_synthetic(demo, browser):
 
 def kill_in_a_new_stage(project, killed):
     """Run until a stage that is not yet in `killed` begins to write. False if there is none."""
-    outs = {stage.addressing: stage.outs[0].fs_path for stage in Repo(str(project)).index.stages}
+    outs = {stage.name: stage.outs[0].fs_path for stage in Repo(str(project)).index.stages}
     with running(project, "dvc", "repro", stdout=PIPE, stderr=STDOUT, text=True) as repro:
         for line in repro.stdout:
             assert "ERROR" not in line and "Traceback" not in line, line + repro.stdout.read()
@@ -167,7 +167,7 @@ def test_killed_in_every_stage_it_still_ends_with_the_same_scores(demo, tmp_path
     killed = set()
     while kill_in_a_new_stage(project, killed):
         pass
-    assert killed == {stage.addressing for stage in Repo(str(project)).index.stages}
+    assert killed == {stage.name for stage in Repo(str(project)).index.stages}
     for result in ("reports/metrics.json", "data/classified/demo-volcano/events.csv"):
         assert (project / result).read_text() == (demo / result).read_text()
     assert len(logged_runs(project)) == 3

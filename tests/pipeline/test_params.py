@@ -41,7 +41,7 @@ def test_an_edit_keeps_comments_and_a_bad_one_changes_nothing(tmp_path):
     with pytest.raises(InputError):
         set_param(tmp_path, ["split", "folds"], 1)
     set_param(tmp_path, ["split", "folds"], 4)
-    assert (tmp_path / "params.yaml").read_text() == before.replace("folds: 5", "folds: 4")
+    assert (tmp_path / "params.yaml").read_text() == before.replace("folds: 5", "folds: 4", 1)
 
 
 @pytest.mark.parametrize(
