@@ -24,6 +24,8 @@ from volclass.inference.card import CARD_FILE, Card
 from volclass.registry.location import STORE_FILE, shared_store, store_root
 
 CHAMPION = "champion"
+# Otherwise the UI may open on its pages for language models.
+_TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,11 @@ class Store:
 
     def experiment_id(self, name: str) -> str:
         experiment = self.client.get_experiment_by_name(name)
-        found = str(experiment.experiment_id if experiment else self.client.create_experiment(name))
+        found = str(
+            experiment.experiment_id
+            if experiment
+            else self.client.create_experiment(name, tags=_TRAINING_VIEW)
+        )
         if experiment and experiment.lifecycle_stage == "deleted":
             self.client.restore_experiment(found)
         self._make_paths_relative()

@@ -1,12 +1,13 @@
 """Draw each model's figures once, for MLflow and the report alike."""
 
-from volclass.core.files import write_json
+from volclass.core.files import write_json, write_text
 from volclass.pipeline.modelling.folders import figures_dir, trained_folders
 from volclass.pipeline.project import Project
 
 
 def run(project: Project, name: str) -> None:
-    project.set_dir(name, "figures").mkdir(parents=True, exist_ok=True)
+    # DVC warns of an output that is empty.
+    write_text("", project.set_dir(name, "figures") / ".keep")
     if not (folders := trained_folders(project, name)):
         return
 
