@@ -6,8 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed.measure import run_part
-from benchmarks.speed.table import write_rows
+from benchmarks.speed.table import run_part
 from volclass.demo.particles import write_particles
 
 PARTS = [
@@ -32,7 +31,7 @@ def main():
         for part in inputs.parts or PARTS:
             # A process for each part, so that none inherits another's memory.
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                write_rows(process.submit(run_part, part, inputs).result())
+                process.submit(run_part, part, inputs).result()
 
 
 if __name__ == "__main__":

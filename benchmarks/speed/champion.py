@@ -75,5 +75,7 @@ def rows(inputs):
         shutil.copy(file, many / Path(file.parent.name, f"more-{file.name}"))
     before = cached_results(project)
     again = command("dvc", "repro", folder=project.root)
-    assert (cached_results(project) - before).between(1, 50).all()
+    made = cached_results(project) - before
+    # The attention figure frames a dozen pictures at a size of its own.
+    assert made["image_features"] == made["embeddings"] == 50 and made["ash_frames"] <= 50 + 12
     yield Row("`quick` after 50 more images", size, again, "The first run", ours)

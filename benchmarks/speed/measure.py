@@ -6,7 +6,6 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 
 import psutil
@@ -34,10 +33,6 @@ class Row:
     theirs: Timing | None = None
     ratio: float | None = None
     limit_s: float | None = None
-
-
-def run_part(name, inputs):
-    return list(import_module(f"benchmarks.speed.{name}").rows(inputs))
 
 
 def timed(work, repeats=1, own_memory=True):

@@ -1,18 +1,24 @@
 """The table in docs/performance.md."""
 
+from importlib import import_module
 from pathlib import Path
 
 PAGE = Path(__file__).parents[2] / "docs/performance.md"
 HEADER = "| Work | Size | volclass | Peak MB | Baseline | Its time | Ratio | Target |"
 
 
-def write_rows(rows):
-    """Replace the rows of the same work and size, and add the others."""
+def run_part(name, inputs):
+    for row in import_module(f"benchmarks.speed.{name}").rows(inputs):
+        _write(_line(row))
+
+
+def _write(new):
+    """In place of the row of the same work and size, or else at the end."""
     lines = PAGE.read_text(encoding="utf-8").splitlines()
     start = lines.index(HEADER) + 2
     end = next(at for at in range(start, len(lines)) if not lines[at].startswith("|"))
-    print(*(new := list(map(_line, rows))), sep="\n", flush=True)
-    table = {tuple(line.split("|")[1:3]): line for line in lines[start:end] + new}
+    print(new, flush=True)
+    table = {tuple(line.split("|")[1:3]): line for line in [*lines[start:end], new]}
     PAGE.write_text("\n".join([*lines[:start], *table.values(), *lines[end:], ""]), "utf-8")
 
 

@@ -62,8 +62,10 @@ def _standardise(vectors: np.ndarray, centre: np.ndarray, spread: np.ndarray) ->
 
 
 def _distances(points: np.ndarray, references: np.ndarray) -> np.ndarray:
-    squares = (points**2).sum(axis=1)[:, None] + (references**2).sum(axis=1)
-    return np.sqrt((squares - 2 * points @ references.T).clip(0))
+    squares = np.vecdot(points, points)[:, None] + np.vecdot(references, references)
+    # For one row, BLAS would wake threads that then spin while the network needs their cores.
+    products = np.vecdot(points, references)[None] if len(points) == 1 else points @ references.T
+    return np.sqrt((squares - 2 * products).clip(0))
 
 
 def _remoteness(distances: np.ndarray) -> np.ndarray:

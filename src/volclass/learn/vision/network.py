@@ -16,7 +16,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json
 from volclass.core.progress import progress
 from volclass.learn.settings import VitSettings
-from volclass.learn.vision.hardware import best_device, mixed_precision
+from volclass.learn.vision.hardware import best_device, mixed_precision, native_precision
 
 _TRANSFORMERS = ("dinov2", "vit")
 _CONVOLUTIONAL = ("resnet", "convnext", "convnextv2")
@@ -139,4 +139,18 @@ class Network(nn.Module):
         state = load_file(folder / "head.safetensors")
         network.head = Head(*reversed(state["weight"].shape)).to(network.device)
         network.head.load_state_dict(state)
+        network._fix_weights()
         return network
+
+    def _fix_weights(self) -> None:
+        """Do once what each pass would repeat. The results stay the same."""
+        self.requires_grad_(False)
+        for layer in self.backbone.modules():
+            if isinstance(layer, nn.Linear):
+                layer.to(native_precision(self.device))
+        if self.is_transformer:
+            embeddings, size = self.backbone.embeddings, self.settings.size_px
+            patches = (size // self.backbone.config.patch_size) ** 2
+            tokens = embeddings.cls_token.expand(1, 1 + patches, -1)
+            places = embeddings.interpolate_pos_encoding(tokens, size, size)
+            embeddings.interpolate_pos_encoding = lambda *_: places
