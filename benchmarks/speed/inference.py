@@ -42,7 +42,7 @@ def in_bulk(inputs, images, weights):
         size, scaled = f"{count:,} of {inputs.ash.name}", theirs.scaled(count / BASELINE_IMAGES)
         return found.table["label"], Row(work, size, ours, f"{BASELINE} (scaled)", scaled, ratio)
 
-    with patch.object(hardware, "native_precision", lambda _: torch.float32):
+    with patch.object(torch.cpu, "get_capabilities", dict):
         exact, row = race("`ash classify`, fp32", 200, 3)
     yield row
     if has_bf16:
