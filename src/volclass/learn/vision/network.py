@@ -21,7 +21,8 @@ from volclass.learn.vision.hardware import best_device, mixed_precision, native_
 _TRANSFORMERS = ("dinov2", "vit")
 _CONVOLUTIONAL = ("resnet", "convnext", "convnextv2")
 _DEPTHS = 4
-BATCH = 16
+# A larger batch spills out of the processor's cache.
+BATCH = 8
 
 logging.set_verbosity_error()
 logging.disable_progress_bar()
