@@ -69,7 +69,8 @@ class _Run:
     problems: dict[Path, str] = field(default_factory=dict)
 
     def enter_scans(self, folder: Path) -> int:
-        everything = [file for file in find_files([folder]) if file != find_labels_table(folder)]
+        labels = find_labels_table(folder)
+        everything = [file for file in find_files([folder]) if file != labels]
         files = self._new_files("ash", everything)
         if not (champion := self._champion("ash", files)):
             return 0

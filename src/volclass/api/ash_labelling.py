@@ -45,12 +45,10 @@ def add_doubtful(analysis: Analysis, count: int, project: Path | None = None) ->
     found, name = Project.find(project), analysis.data_set
     if name not in found.params.ash:
         raise InputError(f"The model learnt from {name}, which is no ash data set of this project.")
-    known = [image.name for image in project_images(found, name).values()]
+    known = {image.name for image in project_images(found, name).values()}
     cut_out = {Path(image).name for image in known if scan_stem(image)}
     images = analysis.grains["image"].map(Path)
-    present = images.map(lambda image: image.name in cut_out) | images.map(Path.resolve).astype(
-        str
-    ).isin(known)
+    present = images.map(lambda image: image.name in cut_out or str(image.resolve()) in known)
     if present.all():
         raise InputError(f"These grains are all in {name} already.")
     chosen = doubtful_grains(analysis.grains[~present], analysis.classes, count)

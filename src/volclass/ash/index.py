@@ -43,7 +43,8 @@ def index_images(path: Path, items: Sequence[str]) -> pd.DataFrame:
         index.loc[relabelled, known.filter(like=SHARE).columns.intersection(index.columns)] = None
     index = index.fillna({column: "" for column in index if not column.startswith(SHARE)})
     if (scans := index["item"].map(scan_stem)).ne("").any():
-        index["sample"] = scans.mask(index.get("sample", scans) != "", index.get("sample", scans))
+        stated = index.get("sample", scans)
+        index["sample"] = stated.mask(stated == "", scans)
     return index
 
 

@@ -75,7 +75,8 @@ class Classifier:
             made = dict(enumerate(measure_items(self._load, chunk, "Reading"), start))
             problems |= {at: str(it) for at, it in made.items() if isinstance(it, InputError)}
             usable = {at: it for at, it in made.items() if isinstance(it, Input)}
-            frames, features = ([it[part] for it in usable.values()] for part in (0, 1))
+            frames = [it.frame for it in usable.values()]
+            features = [it.features for it in usable.values()]
             found = self.classify_inputs(frames, features, explain)
             tables.append(found.table.set_axis(pd.Index(list(usable), dtype=int)))
             reasons |= dict(zip(usable, found.reasons.values(), strict=explain))

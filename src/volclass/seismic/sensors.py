@@ -10,7 +10,7 @@ import pandas as pd
 
 from volclass.seismic.geography import distance_km
 from volclass.seismic.settings import StationSettings
-from volclass.seismic.stations import station_of
+from volclass.seismic.stations import comparable_codes, station_of
 
 # How far an onset may lie from its estimate: a located event's, and a trigger's.
 _ORIGIN_ERROR_S = 1.5
@@ -36,16 +36,13 @@ def epoch_seconds(times: pd.Series) -> np.ndarray:
 
 def channel_epochs(stations: pd.DataFrame, channels: Sequence[str]) -> pd.DataFrame:
     """The epochs that cover each of `channels`, whose whole ids replace the `channel` column."""
-    held = pd.DataFrame(
-        [c.upper().split(".", 3) for c in channels], columns=stations.columns[:4], dtype=str
+    held = comparable_codes(
+        pd.DataFrame([c.split(".", 3) for c in channels], columns=stations.columns[:4], dtype=str)
     )
     pairs = held.assign(id=list(channels)).merge(stations, on="station", suffixes=("_held", ""))
     network = pairs["network"].eq(pairs["network_held"])
     network |= pairs["network"].eq("") | pairs["network_held"].eq("")
-    location = pairs["location"].eq(
-        pairs["location_held"].str.replace(r"^(\d)$", r"0\1", regex=True)
-    )
-    location |= pairs["location"].eq("")
+    location = pairs["location"].eq(pairs["location_held"]) | pairs["location"].eq("")
     codes = list(map(fnmatchcase, pairs["channel_held"], pairs["channel"]))
     stream = np.array(codes, bool) & location
     matched = pairs[network & (stream | pairs["channel"].eq(""))]

@@ -41,6 +41,12 @@ def station_of(channel: str) -> str:
     return channel.split(".")[1]
 
 
+def comparable_codes(codes: pd.DataFrame) -> pd.DataFrame:
+    """In upper case, and with the 0 that a spreadsheet drops from a location such as 00."""
+    padded = codes.assign(location=codes["location"].str.replace(r"^(\d)$", r"0\1", regex=True))
+    return padded.assign(**{name: padded[name].str.upper() for name in padded})
+
+
 def read_stations(path: Path) -> pd.DataFrame:
     """Read StationXML, FDSN text or a table, as one row for each epoch.
 
@@ -69,11 +75,8 @@ def read_stations(path: Path) -> pd.DataFrame:
         raise table.error(int(unnamed.idxmax()), "the station has no code.")
     network, _, station = (epochs["station"].str.rpartition(".")[part] for part in range(3))
     epochs["network"], epochs["station"] = epochs["network"].mask(network != "", network), station
-    # A spreadsheet turns the location 00 into 0.
-    epochs["location"] = (
-        epochs["location"].replace("--", "").str.replace(r"^(\d)$", r"0\1", regex=True)
-    )
-    epochs[_CODES] = epochs[_CODES].apply(lambda codes: codes.str.upper())
+    epochs["location"] = epochs["location"].replace("--", "")
+    epochs[_CODES] = comparable_codes(epochs[_CODES])
     return epochs.fillna({"elevation_m": 0}).drop_duplicates(ignore_index=True)
 
 
