@@ -47,12 +47,16 @@ CHANGES = {
 }
 
 
-def held_out_logits(grains, examples, folds, settings):
-    """Logits for each fold's grains as they are, and after each of the `CHANGES`."""
+def recipe_for(grains, examples, settings, seed):
     frames = Frames([pack_frame(frame_grain(grain, settings.size_px)) for grain in grains])
     weights = fetch_weights(settings.backbone, Path())
     vectors = Network(weights, settings).vectors(frames if settings.head_first else frames[:1])
-    recipe = Recipe(weights, settings, examples, frames, vectors, seed=1)
+    return Recipe(weights, settings, examples, frames, vectors, seed)
+
+
+def held_out_logits(grains, examples, folds, settings):
+    """Logits for each fold's grains as they are, and after each of the `CHANGES`."""
+    recipe = recipe_for(grains, examples, settings, seed=1)
     logits = np.zeros((1 + len(CHANGES), *examples.targets.shape))
     for train, rows in folds:
         network, _ = recipe.fit(train)

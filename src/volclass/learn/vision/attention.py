@@ -17,7 +17,7 @@ def attention_maps(network: Network, frames: Sequence[np.ndarray]) -> np.ndarray
     network.backbone.set_attn_implementation("eager")
     attention = network.blocks[-1].get_submodule("attention")
     with attention.register_forward_hook(lambda _, __, output: caught.append(output[1])):
-        network.embed(pictures)
+        network(pictures)
     network.backbone.set_attn_implementation("sdpa")
     places = network.tokens(pictures[:, :3], pictures[:, 3:])[2]
     side = pictures.shape[-1] // network.backbone.config.patch_size

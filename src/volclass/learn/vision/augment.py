@@ -6,6 +6,7 @@ import torch
 from torch.nn import functional
 
 from volclass.learn.settings import Augmentation
+from volclass.learn.vision.hardware import send
 
 _BLUR_RADIUS_PX = 3
 
@@ -15,7 +16,7 @@ def augment(pictures: torch.Tensor, limits: Augmentation) -> torch.Tensor:
 
     def draw(limit: float, *shape: int) -> torch.Tensor:
         # Drawn on the CPU, so that one seed gives one training on any device.
-        return ((torch.rand(len(pictures), *shape) * 2 - 1) * limit).to(pictures.device)
+        return send((torch.rand(len(pictures), *shape) * 2 - 1) * limit, pictures.device)
 
     flips = draw(1, 1, 2).sign() if limits.flips else 1
     turns = _rotations(draw(math.radians(limits.turn_deg))) * flips * draw(limits.zoom, 1, 1).exp()
@@ -26,7 +27,7 @@ def augment(pictures: torch.Tensor, limits: Augmentation) -> torch.Tensor:
     colour, alpha = moved[:, :3], moved[:, 3:].clamp(0, 1)
     colour = _blur(colour, draw(limits.blur_px).clamp(min=0.01))
     colour = colour * (draw(limits.exposure, 1, 1, 1) + draw(limits.colour_cast, 3, 1, 1)).exp()
-    grain = torch.randn(colour.shape[1:]).to(colour.device)
+    grain = send(torch.randn(colour.shape[1:]), colour.device)
     colour = colour + grain * draw(limits.noise, 1, 1, 1).clamp(min=0)
     return torch.cat([colour.clamp(min=0).minimum(alpha), alpha], dim=1)
 

@@ -8,11 +8,12 @@ import numpy as np
 from volclass.core.parallel import spread
 from volclass.learn.settings import VitSettings
 from volclass.learn.vision.frames import Frames
-from volclass.learn.vision.network import BATCH, Network
+from volclass.learn.vision.hardware import best_device, inference_batches
+from volclass.learn.vision.network import Network
 
 
 def frozen_vectors(weights: Path, settings: VitSettings, frames: Frames) -> np.ndarray:
-    batches = [frames[at : at + BATCH] for at in range(0, len(frames), BATCH)]
+    batches = [frames.take(rows) for rows in inference_batches(len(frames), best_device())]
     # torch spreads each batch over this machine's cores by itself.
     return np.concatenate(spread(partial(_embed, weights, settings), batches, "Embedding", "one"))
 

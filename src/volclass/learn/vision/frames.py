@@ -1,7 +1,9 @@
 """Training pictures, kept compressed in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Any
 
 import cv2
@@ -26,3 +28,13 @@ class Frames(Sequence[np.ndarray]):
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Frames":
         return Frames([self.packed[row] for row in rows])
+
+
+def read_ahead(
+    frames: Sequence[np.ndarray], batches: Iterable[Iterable[int]]
+) -> Iterator[list[np.ndarray]]:
+    """The frames of each batch of rows. Threads unpack the next batch while one is in use."""
+    with ThreadPoolExecutor() as threads:
+        started = (threads.map(frames.__getitem__, rows) for rows in batches)
+        for batch, _ in pairwise(chain(started, [iter(())])):
+            yield list(batch)

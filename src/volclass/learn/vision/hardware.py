@@ -21,4 +21,32 @@ def native_precision(device: torch.device) -> torch.dtype:
 
 def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
     precision = native_precision(device)
-    return torch.autocast(device.type, precision, enabled=precision != torch.float32)
+    # Each weight is used once in a pass, and a CUDA graph cannot hold cached casts.
+    return torch.autocast(device.type, precision, precision != torch.float32, cache_enabled=False)
+
+
+def inference_batches(count: int, device: torch.device) -> list[range]:
+    """A larger batch spills out of a processor's cache, and a smaller one leaves a GPU idle."""
+    size = 8 if device.type == "cpu" else 64
+    return [range(count)[at : at + size] for at in range(0, count, size)]
+
+
+def send(values: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Copy to the device, without waiting for the work that is queued there."""
+    if device.type == "cuda":
+        return values.pin_memory().to(device, non_blocking=True)
+    return values.to(device)
+
+
+def replayed(model: torch.nn.Module, example: torch.Tensor) -> torch.nn.Module:
+    """`model` for training on inputs shaped like the `example`, as a CUDA graph if it can be.
+
+    Python takes several times as long to launch a small batch's kernels as a GPU to run them.
+    """
+    if example.is_cuda:
+        statistics = [buffer.clone() for buffer in model.buffers()]
+        torch.cuda.make_graphed_callables(model, (example,), allow_unused_input=True)
+        # Recording runs the model, which moves any batch normalisation's running statistics.
+        for buffer, before in zip(model.buffers(), statistics, strict=True):
+            buffer.copy_(before)
+    return model

@@ -16,13 +16,18 @@ from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json
 from volclass.core.progress import progress
 from volclass.learn.settings import VitSettings
-from volclass.learn.vision.hardware import best_device, mixed_precision, native_precision
+from volclass.learn.vision.frames import read_ahead
+from volclass.learn.vision.hardware import (
+    best_device,
+    inference_batches,
+    mixed_precision,
+    native_precision,
+    send,
+)
 
 _TRANSFORMERS = ("dinov2", "vit")
 _CONVOLUTIONAL = ("resnet", "convnext", "convnextv2")
 _DEPTHS = 4
-# A larger batch spills out of the processor's cache.
-BATCH = 8
 
 logging.set_verbosity_error()
 logging.disable_progress_bar()
@@ -52,6 +57,7 @@ class Head(nn.Module):
 class Network(nn.Module):
     backbone: Any
     head: Head
+    pixel_scale_rows: torch.Tensor
 
     def __init__(self, weights: Path, settings: VitSettings) -> None:
         """The backbone in the folder `weights`, on the best device, with no head yet."""
@@ -64,6 +70,8 @@ class Network(nn.Module):
         self.backbone = AutoModel.from_pretrained(weights, dtype=torch.float32, **no_pooler)
         preprocessor = read_json(weights / "preprocessor_config.json")
         self.pixel_scale = {key: preprocessor[key] for key in ("image_mean", "image_std")}
+        rows = torch.tensor(list(self.pixel_scale.values()))
+        self.register_buffer("pixel_scale_rows", rows.view(2, 3, 1, 1), persistent=False)
         self.to(best_device()).eval()
 
     @property
@@ -75,12 +83,13 @@ class Network(nn.Module):
         return next(part for part in self.backbone.modules() if isinstance(part, nn.ModuleList))
 
     def to_pictures(self, frames: Sequence[np.ndarray]) -> torch.Tensor:
-        """RGBA frames as the tensor that `embed` takes."""
-        return torch.tensor(np.stack(frames), device=self.device).permute(0, 3, 1, 2) / 255
+        """RGBA frames as the tensor that the network takes."""
+        return send(torch.from_numpy(np.stack(frames)), self.device).permute(0, 3, 1, 2) / 255
 
-    def embed(self, pictures: torch.Tensor) -> torch.Tensor:
+    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+        """The embedding of each picture."""
         colour, alpha = pictures[:, :3], pictures[:, 3:]
-        mean, std = (colour.new_tensor(row).view(3, 1, 1) for row in self.pixel_scale.values())
+        mean, std = self.pixel_scale_rows
         pixels = (colour - alpha * mean) / std
         with mixed_precision(self.device):
             if self.is_transformer:
@@ -122,9 +131,9 @@ class Network(nn.Module):
     def vectors(self, frames: Sequence[np.ndarray]) -> np.ndarray:
         """The embedding of each frame."""
         self.eval()
-        batches = progress(range(0, len(frames), BATCH), "Embedding")
-        embedded = [self.embed(self.to_pictures(frames[at : at + BATCH])) for at in batches]
-        return torch.cat(embedded).cpu().numpy()
+        batches = inference_batches(len(frames), self.device)
+        unpacked = progress(read_ahead(frames, batches), "Embedding", len(batches))
+        return torch.cat([self(self.to_pictures(batch)) for batch in unpacked]).cpu().numpy()
 
     def logits(self, vectors: np.ndarray) -> np.ndarray:
         return self.head.logits(vectors)

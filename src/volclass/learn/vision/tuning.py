@@ -14,7 +14,8 @@ from torch.nn import functional
 from volclass.core.progress import progress
 from volclass.learn.vision.augment import augment
 from volclass.learn.vision.checkpoint import load_checkpoint, save_checkpoint
-from volclass.learn.vision.hardware import native_precision
+from volclass.learn.vision.frames import read_ahead
+from volclass.learn.vision.hardware import native_precision, replayed, send
 from volclass.learn.vision.network import Network
 
 CHECKPOINT_EVERY_S = 60
@@ -41,31 +42,32 @@ def tune(
     done = (
         load_checkpoint(checkpoint, network, optimiser) if checkpoint and checkpoint.exists() else 0
     )
-    wanted = torch.tensor(targets, dtype=torch.float32, device=device)
     per_epoch = math.ceil(draws.sum() / settings.batch_size)
-    saved_at = time.monotonic()
-    network.train()
-    for step in progress(range(done * per_epoch, settings.epochs * per_epoch), "Tuning"):
+    steps = range(done * per_epoch, settings.epochs * per_epoch)
+    # Seeded by epoch, so that a resumed training is the same as an unbroken one.
+    rngs = {epoch: np.random.default_rng([seed, epoch]) for epoch in range(done, settings.epochs)}
+    seeds = {epoch: rng.integers(2**62) for epoch, rng in rngs.items()}
+    epochs = [_draw_rows(draws, per_epoch * settings.batch_size, rng) for rng in rngs.values()]
+    batches = np.reshape(epochs, (-1, settings.batch_size))
+    wanted = torch.tensor(targets, dtype=torch.float32)
+    example = network.to_pictures([frames[0]] * settings.batch_size).contiguous()
+    classifier = replayed(torch.nn.Sequential(network, network.head).train(), example)
+    parameters, saved_at = list(network.parameters()), time.monotonic()
+    work = zip(steps, batches, read_ahead(frames, batches), strict=True)
+    for step, rows, batch in progress(work, "Tuning", len(steps)):
         epoch, position = divmod(step, per_epoch)
         if position == 0:
-            # Seeded by epoch, so that a resumed training is the same as an unbroken one.
-            rng = np.random.default_rng([seed, epoch])
-            torch.manual_seed(rng.integers(2**62))
-            batches = _draw_rows(draws, per_epoch * settings.batch_size, rng).reshape(per_epoch, -1)
+            torch.manual_seed(seeds[epoch])
         for group in optimiser.param_groups:
-            group["lr"] = group["peak"] * _schedule((step + 0.5) / (settings.epochs * per_epoch))
-        rows = batches[position]
-        pictures = augment(
-            network.to_pictures([frames[row] for row in rows]), settings.augmentation
-        )
+            group["lr"] = group["peak"] * _schedule((step + 0.5) / steps.stop)
         loss = functional.cross_entropy(
-            network.head(network.embed(pictures)),
-            wanted[rows],
+            classifier(augment(network.to_pictures(batch), settings.augmentation)),
+            send(wanted[rows], device),
             label_smoothing=settings.label_smoothing,
         )
         scaler.scale(loss).backward()
         scaler.unscale_(optimiser)
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         scaler.step(optimiser)
         scaler.update()
         optimiser.zero_grad()

@@ -1,0 +1,111 @@
+"""Check a GPU against the CPU, and time it beside transformers' `Trainer`.
+
+    python -m benchmarks.gpu FOLDER FOLD [agreement] [speed]
+
+FOLDER and the one FOLD to hold out are as for `ash_recipes`. `Trainer` needs accelerate.
+"""
+
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import torch
+from transformers import AutoModelForImageClassification, Trainer, TrainingArguments
+
+from benchmarks.ash_recipes import load, recipe_for
+from volclass.learn.calibration import softmax
+from volclass.learn.settings import VitSettings
+from volclass.learn.vision import hardware, network, tuning
+from volclass.learn.vision.network import Head, Network
+
+REPEATS = 3
+
+
+def agreement(recipe, train, held_out):
+    """Each run beside one on the CPU in fp32, from the same seed."""
+
+    def probabilities(fitted):
+        return softmax(fitted.logits(fitted.vectors(recipe.frames.take(held_out))))
+
+    def in_precision(precision):
+        return patch.object(hardware, "native_precision", lambda _: precision)
+
+    with in_precision(torch.float32), patch.object(network, "best_device", lambda: "cpu"):
+        reference, _ = recipe.fit(train)
+        expected = probabilities(reference)
+    found = {"The CPU's model, run on the GPU": probabilities(reference.cuda())}
+    for precision in (torch.float32, torch.bfloat16, torch.float16):
+        with (
+            in_precision(precision),
+            patch.object(tuning, "native_precision", hardware.native_precision),
+        ):
+            found[f"Trained on the GPU, {precision}"] = probabilities(recipe.fit(train)[0])
+    return {
+        name: {
+            "same label": (got.argmax(axis=1) == expected.argmax(axis=1)).mean(),
+            "mean gap in probability": np.abs(got - expected).mean(),
+            "largest gap": np.abs(got - expected).max(),
+        }
+        for name, got in found.items()
+    }
+
+
+def rate(count, work):
+    """The median of images a second."""
+    rates = []
+    for _ in range(REPEATS):
+        torch.cuda.synchronize()
+        started = time.perf_counter()
+        work()
+        torch.cuda.synchronize()
+        rates.append(count / (time.perf_counter() - started))
+    return np.median(rates)
+
+
+def speed(recipe, train, _):
+    """One backbone and size on both sides. `Trainer` is spared decoding and augmentation."""
+    settings, frames = recipe.settings, recipe.frames.take(train)
+    targets = recipe.examples.targets.to_numpy()[train]
+    ours = Network(recipe.weights, settings)
+    ours.head = Head(recipe.frozen_vectors.shape[1], targets.shape[1]).cuda()
+    ready = [
+        {"pixel_values": torch.tensor(frame[..., :3]).permute(2, 0, 1) / 255, "labels": label}
+        for frame, label in zip(frames, targets.argmax(axis=1).tolist(), strict=True)
+    ]
+    count, draws = settings.epochs * len(train), np.ones(len(train))
+    rates = {
+        "volclass": {
+            "training": rate(count, lambda: tuning.tune(ours, frames, targets, draws, seed=1)),
+            "inference": rate(4 * len(train), lambda: ours.vectors(recipe.frames.take([*train] * 4))),
+        }
+    }
+    tuned = {"bf16": True, "per_device_train_batch_size": settings.batch_size}
+    for name, options in {"Trainer": {}, "Trainer, bf16 and our batch": tuned}.items():
+        model = AutoModelForImageClassification.from_pretrained(
+            recipe.weights, num_labels=targets.shape[1]
+        )
+        with TemporaryDirectory() as scratch:
+            arguments = TrainingArguments(scratch, save_strategy="no", disable_tqdm=True, **options)
+            trainer = Trainer(model, arguments, train_dataset=ready)
+            rates[name] = {
+                "training": rate(arguments.num_train_epochs * len(train), trainer.train),
+                "inference": rate(4 * len(train), lambda t=trainer: t.predict(ready * 4)),
+            }
+    return rates
+
+
+def main(folder, fold_name, parts):
+    grains, examples, [fold] = load(folder, fold_name)
+    recipe = recipe_for(grains, examples, VitSettings(), seed=1)
+    print(torch.cuda.get_device_name(), "with torch", torch.__version__)
+    for part in (agreement, speed):
+        if part.__name__ in parts or not parts:
+            print(pd.DataFrame(part(recipe, *fold)).T.round(4).to_string(), flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:])
