@@ -80,7 +80,9 @@ def speed(recipe, train, _):
     rates = {
         "volclass": {
             "training": rate(count, lambda: tuning.tune(ours, frames, targets, draws, seed=1)),
-            "inference": rate(4 * len(train), lambda: ours.vectors(recipe.frames.take([*train] * 4))),
+            "inference": rate(
+                4 * len(train), lambda: ours.vectors(recipe.frames.take([*train] * 4))
+            ),
         }
     }
     tuned = {"bf16": True, "per_device_train_batch_size": settings.batch_size}

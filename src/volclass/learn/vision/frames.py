@@ -1,13 +1,15 @@
 """Training pictures, kept compressed in memory."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, pairwise
 from typing import Any
 
 import cv2
 import numpy as np
+
+_AHEAD = 8
 
 
 def pack_frame(frame: np.ndarray) -> np.ndarray:
@@ -32,9 +34,16 @@ class Frames(Sequence[np.ndarray]):
 
 def read_ahead(
     frames: Sequence[np.ndarray], batches: Iterable[Iterable[int]]
-) -> Iterator[list[np.ndarray]]:
-    """The frames of each batch of rows. Threads unpack the next batch while one is in use."""
-    with ThreadPoolExecutor() as threads:
-        started = (threads.map(frames.__getitem__, rows) for rows in batches)
-        for batch, _ in pairwise(chain(started, [iter(())])):
-            yield list(batch)
+) -> Iterator[np.ndarray]:
+    """The frames of each batch of rows. Threads unpack the next few while one is in use."""
+
+    def unpack(rows: Iterable[int]) -> np.ndarray:
+        return np.stack([frames[row] for row in rows])
+
+    with ThreadPoolExecutor(_AHEAD) as threads:
+        started: deque[Future[np.ndarray]] = deque()
+        for rows in batches:
+            started.append(threads.submit(unpack, rows))
+            if len(started) > _AHEAD:
+                yield started.popleft().result()
+        yield from (batch.result() for batch in started)

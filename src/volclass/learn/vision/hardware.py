@@ -36,17 +36,3 @@ def send(values: torch.Tensor, device: torch.device) -> torch.Tensor:
     if device.type == "cuda":
         return values.pin_memory().to(device, non_blocking=True)
     return values.to(device)
-
-
-def replayed(model: torch.nn.Module, example: torch.Tensor) -> torch.nn.Module:
-    """`model` for training on inputs shaped like the `example`, as a CUDA graph if it can be.
-
-    Python takes several times as long to launch a small batch's kernels as a GPU to run them.
-    """
-    if example.is_cuda:
-        statistics = [buffer.clone() for buffer in model.buffers()]
-        torch.cuda.make_graphed_callables(model, (example,), allow_unused_input=True)
-        # Recording runs the model, which moves any batch normalisation's running statistics.
-        for buffer, before in zip(model.buffers(), statistics, strict=True):
-            buffer.copy_(before)
-    return model

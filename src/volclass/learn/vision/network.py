@@ -82,9 +82,9 @@ class Network(nn.Module):
     def blocks(self) -> nn.ModuleList:
         return next(part for part in self.backbone.modules() if isinstance(part, nn.ModuleList))
 
-    def to_pictures(self, frames: Sequence[np.ndarray]) -> torch.Tensor:
+    def to_pictures(self, frames: Sequence[np.ndarray] | np.ndarray) -> torch.Tensor:
         """RGBA frames as the tensor that the network takes."""
-        return send(torch.from_numpy(np.stack(frames)), self.device).permute(0, 3, 1, 2) / 255
+        return send(torch.from_numpy(np.asarray(frames)), self.device).permute(0, 3, 1, 2) / 255
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
         """The embedding of each picture."""

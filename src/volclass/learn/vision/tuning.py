@@ -11,15 +11,18 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from volclass.core.parallel import map_items
 from volclass.core.progress import progress
 from volclass.learn.vision.augment import augment
 from volclass.learn.vision.checkpoint import load_checkpoint, save_checkpoint
 from volclass.learn.vision.frames import read_ahead
-from volclass.learn.vision.hardware import native_precision, replayed, send
+from volclass.learn.vision.hardware import native_precision, send
 from volclass.learn.vision.network import Network
+from volclass.learn.vision.replay import replayed
 
 CHECKPOINT_EVERY_S = 60
 _WARM_UP = 0.1
+_UNPACKED_BYTES = 500_000_000
 _OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adamw": partial(torch.optim.AdamW, weight_decay=0.01, fused=True),
     "sgd": partial(torch.optim.SGD, momentum=0.9),
@@ -37,6 +40,9 @@ def tune(
 ) -> None:
     """Train in place. `draws` is how often each frame is seen in an epoch, on average."""
     settings, device = network.settings, network.device
+    if len(frames) * frames[0].nbytes <= _UNPACKED_BYTES:
+        # Unpacking them again in each epoch nearly halves a fast GPU's speed.
+        frames = map_items(frames.__getitem__, range(len(frames)), "")
     optimiser = _OPTIMISERS[settings.optimiser](_parameter_groups(network))
     scaler = torch.GradScaler(device.type, enabled=native_precision(device) == torch.float16)
     done = (
@@ -50,8 +56,16 @@ def tune(
     epochs = [_draw_rows(draws, per_epoch * settings.batch_size, rng) for rng in rngs.values()]
     batches = np.reshape(epochs, (-1, settings.batch_size))
     wanted = torch.tensor(targets, dtype=torch.float32)
-    example = network.to_pictures([frames[0]] * settings.batch_size).contiguous()
-    classifier = replayed(torch.nn.Sequential(network, network.head).train(), example)
+
+    def find_gradients(pictures: torch.Tensor, labels: torch.Tensor) -> None:
+        optimiser.zero_grad()
+        logits = network.head(network(pictures))
+        loss = functional.cross_entropy(logits, labels, label_smoothing=settings.label_smoothing)
+        scaler.scale(loss).backward()
+
+    first = [0] * settings.batch_size
+    examples = [network.to_pictures([frames[0]] * len(first)), send(wanted[first], device)]
+    differentiate = replayed(find_gradients, examples, network.train().buffers())
     parameters, saved_at = list(network.parameters()), time.monotonic()
     work = zip(steps, batches, read_ahead(frames, batches), strict=True)
     for step, rows, batch in progress(work, "Tuning", len(steps)):
@@ -60,22 +74,17 @@ def tune(
             torch.manual_seed(seeds[epoch])
         for group in optimiser.param_groups:
             group["lr"] = group["peak"] * _schedule((step + 0.5) / steps.stop)
-        loss = functional.cross_entropy(
-            classifier(augment(network.to_pictures(batch), settings.augmentation)),
-            send(wanted[rows], device),
-            label_smoothing=settings.label_smoothing,
-        )
-        scaler.scale(loss).backward()
+        pictures = augment(network.to_pictures(batch), settings.augmentation)
+        differentiate(pictures, send(wanted[rows], device))
         scaler.unscale_(optimiser)
         torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         scaler.step(optimiser)
         scaler.update()
-        optimiser.zero_grad()
         overdue = time.monotonic() - saved_at >= CHECKPOINT_EVERY_S
         if checkpoint and overdue and position == per_epoch - 1:
             save_checkpoint(checkpoint, network, optimiser, epoch + 1)
             saved_at = time.monotonic()
-    network.eval()
+    network.eval().zero_grad()
 
 
 def _draw_rows(draws: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
