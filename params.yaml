@@ -70,7 +70,7 @@ vit:
   size_px: 112
   epochs: 2
   batch_size: 16
-  learning_rate: 0.00003
+  learning_rate: 0.00004
 
 spectrogram:
   sets: []
@@ -80,7 +80,7 @@ spectrogram:
     patches: 1
     head_penalty: 1
     epochs: 0
-    augmentation: {turn_deg: 0, flips: false, zoom: 0, exposure: 0, colour_cast: 0}
+    augmentation: {exposure: 0, colour_cast: 0}
 
 comparison:
   sets: []

@@ -1,33 +1,41 @@
 """Compare recipes for the ash network on samples that they never saw.
 
-    python benchmarks/ash_recipes.py FOLDER a,b,e,f,k,m frozen default
+    python benchmarks/ash_recipes.py FOLDER a,b,e,f,k,m frozen default [--seeds N] [--jobs N]
 
 FOLDER is labelled ash with a `sample` column. Each group of letters is one fold of samples with
 one-letter names; join longer names with +. Every recipe is paired with the first. With several
 folds, each is calibrated on the others.
 """
 
-import sys
+import argparse
 import time
+from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 from volclass.ash.framing import frame_grain
 from volclass.ash.images import decode_grain
 from volclass.learn.calibration import fit_temperature, softmax
 from volclass.learn.examples import Examples
 from volclass.learn.metrics import resampled_f1, score
-from volclass.learn.settings import VitSettings
+from volclass.learn.settings import UNTONED, VitSettings
 from volclass.learn.vision.frames import Frames, pack_frame
 from volclass.learn.vision.network import Network
 from volclass.learn.vision.recipe import Recipe
 from volclass.learn.vision.weights import fetch_weights
 from volclass.pipeline.params.presets import PAPER_VIT
 
-RECIPES = {"frozen": {"epochs": 0}, "default": {}, "paper": PAPER_VIT}
+RECIPES = {
+    "frozen": {"epochs": 0},
+    "default": {},
+    "untoned": {"tone": UNTONED},
+    "heavy": {"size_px": 336, "epochs": 16},
+    "paper": PAPER_VIT,
+}
 
 
 def scaled(grain, gains):
@@ -54,9 +62,9 @@ def recipe_for(grains, examples, settings, seed):
     return Recipe(weights, settings, examples, frames, vectors, seed)
 
 
-def held_out_logits(grains, examples, folds, settings):
+def held_out_logits(grains, examples, folds, settings, seed):
     """Logits for each fold's grains as they are, and after each of the `CHANGES`."""
-    recipe = recipe_for(grains, examples, settings, seed=1)
+    recipe = recipe_for(grains, examples, settings, seed)
     logits = np.zeros((1 + len(CHANGES), *examples.targets.shape))
     for train, rows in folds:
         network, _ = recipe.fit(train)
@@ -94,24 +102,42 @@ def summary(logits, examples, folds):
     clusters = examples.items.loc[rows, ["sample", "grain"] if len(folds) > 3 else ["grain"]]
     labels = logits[:, rows].argmax(axis=2)
     steady = dict(zip(CHANGES, (labels[1:] == labels[0]).mean(axis=1), strict=True))
-    scores = {name: score(*arrays)[name] for name in ("macro_f1", "ece")}
+    scores = {name: score(*arrays)[name] for name in ("macro_f1", "log_loss", "ece")}
     return {"grains": len(rows)} | scores | steady, resampled_f1(*arrays, clusters, seed=1)
 
 
-def main(folder, fold_names, names):
+def trial(folder, fold_names, name, seed):
     grains, examples, folds = load(folder, fold_names)
+    started = time.process_time()
+    logits = held_out_logits(grains, examples, folds, VitSettings(**RECIPES[name]), seed)
+    scores, draws = summary(logits, examples, folds)
+    scores["CPU s"] = round(time.process_time() - started)
+    print(name, seed, pd.Series(scores).round(3).to_dict(), flush=True)
+    return scores, draws
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("folds")
+    parser.add_argument("recipes", nargs="+", choices=RECIPES)
+    parser.add_argument("--seeds", type=int, default=1, help="how many to average over")
+    parser.add_argument("--jobs", type=int, default=1, help="how many to run at once")
+    asked = parser.parse_args()
+    runs = [(name, seed) for name in asked.recipes for seed in range(1, asked.seeds + 1)]
+    results = iter(
+        Parallel(asked.jobs)(delayed(trial)(asked.folder, asked.folds, *r) for r in runs)
+    )
     table, first = {}, None
-    for name in names:
-        started = time.process_time()
-        logits = held_out_logits(grains, examples, folds, VitSettings(**RECIPES[name]))
-        scores, draws = summary(logits, examples, folds)
+    for name in asked.recipes:
+        by_seed, draws = zip(*islice(results, asked.seeds), strict=True)
+        scores, draws = pd.DataFrame(by_seed), np.mean(draws, axis=0)
         first = draws if first is None else first
-        limits, gain = (np.quantile(d, [0.025, 0.975]).round(2) for d in (draws, draws - first))
-        table[name] = {key: round(value, 3) for key, value in scores.items()}
-        table[name] |= {"limits": limits, "gain": gain, "CPU s": int(time.process_time() - started)}
+        limits, gain = (np.quantile(d, [0.025, 0.975]).round(3) for d in (draws, draws - first))
+        table[name] = scores.mean().round(3).to_dict() | {"limits": limits, "gain": gain}
     print("The four changes give the share of labels that survive them.")
     print(pd.DataFrame(table).to_string())
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:])
+    main()

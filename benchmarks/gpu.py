@@ -20,7 +20,8 @@ from benchmarks.ash_recipes import load, recipe_for
 from volclass.learn.calibration import softmax
 from volclass.learn.settings import VitSettings
 from volclass.learn.vision import hardware, network, tuning
-from volclass.learn.vision.network import Head, Network
+from volclass.learn.vision.head import Head
+from volclass.learn.vision.network import Network
 
 REPEATS = 3
 

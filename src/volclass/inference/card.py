@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import ValidationError, model_validator
 
 from volclass.core.errors import InputError
 from volclass.core.files import write_text
 from volclass.core.items import Kind
 from volclass.core.settings import Settings
-from volclass.learn.settings import VitSettings, XGBoostSettings
+from volclass.learn.settings import UNTONED, VitSettings, XGBoostSettings
 from volclass.seismic.settings import WindowSettings
 
 CARD_FILE = "card.json"
@@ -23,9 +23,17 @@ SYNTHETIC_WARNING = (
 
 GroupedBy = Literal["sample", "time", "grain"]
 
+_FORMAT_1_NETWORK = {
+    "tone": UNTONED,
+    "consistency": 0,
+    "damping": 0,
+    "patch_dropout": 0,
+    "balance": 1,
+}
+
 
 class Card(Settings):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     kind: Kind
     model: str
     data_set: str
@@ -41,6 +49,18 @@ class Card(Settings):
     window: WindowSettings | None = None
     xgboost: XGBoostSettings | None = None
     network: VitSettings | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, card: Any) -> Any:
+        """Spell out what format 1 had no settings for."""
+        match card:
+            case {"format": 1, "network": {"augmentation": dict(changes)} as network}:
+                changes = {"augmentation": changes | {"quarter_turns": False}}
+                return card | {"format": 2, "network": network | _FORMAT_1_NETWORK | changes}
+            case {"format": 1}:
+                return card | {"format": 2}
+        return card
 
     @property
     def title(self) -> str:

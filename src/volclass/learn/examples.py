@@ -41,12 +41,14 @@ def view_weights(grains: pd.Series) -> np.ndarray:
     return np.asarray(1 / grains.map(grains.value_counts()), float)
 
 
-def balanced_weights(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """`weights`, rescaled so that every class has a like say. Their mean is 1.
+def balanced_weights(targets: np.ndarray, weights: np.ndarray, strength: float = 1) -> np.ndarray:
+    """`weights`, rescaled so that at full `strength` every class has a like say. Their mean is 1.
 
     >>> balanced_weights(np.eye(2)[[0, 0, 0, 1]], np.ones(4)).round(2)
     array([0.67, 0.67, 0.67, 2.  ])
+    >>> balanced_weights(np.eye(2)[[0, 0, 0, 0, 1]], np.ones(5), 0.5).round(2)
+    array([0.83, 0.83, 0.83, 0.83, 1.67])
     """
     mass = weights @ targets
-    balanced = weights * (targets @ (1 / np.maximum(mass, 1)))
+    balanced = weights * (targets @ np.maximum(mass, 1) ** -strength)
     return np.asarray(balanced / balanced.mean())

@@ -14,6 +14,7 @@ from pydantic import (
 from volclass.core.settings import Settings
 
 Share = Annotated[float, Field(gt=0, le=1)]
+Strength = Annotated[float, Field(ge=0, le=1)]
 Optimiser = Literal["adamw", "sgd", "adagrad"]
 
 
@@ -32,14 +33,26 @@ class XGBoostSettings(Settings):
 class Augmentation(Settings):
     """The largest random change of each kind; 0 switches it off."""
 
-    turn_deg: NonNegativeFloat = 180
+    quarter_turns: bool = True
     flips: bool = True
+    turn_deg: NonNegativeFloat = 0
     shift: NonNegativeFloat = 0
-    zoom: NonNegativeFloat = 0.1
-    blur_px: NonNegativeFloat = 1
-    noise: NonNegativeFloat = 0.01
+    zoom: NonNegativeFloat = 0
+    blur_px: NonNegativeFloat = 0
+    noise: NonNegativeFloat = 0
     exposure: NonNegativeFloat = 0.2
     colour_cast: NonNegativeFloat = 0.05
+
+
+class Tone(Settings):
+    """How each picture's colour is adjusted before the network sees it."""
+
+    grey_world: Strength = 0.75
+    gamma: Share = 0.5
+    saturation: NonNegativeFloat = 2
+
+
+UNTONED = {"grey_world": 0, "gamma": 1, "saturation": 1}
 
 
 class Grid(Settings):
@@ -55,17 +68,22 @@ class VitSettings(Settings):
     backbone: str = "facebook/dinov2-small"
     size_px: int = Field(280, ge=32, le=1024)
     patches: Share = 0.6
-    pooling: Literal["depths", "class_token"] = "depths"
+    tone: Tone = Tone()
+    pooling: Literal["means", "depths", "class_token"] = "means"
     features: bool = False
     head_first: bool = True
-    head_penalty: PositiveFloat = 0.1
-    epochs: NonNegativeInt = 4
+    head_penalty: PositiveFloat = 0.2
+    consistency: NonNegativeFloat = 0.4
+    damping: float = Field(0.6, ge=0, lt=1)
+    epochs: NonNegativeInt = 8
+    patch_dropout: float = Field(0.5, ge=0, lt=1)
+    balance: Strength = 0.5
     oversample: bool = False
     batch_size: PositiveInt = 16
     optimiser: Optimiser = "adamw"
-    learning_rate: PositiveFloat = 3e-5
+    learning_rate: PositiveFloat = 4e-5
     layer_decay: Share = 0.8
-    label_smoothing: float = Field(0.1, ge=0, lt=1)
+    label_smoothing: float = Field(0.2, ge=0, lt=1)
     augmentation: Augmentation = Augmentation()
     cross_validate: bool = False
     grid: Grid = Grid()

@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModel
 
 from volclass.learn.examples import Examples
-from volclass.learn.settings import Augmentation, VitSettings
+from volclass.learn.settings import UNTONED, Augmentation, VitSettings
 from volclass.learn.vision import hardware, tuning
 from volclass.learn.vision.attention import attention_maps
 from volclass.learn.vision.augment import augment
@@ -65,7 +65,9 @@ def test_with_every_patch_it_is_the_pretrained_network(monkeypatch):
     monkeypatch.setattr(hardware, "native_precision", lambda _: torch.float32)
     frames = np.random.default_rng(0).integers(0, 256, (2, 56, 56, 4), dtype=np.uint8)
     frames[..., 3] = 255
-    ours = Network(weights, VitSettings(patches=1, pooling="class_token")).vectors(frames)
+    ours = Network(weights, VitSettings(patches=1, pooling="class_token", tone=UNTONED)).vectors(
+        frames
+    )
     pixels = (frames[..., :3] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     theirs = AutoModel.from_pretrained(weights)(torch.tensor(pixels).float().permute(0, 3, 1, 2))
     assert ours == pytest.approx(theirs.pooler_output.detach().numpy(), abs=2e-3)
@@ -84,7 +86,7 @@ def test_a_resumed_training_equals_an_unbroken_one(tiny_backbone, tmp_path, monk
 
     def fail_in_third_epoch(*arguments):
         calls.append(None)
-        if len(calls) == 8:
+        if len(calls) == 9:
             raise KeyboardInterrupt
         return augment(*arguments)
 
@@ -93,7 +95,8 @@ def test_a_resumed_training_equals_an_unbroken_one(tiny_backbone, tmp_path, monk
     with pytest.raises(KeyboardInterrupt):
         recipe(weights, tmp_path, epochs=3).fit(EVERYTHING)
     resumed, _ = recipe(weights, tmp_path, epochs=3).fit(EVERYTHING)
-    assert len(calls) == 8 + 3
+    # Each training augments one batch more, to rehearse.
+    assert len(calls) == 9 + 1 + 3
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=1e-7, rtol=1e-6)
 
 
@@ -112,12 +115,17 @@ def test_bf16_is_used_only_where_it_is_native(monkeypatch, native, precision):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-def test_a_gpu_agrees_with_the_cpu(tiny_backbone):
-    network, _ = recipe(tiny_backbone()).fit(EVERYTHING)
-    on_gpu = network.logits(network.vectors(discs()))
-    assert network.device.type == "cuda"
-    network.cpu()
-    assert network.logits(network.vectors(discs())) == pytest.approx(on_gpu, abs=0.1)
+@pytest.mark.parametrize("family", ["dinov2", "vit", "resnet", "convnext"])
+def test_a_gpu_trains_and_classifies_as_the_cpu_does(tiny_backbone, monkeypatch, family):
+    monkeypatch.setattr(hardware, "native_precision", lambda _: torch.float32)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    plan = recipe(tiny_backbone(family), optimiser="sgd", learning_rate=0.1, head_first=False)
+    on_gpu, vectors = plan.fit(EVERYTHING)
+    monkeypatch.setattr("volclass.learn.vision.network.best_device", lambda: "cpu")
+    on_cpu, expected = plan.fit(EVERYTHING)
+    assert (on_gpu.device.type, on_cpu.device.type) == ("cuda", "cpu")
+    torch.testing.assert_close(on_gpu.cpu().state_dict(), on_cpu.state_dict(), atol=1e-3, rtol=0)
+    assert vectors == pytest.approx(expected, abs=1e-2)
 
 
 def test_the_vision_code_loads_no_mlops_tool():

@@ -19,7 +19,7 @@ def attention_maps(network: Network, frames: Sequence[np.ndarray]) -> np.ndarray
     with attention.register_forward_hook(lambda _, __, output: caught.append(output[1])):
         network(pictures)
     network.backbone.set_attn_implementation("sdpa")
-    places = network.tokens(pictures[:, :3], pictures[:, 3:])[2]
+    places = network.grain_patches(pictures[:, 3:])[0]
     side = pictures.shape[-1] // network.backbone.config.patch_size
     maps = pictures.new_zeros(len(pictures), side * side)
     maps.scatter_(1, places, caught[0][:, :, 0, 1:].float().mean(dim=1))

@@ -18,17 +18,25 @@ def augment(pictures: torch.Tensor, limits: Augmentation) -> torch.Tensor:
         # Drawn on the CPU, so that one seed gives one training on any device.
         return send((torch.rand(len(pictures), *shape) * 2 - 1) * limit, pictures.device)
 
-    flips = draw(1, 1, 2).sign() if limits.flips else 1
-    turns = _rotations(draw(math.radians(limits.turn_deg))) * flips * draw(limits.zoom, 1, 1).exp()
-    placement = torch.cat([turns, draw(2 * limits.shift, 2, 1)], dim=2)
-    grid = functional.affine_grid(placement, list(pictures.shape), align_corners=False)
-    # Bilinear sampling would leave every training picture softer than any classified one.
-    moved = functional.grid_sample(pictures, grid, mode="bicubic", align_corners=False)
-    colour, alpha = moved[:, :3], moved[:, 3:].clamp(0, 1)
-    colour = _blur(colour, draw(limits.blur_px).clamp(min=0.01))
+    if limits.flips:
+        pictures = pictures.where(draw(1, 1, 1, 1) < 0, pictures.flip(2))
+        pictures = pictures.where(draw(1, 1, 1, 1) < 0, pictures.flip(3))
+    if limits.quarter_turns:
+        for turns in (1, 2):
+            pictures = pictures.where(draw(1, 1, 1, 1) < 0, pictures.rot90(turns, (2, 3)))
+    if limits.turn_deg or limits.zoom or limits.shift:
+        linear = _rotations(draw(math.radians(limits.turn_deg))) * draw(limits.zoom, 1, 1).exp()
+        placement = torch.cat([linear, draw(2 * limits.shift, 2, 1)], dim=2)
+        grid = functional.affine_grid(placement, list(pictures.shape), align_corners=False)
+        # Bilinear sampling would leave every training picture softer than any classified one.
+        pictures = functional.grid_sample(pictures, grid, mode="bicubic", align_corners=False)
+    colour, alpha = pictures[:, :3], pictures[:, 3:].clamp(0, 1)
+    if limits.blur_px:
+        colour = _blur(colour, draw(limits.blur_px).clamp(min=0.01))
     colour = colour * (draw(limits.exposure, 1, 1, 1) + draw(limits.colour_cast, 3, 1, 1)).exp()
-    grain = send(torch.randn(colour.shape[1:]), colour.device)
-    colour = colour + grain * draw(limits.noise, 1, 1, 1).clamp(min=0)
+    if limits.noise:
+        grain = send(torch.randn(colour.shape[1:]), colour.device)
+        colour = colour + grain * draw(limits.noise, 1, 1, 1).clamp(min=0)
     return torch.cat([colour.clamp(min=0).minimum(alpha), alpha], dim=1)
 
 
@@ -43,4 +51,4 @@ def _blur(colour: torch.Tensor, sigmas_px: torch.Tensor) -> torch.Tensor:
     planes = colour.flatten(0, 1)[None]
     for kernel in (kernels[:, None, None, :], kernels[:, None, :, None]):
         planes = functional.conv2d(planes, kernel, padding="same", groups=len(kernels))
-    return planes.view_as(colour)
+    return planes.view(colour.shape)

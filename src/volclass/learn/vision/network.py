@@ -16,6 +16,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json
 from volclass.core.progress import progress
 from volclass.learn.settings import VitSettings
+from volclass.learn.vision.augment import augment
 from volclass.learn.vision.frames import read_ahead
 from volclass.learn.vision.hardware import (
     best_device,
@@ -24,34 +25,15 @@ from volclass.learn.vision.hardware import (
     native_precision,
     send,
 )
+from volclass.learn.vision.head import Head
+from volclass.learn.vision.pooling import pooled
+from volclass.learn.vision.tone import toned
 
 _TRANSFORMERS = ("dinov2", "vit")
 _CONVOLUTIONAL = ("resnet", "convnext", "convnextv2")
-_DEPTHS = 4
 
 logging.set_verbosity_error()
 logging.disable_progress_bar()
-
-
-class Head(nn.Module):
-    """Logits from standardised vectors."""
-
-    centre: torch.Tensor
-    spread: torch.Tensor
-
-    def __init__(self, width: int, classes: int) -> None:
-        super().__init__()
-        self.register_buffer("centre", torch.zeros(width))
-        self.register_buffer("spread", torch.ones(width))
-        self.weight = nn.Parameter(torch.zeros(classes, width))
-        self.bias = nn.Parameter(torch.zeros(classes))
-
-    def forward(self, vectors: torch.Tensor) -> torch.Tensor:
-        return functional.linear((vectors - self.centre) / self.spread, self.weight, self.bias)
-
-    @torch.no_grad()
-    def logits(self, vectors: np.ndarray) -> np.ndarray:
-        return np.asarray(self(self.bias.new_tensor(vectors)).cpu())
 
 
 class Network(nn.Module):
@@ -84,59 +66,65 @@ class Network(nn.Module):
 
     def to_pictures(self, frames: Sequence[np.ndarray] | np.ndarray) -> torch.Tensor:
         """RGBA frames as the tensor that the network takes."""
-        return send(torch.from_numpy(np.asarray(frames)), self.device).permute(0, 3, 1, 2) / 255
+        pixels = send(torch.from_numpy(np.asarray(frames)), self.device)
+        return pixels.permute(0, 3, 1, 2).contiguous() / 255
 
-    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
-        """The embedding of each picture."""
-        colour, alpha = pictures[:, :3], pictures[:, 3:]
-        mean, std = self.pixel_scale_rows
-        pixels = (colour - alpha * mean) / std
+    def forward(self, pictures: torch.Tensor, luck: torch.Tensor | None = None) -> torch.Tensor:
+        """The embedding of each picture. With `luck` from `draw_luck`, of part of its patches."""
+        alpha, (mean, std) = pictures[:, 3:], self.pixel_scale_rows
+        pixels = (toned(pictures[:, :3], alpha, self.settings.tone) - alpha * mean) / std
         with mixed_precision(self.device):
-            if self.is_transformer:
-                return self._pool(*self.tokens(pixels, alpha)[:2])
-            return torch.Tensor.float(self.backbone(pixels).pooler_output.flatten(1))
+            if not self.is_transformer:
+                return torch.Tensor.float(self.backbone(pixels).pooler_output.flatten(1))
+            places, cover = self.grain_patches(alpha)
+            if luck is not None:
+                places, cover = places.gather(1, luck), cover.gather(1, luck)
+            tokens = self._tokens(pixels, places)
+            return pooled(
+                self.blocks, self.backbone.layernorm, tokens, cover, self.settings.pooling
+            )
 
-    def tokens(
-        self, pixels: torch.Tensor, alpha: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """The class token and the patches that hold most of the grain; their cover; their places.
+    def grain_patches(self, alpha: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The places of the patches that hold most of the grain, and how much of each it covers.
 
         Every picture keeps as many, so that no result depends on the rest of its batch.
         """
+        cover = functional.avg_pool2d(alpha, self.backbone.config.patch_size).flatten(1)
+        places = cover.argsort(dim=1, descending=True, stable=True)[:, : self._kept(cover.shape[1])]
+        return places, cover.gather(1, places)
+
+    def draw_luck(self, count: int) -> torch.Tensor:
+        """For each of `count` pictures, which of its grain's patches escape `patch_dropout`."""
+        side = (
+            self.settings.size_px // self.backbone.config.patch_size if self.is_transformer else 1
+        )
+        kept = self._kept(side**2)
+        lucky = max(1, round(kept * (1 - self.settings.patch_dropout)))
+        return send(torch.rand(count, kept).argsort(dim=1)[:, :lucky], self.device)
+
+    def _kept(self, patches: int) -> int:
+        return max(1, round(self.settings.patches * patches))
+
+    def _tokens(self, pixels: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
         resize = (
             {"interpolate_pos_encoding": True} if self.backbone.config.model_type == "vit" else {}
         )
         tokens = self.backbone.embeddings(pixels, **resize)
-        cover = functional.avg_pool2d(alpha, self.backbone.config.patch_size).flatten(1)
-        count = max(1, round(self.settings.patches * cover.shape[1]))
-        places = cover.argsort(dim=1, descending=True, stable=True)[:, :count]
         patches = tokens[:, 1:].take_along_dim(places[..., None], dim=1)
-        return torch.cat([tokens[:, :1], patches], dim=1), cover.gather(1, places), places
-
-    def _pool(self, tokens: torch.Tensor, cover: torch.Tensor) -> torch.Tensor:
-        """Early blocks keep the colour and texture that the last has learnt to ignore."""
-        shares = ((cover + 1e-6) / (cover + 1e-6).sum(dim=1, keepdim=True))[..., None]
-        taps = np.linspace(0, len(self.blocks), _DEPTHS + 1).round()
-        summaries = []
-        for depth, block in enumerate(self.blocks, start=1):
-            tokens = block(tokens)
-            if depth in taps and self.settings.pooling == "depths":
-                normed = self.backbone.layernorm(tokens).float()
-                mean = (normed[:, 1:] * shares).sum(dim=1)
-                variance = ((normed[:, 1:] - mean[:, None]) ** 2 * shares).sum(dim=1)
-                summaries += [normed[:, 0], mean, (variance + 1e-6).sqrt()]
-        return torch.cat(summaries or [self.backbone.layernorm(tokens[:, 0]).float()], dim=1)
+        return torch.cat([tokens[:, :1], patches], dim=1)
 
     @torch.no_grad()
-    def vectors(self, frames: Sequence[np.ndarray]) -> np.ndarray:
-        """The embedding of each frame."""
+    def vectors(self, frames: Sequence[np.ndarray], augmented: bool = False) -> np.ndarray:
+        """The embedding of each frame, or of a random augmentation of it."""
         self.eval()
         batches = inference_batches(len(frames), self.device)
         unpacked = progress(read_ahead(frames, batches), "Embedding", len(batches))
-        return torch.cat([self(self.to_pictures(batch)) for batch in unpacked]).cpu().numpy()
+        pictures = map(self.to_pictures, unpacked)
+        shown = (augment(p, self.settings.augmentation) if augmented else p for p in pictures)
+        return torch.cat([self(batch) for batch in shown]).cpu().numpy()
 
     def logits(self, vectors: np.ndarray) -> np.ndarray:
-        return self.head.logits(vectors)
+        return self.head.logits(vectors, self.settings.damping)
 
     def save(self, folder: Path) -> None:
         self.backbone.save_pretrained(folder / "network")

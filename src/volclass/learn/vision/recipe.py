@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from volclass.core.files import content_hash
 from volclass.learn.examples import Examples, balanced_weights, view_weights
 from volclass.learn.settings import VitSettings
 from volclass.learn.vision.frames import Frames
-from volclass.learn.vision.head import fit_head
-from volclass.learn.vision.network import Head, Network
+from volclass.learn.vision.head import Head, fit_head
+from volclass.learn.vision.network import Network
 from volclass.learn.vision.tuning import tune
 
 
@@ -42,27 +43,41 @@ class Recipe:
         tune(network, frames, targets, self._draws(rows), self.seed, checkpoint)
         vectors = network.vectors(frames)
         if settings.head_first:
-            # The tuned head has seen only augmented pictures, and is biased on plain ones.
-            network.head = self._head(vectors, rows).to(network.device)
+            # The tuned head has seen only parts of pictures, and is biased on whole ones.
+            nuisances = self._nuisances(network, frames, vectors)
+            network.head = self._head(vectors, rows, nuisances).to(network.device)
         return network, vectors
 
     def fit_and_predict(self, train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         if not self.settings.epochs:
             head = self._head(self.frozen_vectors[train], train)
-            return head.logits(self.frozen_vectors[held_out])
+            return head.logits(self.frozen_vectors[held_out], self.settings.damping)
         network, _ = self.fit(train)
         return network.logits(network.vectors(self.frames.take(held_out)))
 
-    def _head(self, vectors: np.ndarray, rows: np.ndarray) -> Head:
+    def _nuisances(
+        self, network: Network, frames: Frames, vectors: np.ndarray
+    ) -> np.ndarray | None:
+        """How augmentation moves each embedding. A mere flip makes up a third of their variance."""
+        if not self.settings.consistency:
+            return None
+        torch.manual_seed(self.seed)
+        moves = network.vectors(frames, augmented=True) - vectors
+        return np.asarray(moves * self.settings.consistency**0.5)
+
+    def _head(
+        self, vectors: np.ndarray, rows: np.ndarray, nuisances: np.ndarray | None = None
+    ) -> Head:
         if not self.settings.head_first:
             return Head(vectors.shape[1], len(self.examples.classes))
         targets, penalty = self.examples.targets.to_numpy()[rows], self.settings.head_penalty
-        return fit_head(vectors, targets, self._draws(rows), penalty, len(self.features))
+        return fit_head(vectors, targets, self._draws(rows), penalty, len(self.features), nuisances)
 
     def _draws(self, rows: np.ndarray) -> np.ndarray:
-        """Classes share an epoch equally. It is as long as there are grains, unless oversampled."""
+        """Each row's part in an epoch, which is as long as there are grains, unless oversampled."""
         targets = self.examples.targets.to_numpy()[rows]
         weights = view_weights(self.examples.items["grain"].iloc[rows])
         mass = weights @ targets
         length = mass.max() * np.count_nonzero(mass) if self.settings.oversample else mass.sum()
-        return np.asarray(balanced_weights(targets, weights) * length / len(rows))
+        shares = balanced_weights(targets, weights, self.settings.balance)
+        return np.asarray(shares * length / len(rows))

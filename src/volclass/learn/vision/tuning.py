@@ -57,14 +57,18 @@ def tune(
     batches = np.reshape(epochs, (-1, settings.batch_size))
     wanted = torch.tensor(targets, dtype=torch.float32)
 
-    def find_gradients(pictures: torch.Tensor, labels: torch.Tensor) -> None:
+    def inputs(rows: np.ndarray, batch: np.ndarray) -> list[torch.Tensor]:
+        pictures = augment(network.to_pictures(batch), settings.augmentation)
+        return [pictures, network.draw_luck(len(rows)), send(wanted[rows], device)]
+
+    def find_gradients(pictures: torch.Tensor, luck: torch.Tensor, labels: torch.Tensor) -> None:
         optimiser.zero_grad()
-        logits = network.head(network(pictures))
+        logits = network.head(network(pictures, luck))
         loss = functional.cross_entropy(logits, labels, label_smoothing=settings.label_smoothing)
         scaler.scale(loss).backward()
 
-    first = [0] * settings.batch_size
-    examples = [network.to_pictures([frames[0]] * len(first)), send(wanted[first], device)]
+    first = np.zeros(settings.batch_size, int)
+    examples = inputs(first, frames[0][None][first])
     differentiate = replayed(find_gradients, examples, network.train().buffers())
     parameters, saved_at = list(network.parameters()), time.monotonic()
     work = zip(steps, batches, read_ahead(frames, batches), strict=True)
@@ -74,8 +78,7 @@ def tune(
             torch.manual_seed(seeds[epoch])
         for group in optimiser.param_groups:
             group["lr"] = group["peak"] * _schedule((step + 0.5) / steps.stop)
-        pictures = augment(network.to_pictures(batch), settings.augmentation)
-        differentiate(pictures, send(wanted[rows], device))
+        differentiate(*inputs(rows, batch))
         scaler.unscale_(optimiser)
         torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         scaler.step(optimiser)

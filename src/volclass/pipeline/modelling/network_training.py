@@ -87,7 +87,8 @@ def _recipe(
 ) -> Recipe:
     keys = [content_hash(packed.tobytes()) for packed in frames.packed]
     code = fingerprint(Recipe.__module__) + file_hash(weights / "model.safetensors")
-    embedding = f"{code}{settings.patches}{settings.pooling}{native_precision(best_device())}"
+    view = settings.model_dump_json(include={"patches", "tone", "pooling"})
+    embedding = f"{code}{view}{native_precision(best_device())}"
     cache = ItemCache(
         project.state_dir / "cache/embeddings.sqlite", content_hash(embedding.encode())
     )

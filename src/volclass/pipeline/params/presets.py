@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from volclass.learn.settings import VitSettings
+from volclass.learn.settings import UNTONED, VitSettings
 from volclass.pipeline.params.schema import Params
 from volclass.pipeline.params.trials import ComparisonParams
 
@@ -15,9 +15,13 @@ PAPER_VIT = {
     "backbone": "google/vit-base-patch16-224-in21k",
     "size_px": 224,
     "patches": 1,
+    "tone": UNTONED,
     "pooling": "class_token",
     "head_first": False,
+    "damping": 0,
     "epochs": 10,
+    "patch_dropout": 0,
+    "balance": 1,
     "oversample": True,
     "batch_size": 16,
     "optimiser": "adamw",
@@ -28,6 +32,7 @@ PAPER_VIT = {
         "turn_deg": 45,
         "shift": 0.11,
         "flips": True,
+        "quarter_turns": False,
         "noise": 0.155,
         "blur_px": 0.55,
         "zoom": 0,

@@ -1,9 +1,15 @@
 """Splitting, training and promotion."""
 
+from typing import Any
+
 from pydantic import Field, NonNegativeFloat, field_validator
 
 from volclass.core.settings import Settings
-from volclass.learn.settings import VitSettings
+from volclass.learn.settings import UNTONED, VitSettings
+
+# A spectrogram has no lamp to correct for, and its axes cannot be swapped.
+_SPECTROGRAM = {"tone": UNTONED, "pooling": "depths", "damping": 0, "balance": 1}
+_UPRIGHT = {"quarter_turns": False, "flips": False}
 
 
 class SplitParams(Settings):
@@ -13,6 +19,15 @@ class SplitParams(Settings):
 class SpectrogramParams(Settings):
     sets: tuple[str, ...]
     network: VitSettings
+
+    @field_validator("network", mode="before")
+    @classmethod
+    def _fill_own_defaults(cls, network: Any) -> Any:
+        if not isinstance(network, dict):
+            return network
+        changes = network.get("augmentation", {})
+        upright = _UPRIGHT | changes if isinstance(changes, dict) else changes
+        return _SPECTROGRAM | network | {"augmentation": upright}
 
     @field_validator("network")
     @classmethod

@@ -1,0 +1,19 @@
+"""Evening out what the lamp and the camera did to a picture."""
+
+import torch
+
+from volclass.learn.settings import Tone
+
+
+def toned(colour: torch.Tensor, alpha: torch.Tensor, tone: Tone) -> torch.Tensor:
+    """A batch's premultiplied colour, with less of its overall cast and more of its detail.
+
+    Most grains are dark, and a gamma below 1 brings out their texture. A cast is uniform, so
+    taking part of it away and then raising the saturation favours a grain's own stains.
+    """
+    area = alpha.sum(dim=(2, 3), keepdim=True).clamp(min=1)
+    # The offset keeps the gain finite for an empty channel.
+    means = colour.sum(dim=(2, 3), keepdim=True) / area + 1e-3
+    gains = (means.mean(dim=1, keepdim=True) / means) ** tone.grey_world
+    lifted = (colour * gains) ** tone.gamma * alpha ** (1 - tone.gamma)
+    return lifted.mean(dim=1, keepdim=True).lerp(lifted, tone.saturation)
