@@ -10,6 +10,7 @@ from volclass.learn.settings import VitSettings
 from volclass.learn.vision.frames import Frames
 from volclass.learn.vision.hardware import best_device, inference_batches
 from volclass.learn.vision.network import Network
+from volclass.learn.vision.weights import tensors_file
 
 
 def frozen_vectors(weights: Path, settings: VitSettings, frames: Frames) -> np.ndarray:
@@ -19,7 +20,7 @@ def frozen_vectors(weights: Path, settings: VitSettings, frames: Frames) -> np.n
 
 
 def _embed(weights: Path, settings: VitSettings, frames: Frames) -> np.ndarray:
-    changed_ns = (weights / "model.safetensors").stat().st_mtime_ns
+    changed_ns = tensors_file(weights).stat().st_mtime_ns
     return _network(weights, settings, changed_ns).vectors(frames)
 
 

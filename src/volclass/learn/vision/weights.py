@@ -6,25 +6,34 @@ from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
 
 from volclass.core.errors import InputError
 
-_FILES = ["config.json", "preprocessor_config.json", "model.safetensors"]
+_SETTINGS = ["config.json", "preprocessor_config.json"]
+# Older models have only the second, from which transformers reads tensors and runs no code.
+_TENSORS = ["model.safetensors", "pytorch_model.bin"]
 
 
 class MissingWeights(InputError):
     pass
 
 
+def tensors_file(folder: Path) -> Path:
+    """The file that transformers loads from `folder`, which may not be there."""
+    files = [folder / name for name in _TENSORS]
+    return next(filter(Path.is_file, files), files[0])
+
+
 def local_weights(backbone: str, root: Path) -> Path:
     """The folder that `backbone` names: one below `root`, a trained model's, or a hub download."""
-    for folder in (root / backbone / "network", root / backbone):
-        if all((folder / name).is_file() for name in _FILES):
-            return folder
+    folders = [root / backbone / "network", root / backbone]
     if backbone.count("/") == 1 and not backbone.startswith((".", "/")):
-        cached = [try_to_load_from_cache(backbone, name, constants.HF_HUB_CACHE) for name in _FILES]
-        if all(isinstance(path, str) for path in cached):
-            return Path(str(cached[0])).parent
+        cached = try_to_load_from_cache(backbone, _SETTINGS[0], constants.HF_HUB_CACHE)
+        folders += [Path(cached).parent] if isinstance(cached, str) else []
+    for folder in folders:
+        if all((folder / name).is_file() for name in [*_SETTINGS, tensors_file(folder).name]):
+            return folder
     raise MissingWeights(
         f"The pretrained weights {backbone} are not on this machine. Run again with a connection "
-        f"to huggingface.co, or set vit.backbone to a folder that holds {', '.join(_FILES)}."
+        f"to huggingface.co, or set vit.backbone to a folder that holds {', '.join(_SETTINGS)} "
+        f"and {' or '.join(_TENSORS)}."
     )
 
 
@@ -34,7 +43,10 @@ def fetch_weights(backbone: str, root: Path) -> Path:
         return local_weights(backbone, root)
     except MissingWeights as missing:
         try:
-            snapshot_download(backbone, allow_patterns=_FILES)
+            for name in _TENSORS:
+                folder = snapshot_download(backbone, allow_patterns=[*_SETTINGS, name])
+                if Path(folder, name).is_file():
+                    break
         # The hub's failures share no base class short of this.
         except Exception as error:
             raise MissingWeights(f"{missing} ({type(error).__name__})") from None

@@ -24,6 +24,7 @@ from volclass.learn.vision.frames import Frames
 from volclass.learn.vision.hardware import best_device, native_precision
 from volclass.learn.vision.network import Network
 from volclass.learn.vision.recipe import Recipe
+from volclass.learn.vision.weights import tensors_file
 from volclass.pipeline.fingerprint import fingerprint
 from volclass.pipeline.modelling.folders import ATTENTION_FILE
 from volclass.pipeline.modelling.training import (
@@ -86,7 +87,7 @@ def _recipe(
     checkpoints: Path,
 ) -> Recipe:
     keys = [content_hash(packed.tobytes()) for packed in frames.packed]
-    code = fingerprint(Recipe.__module__) + file_hash(weights / "model.safetensors")
+    code = fingerprint(Recipe.__module__) + file_hash(tensors_file(weights))
     view = settings.model_dump_json(include={"patches", "tone", "pooling"})
     embedding = f"{code}{view}{native_precision(best_device())}"
     cache = ItemCache(

@@ -46,10 +46,10 @@ def run(project: Project) -> None:
 
 def _weights_id(project: Project, backbone: str) -> str:
     """Fetched here, so that a network that was skipped for want of them trains once they come."""
-    from volclass.learn.vision.weights import MissingWeights, fetch_weights
+    from volclass.learn.vision.weights import MissingWeights, fetch_weights, tensors_file
 
     try:
-        return file_hash(fetch_weights(backbone, project.root) / "model.safetensors")
+        return file_hash(tensors_file(fetch_weights(backbone, project.root)))
     except MissingWeights as missing:
         say(str(missing))
         return content_hash(b"")
