@@ -33,7 +33,6 @@ RECIPES = {
     "frozen": {"epochs": 0},
     "default": {},
     "untoned": {"tone": UNTONED},
-    "heavy": {"size_px": 336, "epochs": 16},
     "paper": PAPER_VIT,
 }
 
