@@ -26,6 +26,7 @@ GroupedBy = Literal["sample", "time", "grain"]
 _FORMAT_1_NETWORK = {
     "tone": UNTONED,
     "consistency": 0,
+    "sample_invariance": 0,
     "damping": 0,
     "patch_dropout": 0,
     "balance": 1,

@@ -74,6 +74,7 @@ class VitSettings(Settings):
     head_first: bool = True
     head_penalty: PositiveFloat = 0.2
     consistency: NonNegativeFloat = 0.4
+    sample_invariance: NonNegativeFloat = 0.3
     damping: float = Field(0.6, ge=0, lt=1)
     epochs: NonNegativeInt = 8
     patch_dropout: float = Field(0.5, ge=0, lt=1)

@@ -9,18 +9,18 @@ import torch
 from transformers import AutoModel
 
 from volclass.learn.examples import Examples
-from volclass.learn.settings import UNTONED, Augmentation, VitSettings
+from volclass.learn.settings import UNTONED, VitSettings
 from volclass.learn.vision import hardware, tuning
 from volclass.learn.vision.attention import attention_maps
 from volclass.learn.vision.augment import augment
 from volclass.learn.vision.frames import Frames, pack_frame
+from volclass.learn.vision.head import Head
 from volclass.learn.vision.network import Network
 from volclass.learn.vision.recipe import Recipe
 from volclass.learn.vision.weights import MissingWeights, local_weights
 
 LABELS = np.arange(24) % 2
 EVERYTHING = np.arange(24)
-STILL = dict.fromkeys(Augmentation.model_fields, 0)
 
 
 def discs():
@@ -35,7 +35,7 @@ def discs():
 def recipe(weights, checkpoints=None, **changes):
     settings = VitSettings(**{"size_px": 32, "epochs": 2, "batch_size": 8} | changes)
     targets = pd.DataFrame(np.eye(2)[LABELS], columns=["red", "blue"])
-    examples = Examples(pd.DataFrame({"grain": EVERYTHING}), targets, targets)
+    examples = Examples(pd.DataFrame({"grain": EVERYTHING, "sample": ""}), targets, targets)
     frames = Frames([pack_frame(frame) for frame in discs()])
     vectors = Network(weights, settings).vectors(frames)
     return Recipe(weights, settings, examples, frames, vectors, 0, checkpoints)
@@ -100,12 +100,26 @@ def test_a_resumed_training_equals_an_unbroken_one(tiny_backbone, tmp_path, monk
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=1e-7, rtol=1e-6)
 
 
-def test_augmentation_that_is_off_changes_nothing():
-    pictures = torch.tensor(discs()).permute(0, 3, 1, 2) / 255
-    assert torch.allclose(augment(pictures, Augmentation(**STILL)), pictures, atol=1e-4)
-    changed = augment(pictures, Augmentation())
-    assert not torch.allclose(changed, pictures, atol=0.1)
-    assert (changed[:, :3] <= changed[:, 3:]).all()
+def test_patches_are_dropped_in_tuning_alone(tiny_backbone):
+    network = Network(tiny_backbone(), VitSettings(size_px=32, patches=0.75, epochs=1))
+    network.head, lengths = Head(network.vectors(discs()).shape[1], 2).to(network.device), []
+    network.blocks[0].register_forward_pre_hook(lambda _, given: lengths.append(given[0].shape[1]))
+    tuning.tune(network, discs(), np.eye(2)[LABELS], np.ones(24), seed=0)
+    # A class token, and three quarters of 16 patches or half of those.
+    assert set(lengths) == {1 + 6}
+    network.vectors(discs())
+    assert lengths[-1] == 1 + 12
+
+
+def test_consistency_steadies_the_logits_under_augmentation(tiny_backbone):
+    def wobble(consistency):
+        network, vectors = recipe(tiny_backbone(), consistency=consistency).fit(EVERYTHING)
+        plain, changed = map(
+            network.head.logits, (vectors, network.vectors(discs(), augmented=True))
+        )
+        return (changed - plain).std()
+
+    assert wobble(100) < 0.5 * wobble(0)
 
 
 @pytest.mark.parametrize(("native", "precision"), [(True, torch.bfloat16), (False, torch.float32)])

@@ -11,6 +11,7 @@ from tests.seismic.signals import LP, VT, encoded, event_trace
 from volclass.demo.particles import write_particles
 from volclass.inference.card import Card
 from volclass.inference.classifier import Classifier
+from volclass.learn.novelty import Familiarity
 from volclass.pipeline.operations.stage_runner import run_stage
 from volclass.pipeline.params.editing import set_params
 from volclass.pipeline.params.presets import preset_changes
@@ -72,6 +73,21 @@ def test_a_network_that_is_tuned_further_is_scored_only_on_what_is_new(train, tm
     labels.to_csv(tmp_path / "ash/labels.csv", mode="a", header=False, index=False)
     scored = pd.read_parquet(train(backbone=str(earlier))[1] / "predictions.parquet")["item"]
     assert len(scored) and scored.str.startswith("new/").all()
+
+
+def test_another_tone_is_not_served_from_the_cache_of_embeddings(train):
+    def embeddings(**tone):
+        return Familiarity.load(train(epochs=0, tone=tone)[1]).centre
+
+    assert not np.allclose(embeddings(), embeddings(gamma=1), atol=1e-2)
+
+
+def test_a_spectrogram_is_neither_toned_nor_turned(make_project):
+    network = {"epochs": 2, "augmentation": {"noise": 0.1}}
+    found = make_project(spectrogram={"sets": [], "network": network}).params.spectrogram.network
+    changes = found.augmentation
+    assert found.tone.model_dump() == {"grey_world": 0, "gamma": 1, "saturation": 1}
+    assert not (changes.quarter_turns or changes.flips or changes.turn_deg) and changes.noise == 0.1
 
 
 def test_the_spectrogram_model_gives_one_label_at_any_rate(make_project, tiny_backbone, tmp_path):

@@ -8,6 +8,7 @@ import torch
 
 from volclass.core.files import content_hash
 from volclass.learn.examples import Examples, balanced_weights, view_weights
+from volclass.learn.sample_effects import sample_effects
 from volclass.learn.settings import VitSettings
 from volclass.learn.vision.frames import Frames
 from volclass.learn.vision.head import Head, fit_head
@@ -44,8 +45,8 @@ class Recipe:
         vectors = network.vectors(frames)
         if settings.head_first:
             # The tuned head has seen only parts of pictures, and is biased on whole ones.
-            nuisances = self._nuisances(network, frames, vectors)
-            network.head = self._head(vectors, rows, nuisances).to(network.device)
+            effects = self._augmentation_effects(network, frames, vectors)
+            network.head = self._head(vectors, rows, *effects).to(network.device)
         return network, vectors
 
     def fit_and_predict(self, train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
@@ -55,23 +56,32 @@ class Recipe:
         network, _ = self.fit(train)
         return network.logits(network.vectors(self.frames.take(held_out)))
 
-    def _nuisances(
+    def _augmentation_effects(
         self, network: Network, frames: Frames, vectors: np.ndarray
-    ) -> np.ndarray | None:
+    ) -> list[np.ndarray]:
         """How augmentation moves each embedding. A mere flip makes up a third of their variance."""
         if not self.settings.consistency:
-            return None
+            return []
         torch.manual_seed(self.seed)
-        moves = network.vectors(frames, augmented=True) - vectors
-        return np.asarray(moves * self.settings.consistency**0.5)
+        return [
+            (network.vectors(frames, augmented=True) - vectors) * self.settings.consistency**0.5
+        ]
 
-    def _head(
-        self, vectors: np.ndarray, rows: np.ndarray, nuisances: np.ndarray | None = None
-    ) -> Head:
-        if not self.settings.head_first:
+    def _head(self, vectors: np.ndarray, rows: np.ndarray, *nuisances: np.ndarray) -> Head:
+        settings, items = self.settings, self.examples.items.iloc[rows]
+        if not settings.head_first:
             return Head(vectors.shape[1], len(self.examples.classes))
-        targets, penalty = self.examples.targets.to_numpy()[rows], self.settings.head_penalty
-        return fit_head(vectors, targets, self._draws(rows), penalty, len(self.features), nuisances)
+        targets = self.examples.targets.to_numpy()[rows]
+        masses = targets * view_weights(items["grain"])[:, None]
+        effects = sample_effects(vectors, masses, items["sample"]) * settings.sample_invariance**0.5
+        return fit_head(
+            vectors,
+            targets,
+            self._draws(rows),
+            settings.head_penalty,
+            len(self.features),
+            np.concatenate([effects, *nuisances]),
+        )
 
     def _draws(self, rows: np.ndarray) -> np.ndarray:
         """Each row's part in an epoch, which is as long as there are grains, unless oversampled."""

@@ -8,7 +8,13 @@ from volclass.core.settings import Settings
 from volclass.learn.settings import UNTONED, VitSettings
 
 # A spectrogram has no lamp to correct for, and its axes cannot be swapped.
-_SPECTROGRAM = {"tone": UNTONED, "pooling": "depths", "damping": 0, "balance": 1}
+_SPECTROGRAM = {
+    "tone": UNTONED,
+    "pooling": "depths",
+    "sample_invariance": 0,
+    "damping": 0,
+    "balance": 1,
+}
 _UPRIGHT = {"quarter_turns": False, "flips": False}
 
 
