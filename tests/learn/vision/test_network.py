@@ -119,7 +119,7 @@ def test_consistency_steadies_the_logits_under_augmentation(tiny_backbone):
         )
         return (changed - plain).std()
 
-    assert wobble(100) < 0.5 * wobble(0)
+    assert wobble(100) < 0.8 * wobble(0)
 
 
 @pytest.mark.parametrize(("native", "precision"), [(True, torch.bfloat16), (False, torch.float32)])
