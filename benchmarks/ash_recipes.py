@@ -19,9 +19,10 @@ from joblib import Parallel, delayed
 
 from volclass.ash.framing import frame_grain
 from volclass.ash.images import decode_grain
+from volclass.learn.bootstrap import limits, resampled_f1
 from volclass.learn.calibration import fit_temperature, softmax
 from volclass.learn.examples import Examples
-from volclass.learn.metrics import resampled_f1, score
+from volclass.learn.metrics import score
 from volclass.learn.settings import UNTONED, VitSettings
 from volclass.learn.vision.frames import Frames, pack_frame
 from volclass.learn.vision.network import Network
@@ -132,8 +133,8 @@ def main():
         by_seed, draws = zip(*islice(results, asked.seeds), strict=True)
         scores, draws = pd.DataFrame(by_seed), np.mean(draws, axis=0)
         first = draws if first is None else first
-        limits, gain = (np.quantile(d, [0.025, 0.975]).round(3) for d in (draws, draws - first))
-        table[name] = scores.mean().round(3).to_dict() | {"limits": limits, "gain": gain}
+        spread, gain = (limits(d).round(3) for d in (draws, draws - first))
+        table[name] = scores.mean().round(3).to_dict() | {"limits": spread, "gain": gain}
     print("The four changes give the share of labels that survive them.")
     print(pd.DataFrame(table).to_string())
 

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as oracle
 
+from volclass.learn.bootstrap import limits, resampled_f1, resampled_scores
 from volclass.learn.calibration import fit_temperature, softmax
-from volclass.learn.metrics import macro_f1, resampled_f1, score
+from volclass.learn.metrics import macro_f1, score
 
 
 @given(seed=st.integers(0, 10_000), size=st.integers(2, 60), classes=st.integers(3, 6))
@@ -39,6 +40,22 @@ def test_limits_of_f1_have_the_binomial_width():
     draws = resampled_f1(truth, predicted, np.ones(400), pd.DataFrame({"grain": range(400)}), 1)
     f1 = macro_f1(truth, predicted, np.ones(400))
     assert draws.std() == pytest.approx(np.sqrt(f1 * (1 - f1) / 400), rel=0.1)
+
+
+def test_every_score_has_limits_and_a_mean_s_are_the_normal_ones():
+    rng = np.random.default_rng(0)
+    predicted = rng.dirichlet([1] * 3, 400)
+    arrays = (truth := rng.multinomial(1, predicted)), predicted, np.ones(400)
+    draws = resampled_scores(*arrays, pd.DataFrame({"grain": range(400)}), 1)
+    for name, value in score(*arrays).items():
+        assert limits(draws[name])[0] < value < limits(draws[name])[1]
+    by_item = {
+        "accuracy": truth.argmax(axis=1) == predicted.argmax(axis=1),
+        "log_loss": -np.log(predicted[truth == 1]),
+        "brier": np.square(truth - predicted).sum(axis=1),
+    }
+    for name, values in by_item.items():
+        assert np.ptp(limits(draws[name])) == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.1)
 
 
 @pytest.mark.parametrize("true_temperature", [0.5, 3])

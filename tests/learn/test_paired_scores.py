@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score, log_loss
 
+from volclass.learn.bootstrap import METRICS
 from volclass.learn.metrics import score
-from volclass.learn.paired_scores import METRICS, paired_scores
+from volclass.learn.paired_scores import paired_scores
 
 
 def scored(rivals, reference, weights=None, clusters=None):

@@ -5,6 +5,7 @@ from volclass.learn.held_out import SPLITS
 
 # A bootstrap of fewer gives limits that are far too narrow.
 _FEWEST_ITEMS = 15
+_SHOWN = ("macro_f1", "accuracy", "ece")
 
 GROUPING = {
     "sample": "Whole samples are held out, so the scores are for samples that a fit never saw.",
@@ -16,20 +17,20 @@ GROUPING = {
 }
 
 
-def f1_with_limits(card: Card, split: str) -> str:
-    if (name := f"{split}_macro_f1") not in card.metrics:
+def with_limits(card: Card, split: str, metric: str = "macro_f1") -> str:
+    if (name := f"{split}_{metric}") not in card.metrics:
         return "-"
-    value, low, high = (card.metrics[name + end] for end in ("", "_low", "_high"))
+    value, low, high = (card.metrics.get(name + end) for end in ("", "_low", "_high"))
     if (items := card.metrics.get(f"{split}_items", _FEWEST_ITEMS)) < _FEWEST_ITEMS:
         return f"{value:.2f} (only {items:.0f} items)"
-    return f"{value:.2f} ({low:.2f}-{high:.2f})"
+    # Cards of format 1 have limits for macro-F1 alone.
+    return f"{value:.2f}" if low is None else f"{value:.2f} ({low:.2f}-{high:.2f})"
 
 
 def describe(card: Card) -> str:
     """Markdown: the data, classes, scores and limits."""
     scores = [
-        f"| {split}: {meaning} | {f1_with_limits(card, split)} | "
-        f"{card.metrics[f'{split}_accuracy']:.2f} | {card.metrics[f'{split}_ece']:.2f} |"
+        f"| {split}: {meaning} | {' | '.join(with_limits(card, split, m) for m in _SHOWN)} |"
         for split, meaning in SPLITS.items()
         if f"{split}_accuracy" in card.metrics
     ]

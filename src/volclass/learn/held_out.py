@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from volclass.learn.bootstrap import limits, resampled_scores
 from volclass.learn.examples import view_weights
-from volclass.learn.metrics import resampled_f1, score
+from volclass.learn.metrics import score
 
 SPLITS = {
     "validation": "the fold on which models are chosen",
@@ -32,15 +33,19 @@ def widest(predictions: pd.DataFrame) -> pd.DataFrame:
     return predictions[predictions["split"].isin(splits)].reset_index(drop=True)
 
 
+def clusters(predictions: pd.DataFrame) -> pd.DataFrame:
+    """What a bootstrap draws. Groups can be resampled only where there are several."""
+    return predictions[["group", "grain"] if predictions["group"].nunique() > 3 else ["grain"]]
+
+
 def score_splits(predictions: pd.DataFrame, classes: Sequence[str], seed: int) -> dict[str, float]:
-    """Metrics named like `test_macro_f1`, with 95% limits for each macro-F1."""
+    """Metrics named like `test_macro_f1`, each with its 95% limits."""
     scores: dict[str, float] = {}
     for split, rows in predictions.groupby("split", sort=False):
         arrays = unpack(rows, classes)
-        # Groups can be resampled only where there are several.
-        clusters = ["group", "grain"] if rows["group"].nunique() > 3 else ["grain"]
-        low, high = np.quantile(resampled_f1(*arrays, rows[clusters], seed), [0.025, 0.975])
-        found = score(*arrays) | {"macro_f1_low": low, "macro_f1_high": high}
+        found = score(*arrays)
+        for name, draws in resampled_scores(*arrays, clusters(rows), seed).items():
+            found[f"{name}_low"], found[f"{name}_high"] = limits(draws)
         found["items"] = rows["grain"].nunique()
         scores |= {f"{split}_{name}": round(float(value), 6) for name, value in found.items()}
     return scores

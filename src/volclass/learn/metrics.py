@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 CALIBRATION_BINS = 10
-_DRAWS = 1000
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -58,25 +57,3 @@ def score(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> dict
         "brier": float(np.average(((truth - predicted) ** 2).sum(axis=1), weights=weights)),
         "ece": float(np.average(gaps, weights=bins["weight"])),
     }
-
-
-def resampled_f1(
-    truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray, clusters: pd.DataFrame, seed: int
-) -> np.ndarray:
-    """Macro-F1 under a bootstrap of each column of `clusters`, such as samples and grains.
-
-    One seed gives the same draws for any predictions, so two results pair up.
-    """
-    rng = np.random.default_rng(seed)
-    levels = [pd.factorize(clusters[column])[0] for column in clusters]
-    top = np.eye(truth.shape[1], dtype=bool)
-    truth, predicted = top[truth.argmax(axis=1)], top[predicted.argmax(axis=1)]
-    scores: list[float] = []
-    while len(scores) < _DRAWS:
-        drawn = weights.copy()
-        for codes in levels:
-            size = codes.max() + 1
-            drawn *= np.bincount(rng.integers(size, size=size), minlength=size)[codes]
-        if drawn.any():
-            scores.append(macro_f1(truth, predicted, drawn))
-    return np.array(scores)

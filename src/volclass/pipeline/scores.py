@@ -3,7 +3,7 @@
 import pandas as pd
 
 from volclass.inference.card import Card
-from volclass.inference.description import f1_with_limits
+from volclass.inference.description import with_limits
 from volclass.pipeline.champion import published_champions
 from volclass.pipeline.modelling.folders import trained_folders
 from volclass.pipeline.project import Project
@@ -27,7 +27,7 @@ def score_table(project: Project) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Model": card.title + ("" if card in cards else ", from an earlier run"),
-            **{heading: f1_with_limits(card, split) for split, heading in _HEADINGS.items()},
+            **{heading: with_limits(card, split) for split, heading in _HEADINGS.items()},
             "Champion": card.kind if card in champions else "",
         }
         for card in cards + [card for card in champions if card not in cards]

@@ -7,15 +7,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from volclass.core.plotting import ACCENT, MUTED, PALETTE, class_colours, new_figure, to_png
-from volclass.learn.held_out import unpack
+from volclass.learn.bootstrap import limits, resampled_class_f1, resampled_f1
+from volclass.learn.held_out import clusters, unpack
 from volclass.learn.metrics import class_f1, confusion, macro_f1, reliability
 
 _BREAKDOWNS = ("sample", "volcano", "eruptive_style")
 _MOST_BARS = 30
 
 
-def confusion_figure(predictions: pd.DataFrame, classes: Sequence[str]) -> bytes:
-    counts = confusion(*unpack(predictions, classes))
+def confusion_figure(predictions: pd.DataFrame, classes: Sequence[str], seed: int) -> bytes:
+    counts = confusion(*(arrays := unpack(predictions, classes)))
     figure = new_figure(8, max(3, 0.35 * len(classes) + 1.4))
     matrix, bars = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-9)
@@ -27,7 +28,8 @@ def confusion_figure(predictions: pd.DataFrame, classes: Sequence[str]) -> bytes
     matrix.set_yticks(range(len(classes)), classes)
     matrix.set(xlabel="Predicted", ylabel="Label", title="Confusion")
     colours = class_colours(classes)
-    _f1_bars(bars, class_f1(counts), [colours[name] for name in classes])
+    spreads = limits(resampled_class_f1(*arrays, clusters(predictions), seed)).T
+    _f1_bars(bars, class_f1(counts), spreads, [colours[name] for name in classes])
     bars.set_title("F1 of each class")
     return to_png(figure)
 
@@ -50,7 +52,7 @@ def confidence_figure(predictions: pd.DataFrame, classes: Sequence[str]) -> byte
     return to_png(figure)
 
 
-def breakdown_figure(predictions: pd.DataFrame, classes: Sequence[str]) -> bytes | None:
+def breakdown_figure(predictions: pd.DataFrame, classes: Sequence[str], seed: int) -> bytes | None:
     """Macro-F1 within each sample, volcano and eruptive style, where there are several."""
     columns = [c for c in _BREAKDOWNS if c in predictions and predictions[c].nunique() > 1]
     if not columns:
@@ -62,7 +64,9 @@ def breakdown_figure(predictions: pd.DataFrame, classes: Sequence[str]) -> bytes
     ):
         largest = predictions[column].value_counts().index[:_MOST_BARS].sort_values()
         parts = [predictions[predictions[column] == name] for name in largest]
-        _f1_bars(axes, [macro_f1(*unpack(part, classes)) for part in parts], [PALETTE[0]])
+        values = [macro_f1(*unpack(part, classes)) for part in parts]
+        spreads = [limits(resampled_f1(*unpack(p, classes), clusters(p), seed)) for p in parts]
+        _f1_bars(axes, np.array(values), np.array(spreads), [PALETTE[0]])
         names = [
             f"{name or 'unknown'} ({len(part)})" for name, part in zip(largest, parts, strict=True)
         ]
@@ -71,8 +75,10 @@ def breakdown_figure(predictions: pd.DataFrame, classes: Sequence[str]) -> bytes
     return to_png(figure)
 
 
-def _f1_bars(axes: Axes, values: Sequence[float] | np.ndarray, colours: Sequence[str]) -> None:
-    labels = ["no items" if np.isnan(value) else f"{value:.2f}" for value in values]
-    bars = axes.barh(range(len(values)), np.nan_to_num(values), 0.6, color=colours)
-    axes.bar_label(bars, labels, padding=3)
-    axes.set_xlim(0, 1.1)
+def _f1_bars(axes: Axes, values: np.ndarray, spreads: np.ndarray, colours: Sequence[str]) -> None:
+    places = range(len(values))
+    axes.barh(places, np.nan_to_num(values), 0.6, color=colours)
+    axes.hlines(places, *spreads.T, color="black", linewidth=1)
+    for place, value, end in zip(places, values, np.nan_to_num(spreads[:, 1]), strict=True):
+        axes.text(end + 0.02, place, "no items" if np.isnan(value) else f"{value:.2f}", va="center")
+    axes.set(xlim=(0, 1.15), xticks=np.linspace(0, 1, 6))

@@ -8,13 +8,14 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from volclass.learn.bootstrap import limits, resampled_f1
 from volclass.learn.comparison.algorithms import PAPER_XGBOOST, Recipe, Strategy, predict_folds
 from volclass.learn.comparison.folds import prepare_fold
 from volclass.learn.comparison.repeats import draw_splits, repeated_f1
 from volclass.learn.comparison.search import best_trials, search
 from volclass.learn.comparison.settings import ComparisonSettings
 from volclass.learn.examples import Examples, view_weights
-from volclass.learn.metrics import class_f1, confusion, macro_f1, resampled_f1
+from volclass.learn.metrics import class_f1, confusion, macro_f1
 from volclass.learn.splits import assign_folds
 
 PAPER_ROW = "paper_xgboost"
@@ -90,7 +91,7 @@ def _held_out_scores(
         predicted = np.zeros(truth.shape)
         predicted[held_out, classes] = 1
         tested = truth[test], predicted[test], weights[test]
-        low, high = np.quantile(resampled_f1(*tested, grains, seed), [0.025, 0.975])
+        low, high = limits(resampled_f1(*tested, grains, seed))
         rows.append(
             {
                 "algorithm": name,

@@ -37,11 +37,12 @@ def model_figures(project: Project, folder: Path) -> Iterator[tuple[str, Picture
         views = item_views(project, card.data_set, items, full=False)
         return {item: view.pictures["thumbnail"] for item, view in views.items()}
 
-    yield "confusion", Picture(confusion_figure(predictions, card.classes), source)
+    limited = f"Lines are 95% limits. {source}"
+    yield "confusion", Picture(confusion_figure(predictions, card.classes, card.seed), limited)
     caption = f"On the dashed line, confidence can be taken at its word. {source}"
     yield "confidence", Picture(confidence_figure(predictions, card.classes), caption)
-    if breakdown := breakdown_figure(predictions, card.classes):
-        yield "breakdown", Picture(breakdown, f"Counts are in brackets. {source}")
+    if breakdown := breakdown_figure(predictions, card.classes, card.seed):
+        yield "breakdown", Picture(breakdown, f"Counts are in brackets. {limited}")
     if not (wrong := mistakes(predictions, card.classes).head(_MISTAKES_SHOWN)).empty:
         pictures = thumbnails(list(wrong["item"]))
         titles = [f"label {r.label}\n{r.predicted} {r.confidence:.0%}" for r in wrong.itertuples()]

@@ -10,7 +10,7 @@ from volclass.core.files import write_text
 from volclass.core.output import write_table
 from volclass.core.progress import say
 from volclass.inference.card import PREDICTIONS_FILE, Card
-from volclass.inference.description import describe, f1_with_limits
+from volclass.inference.description import describe, with_limits
 from volclass.learn.evaluation import Evaluation
 from volclass.learn.examples import Examples
 from volclass.learn.held_out import score_splits
@@ -58,4 +58,4 @@ def finish_model(
     )
     write_text(describe(card), folder / "README.md")
     card.save(folder)
-    say(f"{card.title}: macro-F1 {f1_with_limits(card, 'validation')} on validation data.")
+    say(f"{card.title}: macro-F1 {with_limits(card, 'validation')} on validation data.")
