@@ -2,6 +2,6 @@
 
 from volclass.core.telemetry import switch_off_telemetry
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 switch_off_telemetry()
