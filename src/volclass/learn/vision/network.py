@@ -69,16 +69,18 @@ class Network(nn.Module):
         pixels = send(torch.from_numpy(np.asarray(frames)), self.device)
         return pixels.permute(0, 3, 1, 2).contiguous() / 255
 
-    def forward(self, pictures: torch.Tensor, luck: torch.Tensor | None = None) -> torch.Tensor:
-        """The embedding of each picture. With `luck` from `draw_luck`, of part of its patches."""
+    def forward(
+        self, pictures: torch.Tensor, survivors: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        """The embedding of each picture, or of the patches that `draw_survivors` gave it."""
         alpha, (mean, std) = pictures[:, 3:], self.pixel_scale_rows
         pixels = (toned(pictures[:, :3], alpha, self.settings.tone) - alpha * mean) / std
         with mixed_precision(self.device):
             if not self.is_transformer:
                 return torch.Tensor.float(self.backbone(pixels).pooler_output.flatten(1))
             places, cover = self.grain_patches(alpha)
-            if luck is not None:
-                places, cover = places.gather(1, luck), cover.gather(1, luck)
+            if survivors is not None:
+                places, cover = places.gather(1, survivors), cover.gather(1, survivors)
             tokens = self._tokens(pixels, places)
             return pooled(
                 self.blocks, self.backbone.layernorm, tokens, cover, self.settings.pooling
@@ -93,7 +95,7 @@ class Network(nn.Module):
         places = cover.argsort(dim=1, descending=True, stable=True)[:, : self._kept(cover.shape[1])]
         return places, cover.gather(1, places)
 
-    def draw_luck(self, count: int) -> torch.Tensor:
+    def draw_survivors(self, count: int) -> torch.Tensor:
         """For each of `count` pictures, which of its grain's patches escape `patch_dropout`."""
         side = (
             self.settings.size_px // self.backbone.config.patch_size if self.is_transformer else 1

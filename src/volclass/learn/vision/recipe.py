@@ -59,7 +59,7 @@ class Recipe:
     def _augmentation_effects(
         self, network: Network, frames: Frames, vectors: np.ndarray
     ) -> list[np.ndarray]:
-        """How augmentation moves each embedding. A mere flip makes up a third of their variance."""
+        """How augmentation moves each embedding. Even a flip moves it far."""
         if not self.settings.consistency:
             return []
         torch.manual_seed(self.seed)

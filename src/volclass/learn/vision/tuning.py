@@ -59,11 +59,13 @@ def tune(
 
     def inputs(rows: np.ndarray, batch: np.ndarray) -> list[torch.Tensor]:
         pictures = augment(network.to_pictures(batch), settings.augmentation)
-        return [pictures, network.draw_luck(len(rows)), send(wanted[rows], device)]
+        return [pictures, network.draw_survivors(len(rows)), send(wanted[rows], device)]
 
-    def find_gradients(pictures: torch.Tensor, luck: torch.Tensor, labels: torch.Tensor) -> None:
+    def find_gradients(
+        pictures: torch.Tensor, survivors: torch.Tensor, labels: torch.Tensor
+    ) -> None:
         optimiser.zero_grad()
-        logits = network.head(network(pictures, luck))
+        logits = network.head(network(pictures, survivors))
         loss = functional.cross_entropy(logits, labels, label_smoothing=settings.label_smoothing)
         scaler.scale(loss).backward()
 
