@@ -1,6 +1,6 @@
 """Compare recipes for the ash network on samples that they never saw.
 
-    python benchmarks/ash_recipes.py FOLDER a,b,e,f,k,m frozen default [--seeds N] [--jobs N]
+    python -m benchmarks.ash_recipes FOLDER a,b,e,f,k,m frozen default [--seeds N] [--jobs N]
 
 FOLDER is labelled ash with a `sample` column. Each group of letters is one fold of samples with
 one-letter names; join longer names with +. Every recipe is paired with the first. With several
