@@ -37,3 +37,11 @@ def test_one_format_is_fetched_and_loads(published, tmp_path, monkeypatch, absen
     assert [file.name for file in folder.glob("*model.*")] == [fetched]
     loaded, original = (Network(f, VitSettings()).state_dict() for f in (folder, published))
     torch.testing.assert_close(loaded, original)
+
+
+@pytest.mark.parametrize("name", ["my weights/net", "a--b/net", "./net", "a/b/c", "net"])
+def test_a_folder_may_have_any_name(tiny_backbone, tmp_path, name):
+    with pytest.raises(weights.MissingWeights, match="not on this machine"):
+        weights.local_weights(name, tmp_path)
+    folder = shutil.copytree(tiny_backbone(), tmp_path / name)
+    assert weights.local_weights(name, tmp_path) == folder

@@ -1,8 +1,10 @@
 """Finding pretrained weights, and fetching them once."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
+from huggingface_hub.errors import HFValidationError
 
 from volclass.core.errors import InputError
 
@@ -24,7 +26,8 @@ def tensors_file(folder: Path) -> Path:
 def local_weights(backbone: str, root: Path) -> Path:
     """The folder that `backbone` names: one below `root`, a trained model's, or a hub download."""
     folders = [root / backbone / "network", root / backbone]
-    if backbone.count("/") == 1 and not backbone.startswith((".", "/")):
+    # A folder's name need not be one that the hub allows.
+    with suppress(HFValidationError):
         cached = try_to_load_from_cache(backbone, _SETTINGS[0], constants.HF_HUB_CACHE)
         folders += [Path(cached).parent] if isinstance(cached, str) else []
     for folder in folders:
