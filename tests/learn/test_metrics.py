@@ -42,6 +42,17 @@ def test_limits_of_f1_have_the_binomial_width():
     assert draws.std() == pytest.approx(np.sqrt(f1 * (1 - f1) / 400), rel=0.1)
 
 
+@given(seed=st.integers(0, 10_000), classes=st.integers(2, 5))
+def test_drawing_one_cluster_gives_the_plain_scores_of_the_top_classes(seed, classes):
+    rng = np.random.default_rng(seed)
+    (truth, predicted), weights = rng.dirichlet([1] * classes, (2, 30)), rng.uniform(0.2, 1, 30)
+    arrays = truth, predicted, weights, pd.DataFrame({"grain": [0] * 30}), 1
+    labels, draws = (truth.argmax(axis=1), predicted.argmax(axis=1)), resampled_scores(*arrays)
+    f1 = oracle.f1_score(*labels, average="macro", sample_weight=weights)
+    assert np.allclose([draws["macro_f1"], resampled_f1(*arrays)], f1)
+    assert np.allclose(draws["accuracy"], oracle.accuracy_score(*labels, sample_weight=weights))
+
+
 def test_every_score_has_limits_and_a_mean_s_are_the_normal_ones():
     rng = np.random.default_rng(0)
     predicted = rng.dirichlet([1] * 3, 400)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from volclass.learn.metrics import CALIBRATION_BINS, class_f1, confusion
+from volclass.learn.metrics import CALIBRATION_BINS
 
 METRICS = ("log_loss", "brier", "ece", "macro_f1")
 """The rows of `scores_of_sums`."""
@@ -21,8 +21,9 @@ def resampled_class_f1(
 
     One seed gives the same draws for any predictions, so two results pair up.
     """
+    terms = _f1_terms(_top_class(truth), _top_class(predicted))
     draws = _resampled_weights(weights, clusters, seed)
-    return np.array([class_f1(confusion(truth, predicted, drawn)) for drawn in draws])
+    return _f1_of_sums(np.array([drawn @ terms for drawn in draws]))
 
 
 def resampled_f1(
@@ -37,14 +38,14 @@ def resampled_scores(
     truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray, clusters: pd.DataFrame, seed: int
 ) -> dict[str, np.ndarray]:
     """Everything that `score` gives, in each of those draws."""
-    right = truth.argmax(axis=1) == predicted.argmax(axis=1)
-    terms = np.column_stack([score_terms(predicted, truth), right])
-    draws = _resampled_weights(weights, clusters, seed)
+    soft, hard = score_terms(predicted, truth), _f1_terms(_top_class(truth), _top_class(predicted))
+    terms, draws = np.hstack([soft, hard]), _resampled_weights(weights, clusters, seed)
     sums = np.array([weights @ terms, *(drawn @ terms for drawn in draws)])
-    return dict(zip(METRICS, scores_of_sums(sums[:, :-1])[:, 1:], strict=True)) | {
-        "accuracy": sums[1:, -1] / sums[1:, 0],
-        # It goes by the top class of a soft label, where the sums count each share.
-        "macro_f1": resampled_f1(truth, predicted, weights, clusters, seed),
+    shares, counts = sums[:, : soft.shape[1]], sums[1:, soft.shape[1] :]
+    return dict(zip(METRICS, scores_of_sums(shares)[:, 1:], strict=True)) | {
+        # These go by the top class of a soft label, where the others count each share.
+        "accuracy": counts[:, : truth.shape[1]].sum(axis=1) / (2 * shares[1:, 0]),
+        "macro_f1": np.nanmean(_f1_of_sums(counts), axis=1),
     }
 
 
@@ -56,27 +57,39 @@ def limits(draws: np.ndarray) -> np.ndarray:
 
 def score_terms(predicted: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Each row's part in the sums that the metrics are made of, so that a draw need only add."""
-    chosen = np.eye(predicted.shape[1])[predicted.argmax(axis=1)]
+    chosen = _top_class(predicted)
     confidence, hits = predicted.max(axis=1), reference * chosen
     gaps = np.zeros((len(predicted), CALIBRATION_BINS))
     for place, rows in enumerate(np.array_split(confidence.argsort(kind="stable"), gaps.shape[1])):
         gaps[rows, place] = confidence[rows] - hits[rows].sum(axis=1)
     losses = -(reference * np.log(predicted.clip(1e-12))).sum(axis=1)
     squares = ((reference - predicted) ** 2).sum(axis=1)
-    return np.column_stack(
-        [np.ones(len(gaps)), losses, squares, gaps, 2 * hits, reference + chosen]
-    )
+    by_class = _f1_terms(reference, chosen)
+    return np.column_stack([np.ones(len(gaps)), losses, squares, gaps, by_class])
 
 
 def scores_of_sums(sums: np.ndarray) -> np.ndarray:
     """The `METRICS` of weighted sums of `score_terms`: first of the items, then of each draw."""
     means, gaps, by_class = np.split(sums.T[1:] / sums.T[0], [2, 2 + CALIBRATION_BINS])
-    with np.errstate(invalid="ignore"):
-        f1 = np.nanmean(np.divide(*np.split(by_class, 2)), axis=0)
+    f1 = np.nanmean(_f1_of_sums(by_class.T), axis=1)
     ece = np.abs(gaps).sum(axis=0)
     # Noise only ever adds to a sum of absolute gaps, so the draws are moved back to the value.
     ece[1:] = (ece[1:] - ece[1:].mean() + ece[0]).clip(0)
     return np.array([*means, ece, f1])
+
+
+def _top_class(probabilities: np.ndarray) -> np.ndarray:
+    return np.asarray(np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)])
+
+
+def _f1_terms(reference: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Each row's part in the numerator of each class's F1, and then in each denominator."""
+    return np.hstack([2 * reference * chosen, reference + chosen])
+
+
+def _f1_of_sums(sums: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.divide(*np.hsplit(sums, 2)))
 
 
 def _resampled_weights(
