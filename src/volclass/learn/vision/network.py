@@ -31,6 +31,7 @@ from volclass.learn.vision.tone import toned
 
 _TRANSFORMERS = ("dinov2", "vit")
 _CONVOLUTIONAL = ("resnet", "convnext", "convnextv2")
+_PIXEL_SCALE = ("image_mean", "image_std")
 
 logging.set_verbosity_error()
 logging.disable_progress_bar()
@@ -39,7 +40,7 @@ logging.disable_progress_bar()
 class Network(nn.Module):
     backbone: Any
     head: Head
-    pixel_scale_rows: torch.Tensor
+    pixel_scale: torch.Tensor
 
     def __init__(self, weights: Path, settings: VitSettings) -> None:
         """The backbone in the folder `weights`, on the best device, with no head yet."""
@@ -51,9 +52,8 @@ class Network(nn.Module):
         no_pooler = {"add_pooling_layer": False} if family == "vit" else {}
         self.backbone = AutoModel.from_pretrained(weights, dtype=torch.float32, **no_pooler)
         preprocessor = read_json(weights / "preprocessor_config.json")
-        self.pixel_scale = {key: preprocessor[key] for key in ("image_mean", "image_std")}
-        rows = torch.tensor(list(self.pixel_scale.values()))
-        self.register_buffer("pixel_scale_rows", rows.view(2, 3, 1, 1), persistent=False)
+        scale = torch.tensor([preprocessor[key] for key in _PIXEL_SCALE])
+        self.register_buffer("pixel_scale", scale, persistent=False)
         self.to(best_device()).eval()
 
     @property
@@ -73,7 +73,7 @@ class Network(nn.Module):
         self, pictures: torch.Tensor, survivors: torch.Tensor | None = None
     ) -> torch.Tensor:
         """The embedding of each picture, or of the patches that `draw_survivors` gave it."""
-        alpha, (mean, std) = pictures[:, 3:], self.pixel_scale_rows
+        alpha, (mean, std) = pictures[:, 3:], self.pixel_scale.view(2, 3, 1, 1)
         pixels = (toned(pictures[:, :3], alpha, self.settings.tone) - alpha * mean) / std
         with mixed_precision(self.device):
             if not self.is_transformer:
@@ -130,7 +130,8 @@ class Network(nn.Module):
 
     def save(self, folder: Path) -> None:
         self.backbone.save_pretrained(folder / "network")
-        write_json(self.pixel_scale, folder / "network/preprocessor_config.json")
+        scale = dict(zip(_PIXEL_SCALE, self.pixel_scale.tolist(), strict=True))
+        write_json(scale, folder / "network/preprocessor_config.json")
         save_file(self.head.state_dict(), folder / "head.safetensors")
 
     @classmethod
