@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-from volclass.core.errors import InputError
+from volclass.core.schema_version import stored_version
 
 SCHEMA_VERSION = 1
 
@@ -66,15 +66,7 @@ def open_store(path: Path) -> Store:
     path.parent.mkdir(parents=True, exist_ok=True)
     store = sqlite3.connect(path, timeout=30, isolation_level="IMMEDIATE", check_same_thread=False)
     store.row_factory = sqlite3.Row
-    try:
-        version = store.execute("PRAGMA user_version").fetchone()[0]
-    except sqlite3.DatabaseError as error:
-        raise InputError(f"{path} cannot be opened: {error}. Restore it from a backup.") from None
-    if version > SCHEMA_VERSION:
-        raise InputError(
-            f"{path} has schema version {version}, and this volclass reads up to "
-            f"{SCHEMA_VERSION}. Upgrade volclass."
-        )
+    version = stored_version(store, path, SCHEMA_VERSION)
     store.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
     if version == 0:
         store.executescript(_SCHEMA)

@@ -12,13 +12,15 @@ import pandas as pd
 
 from volclass.core.files import file_hash
 from volclass.core.output import write_table
+from volclass.core.schema_version import stored_version
 
-_SCHEMA = """
+_SCHEMA_VERSION = 1
+_SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS items (key TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS results (id INTEGER PRIMARY KEY, name TEXT, parquet BLOB);
 CREATE TABLE IF NOT EXISTS written (name TEXT PRIMARY KEY, last_result INTEGER);
 CREATE TABLE IF NOT EXISTS files (status TEXT PRIMARY KEY, content TEXT);
-PRAGMA user_version = 1;
+PRAGMA user_version = {_SCHEMA_VERSION};
 """
 
 
@@ -77,7 +79,9 @@ class Ledger:
 @contextmanager
 def open_ledger(folder: Path) -> Iterator[Ledger]:
     folder.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(folder / "ledger.sqlite", timeout=60)) as database:
+    path = folder / "ledger.sqlite"
+    with closing(sqlite3.connect(path, timeout=60)) as database:
+        stored_version(database, path, _SCHEMA_VERSION)
         database.executescript(_SCHEMA)
         try:
             yield (ledger := Ledger(folder, database))
