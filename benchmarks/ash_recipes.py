@@ -1,6 +1,6 @@
 """Compare recipes for the ash network on samples that they never saw.
 
-    python -m benchmarks.ash_recipes FOLDER a,b,e,f,k,m frozen default [--seeds N] [--jobs N]
+    python -m benchmarks.ash_recipes FOLDER a,b,e,f,k,m quick default [--seeds N] [--jobs N]
 
 FOLDER is labelled ash with a `sample` column. Each group of letters is one fold of samples with
 one-letter names; join longer names with +. Every recipe is paired with the first. With several
@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from volclass.ash.features import FEATURE_NAMES, grain_features
 from volclass.ash.framing import frame_grain
 from volclass.ash.images import decode_grain
 from volclass.learn.bootstrap import limits, resampled_f1
@@ -28,10 +29,11 @@ from volclass.learn.vision.frames import Frames, pack_frame
 from volclass.learn.vision.network import Network
 from volclass.learn.vision.recipe import Recipe
 from volclass.learn.vision.weights import fetch_weights
-from volclass.pipeline.params.presets import PAPER_VIT
+from volclass.pipeline.params.presets import PAPER_VIT, QUICK_VIT
 
 RECIPES = {
     "frozen": {"epochs": 0},
+    "quick": QUICK_VIT,
     "default": {},
     "untoned": {"tone": UNTONED},
     "paper": PAPER_VIT,
@@ -55,11 +57,19 @@ CHANGES = {
 }
 
 
+def vectors_of(network, grains):
+    vectors = network.vectors([frame_grain(grain, network.settings.size_px) for grain in grains])
+    if not network.settings.features:
+        return vectors
+    return np.hstack([vectors, [grain_features(grain) for grain in grains]], dtype=np.float32)
+
+
 def recipe_for(grains, examples, settings, seed):
     frames = Frames([pack_frame(frame_grain(grain, settings.size_px)) for grain in grains])
     weights = fetch_weights(settings.backbone, Path())
-    vectors = Network(weights, settings).vectors(frames if settings.head_first else frames[:1])
-    return Recipe(weights, settings, examples, frames, vectors, seed)
+    vectors = vectors_of(Network(weights, settings), grains if settings.head_first else grains[:1])
+    features = tuple(FEATURE_NAMES) if settings.features else ()
+    return Recipe(weights, settings, examples, frames, vectors, seed, features=features)
 
 
 def held_out_logits(grains, examples, folds, settings, seed):
@@ -69,8 +79,8 @@ def held_out_logits(grains, examples, folds, settings, seed):
     for train, rows in folds:
         network, _ = recipe.fit(train)
         for at, change in enumerate([lambda grain, _: grain, *CHANGES.values()]):
-            changed = [frame_grain(change(grains[r], (-1) ** r), settings.size_px) for r in rows]
-            logits[at, rows] = network.logits(network.vectors(changed))
+            changed = [change(grains[row], (-1) ** row) for row in rows]
+            logits[at, rows] = network.logits(vectors_of(network, changed))
     return logits
 
 
