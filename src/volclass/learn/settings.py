@@ -73,7 +73,7 @@ class VitSettings(Settings):
     features: bool = False
     head_first: bool = True
     head_penalty: PositiveFloat = 0.2
-    consistency: NonNegativeFloat = 0.4
+    consistency: NonNegativeFloat = 1.5
     sample_invariance: NonNegativeFloat = 0.3
     damping: float = Field(0.6, ge=0, lt=1)
     epochs: NonNegativeInt = 8

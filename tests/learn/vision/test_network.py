@@ -111,13 +111,11 @@ def test_patches_are_dropped_in_tuning_alone(tiny_backbone):
     assert lengths[-1] == 1 + 12
 
 
-def test_consistency_steadies_the_logits_under_augmentation(tiny_backbone):
+def test_consistency_steadies_the_logits_from_pose_to_pose(tiny_backbone):
     def wobble(consistency):
         network, vectors = recipe(tiny_backbone(), consistency=consistency).fit(EVERYTHING)
-        plain, changed = map(
-            network.head.logits, (vectors, network.vectors(discs(), augmented=True))
-        )
-        return (changed - plain).std()
+        turned = network.vectors(np.rot90(discs(), axes=(1, 2)).copy())
+        return (network.head.logits(turned) - network.head.logits(vectors)).std()
 
     assert wobble(100) < 0.8 * wobble(0)
 

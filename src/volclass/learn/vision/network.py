@@ -16,7 +16,6 @@ from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json
 from volclass.core.progress import progress
 from volclass.learn.settings import VitSettings
-from volclass.learn.vision.augment import augment
 from volclass.learn.vision.frames import read_ahead
 from volclass.learn.vision.hardware import (
     best_device,
@@ -27,6 +26,7 @@ from volclass.learn.vision.hardware import (
 )
 from volclass.learn.vision.head import Head
 from volclass.learn.vision.pooling import pooled
+from volclass.learn.vision.poses import UPRIGHT, Pose
 from volclass.learn.vision.tone import toned
 
 _TRANSFORMERS = ("dinov2", "vit")
@@ -116,14 +116,13 @@ class Network(nn.Module):
         return torch.cat([tokens[:, :1], patches], dim=1)
 
     @torch.no_grad()
-    def vectors(self, frames: Sequence[np.ndarray], augmented: bool = False) -> np.ndarray:
-        """The embedding of each frame, or of a random augmentation of it."""
+    def vectors(self, frames: Sequence[np.ndarray], pose: Pose = UPRIGHT) -> np.ndarray:
+        """The embedding of each frame."""
         self.eval()
         batches = inference_batches(len(frames), self.device)
         unpacked = progress(read_ahead(frames, batches), "Embedding", len(batches))
-        pictures = map(self.to_pictures, unpacked)
-        shown = (augment(p, self.settings.augmentation) if augmented else p for p in pictures)
-        return torch.cat([self(batch) for batch in shown]).cpu().numpy()
+        pictures = (pose.of(self.to_pictures(batch)) for batch in unpacked)
+        return torch.cat([self(batch) for batch in pictures]).cpu().numpy()
 
     def logits(self, vectors: np.ndarray) -> np.ndarray:
         return self.head.logits(vectors, self.settings.damping)

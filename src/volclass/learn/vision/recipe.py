@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from volclass.core.files import content_hash
 from volclass.learn.examples import Examples, balanced_weights, view_weights
@@ -13,6 +12,7 @@ from volclass.learn.settings import VitSettings
 from volclass.learn.vision.frames import Frames
 from volclass.learn.vision.head import Head, fit_head
 from volclass.learn.vision.network import Network
+from volclass.learn.vision.poses import Pose, pose_effects
 from volclass.learn.vision.tuning import tune
 
 
@@ -45,7 +45,7 @@ class Recipe:
         vectors = network.vectors(frames)
         if settings.head_first:
             # The tuned head has seen only parts of pictures, and is biased on whole ones.
-            effects = self._augmentation_effects(network, frames, vectors)
+            effects = self._pose_effects(network, frames, vectors)
             network.head = self._head(vectors, rows, *effects).to(network.device)
         return network, vectors
 
@@ -56,16 +56,16 @@ class Recipe:
         network, _ = self.fit(train)
         return network.logits(network.vectors(self.frames.take(held_out)))
 
-    def _augmentation_effects(
+    def _pose_effects(
         self, network: Network, frames: Frames, vectors: np.ndarray
     ) -> list[np.ndarray]:
-        """How augmentation moves each embedding. Even a flip moves it far."""
+        def embed(rows: np.ndarray, pose: Pose) -> np.ndarray:
+            return network.vectors(frames.take(rows), pose)
+
         if not self.settings.consistency:
             return []
-        torch.manual_seed(self.seed)
-        return [
-            (network.vectors(frames, augmented=True) - vectors) * self.settings.consistency**0.5
-        ]
+        effects = pose_effects(vectors, embed, self.settings.augmentation, self.seed)
+        return [effects * self.settings.consistency**0.5]
 
     def _head(self, vectors: np.ndarray, rows: np.ndarray, *nuisances: np.ndarray) -> Head:
         settings, items = self.settings, self.examples.items.iloc[rows]
@@ -80,7 +80,7 @@ class Recipe:
             self._draws(rows),
             settings.head_penalty,
             len(self.features),
-            np.concatenate([effects, *nuisances]),
+            np.concatenate([effects, *nuisances], dtype=np.float32),
         )
 
     def _draws(self, rows: np.ndarray) -> np.ndarray:
