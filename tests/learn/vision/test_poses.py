@@ -30,9 +30,10 @@ def test_the_poses_are_those_that_augmentation_gives(flips, quarter_turns):
 def test_effects_add_up_to_the_mean_squared_change_between_two_poses(seed, limits):
     rng = np.random.default_rng(seed)
     seen = {pose: rng.normal(size=(6, 3)) for pose in allowed_poses(limits)}
-    effects = pose_effects(seen[poses.UPRIGHT], lambda rows, pose: seen[pose][rows], limits, seed)
+    upright, weights = seen[poses.UPRIGHT], rng.uniform(0.1, 1, 6)
+    effects = pose_effects(upright, weights, lambda rows, pose: seen[pose][rows], limits, seed)
     changes = [one - other for one, other in permutations(seen.values(), 2)]
-    expected = sum(change.T @ change / len(changes) for change in changes)
+    expected = sum(change.T * weights @ change / len(changes) for change in changes)
     assert np.allclose(effects.T @ effects, expected)
 
 
@@ -44,7 +45,7 @@ def test_some_pictures_stand_for_a_large_set(monkeypatch):
         asked.append(len(rows))
         return upright[rows] + pose.flipped
 
-    effects = pose_effects(upright, embed, Augmentation(), seed=0)
+    effects = pose_effects(upright, np.ones(70), embed, Augmentation(), seed=0)
     assert asked == [10] * 7
     # Four of a pose's seven partners are its mirror images, and lie 1 away.
     assert np.square(effects).sum() == pytest.approx(70 * 4 / 7)

@@ -35,19 +35,21 @@ def allowed_poses(limits: Augmentation) -> list[Pose]:
 
 def pose_effects(
     upright: np.ndarray,
+    weights: np.ndarray,
     embed: Callable[[np.ndarray, Pose], np.ndarray],
     limits: Augmentation,
     seed: int,
 ) -> np.ndarray:
     """Rows whose squares add up, along any direction, to the squared change between two poses.
 
-    That is averaged over pairs of poses and summed over pictures. `upright` has the pictures'
-    embeddings, and `embed` gives those of some of its rows in another pose.
+    That is averaged over pairs of poses, and summed over pictures by their `weights`. `upright` has
+    the pictures' embeddings, and `embed` gives those of some of its rows in another pose.
     """
     _, *others = allowed_poses(limits)
     if not others:
         return upright[:0]
     rows = np.sort(np.random.default_rng(seed).permutation(len(upright))[:MOST_POSED])
     posed = np.stack([upright[rows], *(embed(rows, pose) for pose in others)])
+    posed *= np.sqrt(weights[rows, None])
     contrasts = helmert(len(posed)) * (2 / len(others) * len(upright) / len(rows)) ** 0.5
     return np.concatenate(np.tensordot(contrasts.astype(posed.dtype), posed, axes=1))

@@ -45,7 +45,7 @@ class Recipe:
         vectors = network.vectors(frames)
         if settings.head_first:
             # The tuned head has seen only parts of pictures, and is biased on whole ones.
-            effects = self._pose_effects(network, frames, vectors)
+            effects = self._pose_effects(network, vectors, rows)
             network.head = self._head(vectors, rows, *effects).to(network.device)
         return network, vectors
 
@@ -57,14 +57,15 @@ class Recipe:
         return network.logits(network.vectors(self.frames.take(held_out)))
 
     def _pose_effects(
-        self, network: Network, frames: Frames, vectors: np.ndarray
+        self, network: Network, vectors: np.ndarray, rows: np.ndarray
     ) -> list[np.ndarray]:
-        def embed(rows: np.ndarray, pose: Pose) -> np.ndarray:
-            return network.vectors(frames.take(rows), pose)
+        def embed(some: np.ndarray, pose: Pose) -> np.ndarray:
+            return network.vectors(self.frames.take(rows[some]), pose)
 
         if not self.settings.consistency:
             return []
-        effects = pose_effects(vectors, embed, self.settings.augmentation, self.seed)
+        weights = view_weights(self.examples.items["grain"].iloc[rows])
+        effects = pose_effects(vectors, weights, embed, self.settings.augmentation, self.seed)
         return [effects * self.settings.consistency**0.5]
 
     def _head(self, vectors: np.ndarray, rows: np.ndarray, *nuisances: np.ndarray) -> Head:
