@@ -34,19 +34,22 @@ def resampled_f1(
     return np.asarray(np.nanmean(by_class, axis=1))
 
 
-def resampled_scores(
+def score_limits(
     truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray, clusters: pd.DataFrame, seed: int
 ) -> dict[str, np.ndarray]:
-    """Everything that `score` gives, in each of those draws."""
+    """The 95% limits of everything that `score` gives, from those draws."""
     soft, hard = score_terms(predicted, truth), _f1_terms(_top_class(truth), _top_class(predicted))
     terms, draws = np.hstack([soft, hard]), _resampled_weights(weights, clusters, seed)
     sums = np.array([weights @ terms, *(drawn @ terms for drawn in draws)])
     shares, counts = sums[:, : soft.shape[1]], sums[1:, soft.shape[1] :]
-    return dict(zip(METRICS, scores_of_sums(shares)[:, 1:], strict=True)) | {
+    scores = dict(zip(METRICS, scores_of_sums(shares)[:, 1:], strict=True)) | {
         # These go by the top class of a soft label, where the others count each share.
         "accuracy": counts[:, : truth.shape[1]].sum(axis=1) / (2 * shares[1:, 0]),
         "macro_f1": np.nanmean(_f1_of_sums(counts), axis=1),
     }
+    found = {name: limits(values) for name, values in scores.items()}
+    found["ece"][0] = _least_calibration_error(shares, len(truth))
+    return found
 
 
 def limits(draws: np.ndarray) -> np.ndarray:
@@ -76,6 +79,15 @@ def scores_of_sums(sums: np.ndarray) -> np.ndarray:
     # Noise only ever adds to a sum of absolute gaps, so the draws are moved back to the value.
     ece[1:] = (ece[1:] - ece[1:].mean() + ece[0]).clip(0)
     return np.array([*means, ece, f1])
+
+
+def _least_calibration_error(sums: np.ndarray, items: int) -> float:
+    """Noise in the bins can make up the whole of the error, but adds at most its own size."""
+    gaps = sums[:, 3 : 3 + CALIBRATION_BINS] / sums[:, :1]
+    noise = np.quantile(np.abs(gaps[1:] - gaps[0]).sum(axis=1), _TAILS[1])
+    # A bootstrap of n items has (n - 1) / n of their variance.
+    in_bin = max(2, items / CALIBRATION_BINS)
+    return float(max(0, np.abs(gaps[0]).sum() - noise * (in_bin / (in_bin - 1)) ** 0.5))
 
 
 def _top_class(probabilities: np.ndarray) -> np.ndarray:

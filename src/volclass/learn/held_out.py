@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from volclass.learn.bootstrap import limits, resampled_scores
+from volclass.learn.bootstrap import score_limits
 from volclass.learn.examples import view_weights
 from volclass.learn.metrics import score
 
@@ -44,8 +44,8 @@ def score_splits(predictions: pd.DataFrame, classes: Sequence[str], seed: int) -
     for split, rows in predictions.groupby("split", sort=False):
         arrays = unpack(rows, classes)
         found = score(*arrays)
-        for name, draws in resampled_scores(*arrays, clusters(rows), seed).items():
-            found[f"{name}_low"], found[f"{name}_high"] = limits(draws)
+        for name, both in score_limits(*arrays, clusters(rows), seed).items():
+            found[f"{name}_low"], found[f"{name}_high"] = both
         found["items"] = rows["grain"].nunique()
         scores |= {f"{split}_{name}": round(float(value), 6) for name, value in found.items()}
     return scores
