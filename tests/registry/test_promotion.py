@@ -53,6 +53,20 @@ def test_the_test_fold_does_not_decide_a_promotion():
     assert judge(worse_on_test, model(0), tolerance=0).promote
 
 
+@pytest.mark.parametrize(
+    ("f1", "data_set", "promoted"),
+    [(0.25, "grains", False), (0.7, "grains", True), (0.25, "others", True)],
+)
+def test_with_no_item_in_common_a_far_worse_model_is_kept_out(f1, data_set, promoted):
+    def scored(f1):
+        ends = {"": 0, "_low": -0.1, "_high": 0.1}
+        return {f"validation_macro_f1{end}": f1 + margin for end, margin in ends.items()}
+
+    card, rows = model(0, data_set=data_set, metrics=scored(f1))
+    challenger = card, rows.assign(content=rows["content"] + 100)
+    assert judge(challenger, model(0, metrics=scored(0.85)), tolerance=0.02).promote == promoted
+
+
 def test_the_best_of_the_leading_real_data_set_is_chosen():
     cards = [
         model(0, data_set="demo", synthetic=True)[0],

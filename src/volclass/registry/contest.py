@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from volclass.inference.card import Card
+from volclass.inference.description import with_limits
 from volclass.learn.held_out import unpack, widest
 from volclass.learn.metrics import macro_f1
 
@@ -44,7 +45,7 @@ def judge(
     old_rows = widest(old_rows).drop_duplicates("content").set_index("content")
     new_rows = new_rows[new_rows["content"].isin(old_rows.index)]
     if new_rows.empty:
-        return Verdict(True, "the two have no held-out item in common")
+        return _judge_apart(new, old, tolerance)
     truth, new_predicted, weights = unpack(new_rows, new.classes)
     old_predicted = unpack(old_rows.loc[new_rows["content"]], new.classes)[1]
     new_f1, old_f1 = (macro_f1(truth, given, weights) for given in (new_predicted, old_predicted))
@@ -52,4 +53,17 @@ def judge(
         new_f1 >= old_f1 - tolerance,
         f"macro-F1 is {new_f1:.2f} against the champion's {old_f1:.2f} "
         f"on {len(new_rows)} held-out items",
+    )
+
+
+def _judge_apart(new: Card, old: Card, tolerance: float) -> Verdict:
+    """New data can move the held-out folds. Scores on other items show only a wide gap."""
+    reason = "the two have no held-out item in common"
+    if new.data_set != old.data_set:
+        return Verdict(True, reason)
+    best, worst = new.metrics["validation_macro_f1_high"], old.metrics["validation_macro_f1_low"]
+    return Verdict(
+        best >= worst - tolerance,
+        f"{reason}; on its own validation fold macro-F1 is {with_limits(new, 'validation')}, "
+        f"and the champion's was {with_limits(old, 'validation')}",
     )
