@@ -77,5 +77,6 @@ def rows(inputs):
     again = command("dvc", "repro", folder=project.root)
     made = cached_results(project) - before
     # The attention figure frames a dozen pictures at a size of its own.
-    assert made["image_features"] == made["embeddings"] == 50 and made["ash_frames"] <= 50 + 12
+    assert made["ash_frames"] <= 50 + 12
+    assert made["features_and_likeness"] == made["embeddings"] == 50
     yield Row("`quick` after 50 more images", size, again, "The first run", ours)

@@ -53,8 +53,8 @@ def test_copies_and_views_share_a_group_and_equal_numbers_in_two_samples_do_not(
             "content": ["h1", "h2", "h3", "h4", "h5", "h1"],
         }
     )
-    grouped, grouped_by = group_items(items, np.eye(6), 5)
+    grouped, grouped_by = group_items(items, [np.eye(6)], 5)
     assert grouped_by == "sample"
     assert grouped["grain"].tolist() == list("aacdea")
     assert grouped["group"].tolist() == ["s1", "s1", "s2", "s2", "s3", "s1"]
-    assert group_items(items.drop(columns="sample"), np.eye(6), 5)[1] == "grain"
+    assert group_items(items.drop(columns="sample"), [np.eye(6)], 5)[1] == "grain"

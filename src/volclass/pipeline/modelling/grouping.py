@@ -1,5 +1,7 @@
 """What must not straddle a split."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -11,13 +13,20 @@ _PERIODS_PER_FOLD = 3
 
 
 def group_items(
-    items: pd.DataFrame, features: np.ndarray, folds: int, window: WindowSettings | None = None
+    items: pd.DataFrame,
+    measures: Sequence[np.ndarray],
+    folds: int,
+    window: WindowSettings | None = None,
 ) -> tuple[pd.DataFrame, GroupedBy]:
-    """`items` with a `grain` that joins duplicates too, a `sample`, and a `group` to hold out."""
+    """`items` with a `grain` that joins duplicates too, a `sample`, and a `group` to hold out.
+
+    Items are near duplicates if they are so in any one table of `measures`.
+    """
     items = items.assign(**{key: items.get(key, "") for key in ("grain", "sample")})
     # Each sample may number its grains from 1.
     named = (items["sample"] + "/" + items["grain"]).where(items["grain"] != "", "")
-    linked = link_items(named, items["content"], pairs=near_duplicates(features))
+    twins = np.concatenate([near_duplicates(table) for table in measures])
+    linked = link_items(named, items["content"], pairs=twins)
     items["grain"] = items["item"].groupby(linked).transform("first")
     candidates: dict[GroupedBy, pd.Series] = {"sample": items["sample"]}
     if "time" in items:

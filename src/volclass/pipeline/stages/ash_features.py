@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from volclass.ash.features import image_features, measure_images
+from volclass.ash.features import FEATURE_NAMES, features_and_likeness, measure_images
+from volclass.ash.likeness import LIKENESS_NAMES
 from volclass.core.output import write_table
 from volclass.core.progress import say
 from volclass.pipeline.items.ash_images import project_images
@@ -15,15 +16,18 @@ _NAMED_PROBLEMS = 10
 def run(project: Project, name: str) -> None:
     index = pd.read_parquet(project.set_dir(name, "index") / "index.parquet")
     images = project_images(project, name)
-    features, problems = measure_images(
+    measured, problems = measure_images(
         [images[item] for item in index["item"]],
         keys=list(index["content"]),
-        cache=item_cache(project, image_features),
+        cache=item_cache(project, features_and_likeness),
+        measure=features_and_likeness,
+        names=FEATURE_NAMES + LIKENESS_NAMES,
     )
-    usable = index.loc[features.index]
+    usable = index.loc[measured.index]
     left_out = index.loc[list(problems), ["item"]].assign(reason=list(problems.values()))
     folder = project.set_dir(name, "features")
-    write_table(usable[["item"]].join(features), folder / "features.parquet")
+    for table, names in {"features": FEATURE_NAMES, "likeness": LIKENESS_NAMES}.items():
+        write_table(usable[["item"]].join(measured[list(names)]), folder / f"{table}.parquet")
     write_table(usable, folder / "items.parquet")
     write_table(left_out.astype(str), folder / "left_out.parquet")
     for item, reason in left_out.head(_NAMED_PROBLEMS).to_numpy():

@@ -46,10 +46,14 @@ def _split(project: Project, name: str, items: pd.DataFrame, labels: Labels) -> 
             f"Training takes {MIN_ITEMS} labelled items and two classes; "
             f"there are {len(items)} and {len(set(top))}."
         )
-    features = pd.read_parquet(project.set_dir(name, "features") / "features.parquet")[labelled]
+    files = [project.set_dir(name, "features") / f"{t}.parquet" for t in ("features", "likeness")]
+    measures = [
+        pd.read_parquet(file)[labelled].drop(columns="item").to_numpy(float)
+        for file in files
+        if file.exists()
+    ]
     folds, seed = project.params.split.folds, project.params.seed
-    values = features.drop(columns="item").to_numpy(float)
-    items, grouped_by = group_items(items, values, folds, project.window(name))
+    items, grouped_by = group_items(items, measures, folds, project.window(name))
     items["fold"] = assign_folds(top, items["group"].to_numpy(), folds, seed)
     items["grain_fold"] = assign_folds(top, items["grain"].to_numpy(), folds, seed)
     if items["fold"].nunique() < MIN_GROUPS or items["fold"][truth.any(axis=1)].nunique() < 2:
