@@ -9,6 +9,7 @@ from volclass.ash.componentry import labelled_componentry, sample_shares
 from volclass.ash.confusion import confusion_draws
 from volclass.ash.findings import as_text
 from volclass.ash.settings import ComponentrySettings
+from volclass.report.ash_shares import recycled_note
 
 CLASSES = ["glass", "rock"]
 SETTINGS = ComponentrySettings(watch="glass")
@@ -16,6 +17,14 @@ SETTINGS = ComponentrySettings(watch="glass")
 
 def labelled(glass, rock, **columns):
     return pd.DataFrame({"label": ["glass"] * glass + ["rock"] * rock, **columns})
+
+
+@pytest.mark.parametrize(
+    ("classes", "looked_for"), [(["Lithics", "altered"], True), (["blocky", "shard"], False)]
+)
+def test_juvenile_is_reported_missing_only_among_its_own_kind_of_classes(classes, looked_for):
+    found = labelled_componentry(pd.DataFrame({"label": classes * 10}), ComponentrySettings())
+    assert ("juvenile" in as_text(found)) == bool(recycled_note(found)) == looked_for
 
 
 def predicted(rng, truths, false_alarms=0.15, hits=0.8):

@@ -106,9 +106,9 @@ def labelled_componentry(pictures: pd.DataFrame, settings: ComponentrySettings) 
     """Of the grains that have a `label` from a person. Intervals hold counting error alone."""
     grains = one_row_a_grain(pictures.assign(truth=pictures["label"]))
     grains = grains[grains["truth"] != ""]
-    settings = settings.spelt_as(grains["truth"].unique().tolist())
+    settings = settings.spelt_as(seen := grains["truth"].unique().tolist())
     # A watched class that nobody saw still has a detection limit.
-    classes = sorted({*grains["truth"], settings.watch})
+    classes = sorted({*seen, settings.watch} if settings.belongs_with(seen) else seen)
     perfect = np.eye(len(classes))[None]
     grains = grains.assign(label=grains["truth"], unfamiliar=False)
     return componentry(grains, classes, perfect, settings)

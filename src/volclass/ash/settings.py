@@ -8,6 +8,8 @@ from pydantic import Field, PositiveFloat
 from volclass.core.errors import InputError
 from volclass.core.settings import Settings
 
+_COMPONENTS = ("juvenile", "lithic", "altered", "crystal")
+
 
 class ComponentrySettings(Settings):
     watch: str = "juvenile"
@@ -18,6 +20,11 @@ class ComponentrySettings(Settings):
     def spelt_as(self, classes: Sequence[str]) -> Self:
         same = [name for name in classes if name.casefold() == self.watch.casefold()]
         return self.model_copy(update={"watch": same[0]}) if same else self
+
+    def belongs_with(self, classes: Sequence[str]) -> bool:
+        """Whether the watched class was looked for. The default is no part of other schemes."""
+        spelt = "/".join(classes).casefold()
+        return self.watch != DEFAULT_COMPONENTRY.watch or any(c in spelt for c in _COMPONENTS)
 
     def among(self, classes: Sequence[str]) -> Self:
         """For a model with these `classes`, which need not include the default."""

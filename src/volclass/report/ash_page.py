@@ -14,7 +14,7 @@ from volclass.core.files import write_text
 from volclass.core.plotting import class_colours
 from volclass.inference.card import SYNTHETIC_WARNING
 from volclass.report.ash_figures import sizes_figure
-from volclass.report.ash_shares import RECYCLED_NOTE, overview_blocks, sample_blocks
+from volclass.report.ash_shares import overview_blocks, recycled_note, sample_blocks
 from volclass.report.page import (
     Block,
     DataTable,
@@ -43,7 +43,7 @@ def write_sample_page(analysis: Analysis, path: Path) -> None:
     summary = [
         *overview_blocks(componentry),
         Paragraph(f"Model: {analysis.model}. {_METHOD}"),
-        Paragraph(RECYCLED_NOTE),
+        *recycled_note(componentry),
     ]
     if analysis.problems:
         names = [Path(name).name for name in analysis.problems]
@@ -60,7 +60,7 @@ def write_labelled_page(componentry: Componentry, path: Path, synthetic: bool) -
         Paragraph("A person labelled these grains. Intervals hold counting error alone."),
         *overview_blocks(componentry),
         *(block for sample in componentry.samples for block in sample_blocks(componentry, sample)),
-        Paragraph(RECYCLED_NOTE),
+        *recycled_note(componentry),
     ]
     write_text(render_page(_TITLE, [Section("Labelled grains", blocks, synthetic)]), Path(path))
 

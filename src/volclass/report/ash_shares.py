@@ -6,7 +6,7 @@ from volclass.report.ash_figures import shares_figure, trend_figure
 from volclass.report.page import Block, DataTable, Notice, Paragraph, Picture
 
 _MOST_BARS = 60
-RECYCLED_NOTE = (
+_RECYCLED = (
     "Fresh-looking grains may be recycled from earlier eruptions. Telling recycled juveniles from "
     "new magma usually takes an SEM; no light microscope picture can settle it."
 )
@@ -32,3 +32,9 @@ def sample_blocks(componentry: Componentry, sample: SampleShares) -> list[Block]
         findings.share_rows(sample), f"{sample.title}: {findings.counts_line(sample)}"
     )
     return [Notice(verdict), table, Paragraph(" ".join(more))] if verdict else [table]
+
+
+def recycled_note(componentry: Componentry) -> list[Block]:
+    """Only where there is a juvenile class."""
+    classes = "/".join(name for sample in componentry.samples for name in sample.evidence)
+    return [Paragraph(_RECYCLED)] if "juvenile" in classes.casefold() else []

@@ -6,7 +6,7 @@ from volclass.ash.componentry import grain_numbers, labelled_componentry
 from volclass.pipeline.items.ash_views import ash_views
 from volclass.pipeline.modelling.labelling import join_labels
 from volclass.pipeline.project import Project
-from volclass.report.ash_shares import RECYCLED_NOTE, overview_blocks, sample_blocks
+from volclass.report.ash_shares import overview_blocks, recycled_note, sample_blocks
 from volclass.report.page import (
     Block,
     DataTable,
@@ -66,5 +66,5 @@ def _componentry(project: Project, name: str, items: pd.DataFrame) -> list[Block
         Heading("Componentry of the labelled grains"),
         *overview_blocks(found),
         Folded("Each sample's shares and detection limit", tables),
-        Paragraph(RECYCLED_NOTE),
+        *recycled_note(found),
     ]
