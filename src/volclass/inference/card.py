@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from volclass.core.errors import InputError
 from volclass.core.files import write_text
@@ -42,7 +42,11 @@ class Card(Settings):
     synthetic: bool
     classes: tuple[str, ...]
     items: int
+    class_items: dict[str, int] = Field(default_factory=dict)
     grouped_by: GroupedBy
+    groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """The samples or periods that had each role."""
+    caveats: tuple[str, ...] = ()
     seed: int
     temperature: float
     metrics: dict[str, float]

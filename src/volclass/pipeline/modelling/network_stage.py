@@ -1,7 +1,6 @@
 """The start of a network's stage: find out cheaply whether there is anything to train."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -13,10 +12,9 @@ from volclass.learn.settings import VitSettings
 from volclass.learn.vision.frames import Frames
 from volclass.learn.vision.weights import MissingWeights, local_weights
 from volclass.pipeline.modelling.folders import skip_model
+from volclass.pipeline.modelling.seen import SEEN_FILE, identities, scored_on_new, seen_by
 from volclass.pipeline.modelling.split_summary import SplitSummary
 from volclass.pipeline.project import Project
-
-_SEEN_FILE = "seen.parquet"
 
 FrameLoader = Callable[[Project, str, pd.DataFrame, int], Frames]
 
@@ -38,21 +36,16 @@ def run_network_stage(
     for message in missing:
         say(f"One trial is left out. {message}")
 
-    examples, seen = Examples.load(project.set_dir(name, "split")), _seen_by(candidates.values())
-    # A network that is tuned further cannot be scored on what it has already learnt.
-    known = examples.items["content"].isin(seen).groupby(examples.items["grain"]).transform("any")
-    examples = replace(examples, truth=examples.truth.mul(~known, axis=0))
-    if not {"validation", "test"} <= set(examples.items["role"][examples.truth.any(axis=1)]):
+    examples, seen = Examples.load(project.set_dir(name, "split")), seen_by(candidates.values())
+    # The split has renamed the grains.
+    given = pd.read_parquet(project.set_dir(name, "features") / "items.parquet")
+    named = identities(examples.items[["item"]].merge(given, on="item"))
+    if not (fresh := scored_on_new(examples, named, seen)):
         return skip_model(folder, f"{settings.backbone} was trained on the held-out items.")
 
     from volclass.pipeline.modelling.network_training import train_network
 
+    examples, caveats = fresh
     frames = load_frames(project, name, examples.items, settings.size_px)
-    train_network(project, folder, examples, frames, candidates)
-    learnt = pd.DataFrame({"content": sorted({*seen, *examples.items["content"]})})
-    return write_table(learnt, folder / "network" / _SEEN_FILE)
-
-
-def _seen_by(weights: Iterable[Path]) -> set[str]:
-    files = [folder / _SEEN_FILE for folder in weights if (folder / _SEEN_FILE).exists()]
-    return {content for file in files for content in pd.read_parquet(file)["content"]}
+    train_network(project, folder, examples, frames, candidates, caveats)
+    return write_table(pd.concat([seen, named]).drop_duplicates(), folder / "network" / SEEN_FILE)

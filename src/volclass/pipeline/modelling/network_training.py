@@ -43,6 +43,7 @@ def train_network(
     examples: Examples,
     frames: Frames,
     candidates: Mapping[VitSettings, Path],
+    caveats: tuple[str, ...],
 ) -> None:
     """Evaluate each of the `candidates` from its weights, and refit the best on validation data."""
     name = folder.parent.name
@@ -73,7 +74,7 @@ def train_network(
     if network.is_transformer:
         _save_attention(network, frames, examples, folder)
     particulars = {"network": network.settings, "features": recipes[best].features}
-    finish_model(project, folder, examples, evaluations[best], vectors, **particulars)
+    finish_model(project, folder, examples, evaluations[best], vectors, caveats, **particulars)
     shutil.rmtree(checkpoints, ignore_errors=True)
 
 

@@ -33,6 +33,7 @@ def finish_model(
     examples: Examples,
     evaluation: Evaluation,
     vectors: np.ndarray,
+    caveats: tuple[str, ...] = (),
     **particulars: Any,
 ) -> None:
     """Add predictions, the familiar `vectors` and, last, a card with the model's `particulars`."""
@@ -41,6 +42,8 @@ def finish_model(
     write_table(evaluation.predictions, folder / PREDICTIONS_FILE)
     labels = examples.targets.to_numpy().argmax(axis=1)
     fit_familiarity(vectors, labels, examples.items["grain"].to_numpy(), seed).save(folder)
+    counts = np.bincount(labels, minlength=len(examples.classes))
+    groups = examples.items.groupby("role")["group"].unique()
     card = Card(
         kind=project.kind(name),
         model=folder.name,
@@ -49,7 +52,10 @@ def finish_model(
         synthetic=summary.synthetic,
         classes=tuple(examples.classes),
         items=len(examples.items),
+        class_items=dict(zip(examples.classes, counts.tolist(), strict=True)),
         grouped_by=summary.grouped_by,
+        groups={} if summary.grouped_by == "grain" else groups.map(sorted).to_dict(),
+        caveats=caveats,
         seed=seed,
         temperature=evaluation.temperature,
         metrics=score_splits(evaluation.predictions, examples.classes, seed),
