@@ -313,6 +313,7 @@ stages:
       cmd: volclass stage figures ${key}
       deps:
         - .volclass/code/figures
+        - data/sets/${key}/split
         - models/${key}
       params:
         - spectrogram.sets

@@ -42,5 +42,12 @@ def log_comparison_once(store: Store, kind: str, name: str, folder: Path, synthe
             store.client.log_metric(
                 run_id, f"{row.algorithm}/{row.strategy}/{score}", getattr(row, score)
             )
+    if (folder / "repeats.csv").exists():
+        repeats = pd.read_csv(folder / "repeats.csv").set_index(["algorithm", "unit"])
+        for column, score in {"macro_f1": "macro_f1", "sd:macro_f1": "macro_f1_sd"}.items():
+            for key, value in zip(
+                repeats.index.map("/repeated_by_".join), repeats[column], strict=True
+            ):
+                store.client.log_metric(run_id, f"{key}/{score}", value)
     log_trials(store, run_id, folder, synthetic)
     store.client.set_terminated(run_id)

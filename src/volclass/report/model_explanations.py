@@ -81,6 +81,7 @@ def dependence_figure(
         values, pushes = features.iloc[:, leading[at]], contributions[:, at, leading[at]]
         axes.scatter(values, pushes, 8, class_colours(classes)[name], alpha=0.6, linewidths=0)
         axes.set(title=name, xlabel=values.name, ylabel="SHAP value")
+        axes.locator_params(axis="x", nbins=4)
         axes.set_ylim(top=pushes.max() + 0.75 * np.ptp(pushes) + 1e-3)
         for place, item in zip(np.linspace(0.14, 0.86, 4), examples[at], strict=True):
             pixels = imread(io.BytesIO(pictures[item]))

@@ -8,10 +8,12 @@ import pandas as pd
 import pytest
 
 from tests.seismic.signals import LP, VT, encoded, event_trace
+from volclass.core.files import read_json
 from volclass.demo.particles import write_particles
 from volclass.inference.card import Card
 from volclass.inference.classifier import Classifier
 from volclass.learn.novelty import Familiarity
+from volclass.pipeline.modelling.seen import KNOWN_GRAINS, KNOWN_SAMPLES
 from volclass.pipeline.operations.stage_runner import run_stage
 from volclass.pipeline.params.editing import set_params
 from volclass.pipeline.params.presets import preset_changes
@@ -59,6 +61,12 @@ def test_the_grid_s_best_on_validation_is_kept_and_trials_are_nested_runs(train,
     names = {run.info.run_id: run.info.run_name for run in runs}
     parents = [names.get(run.data.tags.get("mlflow.parentRunId")) for run in runs]
     assert (parents.count("vit on ash"), parents.count("comparison on ash")) == (3, 2)
+    compared = next(run for run in runs if run.info.run_name == "comparison on ash")
+    repeats = pd.read_parquet(project.set_dir("ash", "comparison") / "repeats.parquet")
+    by_grain = repeats.query("unit == 'grain'")["macro_f1"]
+    for name, value in {"macro_f1": by_grain.mean(), "macro_f1_sd": by_grain.std()}.items():
+        logged = compared.data.metrics[f"paper_xgboost/repeated_by_grain/{name}"]
+        assert logged == pytest.approx(value, abs=1e-4)
     assert "decision tree" in project.report_file.read_text().lower().replace("_", " ")
 
 
@@ -71,8 +79,28 @@ def test_a_network_that_is_tuned_further_is_scored_only_on_what_is_new(train, tm
     (more / "labels.csv").unlink()
     more.rename(tmp_path / "ash/new")
     labels.to_csv(tmp_path / "ash/labels.csv", mode="a", header=False, index=False)
-    scored = pd.read_parquet(train(backbone=str(earlier))[1] / "predictions.parquet")["item"]
+    folder = train(backbone=str(earlier))[1]
+    scored = pd.read_parquet(folder / "predictions.parquet")["item"]
     assert len(scored) and scored.str.startswith("new/").all()
+    assert Card.load(folder).caveats == (KNOWN_SAMPLES,)
+
+
+def test_new_pictures_of_learnt_grains_do_not_pass_for_unseen_samples(train, tmp_path):
+    earlier = shutil.copytree(train()[1], tmp_path / "earlier")
+    assert "never saw" in (earlier / "README.md").read_text()
+    for file in (tmp_path / "ash").glob("*/*.png"):
+        cv2.imwrite(file, cv2.blur(cv2.imread(file, cv2.IMREAD_UNCHANGED), (2, 2)))
+    card = (train(backbone=str(earlier))[1] / "README.md").read_text()
+    assert KNOWN_GRAINS in card and "never saw" not in card
+
+
+def test_a_tuned_network_s_reliability_is_drawn_from_the_test_fold_alone(train):
+    project, folder = train("figures")
+    items = pd.read_parquet(project.set_dir("ash", "split") / "items.parquet")
+    tested = items[items["role"] == "test"]
+    captions = read_json(project.set_dir("ash", "figures") / "vit/captions.json")
+    assert f" {len(tested)} held-out items of the test fold." in captions["confidence"]
+    assert set(Card.load(folder).groups["test"]) == set(tested["sample"])
 
 
 def test_another_tone_is_not_served_from_the_cache_of_embeddings(train):

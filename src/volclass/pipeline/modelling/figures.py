@@ -8,6 +8,7 @@ import pandas as pd
 
 from volclass.core.output import write_table
 from volclass.inference.card import PREDICTIONS_FILE, Card
+from volclass.learn.examples import Examples
 from volclass.learn.held_out import mistakes, widest
 from volclass.pipeline.items.frames import item_frames
 from volclass.pipeline.items.views import item_views
@@ -24,6 +25,11 @@ from volclass.report.page import Picture
 
 _MISTAKES_SHOWN = 12
 _TILE_PX = 168
+_FOLDS = {
+    "cv": "",
+    "validation": " of the test fold and the validation fold, on which the model was chosen",
+    "test": " of the test fold",
+}
 
 Thumbnails = Callable[[Sequence[str]], Mapping[str, bytes]]
 
@@ -31,18 +37,24 @@ Thumbnails = Callable[[Sequence[str]], Mapping[str, bytes]]
 def model_figures(project: Project, folder: Path) -> Iterator[tuple[str, Picture]]:
     card = Card.load(folder)
     predictions = widest(pd.read_parquet(folder / PREDICTIONS_FILE))
-    source = f"{card.title}, {len(predictions):,} held-out items."
+    # The validation fold chose the model and set its temperature.
+    untouched = predictions[predictions["split"] != "validation"]
+    source, test_source = (
+        f"{card.title}, {len(rows):,} held-out items{_FOLDS[rows['split'].iloc[0]]}."
+        for rows in (predictions, untouched)
+    )
 
     def thumbnails(items: Sequence[str]) -> dict[str, bytes]:
         views = item_views(project, card.data_set, items, full=False)
         return {item: view.pictures["thumbnail"] for item, view in views.items()}
 
-    limited = f"Lines are 95% limits. {source}"
-    yield "confusion", Picture(confusion_figure(predictions, card.classes, card.seed), limited)
-    caption = f"On the dashed line, confidence can be taken at its word. {source}"
-    yield "confidence", Picture(confidence_figure(predictions, card.classes), caption)
+    caption = f"Lines are 95% limits. {test_source}"
+    yield "confusion", Picture(confusion_figure(untouched, card.classes, card.seed), caption)
+    caption = f"On the dashed line, confidence can be taken at its word. {test_source}"
+    yield "confidence", Picture(confidence_figure(untouched, card.classes), caption)
     if breakdown := breakdown_figure(predictions, card.classes, card.seed):
-        yield "breakdown", Picture(breakdown, f"Counts are in brackets. {limited}")
+        caption = f"Counts are in brackets, and lines are 95% limits. {source}"
+        yield "breakdown", Picture(breakdown, caption)
     if not (wrong := mistakes(predictions, card.classes).head(_MISTAKES_SHOWN)).empty:
         pictures = thumbnails(list(wrong["item"]))
         titles = [f"label {r.label}\n{r.predicted} {r.confidence:.0%}" for r in wrong.itertuples()]
@@ -75,10 +87,16 @@ def _tree_figures(
     yield "dependence", Picture(figure, caption)
 
 
-def write_suspect_labels(folders: Sequence[Path], path: Path) -> None:
-    """Items whose label the models, taken together, most firmly reject when it is held out."""
-    classes = Card.load(folders[0]).classes
+def write_suspect_labels(folders: Sequence[Path], examples: Examples, path: Path) -> None:
+    """Items whose label the models, taken together, most firmly reject when it is held out.
+
+    The label is the one that is learnt, so an item leaves the list once raters have corrected it.
+    """
+    classes = examples.classes
     rows = pd.concat(widest(pd.read_parquet(folder / PREDICTIONS_FILE)) for folder in folders)
-    shares = [f"{kind}:{name}" for kind in "tp" for name in classes]
-    pooled = rows.groupby(["item", "grain"], as_index=False)[shares].mean()
-    write_table(mistakes(pooled, classes).round(3), path)
+    pooled = rows.groupby(["item", "grain"], as_index=False)[[f"p:{c}" for c in classes]].mean()
+    learnt = examples.targets.add_prefix("t:").set_axis(examples.items["item"])
+    suspects = mistakes(pooled.join(learnt, on="item"), classes).round(3)
+    write_table(suspects, path)
+    # The report needs the names as they are, and a CSV guards them against spreadsheets.
+    write_table(suspects, path.with_suffix(".parquet"))

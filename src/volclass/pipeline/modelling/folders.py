@@ -10,6 +10,7 @@ from volclass.pipeline.project import Project
 SKIPPED_FILE = "skipped.txt"
 EXPLANATIONS_FILE = "explanations.npz"
 ATTENTION_FILE = "attention.npz"
+SUSPECTS_FILE = "suspect_labels.csv"
 
 
 def model_folders(project: Project, name: str) -> list[Path]:

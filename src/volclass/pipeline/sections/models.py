@@ -6,10 +6,12 @@ import pandas as pd
 
 from volclass.core.files import read_json
 from volclass.inference.card import TRIALS_FILE, Card
-from volclass.inference.description import GROUPING
+from volclass.inference.description import GROUPING, NARROW_LIMITS
 from volclass.pipeline.champion import published_champions
+from volclass.pipeline.items.views import item_views
 from volclass.pipeline.modelling.folders import (
     SKIPPED_FILE,
+    SUSPECTS_FILE,
     figures_dir,
     model_folders,
     trained_folders,
@@ -21,6 +23,7 @@ from volclass.report.page import (
     Block,
     DataTable,
     Folded,
+    Gallery,
     Heading,
     Notice,
     Paragraph,
@@ -28,6 +31,7 @@ from volclass.report.page import (
     Section,
 )
 
+_SUSPECTS_SHOWN = 12
 _SCORES = (
     "Macro-F1 on held-out items, with 95% limits. The champion is chosen on the validation fold; "
     "the test fold only reports. All folds is cross-validation, which a tuned network gets only on "
@@ -38,7 +42,7 @@ _SCORES = (
 def overview(project: Project) -> Section:
     blocks: list[Block] = []
     if not (scores := score_table(project)).empty:
-        blocks += [Paragraph(_SCORES), DataTable(scores)]
+        blocks += [Paragraph(f"{_SCORES} {NARROW_LIMITS}"), DataTable(scores)]
     for name in project.params.data_sets:
         split = SplitSummary.load(project, name)
         blocks += [Paragraph(note) for note in split.notes]
@@ -59,7 +63,7 @@ def section(project: Project, name: str) -> Section:
             blocks.append(Notice(f"No {folder.name} model. {_text(folder / SKIPPED_FILE)}"))
     cards = {folder: Card.load(folder) for folder in trained_folders(project, name)}
     for folder in sorted(cards, key=lambda folder: cards[folder] not in champions):
-        shown: list[Block] = [*_pictures(project, folder)]
+        shown: list[Block] = [*map(Notice, cards[folder].caveats), *_pictures(project, folder)]
         if (folder / TRIALS_FILE).exists():
             shown.append(
                 DataTable(pd.read_parquet(folder / TRIALS_FILE), "The settings that were tried.")
@@ -68,15 +72,29 @@ def section(project: Project, name: str) -> Section:
             blocks += [Heading(f"{folder.name}, the champion"), *shown]
         else:
             blocks += [Heading(folder.name), Folded("Show its figures", shown)]
-    suspects = (project.set_dir(name, "figures") / "suspect_labels.csv").relative_to(project.root)
-    blocks.append(
-        Paragraph(
-            "A confident mistake is often a wrong label. To put the likeliest to experts, if they "
-            "have not seen them yet, run: "
-            f"volclass survey round {name} --items {suspects.as_posix()}"
-        )
-    )
+    blocks += _suspects(project, name) if cards else []
     return Section(f"Models: {name}", blocks, split.synthetic)
+
+
+def _suspects(project: Project, name: str) -> list[Block]:
+    file = project.set_dir(name, "figures") / SUSPECTS_FILE
+    if (likeliest := pd.read_parquet(file.with_suffix(".parquet")).head(_SUSPECTS_SHOWN)).empty:
+        return []
+    views = item_views(project, name, list(likeliest["item"]), full=False)
+    pictures = [
+        Picture(
+            views[row.item].pictures["thumbnail"],
+            f"Label {row.label}; {row.predicted} {row.confidence:.0%}",
+            [row.item],
+        )
+        for row in likeliest.itertuples()
+    ]
+    advice = (
+        "A confident mistake is often a wrong label. To put the likeliest to experts, if they "
+        "have not seen them yet, run: "
+        f"volclass survey round {name} --items {file.relative_to(project.root).as_posix()}"
+    )
+    return [Heading("Labels most likely to be wrong"), Gallery(pictures), Paragraph(advice)]
 
 
 def _pictures(project: Project, folder: Path) -> list[Picture]:

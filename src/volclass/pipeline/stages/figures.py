@@ -1,7 +1,7 @@
 """Draw each model's figures once, for MLflow and the report alike."""
 
 from volclass.core.files import write_json, write_text
-from volclass.pipeline.modelling.folders import figures_dir, trained_folders
+from volclass.pipeline.modelling.folders import SUSPECTS_FILE, figures_dir, trained_folders
 from volclass.pipeline.project import Project
 
 
@@ -11,6 +11,7 @@ def run(project: Project, name: str) -> None:
     if not (folders := trained_folders(project, name)):
         return
 
+    from volclass.learn.examples import Examples
     from volclass.pipeline.modelling.figures import model_figures, write_suspect_labels
 
     for folder in folders:
@@ -20,4 +21,5 @@ def run(project: Project, name: str) -> None:
         )
         for key, figure in figures.items():
             (target / f"{key}.png").write_bytes(figure.image)
-    write_suspect_labels(folders, project.set_dir(name, "figures") / "suspect_labels.csv")
+    examples = Examples.load(project.set_dir(name, "split"))
+    write_suspect_labels(folders, examples, project.set_dir(name, "figures") / SUSPECTS_FILE)
