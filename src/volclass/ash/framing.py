@@ -1,5 +1,7 @@
 """A grain as a network sees it."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -16,22 +18,27 @@ def frame_grain(grain: np.ndarray, size_px: int) -> np.ndarray:
     )
     points = np.concatenate(outlines)
     (centre_x, centre_y), radius = cv2.minEnclosingCircle(points)
-    left, top, width, height = cv2.boundingRect(points)
-    crop = np.ascontiguousarray(grain[top : top + height, left : left + width])
-    scale = size_px / (2 * radius + 2)
-    size = max(1, round(width * scale)), max(1, round(height * scale))
-    resized = cv2.resize(
-        cv2.cvtColor(crop, cv2.COLOR_RGBA2mRGBA),
-        size,
-        interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR,
-    )
+    box, scale = cv2.boundingRect(points), size_px / (2 * radius + 2)
+    resized = scaled_crop(grain, box, scale)
+    size = resized.shape[1::-1]
     x, y = (
         int(np.clip(round(size_px / 2 - (centre - start + 0.5) * scale), 0, size_px - length))
-        for centre, start, length in zip((centre_x, centre_y), (left, top), size, strict=True)
+        for centre, start, length in zip((centre_x, centre_y), box[:2], size, strict=True)
     )
     frame = np.zeros((size_px, size_px, 4), np.uint8)
     frame[y : y + size[1], x : x + size[0]] = resized
     return frame
+
+
+def scaled_crop(grain: np.ndarray, box: Sequence[int], scale: float) -> np.ndarray:
+    """The part of an RGBA grain in `box`, resized, with its colour premultiplied by alpha."""
+    left, top, width, height = box
+    crop = np.ascontiguousarray(grain[top : top + height, left : left + width])
+    return cv2.resize(
+        cv2.cvtColor(crop, cv2.COLOR_RGBA2mRGBA),
+        (max(1, round(width * scale)), max(1, round(height * scale))),
+        interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR,
+    )
 
 
 def _posed(grain: np.ndarray) -> np.ndarray:

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from volclass.ash.framing import scaled_crop
+
 _RADIUS_PX = 24
 """That of a disc with the grain's area, once it is rescaled."""
 _REACH = 1.3
@@ -17,11 +19,8 @@ def likeness(grain: np.ndarray) -> np.ndarray:
     Turning, mirroring, resizing, compressing or brightening the picture hardly changes it.
     """
     scale = _RADIUS_PX / np.sqrt(cv2.sumElems(grain)[3] / 255 / np.pi)
-    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    left, top, width, height = cv2.boundingRect(np.ascontiguousarray(grain[..., 3]))
-    crop = cv2.cvtColor(grain[top : top + height, left : left + width], cv2.COLOR_RGBA2mRGBA)
-    size = max(1, round(width * scale)), max(1, round(height * scale))
-    small = np.pad(cv2.resize(crop, size, interpolation=method), [[3 * _BLUR_PX]] * 2 + [[0]])
+    box = cv2.boundingRect(np.ascontiguousarray(grain[..., 3]))
+    small = np.pad(scaled_crop(grain, box, scale), [[3 * _BLUR_PX]] * 2 + [[0]])
     grey, alpha = small[..., :3].mean(axis=2), small[..., 3].astype(float)
     # With the alpha in it, a black silhouette has a likeness too.
     picture = cv2.GaussianBlur(grey / max(grey.sum(), 1) + alpha / alpha.sum(), (0, 0), _BLUR_PX)
