@@ -20,7 +20,9 @@ class Pose:
 
     def of(self, pictures: torch.Tensor) -> torch.Tensor:
         mirrored = pictures.flip(2) if self.flipped else pictures
-        return mirrored.rot90(self.quarter_turns, (2, 3)).contiguous()
+        # A turn by nothing would copy every batch that is classified.
+        turned = mirrored.rot90(self.quarter_turns, (2, 3)) if self.quarter_turns else mirrored
+        return turned.contiguous()
 
 
 UPRIGHT = Pose()
