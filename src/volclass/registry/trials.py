@@ -43,11 +43,9 @@ def log_comparison_once(store: Store, kind: str, name: str, folder: Path, synthe
                 run_id, f"{row.algorithm}/{row.strategy}/{score}", getattr(row, score)
             )
     if (folder / "repeats.csv").exists():
-        repeats = pd.read_csv(folder / "repeats.csv").set_index(["algorithm", "unit"])
-        for column, score in {"macro_f1": "macro_f1", "sd:macro_f1": "macro_f1_sd"}.items():
-            for key, value in zip(
-                repeats.index.map("/repeated_by_".join), repeats[column], strict=True
-            ):
-                store.client.log_metric(run_id, f"{key}/{score}", value)
+        for repeated in pd.read_csv(folder / "repeats.csv").to_dict("records"):
+            key = f"{repeated['algorithm']}/repeated_by_{repeated['unit']}/macro_f1"
+            store.client.log_metric(run_id, key, repeated["macro_f1"])
+            store.client.log_metric(run_id, f"{key}_sd", repeated["sd:macro_f1"])
     log_trials(store, run_id, folder, synthetic)
     store.client.set_terminated(run_id)
