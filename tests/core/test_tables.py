@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from volclass.core.errors import InputError
-from volclass.core.output import check_output, write_table
+from volclass.core.output import write_table
 from volclass.core.tables import read_table
 
 SPELLINGS = {"event": ["id"], "depth_km": ["depth"], "time": []}
@@ -109,9 +109,3 @@ def test_what_we_write_reads_back(tmp_path_factory, ids, depth, suffix):
 def test_text_does_not_become_a_formula(tmp_path):
     write_table(pd.DataFrame({"=a": ["=1+1", "-5"], "b": [-1.0, 2]}), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().split() == ["'=a,b", "'=1+1,-1.0", "-5,2.0"]
-
-
-def test_an_output_may_not_be_an_input(tmp_path):
-    (path := tmp_path / "ratings.csv").touch()
-    with pytest.raises(InputError, match="also an input"):
-        check_output(path, [path])

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from volclass.core.errors import InputError
-from volclass.core.output import check_output, write_table
 from volclass.core.progress import say
+from volclass.core.user_outputs import check_outputs, write_output
 from volclass.pipeline.params.batches import BatchParams
 from volclass.pipeline.project import Project
 from volclass.pipeline.surveys import rounds
@@ -116,10 +116,8 @@ def export(
     `output` gets a copy of all that was exported. Returns how full each batch is.
     """
     found = Project.find(project)
-    if output:
-        check_output(
-            Path(output), [found.input_path(s.path) for s in found.params.ratings.values()]
-        )
+    studies = [found.input_path(entry.path) for entry in found.params.ratings.values()]
+    check_outputs([output], studies, of_ratings=True)
     name = choose_data_set(found, data_set) if data_set or study or output else None
     surveys = [survey for survey in begun_surveys(found) if name in (None, survey.name)]
     if not surveys:
@@ -137,7 +135,7 @@ def export(
             tables.append(ratings)
             fills.append(_fill(survey, store).assign(study=file.study))
     if output:
-        write_table(pd.concat(tables), Path(output))
+        write_output(pd.concat(tables), Path(output))
     return pd.concat(fills, ignore_index=True)
 
 

@@ -44,11 +44,11 @@ Page = Annotated[Path | None, typer.Option(callback=_html, help="An HTML page to
 def features(paths: Pictures, output: Output) -> None:
     """Measure 33 features of shape, texture and colour on each grain."""
     from volclass.api import ash_features
-    from volclass.core.output import write_table
+    from volclass.core.user_outputs import check_outputs, write_output
 
-    _check_outputs([output], paths)
+    check_outputs([output], paths)
     table = ash_features.features(paths)
-    write_table(table, output)
+    write_output(table, output)
     typer.echo(f"Wrote the features of {len(table)} grains to {output}.")
 
 
@@ -93,17 +93,17 @@ def classify(
     from volclass.api import ash_classify, ash_labelling
     from volclass.ash.findings import as_text
     from volclass.ash.settings import ComponentrySettings, ScanSettings
-    from volclass.core.output import write_table
+    from volclass.core.user_outputs import check_outputs, write_output
 
-    _check_outputs([output, shares], paths, checked)
+    check_outputs([output, shares], [*paths, checked], page)
     if to_check:
         ash_labelling.require_empty(to_check)
     settings = ComponentrySettings(watch=watch, margin=margin / 100)
     scanning = ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px)
     analysis = ash_classify.classify(paths, model, checked, settings, scanning, page)
-    write_table(analysis.table, output)
+    write_output(analysis.table, output)
     if shares:
-        write_table(analysis.componentry.table(), shares)
+        write_output(analysis.componentry.table(), shares)
     typer.echo(as_text(analysis.componentry))
     typer.echo(f"\nWrote {', '.join(str(path) for path in (output, shares, page) if path)}.")
     if to_check:
@@ -134,13 +134,13 @@ def componentry(
     from volclass.api import ash_componentry
     from volclass.ash.findings import as_text
     from volclass.ash.settings import ComponentrySettings
-    from volclass.core.output import write_table
+    from volclass.core.user_outputs import check_outputs, write_output
 
-    _check_outputs([output], paths)
+    check_outputs([output], paths, page)
     settings = ComponentrySettings(watch=watch, margin=margin / 100)
     found = ash_componentry.componentry(paths, settings, page)
     if output:
-        write_table(found.table(), output)
+        write_output(found.table(), output)
     typer.echo(as_text(found))
 
 
@@ -161,15 +161,3 @@ def download(
     typer.echo(
         f"{output} has {len(labels)} particles. Train with `volclass init DIR --ash {output}`."
     )
-
-
-def _check_outputs(
-    outputs: list[Path | None], paths: list[Path], checked: Path | None = None
-) -> None:
-    from volclass.core.output import check_output
-
-    folders = {path if path.is_dir() else path.parent for path in paths}
-    inputs = [*paths, *(folder / "labels.csv" for folder in folders), *filter(None, [checked])]
-    inputs += [folder / "grains.csv" for folder in folders if any(folder.glob("*.overlay.jpg"))]
-    for output in filter(None, outputs):
-        check_output(output, inputs)

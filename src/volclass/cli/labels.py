@@ -25,11 +25,11 @@ def agreement(
 ) -> None:
     """ICC(2,1) and ICC(2,k) of each batch and class, with 95% limits."""
     from volclass.api import labels
-    from volclass.core.output import check_output, write_table
+    from volclass.core.user_outputs import check_outputs, write_output
 
-    check_output(output, [ratings])
+    check_outputs([output], [ratings])
     table = labels.agreement(ratings, number_pair(scale, "--scale"), exclude_rater or ())
-    write_table(table, output)
+    write_output(table, output)
     medians = table.groupby("class", sort=False)[["icc_single", "icc_average"]].median()
     typer.echo(medians.reset_index().to_string(index=False, float_format="%.2f", na_rep="-"))
     typer.echo(f"Those are medians over batches. Wrote {len(table):,} rows to {output}.")
@@ -48,10 +48,10 @@ def soft(
 ) -> None:
     """One probability per class for each event."""
     from volclass.api import labels
-    from volclass.core.output import check_output, write_table
+    from volclass.core.user_outputs import check_outputs, write_output
 
-    check_output(output, [ratings])
+    check_outputs([output], [ratings])
     ends = number_pair(scale, "--scale")
     table = labels.soft(ratings, ends, method, temperature, exclude_rater or ())
-    write_table(table, output)
+    write_output(table, output)
     typer.echo(f"Wrote {len(table):,} soft labels to {output}.")

@@ -1,9 +1,11 @@
 """Options that several commands share."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="A .csv or .parquet file to write.")]
 Model = Annotated[
@@ -12,9 +14,24 @@ Model = Annotated[
 ]
 
 
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse an option that is given twice, where only its last value would count."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                ctx.fail(f"{option.opts[0]} is given {times} times, and takes one value.")
+        return super().parse_args(ctx, args)
+
+
+class _Group(typer.Typer):
+    def command(self, *args: Any, **options: Any) -> Any:
+        return super().command(*args, cls=_Command, **options)
+
+
 def command_group(description: str) -> typer.Typer:
     """Plain help text, since Rich would double the time that `--help` takes."""
-    return typer.Typer(
+    return _Group(
         help=description,
         no_args_is_help=True,
         rich_markup_mode=None,

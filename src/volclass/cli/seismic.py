@@ -30,12 +30,12 @@ def catalogue(
 ) -> None:
     """Keep the events at one volcano."""
     from volclass.api import seismic
-    from volclass.core.output import check_output, write_table
+    from volclass.core.user_outputs import check_outputs, write_output
 
-    check_output(output, [file])
+    check_outputs([output], [file])
     columns = dict(pair.partition("=")[::2] for pair in column or [])
     summit = centre_pair(centre)
-    write_table(seismic.catalogue(file, summit, radius_km, max_depth_km, columns, unique), output)
+    write_output(seismic.catalogue(file, summit, radius_km, max_depth_km, columns, unique), output)
 
 
 @app.command()
@@ -53,11 +53,11 @@ def features(
 ) -> None:
     """Measure the frequency index and the other features of events that are already cut."""
     from volclass.api import seismic
-    from volclass.core.output import check_output, write_table
+    from volclass.core.user_outputs import check_outputs, write_output
 
-    check_output(output, paths)
+    check_outputs([output], paths)
     table = seismic.features(paths, onset, length_s, number_pair(band_hz, "--band-hz"))
-    write_table(table, output)
+    write_output(table, output)
     typer.echo(f"Wrote the features of {len(table)} events to {output}.")
 
 
@@ -65,10 +65,10 @@ def features(
 def classify(paths: EventFiles, output: Output, model: Model = None) -> None:
     """Give each event a label, a probability for each class, and whether it is unfamiliar."""
     from volclass.api import seismic
-    from volclass.core.output import check_output, write_table
+    from volclass.core.user_outputs import check_outputs, write_output
 
-    check_output(output, paths)
+    check_outputs([output], paths)
     table = seismic.classify(paths, model)
-    write_table(table, output)
+    write_output(table, output)
     counts = ", ".join(f"{count} {label}" for label, count in table["label"].value_counts().items())
     typer.echo(f"Wrote {output}: {counts}; {table['unfamiliar'].sum()} unfamiliar.")

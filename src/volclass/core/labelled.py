@@ -21,10 +21,12 @@ _SPELLINGS = {
 }
 
 
+def is_labels_table(path: Path) -> bool:
+    return path.name.lower() in _TABLE_NAMES
+
+
 def find_labels_table(folder: Path) -> Path | None:
-    return next(
-        (path for path in sorted(folder.iterdir()) if path.name.lower() in _TABLE_NAMES), None
-    )
+    return min(filter(is_labels_table, folder.iterdir()), default=None)
 
 
 def index_folder(folder: Path, files: Sequence[str], all_listed: bool = True) -> pd.DataFrame:

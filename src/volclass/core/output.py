@@ -1,6 +1,5 @@
 """Writing tables."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -11,17 +10,14 @@ from volclass.core.files import replacing
 _FORMULA = r"^(?![+-]?[\d.]+$)([=+\-@\t\r])"
 
 
-def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before the work starts, a name that we cannot write or that is an input's."""
+def check_table_name(path: Path) -> None:
     if path.suffix.lower() not in {".csv", ".parquet"}:
         raise InputError(f"{path}: the output's name must end in .csv or .parquet.")
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is also an input. Give the output another name.")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write CSV or Parquet, by the suffix, without the index."""
-    check_output(path)
+    check_table_name(path)
     with replacing(path) as draft:
         if path.suffix.lower() == ".parquet":
             table.to_parquet(draft, index=False)

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import TypeVar
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
+import pyarrow.parquet
 from bs4.dammit import UnicodeDammit
 
 from volclass.core.cells import CellError, parse_numbers, parse_times
@@ -19,6 +21,7 @@ from volclass.core.errors import InputError, row_error
 MAX_TABLE_BYTES = 2**30
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_ROWS = 50
+_HEADER_SEARCH_BYTES = 2**22
 
 Spellings = Mapping[str, Sequence[str]]
 _Place = TypeVar("_Place")
@@ -119,7 +122,7 @@ class _HeaderSearch:
     required: Collection[str]
 
     def names(self, headings: Sequence[str]) -> list[str]:
-        names = [heading.strip() for heading in headings]
+        names = [" ".join(heading.split()) for heading in headings]
         keys = [heading_key(heading) for heading in headings]
         for name, others in self.spellings.items():
             wanted = map(heading_key, others if name in others else [name, *others])
@@ -148,21 +151,53 @@ class _HeaderSearch:
         return place
 
 
-def _read_text(path: Path, header: _HeaderSearch) -> tuple[pd.DataFrame, str]:
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+def leading_rows(path: Path) -> list[list[str]]:
+    """The rows of a CSV or Parquet file that may be its header; those split at commas first."""
+    if path.suffix.lower() == ".parquet":
+        try:
+            return [pyarrow.parquet.read_schema(path).names]
+        except ValueError as error:
+            raise InputError(f"{path} cannot be read as Parquet: {error}") from None
+    with path.open("rb") as file:
+        lines = _leading_lines(_decoded(path, file.read(_HEADER_SEARCH_BYTES)))
+    return [row for separator in _SEPARATORS for _, row in _records(lines, separator)]
+
+
+def _decoded(path: Path, content: bytes) -> io.StringIO:
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
     if decoded is None or "\0" in decoded:
         raise InputError(f"{path} is not a table in text. Save it as CSV (UTF-8) or xlsx.")
-    text = io.StringIO(decoded, newline=None)
-    lines = list(islice(text, _HEADER_SEARCH_ROWS))
+    return io.StringIO(decoded, newline=None)
+
+
+def _leading_lines(text: io.StringIO) -> list[str]:
+    return text.readlines(_HEADER_SEARCH_BYTES)
+
+
+def _records(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The first rows, each with the line that it starts on. A quoted cell may span lines."""
+    reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
+    # With the wrong separator, a stray quote can swallow more than a cell may hold.
+    with suppress(csv.Error):
+        for row in islice(reader, _HEADER_SEARCH_ROWS):
+            yield start, row
+            start = reader.line_num
+
+
+def _read_text(path: Path, header: _HeaderSearch) -> tuple[pd.DataFrame, str]:
+    text = _decoded(path, path.read_bytes())
+    lines = _leading_lines(text)
+    records = {separator: list(_records(lines, separator)) for separator in _SEPARATORS}
+    above, separator = header.find(
+        ((number, separator), records[separator][number][1])
+        for number in range(_HEADER_SEARCH_ROWS)
+        for separator in _SEPARATORS
+        if number < len(records[separator])
+    )
+    text.seek(sum(map(len, lines[: records[separator][above][0]])))
+    # Spare columns take trailing separators, which some programs add to every data row.
+    width = max(len(row) for _, row in records[separator][above:])
     try:
-        above, separator = header.find(
-            ((number, separator), next(csv.reader([line], delimiter=separator), []))
-            for number, line in enumerate(lines)
-            for separator in _SEPARATORS
-        )
-        text.seek(sum(map(len, lines[:above])))
-        # Spare columns take trailing separators, which some programs add to every data row.
-        width = max(line.count(separator) for line in lines[above:]) + 1
         grid = pd.read_csv(
             text,
             sep=separator,
@@ -173,10 +208,13 @@ def _read_text(path: Path, header: _HeaderSearch) -> tuple[pd.DataFrame, str]:
             skip_blank_lines=False,
             skipinitialspace=True,
         )
-    except (csv.Error, pd.errors.ParserError) as error:
+    except pd.errors.ParserError as error:
         if long_row := re.search(r"fields in line (\d+)", str(error)):
             row = int(long_row[1]) + above
             raise row_error(path, row, "it has more cells than the header.") from None
+        if open_quote := re.search(r"inside string starting at row (\d+)", str(error)):
+            row = int(open_quote[1]) + above + 1
+            raise row_error(path, row, "a quotation mark is never closed.") from None
         raise InputError(f"{path} cannot be read as a table: {error}") from None
     return grid.set_axis(grid.index + above + 1), separator
 
