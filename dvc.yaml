@@ -258,7 +258,6 @@ stages:
       cmd: volclass stage xgboost ${key}
       deps:
         - .volclass/code/xgboost
-        - data/sets/${key}/features
         - data/sets/${key}/split
       params:
         - seed
@@ -282,7 +281,6 @@ stages:
       deps:
         - .volclass/code/spectrogram
         - .volclass/code/spectrogram_weights
-        - data/sets/${item}/features
         - data/sets/${item}/split
       params:
         - seed
@@ -298,7 +296,6 @@ stages:
       deps:
         - .volclass/code/vit
         - .volclass/code/vit_weights
-        - data/sets/${key}/features
         - data/sets/${key}/split
       params:
         - seed
@@ -335,7 +332,6 @@ stages:
       cmd: volclass stage comparison ${item}
       deps:
         - .volclass/code/comparison
-        - data/sets/${item}/features
         - data/sets/${item}/split
       params:
         - seed
@@ -369,7 +365,7 @@ stages:
   # Results
 
   publish:
-    desc: Log new models to MLflow, and promote the best on validation data.
+    desc: Log new models to MLflow, and promote the best if it holds up against the champion.
     cmd: volclass stage publish
     always_changed: true
     deps:
@@ -378,6 +374,7 @@ stages:
       - data/sets
     outs:
       - reports/champions.json: {cache: false}
+      - reports/verdicts.json: {cache: false}
 
   classify:
     foreach: ${catalogues}
@@ -398,6 +395,7 @@ stages:
     deps:
       - .volclass/code/report
       - reports/champions.json
+      - reports/verdicts.json
       - data/sets
       - data/studies
       - data/labels

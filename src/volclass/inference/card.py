@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, PositiveInt, ValidationError, model_validator
 
+from volclass.ash import preprocessing as ash_preprocessing
 from volclass.core.errors import InputError
 from volclass.core.files import write_text
 from volclass.core.items import Kind
 from volclass.core.settings import Settings
 from volclass.learn.settings import UNTONED, VitSettings, XGBoostSettings
+from volclass.seismic import preprocessing as seismic_preprocessing
 from volclass.seismic.settings import WindowSettings
 
 CARD_FILE = "card.json"
@@ -20,6 +22,9 @@ STATION_TERMS_FILE = "station_terms.csv"
 SYNTHETIC_WARNING = (
     "This model was trained on synthetic data. What it says about real files means nothing."
 )
+
+PREPROCESSING = {"ash": ash_preprocessing.VERSION, "seismic": seismic_preprocessing.VERSION}
+"""The newest version for each kind."""
 
 GroupedBy = Literal["sample", "time", "grain"]
 
@@ -50,6 +55,8 @@ class Card(Settings):
     seed: int
     temperature: float
     metrics: dict[str, float]
+    preprocessing: PositiveInt = 1
+    """The version of the steps from a file to the model's input."""
     features: tuple[str, ...] = ()
     window: WindowSettings | None = None
     xgboost: XGBoostSettings | None = None
@@ -66,6 +73,12 @@ class Card(Settings):
             case {"format": 1}:
                 return card | {"format": 2}
         return card
+
+    @model_validator(mode="after")
+    def _check_preprocessing(self) -> Self:
+        if self.preprocessing > PREPROCESSING[self.kind]:
+            raise ValueError("its preprocessing is of a later version")
+        return self
 
     @property
     def title(self) -> str:

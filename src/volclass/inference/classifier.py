@@ -17,8 +17,8 @@ from volclass.inference.card import PREDICTIONS_FILE, Card
 from volclass.inference.inputs import Input
 from volclass.inference.reasons import feature_reasons, neighbour_reasons
 from volclass.learn.calibration import softmax
-from volclass.learn.held_out import widest
 from volclass.learn.novelty import Familiarity
+from volclass.learn.selection import top_classes
 
 _CHUNK = 256
 
@@ -102,9 +102,7 @@ class Classifier:
 
     def held_out(self) -> pd.DataFrame:
         """Training items, each with its `truth` and the `label` from a fit that never saw it."""
-        rows = widest(pd.read_parquet(self.folder / PREDICTIONS_FILE))
-        truth, label = (rows.filter(regex=f"^{kind}:").idxmax(axis=1).str[2:] for kind in "tp")
-        return rows.assign(truth=truth, label=label)
+        return top_classes(pd.read_parquet(self.folder / PREDICTIONS_FILE))
 
     def _load(self, loader: Loader) -> Input:
         return self._make_input(loader())

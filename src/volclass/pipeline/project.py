@@ -80,6 +80,11 @@ class Project:
     def champions_file(self) -> Path:
         return self.reports_dir / "champions.json"
 
+    @property
+    def verdicts_file(self) -> Path:
+        """Why each kind's best model is not the champion, where it is not."""
+        return self.reports_dir / "verdicts.json"
+
     def inbox(self, name: str, instead: Path | None = None) -> Path:
         """The folder in which `scans` or `events` arrive."""
         if instead is None:

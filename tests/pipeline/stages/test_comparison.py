@@ -73,7 +73,7 @@ def test_the_whole_study_runs_and_its_lines_fit_params_yaml(measured, capsys):
 def test_the_search_is_blind_to_the_validation_and_test_folds(measured):
     project = measured()
     before = folder_hashes(compared(project))
-    path = project.set_dir("grains", "features") / "features.parquet"
+    path = project.set_dir("grains", "split") / "features.parquet"
     features = pd.read_parquet(path)
     held_out = (
         pd.read_parquet(project.set_dir("grains", "split") / "items.parquet")["role"] != "train"

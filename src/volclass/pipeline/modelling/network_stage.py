@@ -37,9 +37,7 @@ def run_network_stage(
         say(f"One trial is left out. {message}")
 
     examples, seen = Examples.load(project.set_dir(name, "split")), seen_by(candidates.values())
-    # The split has renamed the grains.
-    given = pd.read_parquet(project.set_dir(name, "features") / "items.parquet")
-    named = identities(examples.items[["item"]].merge(given, on="item"))
+    named = identities(examples.items.assign(grain=examples.items["named_grain"]))
     if not (fresh := scored_on_new(examples, named, seen)):
         return skip_model(folder, f"{settings.backbone} was trained on the held-out items.")
 

@@ -15,8 +15,7 @@ from volclass.core.progress import say
 from volclass.inference.card import TRIALS_FILE
 from volclass.learn.evaluation import Evaluation, evaluate
 from volclass.learn.examples import Examples
-from volclass.learn.held_out import unpack
-from volclass.learn.metrics import macro_f1
+from volclass.learn.selection import selection_scores
 from volclass.learn.settings import VitSettings
 from volclass.learn.vision.attention import attention_maps
 from volclass.learn.vision.embedding import frozen_vectors
@@ -27,11 +26,8 @@ from volclass.learn.vision.recipe import Recipe
 from volclass.learn.vision.weights import tensors_file
 from volclass.pipeline.fingerprint import fingerprint
 from volclass.pipeline.modelling.folders import ATTENTION_FILE
-from volclass.pipeline.modelling.training import (
-    CHEAP_CROSS_VALIDATIONS,
-    finish_model,
-    labelled_features,
-)
+from volclass.pipeline.modelling.training import CHEAP_CROSS_VALIDATIONS, finish_model
+from volclass.pipeline.modelling.training_inputs import labelled_features
 from volclass.pipeline.project import Project
 
 _ATTENTION_ITEMS = 12
@@ -52,10 +48,7 @@ def train_network(
         _recipe(project, name, examples, frames, *pair, checkpoints) for pair in candidates.items()
     ]
     evaluations = [_evaluate(recipe) for recipe in recipes]
-    scores = [
-        macro_f1(*unpack(found.predictions.query("split == 'validation'"), examples.classes))
-        for found in evaluations
-    ]
+    scores = [f1 for f1, _ in selection_scores([found.predictions for found in evaluations])]
     if len(recipes) > 1:
         trials = {
             "algorithm": [Path(settings.backbone).name for settings in candidates],

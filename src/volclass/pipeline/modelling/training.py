@@ -4,27 +4,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from volclass.core.files import write_text
 from volclass.core.output import write_table
 from volclass.core.progress import say
-from volclass.inference.card import PREDICTIONS_FILE, Card
+from volclass.inference.card import PREDICTIONS_FILE, PREPROCESSING, Card
 from volclass.inference.description import describe, with_limits
 from volclass.learn.evaluation import Evaluation
 from volclass.learn.examples import Examples
 from volclass.learn.held_out import score_splits
 from volclass.learn.novelty import fit_familiarity
 from volclass.pipeline.modelling.split_summary import SplitSummary
+from volclass.pipeline.modelling.training_inputs import copy_carried_files
 from volclass.pipeline.project import Project
 
 CHEAP_CROSS_VALIDATIONS = ("cv", "grain_cv")
-
-
-def labelled_features(project: Project, name: str, examples: Examples) -> pd.DataFrame:
-    """The features of the `examples`, without any that the data set's band does not allow."""
-    features = pd.read_parquet(project.set_dir(name, "features") / "features.parquet")
-    return features.set_index("item").loc[examples.items["item"]].dropna(axis=1, how="all")
 
 
 def finish_model(
@@ -40,6 +34,7 @@ def finish_model(
     name, seed = folder.parent.name, project.params.seed
     summary = SplitSummary.load(project, name)
     write_table(evaluation.predictions, folder / PREDICTIONS_FILE)
+    copy_carried_files(project, name, folder)
     labels = examples.targets.to_numpy().argmax(axis=1)
     fit_familiarity(vectors, labels, examples.items["grain"].to_numpy(), seed).save(folder)
     counts = np.bincount(labels, minlength=len(examples.classes))
@@ -59,6 +54,7 @@ def finish_model(
         seed=seed,
         temperature=evaluation.temperature,
         metrics=score_splits(evaluation.predictions, examples.classes, seed),
+        preprocessing=PREPROCESSING[project.kind(name)],
         window=project.window(name),
         **particulars,
     )

@@ -1,21 +1,16 @@
 """Training XGBoost on a data set's features."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
 
-from volclass.inference.card import STATION_TERMS_FILE
 from volclass.learn.boosting import BoostedTrees, fit_trees
 from volclass.learn.evaluation import evaluate
 from volclass.learn.examples import Examples, view_weights
 from volclass.learn.importance import permutation_importance
 from volclass.pipeline.modelling.folders import EXPLANATIONS_FILE
-from volclass.pipeline.modelling.training import (
-    CHEAP_CROSS_VALIDATIONS,
-    finish_model,
-    labelled_features,
-)
+from volclass.pipeline.modelling.training import CHEAP_CROSS_VALIDATIONS, finish_model
+from volclass.pipeline.modelling.training_inputs import labelled_features
 from volclass.pipeline.project import Project
 
 _EXPLAINED_ITEMS = 1000
@@ -58,10 +53,6 @@ def train_trees(project: Project, name: str, folder: Path) -> None:
         features=features[explained],
         contributions=trees.contributions(features[explained])[..., :-1],
     )
-    if project.kind(name) == "seismic":
-        shutil.copyfile(
-            project.set_dir(name, "features") / STATION_TERMS_FILE, folder / STATION_TERMS_FILE
-        )
     finish_model(
         project,
         folder,

@@ -1,10 +1,7 @@
 """Earthquake data sets."""
 
-from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal
-
-from pydantic import PositiveInt, StringConstraints
+from typing import Literal
 
 from volclass.core.settings import Settings
 from volclass.seismic.settings import StationSettings, SubsetSettings, WindowSettings
@@ -12,7 +9,6 @@ from volclass.seismic.settings import StationSettings, SubsetSettings, WindowSet
 CatalogueColumn = Literal[
     "event", "time", "date", "latitude", "longitude", "depth_km", "depth_m", "magnitude", "label"
 ]
-ServiceUrl = Annotated[str, StringConstraints(pattern=r"^https?://[^/\s]+")]
 
 
 class CatalogueSet(Settings):
@@ -39,28 +35,3 @@ class WaveformSet(Settings):
     @property
     def inputs(self) -> tuple[Path, ...]:
         return (self.path,)
-
-
-class EventQuery(Settings):
-    service: ServiceUrl
-    start: date
-    end: date | None = None
-    """Without one, every run asks again for the events up to that moment."""
-
-
-class StationQuery(Settings):
-    service: ServiceUrl
-    network: str = "*"
-
-
-class WaveformQuery(Settings):
-    service: ServiceUrl
-    windows_per_request: PositiveInt = 60
-
-
-class DownloadParams(Settings):
-    """FDSN queries, each named after the catalogue that it feeds."""
-
-    events: dict[str, EventQuery]
-    stations: dict[str, StationQuery]
-    waveforms: dict[str, WaveformQuery]

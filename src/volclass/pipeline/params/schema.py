@@ -14,7 +14,8 @@ from volclass.core.settings import Settings
 from volclass.learn.settings import VitSettings, XGBoostSettings
 from volclass.pipeline.params.ash import AshSet
 from volclass.pipeline.params.batches import BatchParams
-from volclass.pipeline.params.catalogue import CatalogueSet, DownloadParams, WaveformSet
+from volclass.pipeline.params.catalogue import CatalogueSet, WaveformSet
+from volclass.pipeline.params.downloads import DownloadParams
 from volclass.pipeline.params.ratings import NO_DATA_SET, AgreementParams, SoftLabelParams, Study
 from volclass.pipeline.params.training import PublishParams, SpectrogramParams, SplitParams
 from volclass.pipeline.params.trials import ComparisonParams, LabelTrialParams

@@ -99,7 +99,7 @@ def _strata(values: pd.Series, drawn: pd.DataFrame) -> pd.Series:
 
 def _station_terms(project: Project, name: str) -> Iterator[Block]:
     folder = project.set_dir(name, "features")
-    by_channel = pd.read_parquet(folder / "by_station.parquet").groupby("channel")
+    by_channel = pd.read_parquet(folder / "by_channel.parquet").groupby("channel")
     table = by_channel["frequency_index"].agg(**{"Events": "size", "Mean FI as recorded": "mean"})
     table["Station term"] = read_station_terms(folder / "station_terms.csv")["frequency_index"]
     yield DataTable(

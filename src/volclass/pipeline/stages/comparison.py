@@ -12,7 +12,7 @@ from volclass.learn.comparison.search import TRIAL_COLUMNS, best_trials
 from volclass.learn.examples import Examples
 from volclass.learn.settings import XGBoostSettings
 from volclass.pipeline.modelling.split_summary import SplitSummary
-from volclass.pipeline.modelling.training import labelled_features
+from volclass.pipeline.modelling.training_inputs import labelled_features
 from volclass.pipeline.project import Project
 
 

@@ -32,7 +32,7 @@ def run(project: Project, name: str) -> None:
     write_table(features.rename_axis("item").reset_index(), folder / "features.parquet")
     write_table(items.astype({"content": str, "station": str}), folder / "items.parquet")
     write_table(terms.reset_index(), folder / "station_terms.csv")
-    write_table(by_channel["frequency_index"].reset_index(), folder / "by_station.parquet")
+    write_table(by_channel.reset_index(), folder / "by_channel.parquet")
     say(
         f"{name}: {len(FEATURE_NAMES)} features of {len(items):,} events from {len(windows):,} "
         f"windows, with station terms for {len(terms)} of {windows['channel'].nunique()} channels."

@@ -34,3 +34,4 @@ def run(project: Project) -> None:
         receipt = {"state": None if elsewhere else state(), "champions": champions}
         write_json(receipt, path)
     write_json(receipt["champions"], project.champions_file)
+    write_json({}, project.verdicts_file)

@@ -2,13 +2,16 @@
 
 import pandas as pd
 
+from volclass.core.errors import InputError
 from volclass.core.files import content_hash
 from volclass.core.progress import say
 from volclass.learn.examples import Examples
 from volclass.learn.splits import MIN_GROUPS, assign_folds, assign_roles
+from volclass.pipeline.modelling.folders import trained_folders
 from volclass.pipeline.modelling.grouping import group_items
 from volclass.pipeline.modelling.labelling import Labels, join_labels
 from volclass.pipeline.modelling.split_summary import SplitSummary
+from volclass.pipeline.modelling.training_inputs import measure_labelled, save_training_inputs
 from volclass.pipeline.project import Project
 
 MIN_ITEMS = 10
@@ -23,6 +26,11 @@ def run(project: Project, name: str) -> None:
     try:
         summary = summary.model_copy(update=_split(project, name, items, labels))
     except _TooLittle as obstacle:
+        if trained_folders(project, name):
+            raise InputError(
+                f"{name} has a trained model, but now too little to train one. {obstacle} "
+                f"Check its inputs. If that is meant, delete models/{name} and run again."
+            ) from None
         summary = summary.model_copy(update={"obstacle": str(obstacle)})
         say(f"{name}: nothing to train yet. {obstacle}")
     summary.save(project, name)
@@ -32,11 +40,19 @@ class _TooLittle(Exception):
     pass
 
 
+def _described(items: pd.DataFrame) -> pd.DataFrame:
+    """The same table, whatever columns the unlabelled items brought with them."""
+    items = items.drop(columns=["label", *items.filter(regex="^share:")])
+    items = items.loc[:, items.ne("").any()].sort_index(axis=1)
+    # Grouping renames the grains.
+    return items.assign(named_grain=items.get("grain", ""))
+
+
 def _split(project: Project, name: str, items: pd.DataFrame, labels: Labels) -> dict[str, str]:
     labelled = items["item"].isin(labels.targets.index)
     if not labelled.any():
         raise _TooLittle("No item has a label; `volclass survey serve` collects them.")
-    items = items[labelled].reset_index(drop=True)
+    items = _described(items[labelled].reset_index(drop=True))
     targets, truth = (
         table.loc[items["item"]].reset_index(drop=True) for table in (labels.targets, labels.truth)
     )
@@ -46,12 +62,10 @@ def _split(project: Project, name: str, items: pd.DataFrame, labels: Labels) -> 
             f"Training takes {MIN_ITEMS} labelled items and two classes; "
             f"there are {len(items)} and {len(set(top))}."
         )
-    files = [project.set_dir(name, "features") / f"{t}.parquet" for t in ("features", "likeness")]
-    measures = [
-        pd.read_parquet(file)[labelled].drop(columns="item").to_numpy(float)
-        for file in files
-        if file.exists()
-    ]
+    features, carried = measure_labelled(project, name, list(items["item"]))
+    measures = [features.to_numpy(float)]
+    if (likeness := project.set_dir(name, "features") / "likeness.parquet").exists():
+        measures.append(pd.read_parquet(likeness)[labelled].drop(columns="item").to_numpy(float))
     folds, seed = project.params.split.folds, project.params.seed
     items, grouped_by = group_items(items, measures, folds, project.window(name))
     items["fold"] = assign_folds(top, items["group"].to_numpy(), folds, seed)
@@ -59,8 +73,8 @@ def _split(project: Project, name: str, items: pd.DataFrame, labels: Labels) -> 
     if items["fold"].nunique() < MIN_GROUPS or items["fold"][truth.any(axis=1)].nunique() < 2:
         raise _TooLittle("Too few distinct items were drawn at random to score a model on.")
     items["role"] = assign_roles(targets.to_numpy(), truth.to_numpy(), items["fold"].to_numpy())
-    described = items.drop(columns=["label", *items.filter(regex="^share:")])
-    Examples(described, targets, truth).save(project.set_dir(name, "split"))
+    Examples(items, targets, truth).save(project.set_dir(name, "split"))
+    save_training_inputs(project, name, features, carried)
     counts = items["role"].value_counts()
     say(
         f"{name}: {len(items)} labelled items, split by {grouped_by} into {counts['train']} to "
