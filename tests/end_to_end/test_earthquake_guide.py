@@ -9,6 +9,7 @@ from obspy import UTCDateTime, read
 from tests.end_to_end.guides import follow, label_gallery
 from tests.end_to_end.processes import answers, free_port, running, wait_until
 from volclass.core.files import read_json
+from volclass.core.synthetic import mark_synthetic
 from volclass.demo.volcano import write_volcano
 
 
@@ -45,6 +46,7 @@ def test_the_deployment_classifies_each_event_once_and_retrains_on_new_labels(pr
     (inbox := project / "inbox/events").mkdir(parents=True)
     for name in ("first", "copy"):
         shutil.copy(project.parent / "event.mseed", inbox / f"{name}.mseed")
+    mark_synthetic(inbox)
     shutil.copy(project.parent / "later.csv", project.parent / "catalogue.csv")
     label_gallery(project, lambda place: ["VT", "LP", "OT"][int(3 * place)])
     api = f"http://127.0.0.1:{(port := free_port())}/api"

@@ -13,6 +13,7 @@ from volclass.core.files import find_files, read_json
 from volclass.core.items import Kind
 from volclass.core.labelled import find_labels_table, index_folder
 from volclass.core.output import write_table
+from volclass.core.synthetic import MARKER, is_synthetic
 from volclass.core.tables import read_table
 from volclass.inference.card import SYNTHETIC_WARNING
 from volclass.inference.classifier import Classifier
@@ -29,7 +30,8 @@ def classify_arrivals(
     """Classify the new files in two folders into `results/`, and count them by kind.
 
     The folders default to the project's `inbox/scans` and `inbox/events`. A file is known by its
-    content, so a copy or a new name is not classified again. Files wait until there is a champion.
+    content, so a copy or a new name is not classified again. Files wait until there is a champion,
+    and real files until there is one of real data.
     """
     found = Project.find(project)
     with open_ledger(found.results_dir) as ledger:
@@ -50,12 +52,14 @@ def record_catalogues(project: Path | None = None) -> int:
         for name in found.params.catalogues:
             if not (file := found.classified_dir(name) / "events.csv").exists():
                 continue
+            champion = read_json(found.champions_file).get("seismic")
+            if not champion or (champion["card"]["synthetic"] and not found.set_is_synthetic(name)):
+                continue
             events = read_table(file, {}, ["event"]).cells
             keys = f"catalogue/{name}/" + events["event"]
             new = ~keys.isin(ledger.keys())
             times = pd.read_parquet(found.set_dir(name, "catalogue") / "events.parquet")
             rows = times[["event", "time"]].merge(events[new]).assign(catalogue=name)
-            champion = read_json(found.champions_file)["seismic"]
             origin = _origin(champion["version"], champion["card"]["synthetic"])
             if ledger.enter(list(keys[new]), {"catalogue_events": rows.assign(**origin)}):
                 count += len(rows)
@@ -70,7 +74,9 @@ class _Run:
 
     def enter_scans(self, folder: Path) -> int:
         labels = find_labels_table(folder)
-        everything = [file for file in find_files([folder]) if file != labels]
+        everything = [
+            file for file in find_files([folder]) if file != labels and file.name != MARKER
+        ]
         files = self._new_files("ash", everything)
         if not (champion := self._champion("ash", files)):
             return 0
@@ -136,6 +142,7 @@ class _Run:
     def _champion(
         self, kind: Kind, files: dict[str, Path]
     ) -> tuple[Classifier, dict[str, str]] | None:
+        """The champion and its mark on a row. Files that must wait for another leave `files`."""
         if not files:
             return None
 
@@ -146,7 +153,11 @@ class _Run:
                 self.problems.update(dict.fromkeys(files.values(), "There is no champion yet."))
                 return None
             model = Classifier(store.folder(version))
-        return model, _origin(version.version, model.card.synthetic)
+        for key, file in list(files.items()):
+            # A file is entered once, so a meaningless label would be its label for good.
+            if model.card.synthetic and not is_synthetic(file):
+                self.problems[files.pop(key)] = "It waits for a champion trained on real data."
+        return (model, _origin(version.version, model.card.synthetic)) if files else None
 
 
 def _samples(folder: Path, files: Sequence[Path]) -> dict[Path, dict[str, str]]:

@@ -1,7 +1,9 @@
-"""Opening a model, exporting a champion, and rolling one back."""
+"""Opening a model, exporting a champion, and choosing one."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from volclass.core.errors import InputError
 from volclass.core.files import replacing, write_json
@@ -36,17 +38,31 @@ def export(kind: Kind, folder: Path, project: Path | None = None) -> Card:
     return Card.load(folder)
 
 
+def promote(kind: Kind, version: int, project: Path | None = None) -> Card:
+    """Make a registered version the champion, such as one that a run held, and give its card."""
+    from volclass.registry import promotion
+
+    return _decide(kind, project, lambda store: promotion.promote(store, kind, version))
+
+
 def rollback(kind: Kind, project: Path | None = None) -> Card:
     """Make the previous champion the champion again, and give its card."""
+    from volclass.registry import promotion
+
+    return _decide(kind, project, lambda store: promotion.roll_back(store, kind))
+
+
+def _decide(kind: Kind, project: Path | None, move_alias: Callable[[Any], Any]) -> Card:
     from volclass.pipeline.project import Project
-    from volclass.registry.promotion import roll_back
     from volclass.registry.store import open_store
 
     found = Project.find(project)
     with open_store(found.root) as store:
-        version = roll_back(store, kind)
+        version = move_alias(store)
         write_json(store.champion_records(), found.champions_file)
-        say(f"Rolled back to version {version.version}.")
+        others = {other: said for other, said in found.verdicts().items() if other != kind}
+        write_json(others, found.verdicts_file)
+        say(f"The champion is version {version.version}. `dvc repro` classifies with it.")
         return Card.load(store.folder(version))
 
 
@@ -56,7 +72,7 @@ def _registered_folder(kind: Kind, uri: str | None, project: Path | None = None)
     from volclass.registry.store import model_folder, open_store
 
     none_yet = InputError(
-        f"There is no {kind} champion yet. `dvc repro` trains one."
+        f"There is no {kind} champion yet. `dvc repro` trains one, or says why it is held."
         + " `volclass ash componentry` counts grains that you have labelled." * (kind == "ash")
     )
     if uri and not uri.startswith(("models:/", "runs:/")):

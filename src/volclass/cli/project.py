@@ -127,6 +127,17 @@ def summary() -> None:
 
 
 @app.command()
+def promote(
+    kind: Literal["ash", "seismic"],
+    version: Annotated[int, typer.Argument(help="Its number in MLflow's registry.")],
+) -> None:
+    """Make a registered version the champion, such as one that a run has held."""
+    from volclass.api import models
+
+    print(f"The {kind} champion is now {models.promote(kind, version).title}.")
+
+
+@app.command()
 def rollback(kind: Literal["ash", "seismic"]) -> None:
     """Make the previous champion the champion again."""
     from volclass.api import models

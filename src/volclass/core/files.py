@@ -30,11 +30,18 @@ def find_files(paths: Iterable[Path], wanted: Collection[str] | None = None) -> 
             raise InputError(f"{path} does not exist.")
         if not path.is_dir():
             found.append(path)
-        for folder, folders, names in os.walk(path, followlinks=True):
-            folders[:] = sorted(name for name in folders if not is_stray(name))
-            files = (Path(folder, name) for name in sorted(names) if not is_stray(name))
-            found += [file for file in files if wanted is None or file.suffix.lower() in wanted]
+        found += [f for f in walk_files(path) if wanted is None or f.suffix.lower() in wanted]
     return list(dict.fromkeys(found))
+
+
+def walk_files(root: Path) -> Iterator[Path]:
+    for folder, folders, names in os.walk(root, followlinks=True):
+        folders[:] = sorted(name for name in folders if not is_stray(name))
+        yield from (Path(folder, name) for name in sorted(names) if not is_stray(name))
+
+
+def is_labels_table(path: Path) -> bool:
+    return path.name.lower() in ("labels.csv", "labels.xlsx")
 
 
 def content_hash(content: bytes) -> str:

@@ -2,27 +2,24 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
 from volclass.core.cells import is_empty
 from volclass.core.errors import InputError
-from volclass.core.tables import Table, read_table
+from volclass.core.files import is_labels_table
+from volclass.core.tables import Table, heading_key, read_table
 
 DESCRIPTORS = ("grain", "sample", "date", "size_fraction", "volcano", "eruptive_style")
-_TABLE_NAMES = ("labels.csv", "labels.xlsx")
 _SPELLINGS = {
     "file": ["filename", "image", "path", "waveform"],
     "label": ["class"],
     **dict.fromkeys(DESCRIPTORS, ()),
 }
-
-
-def is_labels_table(path: Path) -> bool:
-    return path.name.lower() in _TABLE_NAMES
 
 
 def find_labels_table(folder: Path) -> Path | None:
@@ -76,6 +73,29 @@ def _one_spelling(names: pd.Series) -> pd.Series:
     names = names.astype(str).str.normalize("NFC")
     commonest = {name.casefold(): name for name, _ in reversed(Counter(names).most_common())}
     return names.map(lambda name: commonest[name.casefold()]).astype(str)
+
+
+def misspellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """The commoner label that each one respells, or nearly spells if it is rare.
+
+    >>> misspellings({"flow": 30, "flwo": 1, "fall": 2, "free crystal": 3, "Free_crystal": 9})
+    {'flwo': 'flow', 'free crystal': 'Free_crystal'}
+    """
+    common = [label for label, count in counts.items() if count >= 5]
+    usual = {heading_key(label): label for label in sorted(counts, key=counts.__getitem__)}
+    meant = {}
+    for label, count in counts.items():
+        if usual[heading_key(label)] != label:
+            meant[label] = usual[heading_key(label)]
+        elif count <= 2 and (near := _one_slip_from(label, common)):
+            meant[label] = near[0]
+    return meant
+
+
+def _one_slip_from(label: str, others: Sequence[str]) -> list[str]:
+    """Those with the same letters in another order, or that differ in a letter or so."""
+    swapped = [other for other in others if sorted(other.casefold()) == sorted(label.casefold())]
+    return swapped or get_close_matches(label, others, 1, 0.8)
 
 
 def match_names(names: Sequence[str], items: Sequence[str]) -> list[str | None]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from volclass.core.errors import InputError
-from volclass.core.labelled import is_labels_table
+from volclass.core.files import is_labels_table
 from volclass.core.output import check_table_name, write_table
 from volclass.core.progress import say
 from volclass.core.tables import heading_key, leading_rows

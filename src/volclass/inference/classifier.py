@@ -22,8 +22,8 @@ from volclass.learn.selection import top_classes
 
 _CHUNK = 256
 
-Loader = Callable[[], bytes | np.ndarray]
-"""Gives a file's bytes, or an RGBA grain."""
+Loader = Callable[[], Any]
+"""Gives what the kind's `input_maker` takes, such as a file's bytes or an RGBA grain."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Classifier:
         self._familiarity = Familiarity.load(self.folder)
 
     @cached_property
-    def _make_input(self) -> Callable[[bytes | np.ndarray], Input]:
+    def _make_input(self) -> Callable[[Any], Input]:
         inputs = import_module(f"volclass.inference.{self.card.kind}_inputs")
         return inputs.input_maker(self.card, self.folder)
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from volclass.core.errors import InputError
+from volclass.core.files import read_json
 from volclass.core.items import Kind
 from volclass.core.synthetic import is_synthetic
 from volclass.pipeline.params.schema import Params, load_params
@@ -84,6 +85,9 @@ class Project:
     def verdicts_file(self) -> Path:
         """Why each kind's best model is not the champion, where it is not."""
         return self.reports_dir / "verdicts.json"
+
+    def verdicts(self) -> dict[str, str]:
+        return read_json(self.verdicts_file) if self.verdicts_file.exists() else {}
 
     def inbox(self, name: str, instead: Path | None = None) -> Path:
         """The folder in which `scans` or `events` arrive."""

@@ -18,6 +18,8 @@ def summary(project: Project) -> str:
             *_aligned(scores.T.reset_index().T.to_numpy().tolist()),
             "",
         ]
+    for verdict in project.verdicts().values():
+        lines += [verdict, ""]
     for name in project.params.data_sets:
         for folder in model_folders(project, name):
             if (folder / SKIPPED_FILE).exists():

@@ -23,8 +23,8 @@ from volclass.registry.trials import log_trials
 _PACKAGE = Path(volclass.__file__).parent
 _REQUIREMENTS = {
     "every": "mlflow numpy pandas pyarrow scipy pydantic safetensors joblib tqdm beautifulsoup4",
-    "ash": "opencv-python-headless pillow numba",
-    "seismic": "obspy defusedxml numba",
+    "ash": "opencv-python-headless pillow tifffile imagecodecs defusedxml numba",
+    "seismic": "obspy pymseed defusedxml numba",
     "trees": "xgboost",
     "network": "torch transformers",
 }
@@ -38,8 +38,6 @@ class Candidate:
     figures: Path
     card: Card
     hash: str
-    preprocessing: str
-    """A hash of the code that turns a file into this kind of model's input."""
 
 
 def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.entities.Run:

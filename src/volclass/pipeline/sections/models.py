@@ -33,9 +33,10 @@ from volclass.report.page import (
 
 _SUSPECTS_SHOWN = 12
 _SCORES = (
-    "Macro-F1 on held-out items, with 95% limits. The champion is chosen on the validation fold; "
-    "the test fold only reports. All folds is cross-validation, which a tuned network gets only on "
-    "request. Mixed folds ignore samples and time, as most papers do, and so flatter a model."
+    "Macro-F1 on held-out items, with 95% limits. The best model is chosen on the folds that all "
+    "models have, apart from the test fold. All folds is cross-validation, which a tuned network "
+    "gets only on request. Mixed folds ignore samples and time, as most papers do, and so flatter "
+    "a model."
 )
 
 
@@ -43,6 +44,7 @@ def overview(project: Project) -> Section:
     blocks: list[Block] = []
     if not (scores := score_table(project)).empty:
         blocks += [Paragraph(f"{_SCORES} {NARROW_LIMITS}"), DataTable(scores)]
+    blocks += map(Notice, project.verdicts().values())
     for name in project.params.data_sets:
         split = SplitSummary.load(project, name)
         blocks += [Paragraph(note) for note in split.notes]

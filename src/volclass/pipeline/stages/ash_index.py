@@ -1,6 +1,6 @@
 """List an ash data set's pictures with their labels and content hashes, and validate that."""
 
-from difflib import get_close_matches
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -9,10 +9,10 @@ from volclass.ash.index import SHARE, index_images, labels_source
 from volclass.ash.sources import ImageFile, set_images
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash
+from volclass.core.labelled import misspellings
 from volclass.core.output import write_table
 from volclass.core.parallel import map_items
 from volclass.core.progress import say
-from volclass.core.tables import heading_key
 from volclass.pipeline.expectations import validate
 from volclass.pipeline.items.ash_images import set_folders
 from volclass.pipeline.project import Project
@@ -48,21 +48,9 @@ def _as_checked(index: pd.DataFrame) -> pd.DataFrame:
     """The index as the suite sees it: by row or file name, with what spans rows or columns."""
     shares = index.filter(like=SHARE).astype(float)
     checks = index.assign(
-        label_misspells=index["label"].map(_misspellings(index["label"])),
+        label_misspells=index["label"].map(misspellings(Counter(filter(None, index["label"])))),
         smallest_share=shares.min(axis=1),
         sum_of_shares=shares.sum(axis=1, min_count=1),
     )
     places = [row or item for row, item in zip(index["row"].tolist(), index["item"], strict=True)]
     return checks.set_axis(pd.Index(places, dtype=object))
-
-
-def _misspellings(labels: pd.Series) -> dict[str, str]:
-    """The commoner label that each one respells, or nearly spells if it is rare."""
-    counts = labels[labels != ""].value_counts()
-    common = list(counts.index[counts >= 5])
-    near = {rare: get_close_matches(rare, common, 1, 0.8) for rare in counts.index[counts <= 2]}
-    usual = {heading_key(label): label for label in reversed(counts.index)}
-    respelt = {
-        label: usual[heading_key(label)] for label in counts.index.difference([*usual.values()])
-    }
-    return {rare: found[0] for rare, found in near.items() if found} | respelt

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from volclass.core.errors import InputError
-from volclass.core.files import content_hash, file_hash, write_text
+from volclass.core.files import content_hash, file_hash, is_labels_table, walk_files, write_text
 from volclass.core.progress import say
 from volclass.core.synthetic import MARKER, foreign_files
 from volclass.pipeline.fingerprint import PACKAGE, fingerprint
@@ -71,12 +71,20 @@ def _protect_inputs(project: Project) -> None:
                 )
             if not ours and not place.exists():
                 raise InputError(f"{path}, an input of {name} in params.yaml, does not exist.")
+            if not ours and place.is_dir() and not _holds_items(place):
+                raise InputError(
+                    f"{path}, an input of {name}, is empty. If it is on a shared drive, mount that."
+                )
     for marker in project.demo_dir.glob(f"*/{MARKER}") if params.demo else ():
         for file in foreign_files(marker.parent):
             raise InputError(
                 f"{file} was added or edited by hand, and the demo would overwrite it. Move your "
                 "files out of data/demo and delete that folder; `volclass init` takes real inputs."
             )
+
+
+def _holds_items(folder: Path) -> bool:
+    return any(not is_labels_table(file) for file in walk_files(folder))
 
 
 def _is_generated(path: Path) -> bool:

@@ -4,7 +4,10 @@ DVC can restore a model without running its stage, so this one always runs. A re
 return at once, without importing MLflow, when neither the models nor the store have changed.
 """
 
+from typing import Any
+
 from volclass.core.files import folder_hash, read_json, write_json
+from volclass.core.progress import say
 from volclass.pipeline.modelling.folders import trained_folders
 from volclass.pipeline.project import Project
 from volclass.registry.location import STORE_FILE, in_experiment, shared_store
@@ -26,12 +29,14 @@ def run(project: Project) -> None:
     receipt = read_json(path) if path.exists() else {}
     elsewhere = shared_store() or in_experiment()
     if elsewhere or receipt.get("state") != state():
-        champions = {}
+        champions, verdicts = dict[str, Any](), dict[str, str]()
         if hashes or store.exists() or shared_store():
             from volclass.pipeline.publishing import publish
 
-            champions = publish(project, hashes)
+            champions, verdicts = publish(project, hashes)
         receipt = {"state": None if elsewhere else state(), "champions": champions}
-        write_json(receipt, path)
+        write_json(receipt := receipt | {"verdicts": verdicts}, path)
     write_json(receipt["champions"], project.champions_file)
-    write_json({}, project.verdicts_file)
+    write_json(receipt["verdicts"], project.verdicts_file)
+    for verdict in receipt["verdicts"].values():
+        say(verdict)
