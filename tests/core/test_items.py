@@ -35,6 +35,42 @@ def test_folders_name_the_classes(tmp_path):
     assert index_folder(tmp_path, ["scans/a.png", "scans/b.png"])["label"].tolist() == ["", ""]
 
 
+@pytest.mark.parametrize(
+    ("folders", "labels"),
+    [
+        ("train/fall train/flow test/fall", ["fall", "flow", "fall"]),
+        ("x/Training_set/fall x/val/flow x/extra/fall x/test", ["fall", "flow", "fall", ""]),
+        ("fall/train fall/test flow/train", ["fall", "fall", "flow"]),
+        ("train test", ["", ""]),
+        ("fall flow test", ["fall", "flow", "test"]),
+        ("vent/juvenile vent/lithic rim/lithic", ["juvenile", "lithic", "lithic"]),
+        ("juvenile/vent juvenile/rim lithic/rim", ["juvenile", "juvenile", "lithic"]),
+        ("fall flow Unsorted", ["fall", "flow", ""]),
+    ],
+)
+def test_sets_and_samples_are_not_classes(tmp_path, folders, labels):
+    files = [f"{folder}/{number}.png" for number, folder in enumerate(folders.split())]
+    assert index_folder(tmp_path, files)["label"].tolist() == labels
+
+
+@pytest.mark.parametrize(
+    ("folders", "rows", "labels"),
+    [
+        ("fall flow slide", "0.png,flow", ["flow", "flow", "slide"]),
+        ("fall flow slide", "0.png,lahar", ["lahar", "flow", "slide"]),
+        ("VT LP LP", "0.png,HYB\n1.png,OT", ["HYB", "OT", "LP"]),
+        ("fall flow slide", "0.png,\n1.png,-", ["fall", "flow", "slide"]),
+        ("vent rim rim", "0.png,juvenile", ["juvenile", "", ""]),
+        ("vent rim rim", "0.png,fall\n1.png,flow", ["fall", "flow", ""]),
+        (". . .", "0.png,none\n1.png,NA\n2.png,", ["none", "NA", ""]),
+    ],
+)
+def test_a_table_changes_only_the_labels_that_it_gives(tmp_path, folders, rows, labels):
+    (tmp_path / "labels.csv").write_text(f"file,label\n{rows}\n")
+    files = [f"{folder}/{number}.png" for number, folder in enumerate(folders.split())]
+    assert index_folder(tmp_path, [f.removeprefix("./") for f in files])["label"].tolist() == labels
+
+
 def test_the_table_overrides_a_folder(tmp_path):
     (tmp_path / "Labels.CSV").write_text(
         "File;Label;Sample\nb.png;juvenile;s1\nLithic\\a.png;lithic;\n"

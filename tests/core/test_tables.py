@@ -109,3 +109,25 @@ def test_what_we_write_reads_back(tmp_path_factory, ids, depth, suffix):
 def test_text_does_not_become_a_formula(tmp_path):
     write_table(pd.DataFrame({"=a": ["=1+1", "-5"], "b": [-1.0, 2]}), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().split() == ["'=a,b", "'=1+1,-1.0", "-5,2.0"]
+
+
+def test_size_fractions_and_paths_need_no_apostrophe(tmp_path):
+    table = pd.DataFrame({"image": "-1phi0phi/a.png", "size_fraction": ["-1phi0phi", "+63um"]})
+    write_table(table, path := tmp_path / "out.csv")
+    assert path.read_text().split()[1:] == [
+        "./-1phi0phi/a.png,phi-1phi0",
+        "./-1phi0phi/a.png,(+63um)",
+    ]
+    assert read_table(path, {}, ["image"]).cells["image"].eq(table["image"][0]).all()
+
+
+@given(
+    headings=st.lists(st.text('ab ,;|"\n', max_size=6), min_size=1, max_size=3),
+    separator=st.sampled_from(",;\t"),
+)
+def test_what_a_quoted_heading_holds_shifts_no_column(tmp_path_factory, headings, separator):
+    path = tmp_path_factory.mktemp("quoted") / "table.csv"
+    names = [f"h{number}{heading}" for number, heading in enumerate(headings)]
+    pd.DataFrame([[*names, "7"]], columns=[*names, "depth_km"]).to_csv(path, sep=separator)
+    cells = read_table(path, SPELLINGS, required=["depth_km"]).cells
+    assert cells["depth_km"].to_dict() == {2: "7"}

@@ -36,6 +36,7 @@ def trained(tmp_path_factory):
     write_volcano(project / "volcano", 90, 0)
     (project / "volcano/catalogue.csv").rename(project / "volcano/all.csv")
     write_catalogue(project)
+    mark_synthetic(project / "volcano")
     volcano = {key: f"volcano/{key}.csv" for key in ("catalogue", "stations")} | {
         "waveforms": "volcano/waveforms",
         "subset": {"centre": [-20, -150]},

@@ -13,6 +13,7 @@ from volclass.ash.sources import ImageFile, is_zip, zipped_files
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.labelled import find_labels_table, index_folder
+from volclass.core.output import FRACTION_COLUMNS, unsigned_fractions
 from volclass.core.tables import read_table
 
 SHARE = "share:"
@@ -45,6 +46,8 @@ def index_images(path: Path, items: Sequence[str]) -> pd.DataFrame:
     if (scans := index["item"].map(scan_stem)).ne("").any():
         stated = index.get("sample", scans)
         index["sample"] = stated.mask(stated == "", scans)
+    for column in index.columns.intersection(FRACTION_COLUMNS):
+        index[column] = unsigned_fractions(index[column].astype(str))
     return index
 
 

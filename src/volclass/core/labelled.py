@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from volclass.core.cells import is_empty
+from volclass.core.class_folders import are_usual_classes, folder_labels
 from volclass.core.errors import InputError
 from volclass.core.files import is_labels_table
 from volclass.core.tables import Table, heading_key, read_table
@@ -20,6 +20,8 @@ _SPELLINGS = {
     "label": ["class"],
     **dict.fromkeys(DESCRIPTORS, ()),
 }
+# A word, even `none` or `NA`, may be the name of a class.
+_NO_LABEL = ("-", "--", "#N/A")
 
 
 def find_labels_table(folder: Path) -> Path | None:
@@ -34,7 +36,7 @@ def index_folder(folder: Path, files: Sequence[str], all_listed: bool = True) ->
     With `all_listed`, every file that the table lists must be among `files`.
     """
     index = pd.DataFrame({"item": pd.Series(files, dtype=str), "row": 0})
-    index["label"] = _folder_labels(files)
+    index = index.join(folder_labels(files).apply(_one_spelling))
     if (path := find_labels_table(folder)) is None:
         return index
     table = read_table(path, _SPELLINGS, required=["file"])
@@ -48,24 +50,29 @@ def index_folder(folder: Path, files: Sequence[str], all_listed: bool = True) ->
     index["row"] = described["row"].fillna(0).astype(int)
     if "label" in table:
         stated = described["label"].fillna("")
-        # Beside a table of labels, a subfolder is a class only if the table uses it as one.
-        known = index["label"].str.casefold().isin(stated.str.casefold())
-        by_folder = index["label"].where(known | is_empty(stated).all(), "")
-        index["label"] = _one_spelling(stated.mask(is_empty(stated), by_folder))
+        stated = stated.mask(stated.isin(_NO_LABEL), "")
+        if not _are_classes(index["label"], stated, described.get("sample")):
+            index["label"] = ""
+        index["label"] = _one_spelling(stated.mask(stated == "", index["label"]))
     for column in DESCRIPTORS:
         if column in table:
-            index[column] = _one_spelling(described[column].fillna(""))
+            values = described[column].fillna("")
+            index[column] = _one_spelling(values.mask(values == "", index.get(column, "")))
     return index
 
 
-def _folder_labels(files: Sequence[str]) -> pd.Series:
-    """The first folder in which the paths differ; a lone folder is no class."""
-    folders = [PurePosixPath(file).parent.parts for file in files]
-    for depth in range(max(map(len, folders), default=0)):
-        names = [parts[depth] if depth < len(parts) else "" for parts in folders]
-        if len(set(names)) > 1:
-            return _one_spelling(pd.Series(names, dtype=str))
-    return pd.Series([""] * len(files), dtype=str)
+def _are_classes(folders: pd.Series, stated: pd.Series, samples: pd.Series | None) -> bool:
+    """Beside a table of labels, subfolders may be classes that it corrects, or samples."""
+
+    def keys(names: pd.Series) -> set[str]:
+        return set(map(heading_key, names.dropna().unique())) - {""}
+
+    names, labels = keys(folders), keys(stated)
+    if not labels or names & labels or are_usual_classes(names):
+        return True
+    if are_usual_classes(labels) or (samples is not None and names & keys(samples)):
+        return False
+    return len(labels) == 1 and 2 * stated.ne("").sum() <= len(stated)
 
 
 def _one_spelling(names: pd.Series) -> pd.Series:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -24,7 +24,13 @@ _HEADER_SEARCH_ROWS = 50
 _HEADER_SEARCH_BYTES = 2**22
 
 Spellings = Mapping[str, Sequence[str]]
+Required = Collection[str] | Callable[[Sequence[str]], list[str]]
+"""The columns that the header must have, or a function that says which a row lacks."""
 _Place = TypeVar("_Place")
+
+
+class MissingColumnError(InputError):
+    """No row has the required headings."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +73,13 @@ def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading).casefold()
 
 
+def one_line(heading: str) -> str:
+    """A heading as a table's column is named, with one space for each line break or run of them."""
+    return " ".join(heading.split())
+
+
 def read_table(
-    path: Path, spellings: Spellings, required: Collection[str], number_repeats: bool = False
+    path: Path, spellings: Spellings, required: Required, number_repeats: bool = False
 ) -> Table:
     """Read CSV (any usual separator), xlsx or Parquet.
 
@@ -108,10 +119,10 @@ def read_table(
 
 
 def _tidy(column: pd.Series) -> pd.Series:
-    """Strip spaces, and the apostrophe that keeps a spreadsheet from seeing a formula."""
+    """Strip spaces, and the apostrophe or ./ that keeps a spreadsheet from seeing a formula."""
     column = column.str.strip()
-    if column.str.startswith("'").any():
-        return column.str.replace(r"^'([=+\-@])", r"\1", regex=True)
+    if column.str.startswith(("'", "./")).any():
+        return column.str.replace(r"^(?:'|\./)([=+\-@])", r"\1", regex=True)
     return column
 
 
@@ -119,10 +130,10 @@ def _tidy(column: pd.Series) -> pd.Series:
 class _HeaderSearch:
     path: Path
     spellings: Spellings
-    required: Collection[str]
+    required: Required
 
     def names(self, headings: Sequence[str]) -> list[str]:
-        names = [" ".join(heading.split()) for heading in headings]
+        names = list(map(one_line, headings))
         keys = [heading_key(heading) for heading in headings]
         for name, others in self.spellings.items():
             wanted = map(heading_key, others if name in others else [name, *others])
@@ -134,6 +145,8 @@ class _HeaderSearch:
         return names
 
     def missing(self, row: Sequence[str]) -> list[str]:
+        if callable(self.required):
+            return self.required(row)
         names = self.names(row)
         return [name for name in self.required if name not in names]
 
@@ -144,7 +157,7 @@ class _HeaderSearch:
             raise InputError(f"{self.path} is empty.")
         place, row = min(filled, key=lambda found: (len(self.missing(found[1])), len(found[1]) < 2))
         if missing := self.missing(row):
-            raise InputError(
+            raise MissingColumnError(
                 f"{self.path} has no column for {', '.join(missing)}. "
                 f"Its headings seem to be: {', '.join(row)[:200]!r}."
             )
@@ -188,12 +201,9 @@ def _read_text(path: Path, header: _HeaderSearch) -> tuple[pd.DataFrame, str]:
     text = _decoded(path, path.read_bytes())
     lines = _leading_lines(text)
     records = {separator: list(_records(lines, separator)) for separator in _SEPARATORS}
-    above, separator = header.find(
-        ((number, separator), records[separator][number][1])
-        for number in range(_HEADER_SEARCH_ROWS)
-        for separator in _SEPARATORS
-        if number < len(records[separator])
-    )
+    rows = [((n, sep), row) for sep, found in records.items() for n, (_, row) in enumerate(found)]
+    # Of two separators that fit, the one that gives more cells.
+    above, separator = header.find(sorted(rows, key=lambda found: (found[0][0], -len(found[1]))))
     text.seek(sum(map(len, lines[: records[separator][above][0]])))
     # Spare columns take trailing separators, which some programs add to every data row.
     width = max(len(row) for _, row in records[separator][above:])

@@ -74,7 +74,7 @@ def _persons_work(path: Path) -> str:
             return ""
         if "rater" in headings:
             return "ratings"
-        if headings & _LABELS:
+        if headings & _LABELS or ("file" in headings and is_labels_table(path)):
             return "labels"
         if headings >= {"image", "scan"}:
             return "the places of grains on their scans"

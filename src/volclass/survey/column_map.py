@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from volclass.core.settings import Settings
+from volclass.core.tables import one_line
 from volclass.survey.questionnaire import Name, PlotName
 from volclass.survey.ratings import check_class_names
 
@@ -36,6 +37,8 @@ class ColumnMap(Settings):
     ]
     score: str
     scale: tuple[float, float] = (-1, 1)
+    answers: dict[str, str] = Field(default_factory=dict)
+    """The score that each answer in words stands for; none, for one such as "don't know"."""
     batch: Name | None = None
     other_description: str | None = None
     comment: str | None = None
@@ -56,6 +59,6 @@ class ColumnMap(Settings):
 
     def heading(self, pattern: str, event_code: str, class_code: str = "") -> str:
         """Without {event} in `pattern`, the nth column of that heading is the nth event's."""
-        heading = pattern.replace("{class}", class_code).replace("{event}", event_code).strip()
+        heading = one_line(pattern.replace("{class}", class_code).replace("{event}", event_code))
         number = list(self.events).index(event_code) + 1
         return heading if "{event}" in pattern or number == 1 else f"{heading}#{number}"

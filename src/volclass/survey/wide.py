@@ -1,6 +1,7 @@
 """An export from Qualtrics, Google Forms or LimeSurvey, with a row per response, as ratings."""
 
 import difflib
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pandas as pd
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash
 from volclass.core.progress import say
-from volclass.core.tables import Table, heading_key, read_table
+from volclass.core.tables import Table, heading_key, one_line, read_table
 from volclass.labels.ratings_file import USEFULNESS_PREFIX
 from volclass.survey.column_map import ColumnMap
 from volclass.survey.ratings import BACKGROUND, NOTES
@@ -17,26 +18,38 @@ from volclass.survey.ratings import BACKGROUND, NOTES
 _QUALTRICS_UNANSWERED = -99
 # Qualtrics's Status of a preview, a test or spam: in words, or as a code.
 _NOT_A_RATER = r"(?i).*(preview|test|spam).*|1|2|8|9|12|17"
-_RESPONSE_IDS = ("responseid", "id", "seed", "startdate", "timestamp")
+_RESPONSE_IDS = ("responseid", "id", "seed")
+_DATE_AND_CLOCK = r"^.*\d{2}.*\D\d{1,2}[:.](\d\d)[:.](\d\d)(?!\d)"
+# Every time zone differs from UTC by a multiple of this.
+_ZONE_STEP_MIN = 15
+_NUMBER = r"[+\-−]?\d+(?:[.,]\d+)?"
+_NUMBER_AND_WORDS = rf"^({_NUMBER})\s*[-–—:=(.)]?\s*[^\W\d]\D{{2,}}$|^\D+\(({_NUMBER})\)$"
 
 
 def read_wide(path: Path, columns: ColumnMap) -> pd.DataFrame:
-    """Ratings from −1 to 1, without `batch`. Only mapped columns are read, so no address is."""
+    """Ratings from −1 to 1, without `batch`. Only mapped columns are read, so no address is.
+
+    A `rater` is a response's name within this form, and is the same in every export of it.
+    """
     first_event, first_class = next(iter(columns.events)), next(iter(columns.classes))
     first = columns.heading(columns.score, first_event, first_class)
     table = _responses(read_table(path, {}, [first], number_repeats=True))
     expected = 1 if "{event}" in columns.score else len(columns.events)
     if f"{first}#{expected + 1}" in table:
         raise InputError(f"{path} has more columns headed {first!r} than the map has events for.")
-    raters = _raters(table, columns)
     answers = pd.concat(_event_answers(table, columns, code) for code in columns.events)
-    scored = answers[list(columns.classes.values())].notna().any(axis=1)
+    scores = answers[list(columns.classes.values())]
+    raters, scored = _raters(table, columns, scores), scores.notna().any(axis=1)
     raters["finished"] = scored.groupby(level=0).all().astype(int)
     written = answers.filter(NOTES).ne("").any(axis=1)
     if not scored.any():
         raise InputError(f"{path} has no scores in the columns that the map names.")
     ratings = answers[scored | written].join(raters).reset_index(drop=True)
     return ratings[["event", "rater", *ratings.columns.drop(["event", "rater"])]]
+
+
+def rater_name(key: str) -> str:
+    return "r" + content_hash(key.encode())[:10]
 
 
 def _responses(table: Table) -> Table:
@@ -55,17 +68,27 @@ def _responses(table: Table) -> Table:
     return replace(table, cells=cells)
 
 
-def _raters(table: Table, columns: ColumnMap) -> pd.DataFrame:
-    """A rater's name is a hash of the response's id, so a later export gives the same names."""
-    ids = table.cells[[name for name in table.cells if heading_key(name) in _RESPONSE_IDS]]
-    keys = pd.Series(["|".join(row) for row in ids.to_numpy()], table.cells.index, dtype=str)
-    keys += "#" + keys.groupby(keys).cumcount().astype(str)
-    raters = keys.map(lambda key: "r" + content_hash(key.encode())[:10]).to_frame("rater")
+def _response_keys(cells: pd.DataFrame, scores: pd.DataFrame) -> pd.Series:
+    """What no language or time zone changes: the id, else the seconds of the time, else scores."""
+    keys = pd.Series("", cells.index, dtype=str)
+    if ids := [name for name in cells if heading_key(name) in _RESPONSE_IDS]:
+        keys = keys.str.cat(cells[ids], sep="|")
+    else:
+        clocks = (cells[name].str.extract(_DATE_AND_CLOCK).dropna().astype(int) for name in cells)
+        if (clock := next((c for c in clocks if 2 * len(c) > len(cells)), None)) is not None:
+            keys[clock.index] = (clock[0] % _ZONE_STEP_MIN * 60 + clock[1]).astype(str)
+    given = {row: str(of_row.to_numpy().tolist()) for row, of_row in scores.groupby(level=0)}
+    keys = keys.mask(keys == "", pd.Series(given, dtype=str))
+    return keys + "#" + keys.groupby(keys).cumcount().astype(str)
+
+
+def _raters(table: Table, columns: ColumnMap, scores: pd.DataFrame) -> pd.DataFrame:
+    raters = _response_keys(table.cells, scores).map(rater_name).to_frame("rater")
     for name in BACKGROUND:
         if heading := getattr(columns, name):
             raters[name] = _text(table, heading)
     for plot, heading in columns.usefulness.items():
-        raters[USEFULNESS_PREFIX + plot] = _numbers(table, heading, (0, 10))
+        raters[USEFULNESS_PREFIX + plot] = _numbers(table, heading, (0, 10), columns.answers)
     return raters
 
 
@@ -73,7 +96,8 @@ def _event_answers(table: Table, columns: ColumnMap, code: str) -> pd.DataFrame:
     low, high = columns.scale
     answers = pd.DataFrame({"event": columns.events[code]}, table.cells.index)
     for class_code, name in columns.classes.items():
-        scores = _numbers(table, columns.heading(columns.score, code, class_code), columns.scale)
+        heading = columns.heading(columns.score, code, class_code)
+        scores = _numbers(table, heading, columns.scale, columns.answers)
         answers[name] = (2 * scores - low - high) / (high - low)
     for name in NOTES:
         if pattern := getattr(columns, name):
@@ -86,8 +110,19 @@ def _text(table: Table, heading: str) -> pd.Series:
     return cells.mask(cells == str(_QUALTRICS_UNANSWERED), "")
 
 
-def _numbers(table: Table, heading: str, scale: tuple[float, float]) -> pd.Series:
-    numbers = table.numbers(_present(table, heading))
+def _numbers(
+    table: Table, heading: str, scale: tuple[float, float], answers: Mapping[str, str]
+) -> pd.Series:
+    """An answer is what the map says of it, else the number that it is or shows: "5 - certain"."""
+    cells = table.cells[heading := _present(table, heading)]
+    meanings = {one_line(answer).casefold(): score for answer, score in answers.items()}
+    shown = cells.str.extract(_NUMBER_AND_WORDS)
+    translated = cells.map(lambda cell: meanings.get(one_line(cell).casefold()))
+    cells = translated.astype(str).fillna(shown[0]).fillna(shown[1]).fillna(cells)
+    try:
+        numbers = replace(table, cells=cells.to_frame(heading)).numbers(heading)
+    except InputError as error:
+        raise InputError(f"{error} Give its score under `answers` in the map.") from None
     numbers = numbers.mask(~numbers.between(*scale) & (numbers == _QUALTRICS_UNANSWERED))
     if (outside := numbers.notna() & ~numbers.between(*scale)).any():
         row = int(outside.idxmax())
@@ -97,7 +132,7 @@ def _numbers(table: Table, heading: str, scale: tuple[float, float]) -> pd.Serie
 
 
 def _present(table: Table, heading: str) -> str:
-    if heading not in table:
+    if (heading := one_line(heading)) not in table:
         close = difflib.get_close_matches(heading, table.cells.columns, n=3)
         hint = f" The closest are {', '.join(map(repr, close))}." if close else ""
         raise InputError(f"{table.path} has no column {heading!r}, which the map names.{hint}")

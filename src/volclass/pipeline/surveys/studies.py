@@ -26,6 +26,7 @@ from volclass.pipeline.surveys.identity import (
 from volclass.survey.frozen import frozen_items
 from volclass.survey.ratings import questionnaire_ratings, quick_ratings
 from volclass.survey.store import Store
+from volclass.survey.wide import rater_name
 
 IMPORTED = "import"
 
@@ -125,6 +126,16 @@ def import_batch(
         rated = pd.concat([recorded_identities(file.path), rated]).drop_duplicates("name")
     batch = batch or _batch_of(earlier, {matches[event] or event for event in events})
     same = earlier["batch"] == batch
+    # Each form numbers its responses from 1.
+    ratings["rater"] = [rater_name(f"{batch}/{rater}") for rater in ratings["rater"]]
+    renamed = _same_answers(earlier[same], ratings)
+    shared = set(earlier["rater"][~same])
+    earlier.loc[same, "rater"] = earlier["rater"][same].replace(
+        {old: new for old, new in renamed.items() if old in shared}
+    )
+    ratings["rater"] = ratings["rater"].replace(
+        {new: old for old, new in renamed.items() if old not in shared}
+    )
     kept = earlier.set_index(["event", "rater"]).index.isin(
         ratings.set_index(["event", "rater"]).index
     )
@@ -137,6 +148,29 @@ def import_batch(
     merged = merged[["batch", *merged.columns.drop("batch")]].sort_values("batch", kind="stable")
     file.write(merged, rated)
     return merged
+
+
+def _same_answers(earlier: pd.DataFrame, ratings: pd.DataFrame) -> dict[str, str]:
+    """For each earlier rater whose name is not in `ratings`, a new name with all their scores.
+
+    Params may name a rater, so the name is kept however the form was exported or first imported.
+    """
+    classes = ratings.select_dtypes(float).columns.intersection(earlier.columns)
+
+    def scores(table: pd.DataFrame, others: pd.DataFrame) -> dict[str, set[tuple]]:
+        table = table[~table["rater"].isin(others["rater"])].set_index(["rater", "event"])
+        given = table[classes].apply(pd.to_numeric, errors="coerce").round(6).stack().dropna()
+        by_rater: dict[str, set[tuple]] = {rater: set() for rater, _ in table.index}
+        for (rater, *place), score in given.items():
+            by_rater[rater].add((*place, score))
+        return by_rater
+
+    old, new, found = scores(earlier, ratings), scores(ratings, earlier), {}
+    for rater in sorted(old, key=lambda rater: -len(old[rater])):
+        if fits := [name for name, given in new.items() if old[rater] <= given]:
+            found[rater] = min(fits, key=lambda name: len(new[name]))
+            del new[found[rater]]
+    return found
 
 
 def _batch_of(earlier: pd.DataFrame, events: set[str]) -> str:
