@@ -31,7 +31,7 @@ def form(heading, stamps):
 
 @pytest.mark.parametrize("separator", [",", ";"])
 def test_a_line_break_in_a_heading_shifts_no_column(load, separator):
-    rows = [["When", "How sure?\n1 to 5", "Q\n[VT]", "Q [LP]", "Why"], ["", "3", "5", "1", "a\nb"]]
+    rows = [["When", "How sure?\n1 to 5", "Q\n[VT]", "q [lp]", "Why"], ["", "3", "5", "1", "a\nb"]]
     lines = ["A title", *(separator.join(f'"{cell}"' for cell in row) for row in rows)]
     ratings = load(lines, more='role: "How sure?\\n1 to 5"')
     assert ratings[["VT", "LP", "role"]].to_numpy().tolist() == [[1, -1, 3]]

@@ -1,7 +1,7 @@
 """An export from Qualtrics, Google Forms or LimeSurvey, with a row per response, as ratings."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,9 +33,13 @@ def read_wide(path: Path, columns: ColumnMap) -> pd.DataFrame:
     """
     first_event, first_class = next(iter(columns.events)), next(iter(columns.classes))
     first = columns.heading(columns.score, first_event, first_class)
-    table = _responses(read_table(path, {}, [first], number_repeats=True))
+
+    def lacking(row: Sequence[str]) -> list[str]:
+        return [] if first.casefold() in (one_line(cell).casefold() for cell in row) else [first]
+
+    table = _responses(read_table(path, {}, lacking, number_repeats=True))
     expected = 1 if "{event}" in columns.score else len(columns.events)
-    if f"{first}#{expected + 1}" in table:
+    if f"{_present(table, first)}#{expected + 1}" in table:
         raise InputError(f"{path} has more columns headed {first!r} than the map has events for.")
     answers = pd.concat(_event_answers(table, columns, code) for code in columns.events)
     scores = answers[list(columns.classes.values())]
@@ -132,8 +136,10 @@ def _numbers(
 
 
 def _present(table: Table, heading: str) -> str:
-    if (heading := one_line(heading)) not in table:
+    heading = one_line(heading)
+    alike = [name for name in table.cells if name.casefold() == heading.casefold()]
+    if not alike:
         close = difflib.get_close_matches(heading, table.cells.columns, n=3)
         hint = f" The closest are {', '.join(map(repr, close))}." if close else ""
         raise InputError(f"{table.path} has no column {heading!r}, which the map names.{hint}")
-    return heading
+    return heading if heading in alike else alike[0]
