@@ -30,8 +30,10 @@ def test_a_broken_picture_is_named_and_only_new_ones_are_measured(
 ):
     run(make_project, folder)
     (folder / "lithic/broken.png").write_bytes(b"no picture")
-    decoded, decode = [], features.decode_grain
-    monkeypatch.setattr(features, "decode_grain", lambda file: decoded.append(file) or decode(file))
+    decoded, decode = [], features.read_grain
+    monkeypatch.setattr(
+        features, "read_grain", lambda *args: decoded.append(args[0]) or decode(*args)
+    )
     project, items = run(make_project, folder)
     assert (len(items), decoded) == (30, [b"no picture"])
     page = render_page("Report", [section(project, "mine")])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from os import PathLike
 from pathlib import Path
 
 import cv2
@@ -16,7 +17,9 @@ from volclass.ash.confusion import confusion_draws
 from volclass.ash.describing import describe_images
 from volclass.ash.display import portrait
 from volclass.ash.pictures import encode_picture
+from volclass.ash.preprocessing import Preprocessing
 from volclass.ash.reading import Reading, read_grains
+from volclass.ash.remarks import Remarks, tell_remarks
 from volclass.ash.scans import Scan, distinct_stems, sizes
 from volclass.ash.settings import (
     DEFAULT_COMPONENTRY,
@@ -34,7 +37,7 @@ _PORTRAIT_PX = 180
 def classify(
     paths: Sequence[Path],
     model: str | Path | None = None,
-    checked: Path | None = None,
+    checked: Path | Sequence[Path] | None = None,
     settings: ComponentrySettings = DEFAULT_COMPONENTRY,
     scanning: ScanSettings = DEFAULT_SCANNING,
     page: Path | None = None,
@@ -42,8 +45,8 @@ def classify(
 ) -> Analysis:
     """Label each grain in cut-outs, pictures and scans, and work out each sample's componentry.
 
-    `checked` is a table of `image` and `label` for grains, picked at random, that a person
-    labelled. `page` is an HTML file to write. A broken picture is named and left out.
+    `checked` is a table, or several, of `image` and `label` for grains, picked at random, that a
+    person labelled. `page` is an HTML file to write. A broken picture is named and left out.
     `sample` gives the `sample`, `date`, `size_fraction` and `volcano` of them all, in place of a
     labels.csv beside them.
     """
@@ -51,16 +54,21 @@ def classify(
     classifier = open_classifier("ash", model)
     classes = classifier.card.classes
     settings = settings.among(classes)
-    checks = read_checks(checked, classes) if checked else None
+    sheets = [checked] if isinstance(checked, str | PathLike) else checked or []
+    checks = {Path(sheet): read_checks(sheet, classes) for sheet in sheets}
+    trained_with = Preprocessing.of_model(classifier.card.preprocessing, classifier.folder)
+    preprocessing = trained_with.with_bit_depth(scanning.bit_depth)
     described = describe_images(paths, classes, sample)
     run = _Run(classifier, [image.name for image in images], explain=page is not None)
-    for batch in progress(read_grains(images, scanning.smallest_px), "Batches of pictures"):
+    batches = read_grains(images, preprocessing, scanning.smallest_px)
+    for batch in progress(batches, "Batches of pictures"):
         run.add(batch)
+    tell_remarks(run.remarks)
     tell_problems(run.problems, sum(map(len, run.tables)))
     pictures = _with_samples(_without_cut_twice(pd.concat(run.tables)), described)
-    pictures = pictures.join(sizes(pictures["area_px"], scanning.um_per_px)).assign(truth="")
-    if checked and checks is not None:
-        pictures["truth"] = checked_labels(checked, checks, list(pictures["image"]))
+    own_scales = pictures.pop("um_per_px").astype(float)
+    pictures = pictures.join(sizes(pictures["area_px"], scanning.um_per_px or own_scales))
+    pictures["truth"] = checked_labels(checks, list(pictures["image"]))
     grains = merge_views(pictures, classes)
     shares = componentry(grains, classes, confusion_draws(classifier.held_out(), classes), settings)
     analysis = Analysis(
@@ -71,6 +79,8 @@ def classify(
         run.scans,
         run.problems,
         files={image.name: image for image in images},
+        remarks=run.remarks,
+        preprocessing=preprocessing,
         smallest_px=scanning.smallest_px,
         model=classifier.card.title,
         data_set=classifier.card.data_set,
@@ -92,9 +102,11 @@ class _Run:
         self.tables: list[pd.DataFrame] = []
         self.scans: dict[str, Scan] = {}
         self.problems: dict[str, str] = {}
+        self.remarks: dict[str, Remarks] = {}
 
     def add(self, batch: Sequence[Reading]) -> None:
         self.problems |= {read.image.name: read.problem for read in batch if read.problem}
+        self.remarks |= {read.image.name: read.remarks for read in batch}
         if not (grains := [grain for read in batch for grain in read.grains]):
             return
         rows = pd.DataFrame([row for read in batch for row in self._rows(read)])
@@ -116,6 +128,7 @@ class _Run:
         return [
             {"image": name, "source": source, "part": part, "scan": stem}
             | {"content": f"{read.content}:{part}", "area_px": cv2.countNonZero(grain[..., 3])}
+            | {"um_per_px": read.um_per_px}
             for part, (name, grain) in enumerate(zip(names, read.grains, strict=True))
         ]
 

@@ -26,13 +26,17 @@ def require_empty(folder: Path) -> None:
 def write_checks(analysis: Analysis, folder: Path) -> Path:
     """Write 50 random grains of each sample, and give the table in which to label them.
 
-    Neither shows the model's label, which would sway the person who checks.
+    Neither shows the model's label, which would sway the person who checks. The grains that are
+    checked already come last, with their labels, so that the new table is complete by itself.
     """
     require_empty(folder := Path(folder))
-    chosen = random_grains(analysis.grains)
+    done = analysis.pictures[analysis.pictures["truth"] != ""]
+    chosen = pd.concat([random_grains(analysis.grains), done])
     names = [f"{number:03d}.png" for number in range(1, len(chosen) + 1)]
     _write_cut_outs(analysis, chosen.assign(file=names), folder)
-    sheet = chosen.assign(picture=names, label="")[["picture", "label", "sample", "image"]]
+    sheet = chosen.assign(picture=names, label=chosen["truth"])[
+        ["picture", "label", "sample", "image"]
+    ]
     write_table(sheet, folder / "checks.csv")
     return folder / "checks.csv"
 
@@ -52,21 +56,28 @@ def add_doubtful(analysis: Analysis, count: int, project: Path | None = None) ->
     if present.all():
         raise InputError(f"These grains are all in {name} already.")
     chosen = doubtful_grains(analysis.grains[~present], analysis.classes, count)
+    if misread := [file for file in chosen["source"] if analysis.remarks[file].misread]:
+        raise InputError(
+            f"This model reads {misread[0]} wrongly, so its grains would spoil {name}. "
+            "Retrain it first, with `dvc repro`."
+        )
     digest = content_hash("".join(chosen["grain"] + chosen["image"]).encode())[:10]
     folder = Path("data/added", digest)
     chosen = chosen.assign(file=[f"{digest}-{number:04d}.png" for number in range(len(chosen))])
-    added = found.params.ash[name].added
+    added, table = found.params.ash[name].added, found.root / folder / "labels.csv"
     if folder not in added:
-        _write_cut_outs(analysis, chosen, found.root / folder)
-        write_table(chosen[["file", *SAMPLE_KEYS, "grain"]], found.root / folder / "labels.csv")
+        if not table.exists():  # Otherwise it may have been filled in.
+            _write_cut_outs(analysis, chosen, table.parent)
+            write_table(chosen[["file", *SAMPLE_KEYS, "grain"]], table)
         set_param(found.root, ["ash", name, "added"], [*added, folder])
-    return found.root / folder / "labels.csv"
+    return table
 
 
 def _write_cut_outs(analysis: Analysis, chosen: pd.DataFrame, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     wanted = dict(list(chosen.groupby("source")))
-    for batch in read_grains([analysis.files[name] for name in wanted], analysis.smallest_px):
+    files = [analysis.files[name] for name in wanted]
+    for batch in read_grains(files, analysis.preprocessing, analysis.smallest_px):
         for read in batch:
             for part, file in wanted[read.image.name][["part", "file"]].to_numpy():
                 (folder / file).write_bytes(encode_picture(read.grains[part]))

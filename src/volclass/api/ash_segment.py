@@ -5,16 +5,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from volclass.ash.cut_outs import CutOutFolder
 from volclass.ash.images import scan_blobs
-from volclass.ash.pictures import MAX_SCAN_PIXELS, decode_picture, encode_picture
+from volclass.ash.pictures import MAX_SCAN_PIXELS, encode_picture, read_picture
+from volclass.ash.preprocessing import Preprocessing
+from volclass.ash.remarks import Remarks, tell_remarks
 from volclass.ash.scans import cut_scan, distinct_stems, scan_stem
 from volclass.ash.settings import DEFAULT_SCANNING, ScanSettings
 from volclass.ash.sources import OVERLAY_SUFFIX, ImageFile, require_images, tell_problems
 from volclass.core.errors import InputError
-from volclass.core.output import write_table
 from volclass.core.parallel import map_items
 from volclass.core.progress import say
-from volclass.core.tables import read_table
 
 
 def segment(
@@ -22,53 +23,47 @@ def segment(
 ) -> pd.DataFrame:
     """Write each whole grain as an RGBA PNG, an overlay of each scan, and `grains.csv`.
 
-    Gives this call's rows of that table. What `folder` holds from other scans stays, and
-    cut-outs from an earlier run on the same scan are replaced.
+    Gives this call's rows of that table. What `folder` holds from other scans stays. Cut-outs from
+    an earlier run on the same scan are replaced, unless a person's work would be lost.
     """
     folder = Path(folder)
     images = [image for image in require_images(scans) if not _is_own_cut_out(image, folder)]
-    stems = distinct_stems([image.name for image in images])
-    earlier = _earlier_rows(folder, dict(zip(stems, images, strict=True)))
-    tables, problems = {}, {}
-    for image, stem in zip(images, stems, strict=True):
-        try:
-            tables[stem] = _write_scan(image, stem, folder, settings)
-        except InputError as error:
-            problems[image.name] = str(error)
+    by_stem = dict(zip(distinct_stems([image.name for image in images]), images, strict=True))
+    cut_outs = CutOutFolder(folder)
+    cut_outs.check_namesakes({stem: image.name for stem, image in by_stem.items()})
+    tables, problems, remarks = {}, {}, {}
+    try:
+        for stem, image in by_stem.items():
+            try:
+                tables[stem], remarks[image.name] = _write_scan(image, stem, cut_outs, settings)
+            except InputError as error:
+                problems[image.name] = str(error)
+    finally:
+        cut_outs.save()
+    tell_remarks(remarks)
     tell_problems(problems, len(tables))
     if not tables:
         raise InputError(f"{folder} holds only cut-outs. Name the scans to segment.")
-    grains = pd.concat(tables.values(), ignore_index=True)
-    replaced = earlier["image"].map(scan_stem).isin(tables)
-    for name in set(earlier["image"][replaced]) - set(grains["image"]):
-        (folder / Path(name).name).unlink(missing_ok=True)
-    write_table(pd.concat([grains, earlier[~replaced]]), folder / "grains.csv")
-    return grains
+    return pd.concat(tables.values(), ignore_index=True)
 
 
 def _is_own_cut_out(image: ImageFile, folder: Path) -> bool:
-    return bool(scan_stem(image.name)) and image.path.resolve().parent == folder.resolve()
+    return bool(scan_stem(image.name)) and image.path.resolve().is_relative_to(folder.resolve())
 
 
-def _earlier_rows(folder: Path, scans: dict[str, ImageFile]) -> pd.DataFrame:
-    if not (folder / "grains.csv").exists():
-        return pd.DataFrame({"image": []}, dtype=str)
-    rows = read_table(folder / "grains.csv", {}, ["image", "scan"]).cells
-    for name, scan in rows.drop_duplicates("scan")[["image", "scan"]].to_numpy():
-        if (new := scans.get(scan_stem(name))) and Path(new.name).resolve() != Path(scan).resolve():
-            raise InputError(f"{folder} has grains of {scan}, a namesake. Choose another folder.")
-    return rows
-
-
-def _write_scan(image: ImageFile, stem: str, folder: Path, settings: ScanSettings) -> pd.DataFrame:
-    blobs = scan_blobs(decode_picture(image.read_unless_large(), MAX_SCAN_PIXELS))
+def _write_scan(
+    image: ImageFile, stem: str, folder: CutOutFolder, settings: ScanSettings
+) -> tuple[pd.DataFrame, Remarks]:
+    preprocessing = Preprocessing(bit_depth=settings.bit_depth)
+    picture = read_picture(image.read_unless_large(), MAX_SCAN_PIXELS, preprocessing)
+    own_scale = None if settings.um_per_px else picture.um_per_px
+    blobs, remarks = scan_blobs(picture.pixels), picture.remarks
+    del picture  # Its pixels may have been copied without their alpha.
     scan, grains = cut_scan(blobs, settings.smallest_px)
-    table = scan.places(stem, settings.um_per_px).assign(scan=image.name)
-    folder.mkdir(parents=True, exist_ok=True)
-    files = list(zip(table["image"], grains, strict=True))
-    map_items(
-        lambda file: (folder / file[0]).write_bytes(encode_picture(file[1])), files, "Writing"
-    )
-    (folder / f"{stem}{OVERLAY_SUFFIX}").write_bytes(scan.overlay())
-    say(f"{image.name}: {scan.summary}.")
-    return table
+    del blobs  # To make room for the files.
+    table = scan.places(stem, settings.um_per_px or own_scale).assign(scan=image.name)
+    files = dict(zip(table["image"], map_items(encode_picture, grains, "Writing"), strict=True))
+    folder.replace_scan(stem, table, files | {f"{stem}{OVERLAY_SUFFIX}": scan.overlay()})
+    scale = f" Its own scale is {own_scale:.4g} µm a pixel." if own_scale else ""
+    say(f"{image.name}: {scan.summary}.{scale}")
+    return table, remarks

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from volclass.ash.componentry import Componentry, grain_numbers, one_row_a_grain
+from volclass.ash.preprocessing import Preprocessing
+from volclass.ash.remarks import Remarks
 from volclass.ash.scans import Scan
 from volclass.ash.sources import ImageFile
 
@@ -24,6 +26,8 @@ class Analysis:
     problems: Mapping[str, str]
     """Why each file or grain that was left out could not be used."""
     files: Mapping[str, ImageFile]
+    remarks: Mapping[str, Remarks]
+    preprocessing: Preprocessing
     smallest_px: float | None
     model: str
     data_set: str

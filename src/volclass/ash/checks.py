@@ -1,6 +1,6 @@
 """Grains for a person to label: a random few that correct the componentry, or doubtful ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from volclass.ash.componentry import SAMPLE_KEYS
 from volclass.core.cells import is_empty
-from volclass.core.errors import row_error
+from volclass.core.errors import InputError, row_error
 from volclass.core.labelled import match_names
 from volclass.core.tables import heading_key, read_table
 
@@ -16,8 +16,13 @@ GRAINS_TO_CHECK = 50
 
 
 def random_grains(grains: pd.DataFrame) -> pd.DataFrame:
-    """Unchecked grains from each sample. Any other choice would bias the estimate."""
-    unchecked = grains[grains["truth"] == ""].sample(frac=1, random_state=0)
+    """Each sample's next unchecked grains, in one random order.
+
+    So a grain that was left empty on one sheet comes up again. Any other choice, passing over
+    the hard ones included, would bias the estimate.
+    """
+    shuffled = grains.sample(frac=1, random_state=0)
+    unchecked = shuffled[shuffled["truth"] == ""]
     return unchecked.groupby(SAMPLE_KEYS).head(GRAINS_TO_CHECK).sort_values(SAMPLE_KEYS)
 
 
@@ -41,14 +46,20 @@ def read_checks(path: Path, classes: Sequence[str]) -> pd.DataFrame:
     return checks.assign(label=labels)
 
 
-def checked_labels(path: Path, checks: pd.DataFrame, images: Sequence[str]) -> list[str]:
-    """The label that `checks`, read from `path`, gives each of the `images`, or ""."""
-    by_name = match_names(list(checks["image"]), images)
-    by_file = match_names([PureWindowsPath(name).name for name in checks["image"]], images)
-    labels: dict[str, str] = {}
-    for (row, name, label), *matches in zip(checks.itertuples(), by_name, by_file, strict=True):
-        if not (image := next(filter(None, matches), None)):
-            raise row_error(path, row, f"{name!r} is not one of the grains that were classified.")
-        if labels.setdefault(image, label) != label:
-            raise row_error(path, row, f"{name} has another label in an earlier row.")
-    return [labels.get(image, "") for image in images]
+def checked_labels(sheets: Mapping[Path, pd.DataFrame], images: Sequence[str]) -> list[str]:
+    """The label that the checks in `sheets` give each of the `images`, or ""."""
+    labels: dict[str, tuple[str, str]] = {}
+    conflicts = []
+    for path, checks in sheets.items():
+        by_name = match_names(list(checks["image"]), images)
+        by_file = match_names([PureWindowsPath(name).name for name in checks["image"]], images)
+        for (row, name, label), *matches in zip(checks.itertuples(), by_name, by_file, strict=True):
+            if not (image := next(filter(None, matches), None)):
+                problem = f"{name!r} is not one of the grains that were classified."
+                raise row_error(path, row, problem)
+            first, place = labels.setdefault(image, (label, f"{path}, row {row}"))
+            if first != label:
+                conflicts.append(f"{path}, row {row}: {name} is {label}, but {first} in {place}.")
+    if conflicts:
+        raise InputError("\n".join([*conflicts, "Give each grain one label, or empty the other."]))
+    return [labels[image][0] if image in labels else "" for image in images]

@@ -1,15 +1,19 @@
 """The 33 features of Benet et al. (2023): nine of shape, six of texture and 18 of colour."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import pandas as pd
 
 from volclass.ash.colour import COLOUR_NAMES, colour_features
-from volclass.ash.images import decode_grain
-from volclass.ash.likeness import likeness
+from volclass.ash.images import read_grain
+from volclass.ash.likeness import LIKENESS_NAMES, likeness
 from volclass.ash.masks import filled, largest_outline, opaque
+from volclass.ash.preprocessing import DEFAULT_PREPROCESSING, Preprocessing
+from volclass.ash.remarks import Remarks
 from volclass.ash.shape import SHAPE_NAMES, shape_features
 from volclass.ash.sources import ImageFile
 from volclass.ash.texture import TEXTURE_NAMES, texture_features
@@ -30,26 +34,34 @@ def grain_features(rgba: np.ndarray) -> np.ndarray:
     )
 
 
-def image_features(image: ImageFile) -> np.ndarray:
-    return grain_features(decode_grain(image.read()))
-
-
-def features_and_likeness(image: ImageFile) -> np.ndarray:
-    """Together, since decoding takes half of the time."""
-    grain = decode_grain(image.read())
-    return np.concatenate([grain_features(grain), likeness(grain)])
+class Measured(NamedTuple):
+    table: pd.DataFrame
+    """A row for each usable image, by its position."""
+    problems: dict[int, str]
+    remarks: dict[str, Remarks]
+    """By each usable image's name."""
 
 
 def measure_images(
     images: Sequence[ImageFile],
+    preprocessing: Preprocessing = DEFAULT_PREPROCESSING,
     keys: Sequence[str] = (),
     cache: ItemCache | None = None,
-    measure: Callable[[ImageFile], np.ndarray] = image_features,
-    names: Sequence[str] = FEATURE_NAMES,
-) -> tuple[pd.DataFrame, dict[int, str]]:
-    """The features of each usable image and the problem with each other one, by position."""
+    with_likeness: bool = False,
+) -> Measured:
+    """The features of each image and, since decoding takes half of the time, its likeness too."""
+    measure = partial(_measure, preprocessing, with_likeness)
     results = dict(enumerate(measure_items(measure, images, "Measuring", keys, cache)))
     problems = {at: str(result) for at, result in results.items() if isinstance(result, InputError)}
-    rows = {at: result for at, result in results.items() if at not in problems}
-    values = np.array(list(rows.values())).reshape(-1, len(names))
-    return pd.DataFrame(values, pd.Index(list(rows), dtype=int), list(names)), problems
+    rows = {at: result for at, result in results.items() if isinstance(result, np.ndarray)}
+    names = [*FEATURE_NAMES, *LIKENESS_NAMES * with_likeness]
+    values = np.array([row[: len(names)] for row in rows.values()]).reshape(-1, len(names))
+    remarks = {images[at].name: Remarks(int(row[-2]), bool(row[-1])) for at, row in rows.items()}
+    return Measured(pd.DataFrame(values, pd.Index(list(rows), dtype=int), names), problems, remarks)
+
+
+def _measure(preprocessing: Preprocessing, with_likeness: bool, image: ImageFile) -> np.ndarray:
+    """One array, which the cache can keep."""
+    grain = read_grain(image.read(), preprocessing)
+    rings = likeness(grain.pixels) if with_likeness else []
+    return np.array([*grain_features(grain.pixels), *rings, *grain.remarks])

@@ -1,27 +1,37 @@
 """One grain from any picture of it."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from volclass.ash.blobs import Blobs, find_blobs, trace
 from volclass.ash.masks import NO_GRAIN, cut_out, opaque, outlines
-from volclass.ash.pictures import MAX_GRAIN_PIXELS, decode_picture
+from volclass.ash.pictures import MAX_GRAIN_PIXELS, Picture, read_picture
+from volclass.ash.preprocessing import DEFAULT_PREPROCESSING, Preprocessing
 from volclass.core.errors import InputError
 
 _MOSAIC_PIXELS = 1_000_000
 
 
-def decode_grain(content: bytes) -> np.ndarray:
+def decode_grain(
+    content: bytes, preprocessing: Preprocessing = DEFAULT_PREPROCESSING
+) -> np.ndarray:
+    return read_grain(content, preprocessing).pixels
+
+
+def read_grain(content: bytes, preprocessing: Preprocessing) -> Picture:
     """The grain as uint8 RGBA, cropped to it, with its mask (0 or 255) as alpha.
 
     The picture is a cut-out, or shows one grain on a plain ground.
     """
-    found = grain_or_scan(decode_picture(content, MAX_GRAIN_PIXELS))
+    picture = read_picture(content, MAX_GRAIN_PIXELS, preprocessing)
+    found = grain_or_scan(picture.pixels)
     if isinstance(found, Blobs):
         raise InputError(
             "The picture shows several grains. Cut them out with `volclass ash segment`."
         )
-    return found
+    return replace(picture, pixels=found)
 
 
 def grain_or_scan(pixels: np.ndarray) -> np.ndarray | Blobs:

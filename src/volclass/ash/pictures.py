@@ -1,90 +1,124 @@
 """Pixels from the bytes of a picture file, and back."""
 
-import io
-import warnings
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
 
+from volclass.ash.common_formats import common_layout, open_binary
+from volclass.ash.layout import DAMAGED, Layout, upright
+from volclass.ash.pictures_v1 import decode_v1
+from volclass.ash.preprocessing import DEFAULT_PREPROCESSING, Preprocessing
+from volclass.ash.remarks import NO_REMARKS, Remarks
+from volclass.ash.srgb import to_srgb
 from volclass.core.errors import InputError
 
 MAX_GRAIN_PIXELS = 64_000_000
 MAX_SCAN_PIXELS = 625_000_000
-_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
-# By EXIF orientation: whether to transpose, then the steps through rows and columns.
-_UPRIGHT = {
-    2: (False, 1, -1),
-    3: (False, -1, -1),
-    4: (False, -1, 1),
-    5: (True, 1, 1),
-    6: (True, 1, -1),
-    7: (True, -1, -1),
-    8: (True, -1, 1),
-}
+RATE_LIMITED = (
+    "The file is not a picture, but a site's reply of “Too many requests” (HTTP 429). VolcAshDB's "
+    "export saves that once it is past 500 pictures in 15 minutes. Export fewer at a time, or "
+    "use `volclass ash download`, which waits."
+)
+_HEAD_BYTES = 2048
+_RATE_LIMIT_TEXT = re.compile(rb"[^\0]*too many (\w+ )?requests[^\0]*", re.IGNORECASE)
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_COMPARED_SIDE_PX = 500
 
-# Pillow reads only headers here, and its own limit is below that for scans.
-Image.MAX_IMAGE_PIXELS = MAX_SCAN_PIXELS
-warnings.filterwarnings("ignore", module="PIL")
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: np.ndarray
+    """Upright uint8 sRGB, with alpha if the file has it."""
+    um_per_px: float | None = None
+    """The file's own scale."""
+    remarks: Remarks = NO_REMARKS
 
 
 def decode_picture(content: bytes | Path, max_pixels: int) -> np.ndarray:
-    """Upright uint8 RGB, or RGBA if the file has an alpha channel."""
-    _, orientation = read_header(content, max_pixels)
+    return read_picture(content, max_pixels).pixels
+
+
+def read_picture(
+    content: bytes | Path, max_pixels: int, preprocessing: Preprocessing = DEFAULT_PREPROCESSING
+) -> Picture:
+    if preprocessing.version == 1:
+        return _read_for_v1(content, max_pixels)
+    with _opened(content, max_pixels) as layout:
+        pixels, inferred_bits = to_srgb(layout, preprocessing.bit_depth)
+    return Picture(upright(pixels, layout.orientation), layout.um_per_px, Remarks(inferred_bits))
+
+
+def picture_area(content: bytes | Path, max_pixels: int) -> int:
+    """The pixel count, from the header of a picture that is within the limit."""
+    with _opened(content, max_pixels) as layout:
+        return layout.area_px
+
+
+def is_rate_limit_reply(content: bytes | Path) -> bool:
+    return bool(_RATE_LIMIT_TEXT.fullmatch(_head(content)))
+
+
+def _head(content: bytes | Path) -> bytes:
+    with open_binary(content) as file:
+        return file.read(_HEAD_BYTES)
+
+
+@contextmanager
+def _opened(content: bytes | Path, max_pixels: int) -> Iterator[Layout]:
     try:
-        pixels = (
-            cv2.imread(str(content), cv2.IMREAD_UNCHANGED)
-            if isinstance(content, Path)
-            else cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
-        )
-    except cv2.error:
-        pixels = None
-    if pixels is None:
-        raise InputError("The picture is damaged or cut short.")
-    pixels = _eight_bit(pixels)
-    if pixels.ndim == 2:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
-    else:
-        swap = cv2.COLOR_BGRA2RGBA if pixels.shape[2] == 4 else cv2.COLOR_BGR2RGB
-        for row in range(0, len(pixels), 1024):  # In strips, or a scan would be held twice.
-            pixels[row : row + 1024] = cv2.cvtColor(pixels[row : row + 1024], swap)
-    transpose, row_step, column_step = _UPRIGHT.get(orientation, (False, 1, 1))
-    pixels = pixels.swapaxes(0, 1) if transpose else pixels
-    return np.ascontiguousarray(pixels[::row_step, ::column_step])
+        if not (head := _head(content)):
+            raise InputError("The file is empty.")
+        if is_rate_limit_reply(head):
+            raise InputError(RATE_LIMITED)
+        with np.errstate(all="ignore"):
+            if head.startswith(_TIFF_STARTS):
+                from tifffile import TiffFile
+
+                from volclass.ash.tiff import tiff_layout
+
+                with open_binary(content) as file, TiffFile(file) as tiff:
+                    yield tiff_layout(tiff, content, max_pixels)
+            else:
+                yield common_layout(content, max_pixels)
+    except InputError:
+        raise
+    except MemoryError:
+        raise InputError("The picture does not fit in this computer's memory.") from None
+    # A damaged tag can be of any type and value, so the decoders raise errors of every kind.
+    except Exception as error:
+        raise InputError(DAMAGED) from error
 
 
-def read_header(content: bytes | Path, max_pixels: int) -> tuple[int, int]:
-    """The pixel count and the EXIF orientation still to apply, of a picture within the limit."""
-    too_large = InputError(f"The picture is over the limit of {max_pixels // 10**6} megapixels.")
-    if not content:
-        raise InputError("The file is empty.")
+def _read_for_v1(content: bytes | Path, max_pixels: int) -> Picture:
+    """Version 1's pixels, marked if today's differ. A file that it refused is read as today."""
+    scale, today, ordinary = None, None, False
+    with suppress(InputError), _opened(content, max_pixels) as layout:
+        scale, ordinary = layout.um_per_px, layout.ordinary
+        if not ordinary:
+            today = _glimpse(upright(to_srgb(layout, None)[0], layout.orientation))
     try:
-        file = content if isinstance(content, Path) else io.BytesIO(content)
-        with Image.open(file, formats=_FORMATS) as header:
-            # OpenCV turns a TIFF itself. Without `exif` in its header, Pillow would decode a PNG.
-            turned = header.format != "TIFF" and "exif" in header.info
-            orientation = header.getexif().get(ExifTags.Base.Orientation, 1) if turned else 1
-    except Image.DecompressionBombError:
-        raise too_large from None
-    except (OSError, ValueError, SyntaxError):
-        raise InputError(
-            "The file is not a PNG, JPEG, TIFF, BMP or WebP picture, or is cut short."
-        ) from None
-    if header.width * header.height > max_pixels:
-        raise too_large
-    return header.width * header.height, orientation
+        pixels = decode_v1(content, max_pixels)
+    except InputError:
+        return read_picture(content, max_pixels)
+    alike = ordinary or (today is not None and _look_alike(today, _glimpse(pixels)))
+    return Picture(pixels, scale, Remarks(misread=not alike))
 
 
-def _eight_bit(pixels: np.ndarray) -> np.ndarray:
-    if pixels.dtype == np.uint8:
-        return pixels
-    if pixels.dtype != np.uint16:
-        raise InputError(f"The picture's pixels are {pixels.dtype}. Save it with 8 or 16 bits.")
-    # Microscope cameras often store 12 bits in 16, which would otherwise look black.
-    white = 4095 if pixels.max() <= 4095 else 65535
-    return cv2.convertScaleAbs(pixels, alpha=255 / white)
+def _glimpse(pixels: np.ndarray) -> np.ndarray:
+    step = 1 + max(pixels.shape) // _COMPARED_SIDE_PX
+    return pixels[::step, ::step].astype(np.int16)
+
+
+def _look_alike(today: np.ndarray, before: np.ndarray) -> bool:
+    if today.shape != before.shape:
+        return False
+    shown = (np.maximum(today, before)[..., 3:] > 0).all(axis=2)
+    return bool(np.sum(abs(today - before)[shown] > 2) <= 0.01 * shown.sum())
 
 
 def encode_picture(pixels: np.ndarray, suffix: str = ".png") -> bytes:

@@ -16,6 +16,7 @@ from volclass.ash.segment import Segmentation, segment
 
 _CUT_OUT_NAME = re.compile(r"(.+)_x\d{5}_y\d{5}\.png")
 _PLACE_COLUMNS = ["x", "y", "left", "top", "width", "height", "area_px", "length_px", "breadth_px"]
+MEASURED_COLUMNS = ["image", *_PLACE_COLUMNS, "diameter_px", "diameter_um", "phi"]
 _PREVIEW_PX = 2400
 _WHOLE, _CUT = (0, 220, 90), (235, 40, 40)
 
@@ -76,14 +77,14 @@ def _place(outline: np.ndarray) -> tuple[float, ...]:
     return *centre, left, top, width, height, int(area), length, breadth
 
 
-def sizes(area_px: pd.Series, um_per_px: float | None) -> pd.DataFrame:
+def sizes(area_px: pd.Series, um_per_px: pd.Series | float | None) -> pd.DataFrame:
     """The diameter of the circle with each area; with a scale, also in µm and as φ.
 
     >>> sizes(pd.Series([np.pi * 50**2]), um_per_px=5).iloc[0].to_dict()
     {'diameter_px': 100.0, 'diameter_um': 500.0, 'phi': 1.0}
     """
     table = pd.DataFrame({"diameter_px": 2 * np.sqrt(area_px.astype(float) / np.pi)})
-    if um_per_px:
+    if um_per_px is not None and np.any(pd.notna(um_per_px)):
         table["diameter_um"] = table["diameter_px"] * um_per_px
         table["phi"] = -np.log2(table["diameter_um"] / 1000)
     return table.round(3)

@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import Field, PositiveFloat
 
+from volclass.ash.preprocessing import BitDepth
 from volclass.core.errors import InputError
 from volclass.core.settings import Settings
 
@@ -36,8 +37,11 @@ class ComponentrySettings(Settings):
 
 class ScanSettings(Settings):
     um_per_px: PositiveFloat | None = None
+    """By default, each file's own scale, if ImageJ or OME gave it one."""
     smallest_px: PositiveFloat | None = None
     """The diameter below which a thing is dust; by default 15% of the usual grain's."""
+    bit_depth: BitDepth | None = None
+    """Of pictures stored in 16 bits; by default a model's own, a tag's, or one inferred."""
 
 
 DEFAULT_COMPONENTRY = ComponentrySettings()

@@ -17,6 +17,7 @@ MAX_FILE_BYTES = 2**31 - 1
 MAX_ZIP_FILES = 200_000
 MAX_ZIP_RATIO = 200
 _HARMLESS_BYTES = 2**26
+_NAMED_IN_FULL = 3
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,19 @@ def require_images(paths: Sequence[Path]) -> list[ImageFile]:
 
 def tell_problems(problems: Mapping[str, str], usable: int) -> None:
     """Name and count the pictures that were left out. It is an error if no other remains."""
-    lines = [f"{name}: {problem}" for name, problem in problems.items()]
+    by_problem: dict[str, list[str]] = {}
+    for name, problem in problems.items():
+        by_problem.setdefault(problem, []).append(name)
+    lines = []
+    for problem, names in by_problem.items():
+        if len(names) > _NAMED_IN_FULL:
+            lines += [*names, f"Each of those {len(names):,} files: {problem}"]
+        else:
+            lines += [f"{name}: {problem}" for name in names]
     if lines and not usable:
         raise InputError("\n".join(lines))
     if lines:
-        say("\n".join([*lines, f"Left out {len(lines)} that could not be used."]))
+        say("\n".join([*lines, f"Left out {len(problems)} that could not be used."]))
 
 
 def set_images(path: Path) -> dict[str, ImageFile]:

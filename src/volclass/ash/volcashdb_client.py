@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import requests
 
+from volclass.ash.pictures import is_rate_limit_reply
 from volclass.core.errors import InputError
 from volclass.core.progress import say
 
@@ -34,9 +35,12 @@ class Route:
                 with requests.get(url, query, timeout=_TIMEOUT_S, stream=True) as reply:
                     if reply.status_code == 404:
                         return None
-                    if reply.ok:
-                        return _body(reply)
-                    problem, wait_s = f"HTTP {reply.status_code}", self._wait_s(reply, attempt)
+                    if reply.ok and not is_rate_limit_reply(body := _body(reply)):
+                        return body
+                    # A proxy or mirror can pass on the text of a 429 as a success.
+                    status = 429 if reply.ok else reply.status_code
+                    asked = reply.headers.get("Retry-After", "")
+                    problem, wait_s = f"HTTP {status}", self._wait_s(status, asked, attempt)
             except requests.RequestException as error:
                 problem, wait_s = type(error).__name__, 2**attempt / 2
             if wait_s is None or attempt == _ATTEMPTS - 1:
@@ -44,11 +48,10 @@ class Route:
             self._pause(wait_s, problem)
         raise InputError(f"{url} failed ({problem}). Run the same command again to resume.")
 
-    def _wait_s(self, reply: requests.Response, attempt: int) -> float | None:
-        if reply.status_code == 429:
-            asked = reply.headers.get("Retry-After", "")
+    def _wait_s(self, status: int, asked: str, attempt: int) -> float | None:
+        if status == 429:
             return min(float(asked), 3600) if asked.isdecimal() else self.window_s
-        return 2**attempt / 2 if reply.status_code >= 500 else None
+        return 2**attempt / 2 if status >= 500 else None
 
     def _take_turn(self) -> None:
         if len(self._sent) == self.calls:

@@ -3,26 +3,36 @@
 import json
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 import pandas as pd
 
-from volclass.ash.pictures import MAX_GRAIN_PIXELS, read_header
+from volclass.ash.pictures import MAX_GRAIN_PIXELS, is_rate_limit_reply, picture_area
 from volclass.ash.sources import PICTURE_SUFFIXES, tell_problems
 from volclass.ash.volcashdb import CLASSES, calendar_dates, describe_names, percentage_labels
 from volclass.ash.volcashdb_client import Route
 from volclass.core.errors import InputError
-from volclass.core.files import content_hash, read_json, replacing, write_json, write_text
+from volclass.core.files import (
+    content_hash,
+    find_files,
+    read_json,
+    replacing,
+    write_json,
+    write_text,
+)
+from volclass.core.labelled import find_labels_table
 from volclass.core.output import write_table
-from volclass.core.progress import progress
+from volclass.core.progress import progress, say
 from volclass.core.tables import read_table
 
 Record = dict[str, Any]
 
+_STATE = ".download"
+_LISTED = f"{_STATE}/listed.txt"
 _PAGE_SIZE = 1000
 _MOST_PAGES = 500
 _SAFE_NAME = re.compile(r"\w[\w .,()+=-]{0,200}")
@@ -45,7 +55,7 @@ def download_particles(
     sleep: Callable[[float], None] = time.sleep,
 ) -> pd.DataFrame:
     """Fetch what `folder` lacks, and give the rows of its `labels.csv`."""
-    state = folder / ".download"
+    state = folder / _STATE
     if not state.exists() and folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} holds other files. Choose a new folder for the download.")
     state.mkdir(parents=True, exist_ok=True)
@@ -54,11 +64,15 @@ def download_particles(
     if not particles:
         raise InputError(f"{site} has no particles that match.")
     table = _labels(particles, *(_listing(api, kind, {}, state) for kind in ("samples", "afes")))
-    write_text(_CREDIT.format(site=site), folder / "LICENCE.txt")
+    if not (folder / "LICENCE.txt").exists():
+        write_text(_CREDIT.format(site=site), folder / "LICENCE.txt")
+    table = table[~table["file"].isin(_struck_out(folder))]
+    missing = _missing(table["file"], folder)
     try:
         images = Route(f"{site}/images/particles", 500, 900, sleep)
-        missing = [file for file in table["file"] if not (folder / file).is_file()]
-        problems = {file: _fetch(images, file, folder) for file in progress(missing, "Downloading")}
+        problems = {
+            file: _fetch(images, file, missing[file]) for file in progress(missing, "Downloading")
+        }
     finally:  # Even a part of the download is a data set.
         table = _write_labels(table, folder)
     tell_problems({file: problem for file, problem in problems.items() if problem}, len(table))
@@ -118,26 +132,70 @@ def _labels(particles: list[Record], samples: list[Record], events: list[Record]
     return table.rename_axis("file").reset_index()
 
 
-def _fetch(images: Route, file: str, folder: Path) -> str:
+def _fetch(images: Route, file: str, path: Path) -> str:
     """Save one picture, or say why not. Only its name is taken from the record, never its host."""
     if not (_SAFE_NAME.fullmatch(file) and file.lower().endswith(PICTURE_SUFFIXES)):
         return "The name is not a plain picture file's."
     if (content := images.get(quote(file))) is None:
         return "The site has no such picture."
     try:
-        read_header(content, MAX_GRAIN_PIXELS)
+        picture_area(content, MAX_GRAIN_PIXELS)
     except InputError as error:
         return str(error)
-    with replacing(folder / file) as draft:
+    with replacing(path) as draft:
         draft.write_bytes(content)
     return ""
 
 
+def _pictures(folder: Path) -> dict[str, Path]:
+    """By name, wherever the user has sorted them."""
+    return {file.name: file for file in find_files([folder], PICTURE_SUFFIXES)}
+
+
+def _missing(files: Iterable[str], folder: Path) -> dict[str, Path]:
+    """Where to save each picture that is absent, or that is a 429's text in its place."""
+    present = _pictures(folder)
+    replies = {file for file in files if file in present and is_rate_limit_reply(present[file])}
+    if replies:
+        say(f"{len(replies)} files hold “Too many requests” (HTTP 429), and are fetched again.")
+    wanted = [file for file in files if file in replies or file not in present]
+    return {file: present.get(file, folder / file) for file in wanted}
+
+
+def _own_rows(folder: Path) -> tuple[pd.DataFrame, set[str]]:
+    """The folder's table as the user left it, and the names of the files in it."""
+    if (path := find_labels_table(folder)) is None:
+        return pd.DataFrame({"file": []}, dtype=str), set()
+    rows = read_table(path, {"file": [], "label": ["class"]}, ["file"]).cells
+    return rows, {PureWindowsPath(file).name for file in rows["file"]}
+
+
+def _listed_before(folder: Path) -> set[str]:
+    return (
+        set((folder / _LISTED).read_text("utf-8").splitlines())
+        if (folder / _LISTED).exists()
+        else set()
+    )
+
+
+def _struck_out(folder: Path) -> set[str]:
+    """The files whose rows the user has deleted."""
+    names = _own_rows(folder)[1]
+    return _listed_before(folder) - names if names else set()
+
+
 def _write_labels(table: pd.DataFrame, folder: Path) -> pd.DataFrame:
-    """Rows that are there already stay as they are, with any corrections by the user."""
-    path = folder / "labels.csv"
-    if path.exists():
-        table = pd.concat([read_table(path, {}, ["file"]).cells, table]).drop_duplicates("file")
-    table = table[table["file"].isin([file.name for file in folder.iterdir()])]
-    write_table(table, path)
-    return table.reset_index(drop=True)
+    """Add rows for the new pictures. Those that are there stay, with the user's corrections."""
+    (rows, names), pictures = _own_rows(folder), _pictures(folder)
+    new = table[table["file"].isin(pictures) & ~table["file"].isin(names)]
+    # A label in the table would override the class folder that the user has put a picture in.
+    new = new[[pictures[file].parent == folder for file in new["file"]]] if len(new) else new
+    rows = pd.concat([rows, new], ignore_index=True)
+    path = find_labels_table(folder) or folder / "labels.csv"
+    if len(new) or not path.exists():
+        if path.suffix.lower() != ".csv":  # Only a CSV can be written again with nothing lost.
+            path.rename(kept := path.with_name(f"labels-before-{len(rows)}{path.suffix}"))
+            say(f"{path.name} is now {kept.name}. Its rows and the new ones are in labels.csv.")
+        write_table(rows, path.with_suffix(".csv"))
+    write_text("\n".join(sorted({*_listed_before(folder), *names, *new["file"]})), folder / _LISTED)
+    return rows

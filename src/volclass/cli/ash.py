@@ -27,11 +27,20 @@ Pictures = Annotated[
 ]
 Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A folder to fill.")]
 Scale = Annotated[
-    float | None, typer.Option(callback=_positive, help="The scale, for sizes in µm and φ.")
+    float | None,
+    typer.Option(
+        callback=_positive, help="The scale, for sizes in µm and φ.  [default: the file's own]"
+    ),
 ]
 Smallest = Annotated[
     float | None,
     typer.Option(callback=_positive, help="Less is dust.  [default: 15% of the usual diameter]"),
+]
+Depth = Annotated[
+    int | None,
+    typer.Option(
+        min=8, max=16, help="The camera's, in 16-bit files.  [default: tagged or inferred]"
+    ),
 ]
 Watch = Annotated[str, typer.Option(metavar="CLASS", help="The class whose share matters most.")]
 Margin = Annotated[
@@ -41,13 +50,13 @@ Page = Annotated[Path | None, typer.Option(callback=_html, help="An HTML page to
 
 
 @app.command()
-def features(paths: Pictures, output: Output) -> None:
+def features(paths: Pictures, output: Output, bit_depth: Depth = None) -> None:
     """Measure 33 features of shape, texture and colour on each grain."""
     from volclass.api import ash_features
     from volclass.core.user_outputs import check_outputs, write_output
 
     check_outputs([output], paths)
-    table = ash_features.features(paths)
+    table = ash_features.features(paths, bit_depth)
     write_output(table, output)
     typer.echo(f"Wrote the features of {len(table)} grains to {output}.")
 
@@ -58,12 +67,13 @@ def segment(
     output: Folder,
     um_per_px: Scale = None,
     smallest_px: Smallest = None,
+    bit_depth: Depth = None,
 ) -> None:
     """Cut each grain out of slide scans."""
     from volclass.api import ash_segment
     from volclass.ash.settings import ScanSettings
 
-    settings = ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px)
+    settings = ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px, bit_depth=bit_depth)
     grains = ash_segment.segment(scans, output, settings)
     typer.echo(f"Wrote {len(grains)} grains, grains.csv and an overlay of each scan to {output}.")
 
@@ -80,7 +90,9 @@ def classify(
     to_check: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write 50 grains a sample for you to label.")
     ] = None,
-    checked: Annotated[Path | None, typer.Option(help="Their table, once filled in.")] = None,
+    checked: Annotated[
+        list[Path] | None, typer.Option(help="Their table, once filled in. Repeat it for several.")
+    ] = None,
     doubtful: Annotated[
         int, typer.Option(min=0, metavar="N", help="Add the N most doubtful grains to the project.")
     ] = 0,
@@ -88,6 +100,7 @@ def classify(
     margin: Margin = 5,
     um_per_px: Scale = None,
     smallest_px: Smallest = None,
+    bit_depth: Depth = None,
 ) -> None:
     """Label the grains in pictures or whole scans, and give each sample's componentry."""
     from volclass.api import ash_classify, ash_labelling
@@ -95,11 +108,11 @@ def classify(
     from volclass.ash.settings import ComponentrySettings, ScanSettings
     from volclass.core.user_outputs import check_outputs, write_output
 
-    check_outputs([output, shares], [*paths, checked], page)
+    check_outputs([output, shares], [*paths, *(checked or [])], page)
     if to_check:
         ash_labelling.require_empty(to_check)
     settings = ComponentrySettings(watch=watch, margin=margin / 100)
-    scanning = ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px)
+    scanning = ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px, bit_depth=bit_depth)
     analysis = ash_classify.classify(paths, model, checked, settings, scanning, page)
     write_output(analysis.table, output)
     if shares:

@@ -48,11 +48,16 @@ def trend_figure(samples: Sequence[SampleShares], watch: str) -> bytes:
     return to_png(figure)
 
 
+def is_scaled(grains: pd.DataFrame) -> bool:
+    """Whether every grain's file had a scale."""
+    return "phi" in grains and bool(grains["phi"].notna().all())
+
+
 def sizes_figure(grains: pd.DataFrame, classes: Sequence[str]) -> bytes:
     """Grains by size and label, in φ if there is a scale."""
     column, unit = (
         ("phi", "Diameter (φ; larger grains lie to the left)")
-        if "phi" in grains
+        if is_scaled(grains)
         else ("diameter_px", "Diameter (pixels)")
     )
     colours: Mapping[str, str] = class_colours(classes)

@@ -10,10 +10,11 @@ from volclass.ash.analysis import Analysis
 from volclass.ash.checks import doubtful_grains
 from volclass.ash.componentry import SAMPLE_KEYS, Componentry, SampleShares
 from volclass.ash.findings import unfamiliar_warnings
+from volclass.ash.remarks import reading_notes
 from volclass.core.files import write_text
 from volclass.core.plotting import class_colours
 from volclass.inference.card import SYNTHETIC_WARNING
-from volclass.report.ash_figures import sizes_figure
+from volclass.report.ash_figures import is_scaled, sizes_figure
 from volclass.report.ash_shares import overview_blocks, recycled_note, sample_blocks
 from volclass.report.page import (
     Block,
@@ -44,6 +45,7 @@ def write_sample_page(analysis: Analysis, path: Path) -> None:
         *overview_blocks(componentry),
         Paragraph(f"Model: {analysis.model}. {_METHOD}"),
         *recycled_note(componentry),
+        *map(Paragraph, reading_notes(analysis.remarks)),
     ]
     if analysis.problems:
         names = [Path(name).name for name in analysis.problems]
@@ -96,7 +98,7 @@ def _overlay(analysis: Analysis, file: str) -> Picture:
 
 
 def _size_caption(grains: pd.DataFrame) -> str:
-    column, unit = ("diameter_um", "µm") if "diameter_um" in grains else ("diameter_px", "pixels")
+    column, unit = ("diameter_um", "µm") if is_scaled(grains) else ("diameter_px", "pixels")
     small, middle, large = grains[column].quantile([0.1, 0.5, 0.9])
     return (
         f"Diameters of circles of equal area, by the model's label. By number, the median is "

@@ -20,11 +20,12 @@ def ash_views(
     images = project_images(project, name)
     if missing := [item for item in items if item not in images]:
         raise InputError(f"{missing[0]} is not in {name}. Run `dvc repro` if its files changed.")
+    preprocessing = project.params.ash[name].preprocessing
     sides = {view: side for view, side in _SIDES_PX.items() if full or view == "thumbnail"}
 
     def views(item: str) -> ItemViews:
         try:
-            grain = decode_grain(images[item].read())
+            grain = decode_grain(images[item].read(), preprocessing)
         except InputError as error:
             raise InputError(f"{images[item].name}: {error}") from None
         return ItemViews({view: encode_picture(portrait(grain, px)) for view, px in sides.items()})

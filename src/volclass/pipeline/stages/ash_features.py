@@ -2,27 +2,23 @@
 
 import pandas as pd
 
-from volclass.ash.features import FEATURE_NAMES, features_and_likeness, measure_images
+from volclass.ash.features import FEATURE_NAMES
 from volclass.ash.likeness import LIKENESS_NAMES
+from volclass.ash.preprocessing import PREPROCESSING_FILE
+from volclass.ash.remarks import BY_PARAMS, tell_remarks
+from volclass.core.files import write_json
 from volclass.core.output import write_table
 from volclass.core.progress import say
-from volclass.pipeline.items.ash_images import project_images
-from volclass.pipeline.items.cache import item_cache
+from volclass.pipeline.items.ash_set_features import measure_set
 from volclass.pipeline.project import Project
 
-_NAMED_PROBLEMS = 10
+_NAMED = 5
 
 
 def run(project: Project, name: str) -> None:
     index = pd.read_parquet(project.set_dir(name, "index") / "index.parquet")
-    images = project_images(project, name)
-    measured, problems = measure_images(
-        [images[item] for item in index["item"]],
-        keys=list(index["content"]),
-        cache=item_cache(project, features_and_likeness),
-        measure=features_and_likeness,
-        names=FEATURE_NAMES + LIKENESS_NAMES,
-    )
+    preprocessing = project.params.ash[name].preprocessing
+    measured, problems, remarks = measure_set(project, name, index, preprocessing)
     usable = index.loc[measured.index]
     left_out = index.loc[list(problems), ["item"]].assign(reason=list(problems.values()))
     folder = project.set_dir(name, "features")
@@ -30,6 +26,9 @@ def run(project: Project, name: str) -> None:
         write_table(usable[["item"]].join(measured[list(names)]), folder / f"{table}.parquet")
     write_table(usable, folder / "items.parquet")
     write_table(left_out.astype(str), folder / "left_out.parquet")
-    for item, reason in left_out.head(_NAMED_PROBLEMS).to_numpy():
-        say(f"Left out {item}: {reason}")
+    write_json(preprocessing.model_dump(), folder / PREPROCESSING_FILE)
+    tell_remarks(remarks, BY_PARAMS)
+    for reason, items in left_out.groupby("reason", sort=False)["item"]:
+        more = f" and {len(items) - _NAMED:,} more" * (len(items) > _NAMED)
+        say(f"Left out {', '.join(items[:_NAMED])}{more}: {reason}")
     say(f"{name}: measured {len(usable)} pictures and left out {len(left_out)}.")

@@ -1,0 +1,132 @@
+"""The layout of a PNG, JPEG, BMP or WebP picture."""
+
+import io
+import logging
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import imagecodecs
+import numpy as np
+from PIL import ExifTags, Image, PngImagePlugin
+
+from volclass.ash.layout import DAMAGED, Layout, Space, over_limit, read_by_opencv
+from volclass.ash.profiles import described_profile, embedded_profile
+from volclass.core.errors import InputError
+
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
+_SRGB_CODE_POINTS = bytes([1, 13, 0, 1])
+
+# Our own limit holds instead, and Pillow's is below that for scans.
+Image.MAX_IMAGE_PIXELS = None
+PngImagePlugin.MAX_TEXT_CHUNK = 2**25  # A scanner's profile can be some megabytes.
+warnings.filterwarnings("ignore", module="PIL")
+logging.getLogger("imagecodecs").setLevel(logging.CRITICAL)
+
+
+def open_binary(content: bytes | Path) -> IO[bytes]:
+    return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
+
+
+@contextmanager
+def open_header(content: bytes | Path, max_pixels: int) -> Iterator[Image.Image]:
+    """A picture within the limit, not yet decoded."""
+    try:
+        with open_binary(content) as file, Image.open(file, formats=_FORMATS) as header:
+            if header.width * header.height > max_pixels:
+                raise over_limit(max_pixels)
+            yield header
+    except (OSError, ValueError, SyntaxError, struct.error):
+        raise InputError(
+            "The file is not a PNG, JPEG, TIFF, BMP or WebP picture, or is cut short."
+        ) from None
+
+
+def exif_orientation(header: Image.Image) -> int:
+    # Without `exif` in its header, Pillow would decode a PNG to look for it.
+    return header.getexif().get(ExifTags.Base.Orientation, 1) if "exif" in header.info else 1
+
+
+def common_layout(content: bytes | Path, max_pixels: int) -> Layout:
+    with open_header(content, max_pixels) as header:
+        if header.format == "PNG":
+            return _png_layout(content, header)
+        area, orientation = header.width * header.height, exif_orientation(header)
+        space: Space = "grey" if header.mode in ("1", "L") else "rgb"
+        embedded = header.info.get("icc_profile")
+    # Without a profile, OpenCV turns CMYK into RGB itself.
+    if header.mode == "CMYK" and (inks := embedded_profile(embedded, "cmyk")):
+        read = partial(_read_inks, content)
+        return Layout(area, read, "cmyk", profile=inks, orientation=orientation)
+    profile = embedded_profile(embedded, space)
+    read = partial(_read_in_space, content, space)
+    return Layout(area, read, space, profile=profile, orientation=orientation, ordinary=not profile)
+
+
+def _read_in_space(content: bytes | Path, space: Space) -> np.ndarray:
+    """Pillow and OpenCV can differ on whether a BMP's palette is grey."""
+    samples = np.atleast_3d(read_by_opencv(content))
+    if space == "grey":
+        return samples[..., :1]
+    return samples.repeat(3, axis=2) if samples.shape[2] == 1 else samples
+
+
+def _read_inks(content: bytes | Path) -> np.ndarray:
+    with open_binary(content) as file, Image.open(file, formats=_FORMATS) as picture:
+        return np.asarray(picture)
+
+
+def _png_layout(content: bytes | Path, header: Image.Image) -> Layout:
+    chunks = _leading_chunks(content)
+    bits, colour_type = chunks[b"IHDR"][8:10]
+    space: Space = "rgb" if colour_type & 2 else "grey"
+    profile = _png_profile(header.info, chunks.get(b"cICP", b""), space)
+    keyed = colour_type != 3 and b"tRNS" in chunks
+    return Layout(
+        header.width * header.height,
+        partial(_read_png, content),
+        space,
+        bits=None if bits == 16 else 8,
+        tagged_bits=max(chunks.get(b"sBIT", b"")[: 3 if space == "rgb" else 1], default=None),
+        profile=profile,
+        orientation=exif_orientation(header),
+        ordinary=bits < 16 and not (profile or keyed),
+    )
+
+
+def _leading_chunks(content: bytes | Path) -> dict[bytes, bytes]:
+    """The start of each chunk before the pixels. Pillow passes over sBIT and cICP."""
+    chunks: dict[bytes, bytes] = {}
+    with open_binary(content) as file:
+        file.seek(8)
+        stream = PngImagePlugin.ChunkStream(file)
+        while b"IDAT" not in chunks:
+            name, start, length = stream.read()
+            if (name == b"IHDR") == bool(chunks):  # A second one could get round the size limit.
+                raise InputError(DAMAGED)
+            chunks[name] = file.read(min(length, 13))
+            file.seek(start + length + 4)
+    return chunks
+
+
+def _png_profile(info: dict, code_points: bytes, space: Space) -> bytes | None:
+    """From the chunk that ranks highest: cICP, iCCP, sRGB, and then gAMA with cHRM."""
+    if code_points == _SRGB_CODE_POINTS:
+        return None
+    if embedded := info.get("icc_profile"):
+        return embedded_profile(embedded, space)
+    if code_points:
+        raise InputError("The PNG's colours are coded for video (cICP). Save it as sRGB.")
+    if "srgb" in info:
+        return None
+    gamma = 1 / info["gamma"] if info.get("gamma") else None
+    return described_profile(space, gamma, info.get("chromaticity"))
+
+
+def _read_png(content: bytes | Path) -> np.ndarray:
+    data = content.read_bytes() if isinstance(content, Path) else content
+    return np.atleast_3d(imagecodecs.png_decode(data))
