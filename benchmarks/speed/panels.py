@@ -22,7 +22,7 @@ TIMED_PANELS = 10
 def event(rng: np.random.Generator) -> Window:
     counts = seismogram(draw_source(rng.random(), 0, 30, rng), SITES[0], 0, rng)
     recording = Recording("XX.AAA..HHZ", 0, 100, counts.astype(float))
-    return cut_window(recording, LEAD_S - 0.5, 20, LEAD_S, WINDOW)
+    return cut_window(recording, recording.channel, LEAD_S - 0.5, 20, LEAD_S, WINDOW)
 
 
 def new_figure(cut: Window) -> bytes:

@@ -13,6 +13,7 @@ from volclass.demo.volcano_signals import LEAD_S, draw_source, seismogram
 from volclass.seismic.archive import Archive
 from volclass.seismic.catalogue import read_catalogue
 from volclass.seismic.catalogue_windows import cut_events
+from volclass.seismic.inventory import Inventory
 from volclass.seismic.settings import StationSettings, WindowSettings
 from volclass.seismic.spectra import frequency_index
 from volclass.seismic.stations import read_stations
@@ -51,7 +52,7 @@ def write_archive(folder: Path, days: int) -> list[obspy.UTCDateTime]:
 def ours(folder: Path, catalogue: str) -> tuple[np.ndarray, np.ndarray]:
     events, stations = read_catalogue(folder / catalogue), read_stations(folder / "stations.csv")
     archive = Archive(folder / "waveforms")
-    cuts = cut_events(events, stations, archive, (0, 0), StationSettings(), WINDOW)
+    cuts = cut_events(events, Inventory(stations), archive, (0, 0), StationSettings(), WINDOW)
     samples = np.array([cut.windows[0].samples for cut in cuts])
     return samples, frequency_index(samples, WINDOW)
 

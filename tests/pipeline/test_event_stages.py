@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from tests.seismic.signals import LP, VT, encoded, event_trace
+from tests.seismic.signals import LP, VT, encoded, event_trace, measured
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hash
 from volclass.core.output import write_table
@@ -19,8 +19,6 @@ from volclass.pipeline.sections import catalogue as catalogue_section
 from volclass.pipeline.sections import waveforms as waveforms_section
 from volclass.pipeline.stages import batches, catalogue, event_features, waveform_features, windows
 from volclass.report.page import render_page
-from volclass.seismic.event_files import measure_event
-from volclass.seismic.settings import WindowSettings
 from volclass.seismic.station_terms import read_station_terms
 
 
@@ -65,10 +63,8 @@ def test_a_served_file_gets_the_features_that_the_catalogue_gave(volcano, run):
     differences = []
     for item, cuts in item_windows(project, "v", list(features.index)).items():
         onset = obspy.UTCDateTime(cuts[0].onset_s)
-        served = measure_event(
-            encoded(*stream.slice(onset - 10, onset + 35)), WindowSettings(), terms=terms
-        )
-        differences.append(abs(served.features[0] - features.at[item, "frequency_index"]))
+        served = measured(encoded(*stream.slice(onset - 10, onset + 35)), terms=terms)
+        differences.append(abs(served["frequency_index"] - features.at[item, "frequency_index"]))
     assert np.quantile(differences, 0.9) < 0.02
 
 
@@ -83,7 +79,7 @@ def test_one_signal_gets_one_label_at_any_rate_and_gain_and_after_more_noise(vol
             encoded(event_trace(rate_hz, onset_s, onset_s + 30, gain, centre_hz=centre_hz))
             for rate_hz, onset_s, gain in recordings
         ]
-        rows = np.array([measure_event(file, WindowSettings()).features for file in files])
+        rows = np.array([measured(file) for file in files])
         assert {CLASSES[best] for best in trees.logits(rows).argmax(axis=1)} == {label}
 
 
@@ -153,8 +149,8 @@ def test_a_labelled_folder_is_measured_as_its_files_are_served(make_project, tmp
     waveform_features.run(project, "v")
     assert list(table(project, "features", "items")["label"]) == ["LP", "VT"]
     features = table(project, "features", "features").set_index("item")
-    served = measure_event(files["VT/a.mseed"], WindowSettings())
-    np.testing.assert_array_equal(features.loc["VT/a.mseed"], served.features)
+    served = measured(files["VT/a.mseed"])
+    np.testing.assert_array_equal(features.loc["VT/a.mseed"], served)
     assert "rate too low" in render_page("", [waveforms_section.section(project, "v")])
     assert len(event_views(project, "v", ["VT/a.mseed"])["VT/a.mseed"].pictures) == 3
 

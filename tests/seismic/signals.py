@@ -3,8 +3,15 @@
 import io
 
 import numpy as np
+import pandas as pd
 from obspy import Stream, Trace, UTCDateTime
 
+from volclass.seismic.event_features import measure_event
+from volclass.seismic.event_files import EventReader
+from volclass.seismic.features import FEATURE_NAMES
+from volclass.seismic.settings import WindowSettings
+
+PAPER = WindowSettings()
 START = UTCDateTime("2024-03-01T12:00:00")
 VT, HYBRID, LP = 9.0, 4.5, 2.0
 
@@ -43,3 +50,9 @@ def encoded(*traces, format="MSEED"):
     for one in traces:
         Stream([one]).write(buffer, format, **({"reclen": 512} if format == "MSEED" else {}))
     return buffer.getvalue()
+
+
+def measured(content, window=PAPER, terms=None, **fields):
+    """The features of an event file, by name."""
+    reader = EventReader(window, **fields)
+    return pd.Series(measure_event(reader.cut(content), window, reader.steps, terms), FEATURE_NAMES)

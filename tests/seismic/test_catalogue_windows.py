@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from obspy import UTCDateTime
-from obspy.core.inventory import Channel, Inventory, Network, Station
+from obspy.core import inventory as obspy_inventory
+from obspy.core.inventory import Channel, Network, Station
 
 from tests.seismic.signals import START, encoded, event_trace
 from volclass.seismic import archive as archive_module
 from volclass.seismic.archive import Archive
 from volclass.seismic.catalogue import read_catalogue
 from volclass.seismic.catalogue_windows import cut_events
+from volclass.seismic.inventory import Inventory
 from volclass.seismic.recordings import Recording, join_segments
 from volclass.seismic.settings import StationSettings, WindowSettings
 from volclass.seismic.stations import read_stations
@@ -37,14 +39,18 @@ def cut(tmp_path):
             read_catalogue(tmp_path / "events.csv"),
             read_stations(tmp_path / "stations"),
         )
-        cuts = list(cut_events(events, epochs, Archive(folder), (0, 0), NEAREST, WindowSettings()))
+        cuts = list(
+            cut_events(
+                events, Inventory(epochs), Archive(folder), (0, 0), NEAREST, WindowSettings()
+            )
+        )
         return cuts[0] if len(cuts) == 1 else cuts
 
     return cut
 
 
 def inventory(tmp_path, *networks):
-    Inventory(list(networks)).write(tmp_path / "inventory.xml", "STATIONXML")
+    obspy_inventory.Inventory(list(networks)).write(tmp_path / "inventory.xml", "STATIONXML")
     return (tmp_path / "inventory.xml").read_text()
 
 
@@ -157,9 +163,9 @@ def test_any_format_is_read_and_other_files_are_passed_over(tmp_path):
     recording().write(str(tmp_path / "event.gse"), "GSE2")
     (tmp_path / "notes.txt").write_text("Swapped the battery.")
     archive = Archive(tmp_path)
-    read = archive.read(archive.channels[0], START.timestamp, START.timestamp + 70)
+    read = archive.read(next(iter(archive.channels)), START.timestamp, START.timestamp + 70)
     np.testing.assert_array_equal(read.samples, recording().data)
-    assert list(archive.unreadable) == [tmp_path / "notes.txt"]
+    assert list(archive.problems) == [tmp_path / "notes.txt"]
 
 
 def test_fdsn_text_gives_channel_epochs(tmp_path):

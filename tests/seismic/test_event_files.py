@@ -7,19 +7,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 from obspy import Stream
 
-from tests.seismic.signals import HYBRID, LP, START, VT, encoded, event_trace, ground, trace
+from tests.seismic.signals import (
+    HYBRID,
+    LP,
+    PAPER,
+    START,
+    VT,
+    encoded,
+    event_trace,
+    ground,
+    measured,
+    trace,
+)
 from volclass.core.errors import InputError
-from volclass.seismic.event_files import MAX_EVENT_BYTES, cut_event, measure_event
+from volclass.seismic.event_files import MAX_EVENT_BYTES, EventReader
 from volclass.seismic.features import FEATURE_NAMES
 from volclass.seismic.recordings import read_file
 from volclass.seismic.settings import WindowSettings
 
-PAPER = WindowSettings()
-
 
 def features(*traces, onset_s=None, window=PAPER):
-    measured = measure_event(encoded(*traces), window, onset_s)
-    return pd.Series(measured.features, FEATURE_NAMES)
+    return measured(encoded(*traces), window, onset_s=onset_s)
 
 
 @pytest.mark.parametrize("centre_hz", [VT, HYBRID, LP])
@@ -52,7 +60,7 @@ def test_no_feature_depends_on_the_gain(exponent):
 @pytest.mark.parametrize(("centre_hz", "tolerance_s"), [(VT, 0.1), (LP, 0.25)])
 @pytest.mark.parametrize("onset_s", [0.7, 12.3, 31])
 def test_the_onset_is_picked(centre_hz, tolerance_s, onset_s):
-    (cut,) = cut_event(encoded(event_trace(100, onset_s, 60, centre_hz=centre_hz)), PAPER)
+    (cut,) = EventReader(PAPER).cut(encoded(event_trace(100, onset_s, 60, centre_hz=centre_hz)))
     assert cut.onset_s - START.timestamp == pytest.approx(onset_s, abs=tolerance_s)
     assert cut.onset_s - cut.start_s == pytest.approx(0.5, abs=0.01)
 
@@ -81,7 +89,7 @@ def test_a_signal_without_noise_is_not_taken_for_a_gap():
 
 
 def test_a_short_file_is_measured_at_its_own_length():
-    (cut,) = cut_event(encoded(event_trace(onset_s=1, length_s=15)), PAPER)
+    (cut,) = EventReader(PAPER).cut(encoded(event_trace(onset_s=1, length_s=15)))
     assert len(cut.samples) == 15 * 50
 
 
@@ -89,14 +97,13 @@ def test_the_vertical_is_chosen_and_stations_are_averaged_less_their_terms():
     east = event_trace(channel="XX.AAA..HHE", centre_hz=LP)
     here, there = event_trace(), event_trace(channel="XX.BBB.11.EHZ", centre_hz=HYBRID)
     terms = pd.DataFrame(0.3, ["XX.BBB.11.EHZ"], FEATURE_NAMES)
-    both = measure_event(encoded(east, here, there), PAPER, terms=terms)
-    assert both.station == "AAA+BBB"
-    np.testing.assert_allclose(both.features, (features(here) + features(there) - 0.3) / 2)
+    both = measured(encoded(east, here, there), terms=terms)
+    np.testing.assert_allclose(both, (features(here) + features(there) - 0.3) / 2)
 
 
 def test_sac_gives_what_miniseed_gives():
-    from_sac = measure_event(encoded(event_trace(), format="SAC"), PAPER)
-    np.testing.assert_allclose(from_sac.features, features(event_trace()), rtol=1e-3, atol=1e-3)
+    from_sac = measured(encoded(event_trace(), format="SAC"), PAPER)
+    np.testing.assert_allclose(from_sac, features(event_trace()), rtol=1e-3, atol=1e-3)
 
 
 def test_a_low_band_has_every_feature_but_the_index():
@@ -142,7 +149,7 @@ def test_a_gap_away_from_the_event_does_no_harm():
 )
 def test_other_bytes_are_refused(content):
     with pytest.raises(InputError):
-        measure_event(content, PAPER)
+        measured(content, PAPER)
 
 
 @given(st.integers(0, 3000), st.binary(min_size=1, max_size=8))
@@ -150,7 +157,7 @@ def test_a_damaged_file_gives_features_or_a_message(at, junk):
     content = bytearray(encoded(event_trace()))
     content[at : at + len(junk)] = junk
     try:
-        assert np.isfinite(measure_event(bytes(content), PAPER).features).all()
+        assert np.isfinite(measured(bytes(content))).all()
     except InputError as error:
         assert str(error)
 

@@ -10,11 +10,13 @@ TERMS = {"A": 0.3, "B": -0.1, "C": -0.2}
 
 def recorded(sources, channels_of, terms=TERMS):
     rows = [
-        (str(event), channel, source + terms[channel])
+        (str(event), channel, source + terms[channel], 1.0)
         for event, source in enumerate(sources)
         for channel in channels_of(event)
     ]
-    return pd.DataFrame(rows, columns=["event", "channel", "index"]).set_index(["event", "channel"])
+    return pd.DataFrame(rows, columns=["event", "channel", "index", "weight"]).set_index(
+        ["event", "channel"]
+    )
 
 
 @given(st.lists(st.floats(-2, 2), min_size=30, max_size=30))

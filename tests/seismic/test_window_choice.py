@@ -1,7 +1,6 @@
 import numpy as np
 
-from tests.seismic.signals import encoded, event_trace, trace
-from volclass.seismic.event_files import measure_event
+from tests.seismic.signals import encoded, event_trace, measured, trace
 from volclass.seismic.settings import WindowSettings
 from volclass.seismic.window_choice import suggest_window
 
@@ -41,4 +40,4 @@ def test_long_events_get_a_long_window_and_long_periods_only_from_broadband_sens
 
 def test_short_files_get_a_window_that_they_can_fill(tmp_path):
     files = written(tmp_path, [event_trace(onset_s=1, length_s=6)] * 2)
-    assert np.isfinite(measure_event(files[0].read_bytes(), suggest_window(files)).features).all()
+    assert np.isfinite(measured(files[0], suggest_window(files))).all()

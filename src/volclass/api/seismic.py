@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,14 +15,15 @@ from volclass.core.parallel import map_items
 from volclass.core.progress import say
 from volclass.core.settings import Settings
 from volclass.seismic.catalogue import check_catalogue, read_catalogue, without_repeats
-from volclass.seismic.event_files import (
-    EventMeasurement,
-    find_event_files,
-    measure_event,
-    read_event_bytes,
-)
+from volclass.seismic.channels import describe_passed_over, station_of
+from volclass.seismic.event_features import measure_event
+from volclass.seismic.event_files import EventReader, find_event_files
 from volclass.seismic.features import FEATURE_NAMES
+from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory
+from volclass.seismic.quality import Reason
 from volclass.seismic.settings import SubsetSettings, WindowSettings
+from volclass.seismic.signal_to_noise import NO_EVENT
+from volclass.seismic.stations import read_stations
 from volclass.seismic.subset import describe_subset, subset_events
 
 _CATALOGUE_COLUMNS = ["event", "time", "latitude", "longitude", "depth_km", "magnitude"]
@@ -60,50 +62,92 @@ def features(
     onset_s: float | None = None,
     length_s: float = 20,
     band_hz: tuple[float, float] = (1, 25),
+    stations: Path | None = None,
+    channels: Sequence[str] = (),
 ) -> pd.DataFrame:
     """`event` (the file's stem), `station` and the features of each event file.
 
-    `onset_s` counts from the start of each recording; without it the onset is picked. A file
-    that cannot be measured is named on standard error, with the reason, and left out.
+    `onset_s` counts from the start of each recording; without it the onset is picked. `stations`
+    gives dips, units and responses; by default a folder's own `stations.xml` does. `channels`
+    names those to measure, such as HH1, in place of the vertical ones. A file that cannot be
+    measured is named on standard error, with the reason, and left out.
     """
-    if onset_s is not None and not onset_s >= 0:
-        raise InputError("The onset counts from the start of the recording, so it is 0 or more.")
     rate_hz = max(WindowSettings().rate_hz, 2 * band_hz[1])
     window = _checked(WindowSettings, length_s=length_s, band_hz=band_hz, rate_hz=rate_hz)
     files = _event_files(paths)
+    reader = EventReader(window, refuses=[Reason.CONTINUOUS])
+    reader = _as_asked(reader, paths, onset_s, stations, channels)
+    quiet = []
 
-    def measure(file: Path) -> EventMeasurement | InputError:
+    def measure(file: Path) -> tuple[str | float, ...] | InputError:
         try:
-            return measure_event(read_event_bytes(file), window, onset_s)
+            cuts = reader.cut(file)
         except InputError as error:
             return error.with_traceback(None)
+        if cuts[0].snr == NO_EVENT:
+            quiet.append(file)
+        station = "+".join(sorted(station_of(cut.channel) for cut in cuts))
+        return station, *measure_event(cuts, window)
 
     results = map_items(measure, files, "Measuring events")
     problems = {at: str(error) for at, error in enumerate(results) if isinstance(error, InputError)}
-    _tell_problems(files, problems)
+    _tell_problems(files, problems, reader)
+    if quiet:
+        say(f"Measured, though no event shows: {len(quiet)} of the files, such as {min(quiet)}.")
     rows = [
-        (event, result.station, *result.features)
+        (event, *result)
         for event, result in zip(_event_names(files), results, strict=True)
         if not isinstance(result, InputError)
     ]
     return pd.DataFrame(rows, columns=["event", "station", *FEATURE_NAMES])
 
 
-def classify(paths: Sequence[Path], model: str | None = None) -> pd.DataFrame:
+def classify(
+    paths: Sequence[Path],
+    model: str | None = None,
+    onset_s: float | None = None,
+    stations: Path | None = None,
+    channels: Sequence[str] = (),
+) -> pd.DataFrame:
     """`event, label`, a probability for each class, and `unfamiliar`, for each event file.
 
-    `model` is a model's folder or MLflow URI; by default it is this project's champion. A file
-    that cannot be measured is named on standard error, with the reason, and left out.
+    `model` is a model's folder or MLflow URI; by default it is this project's champion. The rest
+    is as for `features`. A file that cannot be measured is named on standard error, with the
+    reason, and left out. So is one with no event in it, unless `onset_s` is given.
     """
     from volclass.api.models import open_classifier
+    from volclass.inference.seismic_inputs import model_reader
 
     files = _event_files(paths)
     classifier = open_classifier("seismic", model)
-    classified = classifier.classify([partial(read_event_bytes, file) for file in files])
-    _tell_problems(files, classified.problems)
+    reader = model_reader(classifier.card, classifier.folder)
+    reader = _as_asked(reader, paths, onset_s, stations, channels)
+    classified = classifier.classify([partial(reader.cut, file) for file in files])
+    _tell_problems(files, classified.problems, reader)
     table = classified.table.copy()
     table.insert(0, "event", pd.Series(_event_names(files))[table.index])
     return table.reset_index(drop=True)
+
+
+def _as_asked(
+    reader: EventReader,
+    paths: Sequence[Path],
+    onset_s: float | None,
+    stations: Path | None,
+    channels: Sequence[str],
+) -> EventReader:
+    if onset_s is not None and not onset_s >= 0:
+        raise InputError("The onset counts from the start of the recording, so it is 0 or more.")
+    beside = [file for path in paths if (file := Path(path, FOLDER_STATIONS_FILE)).is_file()]
+    tables = [read_stations(file) for file in ([stations] if stations else beside)]
+    if tables and not reader.steps.uses_metadata:
+        say("This model was trained without dips and responses, so it is given none.")
+    elif beside and not stations:
+        say(f"Dips and responses are from {', '.join(map(str, beside))}.")
+    inventory = Inventory(
+        pd.concat(tables) if tables else None, channels or reader.inventory.named, reader.inventory
+    )
+    return replace(reader, inventory=inventory, onset_s=onset_s, passed_over={})
 
 
 def _checked(settings: type[_Settings], **values: Any) -> _Settings:
@@ -127,7 +171,7 @@ def _event_names(files: Sequence[Path]) -> list[str]:
     return [file.stem if uses[file.stem] == 1 else file.as_posix() for file in files]
 
 
-def _tell_problems(files: Sequence[Path], problems: Mapping[int, str]) -> None:
+def _tell_problems(files: Sequence[Path], problems: Mapping[int, str], reader: EventReader) -> None:
     lines = [f"{files[at]}: {problem}" for at, problem in problems.items()][:_PROBLEMS_SHOWN]
     if len(problems) > len(lines):
         lines.append(f"and {len(problems) - len(lines)} more.")
@@ -135,3 +179,5 @@ def _tell_problems(files: Sequence[Path], problems: Mapping[int, str]) -> None:
         raise InputError("\n".join(lines))
     if problems:
         say("\n".join([f"Left out {len(problems)} of {len(files)} files:", *lines]))
+    if reader.passed_over:
+        say(f"Passed over in one file or more: {describe_passed_over(reader.passed_over)}.")

@@ -11,7 +11,25 @@ app = command_group("Earthquake catalogues and waveforms.")
 
 EventFiles = Annotated[
     list[Path],
-    typer.Argument(metavar="PATH...", help="miniSEED or SAC files of one event each, or folders."),
+    typer.Argument(metavar="PATH...", help="Waveform files of one event each, or folders."),
+]
+Onset = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="From each file's start.  [default: picked]")
+]
+Stations = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="StationXML or a table, for dips, units and responses.  "
+        "[default: the folder's stations.xml]",
+    ),
+]
+Channels = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CODE",
+        help="A channel to measure, such as HH1 or REF.EH?. Repeatable.  [default: the vertical]",
+    ),
 ]
 
 
@@ -42,33 +60,40 @@ def catalogue(
 def features(
     paths: EventFiles,
     output: Output,
-    onset: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="From each file's start.  [default: picked]"),
-    ] = None,
+    onset: Onset = None,
     length_s: Annotated[float, typer.Option(help="The window's length.")] = 20,
     band_hz: Annotated[
         str, typer.Option(metavar="LOW,HIGH", help="The filter's corners.")
     ] = "1,25",
+    stations: Stations = None,
+    channel: Channels = None,
 ) -> None:
     """Measure the frequency index and the other features of events that are already cut."""
     from volclass.api import seismic
     from volclass.core.user_outputs import check_outputs, write_output
 
-    check_outputs([output], paths)
-    table = seismic.features(paths, onset, length_s, number_pair(band_hz, "--band-hz"))
+    check_outputs([output], [*paths, *filter(None, [stations])])
+    band = number_pair(band_hz, "--band-hz")
+    table = seismic.features(paths, onset, length_s, band, stations, channel or ())
     write_output(table, output)
     typer.echo(f"Wrote the features of {len(table)} events to {output}.")
 
 
 @app.command()
-def classify(paths: EventFiles, output: Output, model: Model = None) -> None:
+def classify(
+    paths: EventFiles,
+    output: Output,
+    model: Model = None,
+    onset: Onset = None,
+    stations: Stations = None,
+    channel: Channels = None,
+) -> None:
     """Give each event a label, a probability for each class, and whether it is unfamiliar."""
     from volclass.api import seismic
     from volclass.core.user_outputs import check_outputs, write_output
 
-    check_outputs([output], paths)
-    table = seismic.classify(paths, model)
+    check_outputs([output], [*paths, *filter(None, [stations])])
+    table = seismic.classify(paths, model, onset, stations, channel or ())
     write_output(table, output)
     counts = ", ".join(f"{count} {label}" for label, count in table["label"].value_counts().items())
     typer.echo(f"Wrote {output}: {counts}; {table['unfamiliar'].sum()} unfamiliar.")

@@ -1,11 +1,16 @@
 """Applying the champion to a project's own items."""
 
+from typing import TYPE_CHECKING
+
 import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.files import read_json
-from volclass.inference.card import Card
+from volclass.inference.card import PREPROCESSING, Card
 from volclass.pipeline.project import Project
+
+if TYPE_CHECKING:
+    from volclass.inference.classifier import Classifier
 
 
 def published_champions(project: Project) -> dict[str, Card]:
@@ -27,23 +32,58 @@ def misfit(project: Project, name: str, card: Card | None) -> str:
 
 def predict_items(project: Project, name: str) -> pd.DataFrame:
     """`item, label`, a probability for each class and `unfamiliar`, for every usable item."""
+    predicted = predict_set(project, name)
+    items = pd.read_parquet(project.set_dir(name, "features") / "items.parquet", columns=["item"])
+    return items.merge(predicted)
+
+
+def predict_set(project: Project, name: str) -> pd.DataFrame:
+    """The same for every item that is usable by the champion's own version of the preprocessing."""
     kind = project.kind(name)
     if reason := misfit(project, name, published_champions(project).get(kind)):
         raise InputError(reason)
 
     from volclass.inference.classifier import Classifier
-    from volclass.pipeline.items.frames import item_frames
     from volclass.registry.store import open_store
 
     with open_store(project.root) as store:
         if (version := store.champion(kind)) is None:
             raise InputError(misfit(project, name, None))
         classifier = Classifier(store.folder(version))
-    card, folder = classifier.card, project.set_dir(name, "features")
-    if reason := misfit(project, name, card):
+    if reason := misfit(project, name, classifier.card):
         raise InputError(reason)
-    items = pd.read_parquet(folder / "items.parquet")
-    measured = pd.read_parquet(folder / "features.parquet")
+    items, table = (_grains if kind == "ash" else _events)(project, name, classifier)
+    return pd.DataFrame({"item": items}, dtype=str).join(table, how="inner")
+
+
+def _events(project: Project, name: str, model: "Classifier") -> tuple[list[str], pd.DataFrame]:
+    from volclass.pipeline.items.event_frames import framed
+    from volclass.pipeline.items.event_measures import model_features, model_windows
+
+    card, window = model.card, project.params.event_sets[name].window
+    if card.network:
+        windows = model_windows(project, name, card, model.folder)
+        frames = framed(windows.values(), window, card.network.size_px)
+        return list(windows), model.classify_inputs(frames, []).table
+    measured = model_features(project, name, card, model.folder)
     features = measured.iloc[:, card.feature_positions(list(measured))].to_numpy(float)
-    frames = item_frames(project, name, items, card.network.size_px) if card.network else []
-    return items[["item"]].join(classifier.classify_inputs(frames, features).table)
+    return list(measured.index), model.classify_inputs([], features).table
+
+
+def _grains(project: Project, name: str, model: "Classifier") -> tuple[list[str], pd.DataFrame]:
+    from volclass.pipeline.items.ash_frames import ash_frames
+    from volclass.pipeline.items.ash_images import project_images
+    from volclass.pipeline.items.ash_measures import training_features
+
+    card, items = model.card, pd.read_parquet(project.set_dir(name, "features") / "items.parquet")
+    names = list(items["item"])
+    measured, settings = training_features(project, name, names)
+    if card.preprocessing == PREPROCESSING["ash"] and all(
+        (model.folder / file).is_file() and (model.folder / file).read_bytes() == content
+        for file, content in settings.items()
+    ):
+        features = measured.iloc[:, card.feature_positions(list(measured))].to_numpy(float)
+        frames = ash_frames(project, name, items, card.network.size_px) if card.network else []
+        return names, model.classify_inputs(frames, features).table
+    images = project_images(project, name)
+    return names, model.classify([images[item].read for item in names]).table

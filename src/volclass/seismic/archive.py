@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,28 +16,38 @@ from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.progress import progress
 from volclass.core.tables import read_table
-from volclass.seismic.recordings import Recording, Span, join_segments, read_file, read_spans
-from volclass.seismic.stations import is_vertical_velocity
+from volclass.seismic.channels import codes_of
+from volclass.seismic.quality import Reason, UnusableError
+from volclass.seismic.recordings import (
+    Header,
+    Recording,
+    Span,
+    join_segments,
+    read_file,
+    read_headers,
+    read_spans,
+)
 
 DAY_S = 86400
 SPAN_COLUMNS = ["file", "channel", "start_s", "end_s"]
 _SDS_NAME = re.compile(r"(\w*\.\w+\.\w*\.\w{3})\.D\.([12]\d{3})\.([0-3]\d\d)")
 # A day file ends with the last record that began on that day.
 _SDS_OVERHANG_S = 600
+_TRUNCATED = UnusableError(Reason.TRUNCATED, "it is truncated, and is read as far as it goes.")
 
 
 class Archive:
-    """The vertical channels in a folder, in one file, or in a table of `SPAN_COLUMNS`.
+    """The channels in a folder, in one file, or in a table of `SPAN_COLUMNS`.
 
     Ask for times in order and each file is decoded once, and dropped when it has been passed.
     """
 
     def __init__(self, source: Path | pd.DataFrame) -> None:
-        self.unreadable: dict[Path, str] = {}
+        self.problems: dict[Path, UnusableError] = {}
         self.seen: dict[Path, list[Span]] = {}
         """What each file that has been decoded really holds."""
-        spans = source if isinstance(source, pd.DataFrame) else self._index(source)
-        self.spans = spans[spans["channel"].map(is_vertical_velocity).astype(bool)]
+        self._headers: dict[str, Header] = {}
+        self.spans = source if isinstance(source, pd.DataFrame) else self._index(source)
         self._by_channel = {
             str(channel): tuple(rows[column].to_numpy() for column in ("file", "start_s", "end_s"))
             for channel, rows in self.spans.groupby("channel")
@@ -45,20 +56,28 @@ class Archive:
         self._decoded: dict[Path, dict[str, list[Recording]]] = {}
 
     @property
-    def channels(self) -> list[str]:
-        return list(self._by_channel)
+    def channels(self) -> dict[str, Header]:
+        return {channel: self._headers.get(channel, Header()) for channel in self._by_channel}
+
+    def keep(self, channels: Collection[str]) -> None:
+        """Hold no other channel's samples in memory."""
+        self._by_channel = {name: own for name, own in self._by_channel.items() if name in channels}
 
     def read(self, channel: str, start_s: float, end_s: float) -> Recording | None:
         """The samples between two times, NaN in gaps; None if there are none."""
-        if channel not in self._by_channel:
-            return None
-        files, starts_s, ends_s = self._by_channel[channel]
-        wanted = dict.fromkeys(files[(starts_s < end_s) & (ends_s > start_s)])
+        wanted = self._files(channel, start_s, end_s)
         for file in wanted:
             if file not in self._decoded:
                 self._decode(file, passed_s=start_s - (end_s - start_s))
         segments = [part for file in wanted for part in self._decoded[file][channel]]
         return join_segments(segments, start_s, end_s)
+
+    def why_empty(self, channel: str, start_s: float, end_s: float) -> UnusableError:
+        """Why `read` gave nothing."""
+        for file in self._files(channel, start_s, end_s):
+            if problem := self.problems.get(file):
+                return UnusableError(problem.reason, f"{file.name}: {problem.detail}")
+        return UnusableError(Reason.NO_DATA, f"{channel} has no waveforms for that time.")
 
     def recorded_spans(
         self, channels: Collection[str], start_s: float, end_s: float
@@ -70,33 +89,85 @@ class Archive:
         for file, *span in spans[SPAN_COLUMNS].itertuples(index=False):
             if not _sds_span(file):
                 rows.append((file, *span))
-            elif file not in self.unreadable:
+            else:
                 with suppress(InputError):
                     rows += [(file, *own) for own in self.seen.get(file) or read_spans(file)]
         return pd.DataFrame(rows, columns=SPAN_COLUMNS)
+
+    def _files(self, channel: str, start_s: float, end_s: float) -> list[Path]:
+        if channel not in self._by_channel:
+            return []
+        files, starts_s, ends_s = self._by_channel[channel]
+        return list(dict.fromkeys(files[(starts_s < end_s) & (ends_s > start_s)]))
 
     def _decode(self, file: Path, passed_s: float) -> None:
         self._decoded = {f: d for f, d in self._decoded.items() if self._ends_s[f] > passed_s}
         self._decoded[file] = defaultdict(list)
         try:
-            segments = [part for part in read_file(file) if part.channel in self._by_channel]
+            segments, truncated = read_file(file)
         except InputError as error:
-            self.unreadable[file] = str(error)
+            self.problems[file] = UnusableError(Reason.UNREADABLE, str(error))
             return
+        if truncated:
+            self.problems[file] = _TRUNCATED
+        for span in _sds_span(file) if segments else []:
+            segments += self._under_name(file, span, segments)
+        segments = [part for part in segments if part.channel in self._by_channel]
         self.seen[file] = [(part.channel, part.start_s, part.end_s) for part in segments]
         for part in segments:
             self._decoded[file][part.channel].append(part)
+
+    def _under_name(self, file: Path, named: Span, segments: list[Recording]) -> list[Recording]:
+        """An SDS file's segments under the file's own name, if they have lost only a lesser code.
+
+        A change of network or location code often reaches the names before the headers.
+        """
+        channel, start_s, end_s = named
+        that_day = [part for part in segments if part.start_s < end_s and part.end_s > start_s]
+        if any(part.channel == channel for part in that_day):
+            return []
+        _, station, _, code = codes_of(channel)
+        alike = [
+            replace(part, channel=channel)
+            for part in that_day
+            if codes_of(part.channel)[1] in (station, "") and part.channel[-1] == code[-1]
+        ]
+        day = datetime.fromtimestamp(segments[0].start_s, UTC).date()
+        outcome = f" It is read as {channel}." if alike else ""
+        self.problems[file] = UnusableError(
+            Reason.MISNAMED, f"its header says {segments[0].channel} on {day}.{outcome}"
+        )
+        return alike
 
     def _index(self, path: Path) -> pd.DataFrame:
         if path.suffix.lower() == ".csv":
             return _listed_spans(path)
         rows = []
+        truthful: set[str] = set()
         for file in progress(find_files([path]), "Indexing waveforms"):
-            try:
-                rows += [(file, *span) for span in _sds_span(file) or read_spans(file)]
-            except InputError as error:
-                self.unreadable[file] = str(error)
+            # A channel's SDS files are taken at their name once one has proved to hold it.
+            spans = _sds_span(file)
+            if not spans:
+                spans = self._spans_in(file)
+            elif (named := spans[0][0]) not in truthful:
+                held = self._spans_in(file)
+                if any(channel == named for channel, *_ in held):
+                    truthful.add(named)
+                else:
+                    spans += held
+            rows += [(file, *span) for span in spans]
         return pd.DataFrame(rows, columns=SPAN_COLUMNS).astype({"start_s": float, "end_s": float})
+
+    def _spans_in(self, file: Path) -> list[Span]:
+        try:
+            described, truncated = read_headers(file)
+        except InputError as error:
+            self.problems[file] = UnusableError(Reason.UNREADABLE, str(error))
+            return []
+        if truncated:
+            self.problems[file] = _TRUNCATED
+        self._headers |= {span[0]: header for span, header in described}
+        return [span for span, _ in described]
 
 
 def _sds_span(file: Path) -> list[Span]:

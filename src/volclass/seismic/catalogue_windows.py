@@ -7,12 +7,14 @@ import pandas as pd
 
 from volclass.core.parallel import spread
 from volclass.seismic.archive import Archive
+from volclass.seismic.channels import station_of
 from volclass.seismic.filters import unbroken_run
+from volclass.seismic.inventory import Inventory
 from volclass.seismic.onset import pick_near
+from volclass.seismic.preprocessing import CURRENT, Preprocessing
 from volclass.seismic.quality import Reason, UnusableError, check_rate
-from volclass.seismic.sensors import Arrival, channel_epochs, expected_arrivals
+from volclass.seismic.sensors import Arrival, expected_arrivals, measured_epochs
 from volclass.seismic.settings import StationSettings, WindowSettings
-from volclass.seismic.stations import station_of
 from volclass.seismic.windows import Window, cut_window
 
 EVENTS_IN_A_RUN = 1000
@@ -43,26 +45,29 @@ class EventCuts:
 
 def cut_events(
     events: pd.DataFrame,
-    stations: pd.DataFrame,
+    inventory: Inventory,
     archive: Archive,
     centre: tuple[float, float],
     nearest: StationSettings,
     window: WindowSettings,
+    steps: Preprocessing = CURRENT,
 ) -> list[EventCuts]:
     """Cut `events`, which are in order of time, at the nearest stations that have usable data."""
-    epochs = channel_epochs(stations, archive.channels)
+    epochs, _ = measured_epochs(inventory, archive.channels, steps)
+    archive.keep(set(epochs["channel"]))
 
     def cut_run(run: pd.DataFrame) -> tuple[list[EventCuts], dict, dict]:
         arrivals = expected_arrivals(run, epochs, centre, nearest)
-        cuts = list(_cut_in_turn(run["event"].to_list(), arrivals, archive, nearest, window))
+        names = run["event"].to_list()
+        cuts = list(_cut_in_turn(names, arrivals, archive, nearest, window, steps))
         # On a cluster this is a copy of the archive, so what it has found out must come back.
-        return cuts, archive.unreadable, archive.seen
+        return cuts, archive.problems, archive.seen
 
     runs = [events.iloc[at : at + EVENTS_IN_A_RUN] for at in range(0, len(events), EVENTS_IN_A_RUN)]
     everything = []
-    for cuts, unreadable, seen in spread(cut_run, runs, "Cutting windows", "one"):
+    for cuts, problems, seen in spread(cut_run, runs, "Cutting windows", "one"):
         everything += cuts
-        archive.unreadable |= unreadable
+        archive.problems |= problems
         archive.seen |= seen
     return everything
 
@@ -73,6 +78,7 @@ def _cut_in_turn(
     archive: Archive,
     nearest: StationSettings,
     window: WindowSettings,
+    steps: Preprocessing,
 ) -> Iterator[EventCuts]:
     for event, candidates in zip(events, arrivals, strict=True):
         attempts: list[tuple[Arrival, Window | UnusableError]] = []
@@ -82,7 +88,7 @@ def _cut_in_turn(
             if station in used or len(used) == nearest.count:
                 continue
             try:
-                attempts.append((arrival, cut_event_at(archive, arrival, window)))
+                attempts.append((arrival, cut_event_at(archive, arrival, window, steps)))
                 used.add(station)
             except UnusableError as fault:
                 attempts.append((arrival, fault.with_traceback(None)))
@@ -96,14 +102,18 @@ def needed_span_s(arrival: Arrival, window: WindowSettings) -> tuple[float, floa
     return start_s - margin_s, start_s + window.length_s + margin_s
 
 
-def cut_event_at(archive: Archive, arrival: Arrival, window: WindowSettings) -> Window:
+def cut_event_at(
+    archive: Archive, arrival: Arrival, window: WindowSettings, steps: Preprocessing = CURRENT
+) -> Window:
     """One channel's window, or `UnusableError`."""
-    recording = archive.read(arrival.channel, *needed_span_s(arrival, window))
-    if recording is None:
-        raise UnusableError(Reason.NO_DATA, f"{arrival.channel} has no waveforms for that time.")
+    span = arrival.channel, *needed_span_s(arrival, window)
+    if (recording := archive.read(*span)) is None:
+        raise archive.why_empty(*span)
+    recording = arrival.sensor.to_velocity(recording, steps)
     check_rate(recording, window)
     onset_s = arrival.time_s
     first, last = unbroken_run(recording.samples, recording.index(onset_s))
     if arrival.tolerance_s and last - first > recording.rate_hz * window.length_s / 2:
         onset_s = pick_near(recording, first, last, window, onset_s, arrival.tolerance_s)
-    return cut_window(recording, onset_s - window.before_s, window.length_s, onset_s, window)
+    start_s, sensor = onset_s - window.before_s, arrival.sensor.name
+    return cut_window(recording, sensor, start_s, window.length_s, onset_s, window, steps)

@@ -1,105 +1,193 @@
 """Files that hold one event each."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
-from volclass.seismic.features import measure_windows
+from volclass.seismic.channels import describe_passed_over, is_last_resort, station_of
 from volclass.seismic.filters import unbroken_run
+from volclass.seismic.inventory import NO_INVENTORY, Inventory
 from volclass.seismic.onset import pick_in_file
+from volclass.seismic.preprocessing import CURRENT, Preprocessing
 from volclass.seismic.quality import Reason, UnusableError, check_rate
-from volclass.seismic.recordings import Recording, join_segments, read_bytes
+from volclass.seismic.recordings import Recording, join_segments, read_file
 from volclass.seismic.settings import WindowSettings
-from volclass.seismic.station_terms import corrected
-from volclass.seismic.stations import is_vertical_velocity, station_of
-from volclass.seismic.windows import Window, cut_window
+from volclass.seismic.signal_to_noise import NO_EVENT
+from volclass.seismic.waveform_formats import is_text_waveform
+from volclass.seismic.windows import Window, cut_window, with_say
 
 MAX_EVENT_BYTES = 32 * 2**20
 MAX_EVENT_SAMPLES = 2_000_000
 _MIN_RECORDED_SHARE = 0.5
+# The shortest files in which continuous data is usually kept, less a second.
+_CONTINUOUS_S = 599
+_CONTINUOUS_WINDOWS = 5
+_NEEDS_A_CATALOGUE = "Continuous data needs a catalogue or a list of trigger times"
 _NOT_WAVEFORMS = {".csv", ".xlsx", ".parquet", ".txt", ".md", ".xml", ".json", ".png", ".pdf"}
+# The samples of a Q or CSS file, which are read through its header file.
+_COMPANIONS = {".qbn", ".w"}
 
-
-@dataclass(frozen=True)
-class EventMeasurement:
-    station: str
-    """The station's code; several are joined by +."""
-    features: np.ndarray
-    """The values of `FEATURE_NAMES`."""
+Source = Path | bytes
+"""A file in any format, or the content of one in a format that is safe to take from anyone."""
 
 
 def find_event_files(paths: Sequence[Path]) -> list[Path]:
     """Waveform files have no fixed suffix, so in folders only tables and notes are passed over."""
     named = set(map(Path, paths))
-    return [f for f in find_files(paths) if f in named or f.suffix.lower() not in _NOT_WAVEFORMS]
+    return [
+        file
+        for file in find_files(paths)
+        if file in named
+        or file.suffix.lower() not in _NOT_WAVEFORMS | _COMPANIONS
+        or (file.suffix.lower() == ".txt" and is_text_waveform(file))
+    ]
 
 
 def read_event_bytes(path: Path) -> bytes:
-    """The file's content, or just enough of it for `read_event` to refuse it as too large."""
+    """The file's content, or just enough of it for `EventReader` to refuse it as too large."""
     with path.open("rb") as file:
         return file.read(min(path.stat().st_size, MAX_EVENT_BYTES) + 1)
 
 
-def measure_event(
-    content: bytes,
-    window: WindowSettings,
-    onset_s: float | None = None,
-    terms: pd.DataFrame | None = None,
-) -> EventMeasurement:
-    """The features of a miniSEED or SAC file, averaged over its stations, less their `terms`.
+@dataclass(frozen=True)
+class EventReader:
+    """Cuts event files. Training, `features`, `classify` and serving differ only in its fields."""
 
-    `onset_s` counts from the start of the recording; without it the onset is picked.
-    """
-    cuts = cut_event(content, window, onset_s)
-    channels = [cut.channel for cut in cuts]
-    rows = np.vstack([measure_windows(cut.samples[None], window) for cut in cuts])
-    station = "+".join(map(station_of, channels))
-    return EventMeasurement(station, corrected(rows, channels, terms).mean(axis=0))
+    window: WindowSettings
+    inventory: Inventory = NO_INVENTORY
+    steps: Preprocessing = CURRENT
+    onset_s: float | None = None
+    """From the start of each recording. Without it the onset is picked."""
+    refuses: Collection[Reason] = ()
+    """Which of `NO_EVENT` and `CONTINUOUS` to look for, unless the onset is given."""
+    passed_over: dict[str, str] | None = None
+    """Collects the channels that had no say in an event, each with a reason."""
 
-
-def cut_event(content: bytes, window: WindowSettings, onset_s: float | None = None) -> list[Window]:
-    """One window for each station in the file that has a usable vertical channel."""
-    windows: dict[str, Window] = {}
-    problems = []
-    for recording in read_event(content):
-        if (station := station_of(recording.channel)) not in windows:
+    def cut(self, source: Source) -> list[Window]:
+        """A window for each station that has a say in the event, the clearest first."""
+        windows: dict[str, Window] = {}
+        problems = []
+        for recording in self.read(source):
+            if (station := station_of(recording.channel)) in windows:
+                self._note(recording.channel, "a second vertical of its station")
+                continue
             try:
-                windows[station] = _cut(recording, window, onset_s)
+                windows[station] = self._cut(recording)
             except UnusableError as problem:
                 problems.append(problem)
-    if not windows:
-        raise problems[0]
-    return list(windows.values())
+                self._note(recording.channel, problem.reason)
+        best = max(windows.values(), key=lambda cut: cut.snr, default=None)
+        if best is None:
+            raise problems[0]
+        if best.snr == NO_EVENT:
+            self._refuse_noise(problems)
+        heard = list(windows.values())
+        if self.steps.weights_stations and self.onset_s is None and best.snr > NO_EVENT:
+            # What another station picked long before or after is a disturbance of its own.
+            heard = [cut for cut in heard if abs(cut.onset_s - best.onset_s) < self.window.length_s]
+        heard = with_say(heard, self.steps)
+        for channel in {cut.channel for cut in windows.values()} - {cut.channel for cut in heard}:
+            self._note(channel, "the event does not show")
+        return heard
 
-
-def read_event(content: bytes) -> list[Recording]:
-    """The file's vertical channels, the fastest first, each with its segments joined."""
-    if len(content) > MAX_EVENT_BYTES:
-        raise InputError(f"it is over the limit of {MAX_EVENT_BYTES >> 20} MB for one event.")
-    channels = defaultdict(list)
-    for segment in read_bytes(content):
-        channels[segment.channel].append(segment)
-    # A channel without a code, as SAC files often have, is taken to be vertical.
-    vertical = [name for name in sorted(channels) if is_vertical_velocity(name) or name[-1] == "."]
-    if not vertical:
-        found = ", ".join(sorted(channels))[:200] or "no samples"
-        raise InputError(f"it has no vertical velocity channel, such as HHZ, but {found}.")
-    spans = [_span(channels[name]) for name in vertical]
-    if sum((end_s - start_s) * rate_hz for start_s, end_s, rate_hz in spans) > MAX_EVENT_SAMPLES:
-        raise InputError(
-            f"it spans over {MAX_EVENT_SAMPLES:,} samples, the limit for one event. "
-            "Continuous data needs a catalogue or a list of trigger times."
+    def read(self, source: Source) -> list[Recording]:
+        """The file's vertical channels, the best first, each with its segments joined."""
+        channels = defaultdict(list)
+        for segment in _segments(source):
+            channels[segment.channel].append(segment)
+        sensors, passed_over = {}, {}
+        for name, (first, *_) in sorted(channels.items()):
+            sensor = self.inventory.sensor_at(name, first.start_s).given(first.header)
+            if reason := self.inventory.why_passed_over(name, sensor, self.steps):
+                passed_over[name] = reason
+            else:
+                sensors[name] = sensor
+        if not sensors:
+            found = describe_passed_over(passed_over) or "no samples"
+            raise InputError(
+                f"it has no vertical velocity channel, such as HHZ, but {found}. "
+                "--stations gives dips and units, and --channel names a channel."
+            )
+        for name, reason in passed_over.items():
+            self._note(name, reason)
+        spans = {name: _span(channels[name]) for name in sensors}
+        if (
+            sum((end - start) * rate_hz for start, end, rate_hz in spans.values())
+            > MAX_EVENT_SAMPLES
+        ):
+            raise InputError(
+                f"it spans over {MAX_EVENT_SAMPLES:,} samples, the limit for one event. "
+                f"{_NEEDS_A_CATALOGUE}."
+            )
+        joined = (join_segments(channels[name], *span[:2]) for name, span in spans.items())
+        recordings = [sensors[r.channel].to_velocity(r, self.steps) for r in filter(None, joined)]
+        by_kind = self.steps.uses_metadata
+        return sorted(
+            recordings,
+            key=lambda r: (by_kind and is_last_resort(r.channel, r.response), -r.rate_hz),
         )
-    joined = (
-        join_segments(channels[n], *span[:2]) for n, span in zip(vertical, spans, strict=True)
-    )
-    return sorted(filter(None, joined), key=lambda recording: -recording.rate_hz)
+
+    def _cut(self, recording: Recording) -> Window:
+        """A window that would overhang the file is moved inside it; one over a gap is refused."""
+        window, onset_s = self.window, self.onset_s
+        check_rate(recording, window)
+        recorded_s = len(recording.samples) / recording.rate_hz
+        available_s = recorded_s - (onset_s or 0)
+        if available_s < _MIN_RECORDED_SHARE * window.length_s:
+            raise UnusableError(
+                Reason.TOO_SHORT,
+                f"{recording.channel} has {max(available_s, 0):.1f} s of the event, and the window "
+                f"is {window.length_s:g} s.",
+            )
+        longest_s = max(_CONTINUOUS_S, _CONTINUOUS_WINDOWS * window.length_s)
+        if recorded_s > longest_s and self._refuses(Reason.CONTINUOUS):
+            raise UnusableError(
+                Reason.CONTINUOUS,
+                f"{recording.channel} runs for {recorded_s / 60:.0f} minutes, which is not one "
+                f"event. {_NEEDS_A_CATALOGUE}; --onset measures one event in it.",
+            )
+        time_s = _pick(recording, window) if onset_s is None else recording.start_s + onset_s
+        length_s = min(window.length_s, recorded_s)
+        latest = len(recording.samples) - round(length_s * recording.rate_hz)
+        first = min(max(recording.index(time_s - window.before_s), 0), latest)
+        start_s = recording.start_s + first / recording.rate_hz
+        sensor = self.inventory.sensor_at(recording.channel, recording.start_s).name
+        return cut_window(recording, sensor, start_s, length_s, time_s, window, self.steps)
+
+    def _refuse_noise(self, problems: Sequence[UnusableError]) -> None:
+        for problem in problems if self.steps.weights_stations and self.onset_s is None else []:
+            # The event is on the channel that clipped, and the others say nothing about it.
+            if problem.reason is Reason.CLIPPED:
+                raise problem
+        if self._refuses(Reason.NO_EVENT):
+            raise UnusableError(
+                Reason.NO_EVENT,
+                "nothing rises above the noise. For tremor that fills the file, give --onset.",
+            )
+
+    def _refuses(self, reason: Reason) -> bool:
+        return self.onset_s is None and reason in self.refuses
+
+    def _note(self, channel: str, reason: str) -> None:
+        if self.passed_over is not None:
+            self.passed_over[channel] = reason
+
+
+def _segments(source: Source) -> list[Recording]:
+    if (len(source) if isinstance(source, bytes) else source.stat().st_size) > MAX_EVENT_BYTES:
+        raise InputError(
+            f"it is over the limit of {MAX_EVENT_BYTES >> 20} MB for one event. "
+            f"{_NEEDS_A_CATALOGUE}."
+        )
+    segments, truncated = read_file(source)
+    if truncated:
+        raise UnusableError(Reason.TRUNCATED, "it ends partway through its data. Copy it again.")
+    return segments
 
 
 def _span(segments: Sequence[Recording]) -> tuple[float, float, float]:
@@ -107,25 +195,6 @@ def _span(segments: Sequence[Recording]) -> tuple[float, float, float]:
         *((s.start_s, s.end_s, s.rate_hz) for s in segments), strict=True
     )
     return min(starts_s), max(ends_s), max(rates_hz)
-
-
-def _cut(recording: Recording, window: WindowSettings, onset_s: float | None) -> Window:
-    """A window that would overhang the file is moved inside it; one over a gap is refused."""
-    check_rate(recording, window)
-    recorded_s = len(recording.samples) / recording.rate_hz
-    available_s = recorded_s - (onset_s or 0)
-    if available_s < _MIN_RECORDED_SHARE * window.length_s:
-        raise UnusableError(
-            Reason.TOO_SHORT,
-            f"{recording.channel} has {max(available_s, 0):.1f} s of the event, and the window "
-            f"is {window.length_s:g} s.",
-        )
-    time_s = _pick(recording, window) if onset_s is None else recording.start_s + onset_s
-    length_s = min(window.length_s, recorded_s)
-    latest = len(recording.samples) - round(length_s * recording.rate_hz)
-    first = min(max(recording.index(time_s - window.before_s), 0), latest)
-    start_s = recording.start_s + first / recording.rate_hz
-    return cut_window(recording, start_s, length_s, time_s, window)
 
 
 def _pick(recording: Recording, window: WindowSettings) -> float:

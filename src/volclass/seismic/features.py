@@ -3,6 +3,7 @@
 None depends on the gain, on the recording rate, or on the time at which the event begins.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -43,7 +44,9 @@ class _Bands:
         return quiet_level(self.power) + FLOOR**2 * self.power.max(axis=2)
 
 
-def measure_windows(samples: np.ndarray, window: WindowSettings) -> np.ndarray:
+def measure_windows(
+    samples: np.ndarray | Sequence[np.ndarray], window: WindowSettings
+) -> np.ndarray:
     """A row of `FEATURE_NAMES` for each row of `samples`."""
     rows = np.empty((len(samples), len(FEATURE_NAMES)))
     step = max(1, _CHUNK_SAMPLES // window.samples)

@@ -8,9 +8,10 @@ from math import ceil, log2
 import numpy as np
 
 from volclass.seismic.recordings import Recording
+from volclass.seismic.responses import FLAT, Response
 from volclass.seismic.settings import WindowSettings
 
-Response = Callable[[np.ndarray, WindowSettings], np.ndarray]
+Filter = Callable[[np.ndarray, WindowSettings], np.ndarray]
 
 _POLES = 4
 _ROLL_OFF = 0.1
@@ -59,20 +60,26 @@ def filtered(
     first: int,
     last: int,
     window: WindowSettings,
-    response: Response = butterworth,
+    shape: Filter = butterworth,
     pad: bool = True,
+    lead: int = 0,
 ) -> np.ndarray:
-    """Samples `first` to `last`, which hold no gap, filtered and at the window's rate."""
+    """Samples `first` to `last`, which hold no gap, as filtered velocity at the window's rate.
+
+    `lead` samples of the padding, at that rate, are left before them.
+    """
     up, down = _rate_ratio(window.rate_hz, recording.rate_hz)
     pad_steps = ceil(window.pad_s * recording.rate_hz / down) if pad else 0
     padded = _padded(recording, first, last, pad_steps * down, window)
     # With both ends at zero, the transform sees no step where they meet.
     padded = padded - (padded[0] + (padded[-1] - padded[0]) * _ramp(len(padded)))
     steps = _fast_length(ceil(len(padded) / down))
-    gains = _gains(response, steps * up, window)
+    gains = _gains(shape, recording.response, steps * up, window)
     spectrum = np.fft.rfft(padded, steps * down)[: len(gains)]
     samples = np.fft.irfft(spectrum * gains[: len(spectrum)], steps * up)
-    return samples[pad_steps * up :][: round((last - first) * up / down)] * (up / down)
+    return samples[pad_steps * up - lead :][: lead + round((last - first) * up / down)] * (
+        up / down
+    )
 
 
 def unbroken_run(samples: np.ndarray, index: int) -> tuple[int, int]:
@@ -123,6 +130,10 @@ def _fast_length(count: int) -> int:
     return min(factor << max(0, ceil(log2(count / factor))) for factor in (1, 3, 5, 25))
 
 
-@lru_cache(16)
-def _gains(response: Response, count: int, window: WindowSettings) -> np.ndarray:
-    return response(np.fft.rfftfreq(count, 1 / window.rate_hz), window)
+@lru_cache(64)
+def _gains(shape: Filter, response: Response, count: int, window: WindowSettings) -> np.ndarray:
+    frequencies_hz = np.fft.rfftfreq(count, 1 / window.rate_hz)
+    gains = shape(frequencies_hz, window)
+    if response == FLAT:
+        return gains
+    return gains * response.to_velocity(frequencies_hz, (window.band_hz[0], window.top_hz))

@@ -5,10 +5,16 @@ from enum import StrEnum
 import numpy as np
 
 from volclass.core.errors import InputError
+from volclass.seismic.preprocessing import Preprocessing
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import USABLE_SHARE_OF_RATE, WindowSettings
 
 _MAX_CLIPPED_SHARE = 0.005
+# Shares of the range. A limit that was followed by a filter is blurred over the deeper one.
+_TOP_DEPTHS = (0.04, 0.08)
+# A smooth peak is half as wide at one depth as at four times that depth.
+_FLAT_WIDTH_RATIO = 0.63
+_MIN_FLAT_TOPS = 3
 _DROPOUT_S = 0.5
 _SPIKE_RATIO = 30
 _SPIKE_SAMPLES = 5
@@ -23,6 +29,11 @@ class Reason(StrEnum):
     SPIKE = "spike"
     RATE_TOO_LOW = "rate too low"
     TOO_SHORT = "too short"
+    NO_EVENT = "no event"
+    CONTINUOUS = "continuous data"
+    TRUNCATED = "truncated"
+    UNREADABLE = "unreadable"
+    MISNAMED = "misnamed"
 
 
 class UnusableError(InputError):
@@ -46,7 +57,9 @@ def check_rate(recording: Recording, window: WindowSettings) -> None:
         )
 
 
-def check_samples(recording: Recording, first: int, last: int, pad: int) -> None:
+def check_samples(
+    recording: Recording, first: int, last: int, pad: int, steps: Preprocessing
+) -> None:
     """Refuse samples `first` to `last`. A spike within `pad` of them would ring into them."""
     samples, channel = recording.samples[max(first, 0) : last], recording.channel
     if len(samples) < last - first or np.isnan(samples.sum()):
@@ -59,6 +72,8 @@ def check_samples(recording: Recording, first: int, last: int, pad: int) -> None
     if _has_spike(recording.samples[max(first - pad, 0) : last + pad]):
         raise UnusableError(Reason.SPIKE, f"{channel} has a glitch that dwarfs the signal.")
     clipped = _piled_up(samples, highest) + _piled_up(samples, lowest)
+    if steps.finds_flat_tops:
+        clipped = max(clipped, _on_flat_tops((samples - lowest) / (highest - lowest)))
     if clipped > _MAX_CLIPPED_SHARE * len(samples):
         raise UnusableError(Reason.CLIPPED, f"{channel} has {clipped} samples at its limits.")
 
@@ -71,6 +86,32 @@ def _piled_up(samples: np.ndarray, extreme: float) -> int:
     inwards = np.abs(samples[samples != extreme] - extreme)
     next_count = np.count_nonzero(inwards == inwards.min())
     return int(count) if count > 3 * next_count else 0
+
+
+def _on_flat_tops(heights: np.ndarray) -> int:
+    """How many samples lie on flattened peaks at the ends of the range, which is 0 to 1.
+
+    An amplifier or a radio link saturates before the digitiser does, so noise rides on the limit.
+    """
+    depths = np.minimum(heights, 1 - heights)
+    near_limit = depths < _TOP_DEPTHS[-1]
+    if np.count_nonzero(near_limit[2:] & near_limit[1:-1] & near_limit[:-2]) < _MIN_FLAT_TOPS:
+        return 0
+    depths = np.concatenate([heights, [1], 1 - heights])
+    steps = np.flatnonzero(np.minimum(depths[1:], depths[:-1]) < 4 * _TOP_DEPTHS[-1])
+    before, after = depths[steps], depths[steps + 1]
+    nearer, stride = np.minimum(before, after), np.abs(after - before) + 1e-12
+    most = 0
+    for depth in _TOP_DEPTHS:
+        peak = np.cumsum(before >= 4 * depth)
+        top, flank = (
+            np.bincount(peak, np.minimum(np.maximum(level - nearer, 0) / stride, 1))
+            for level in (depth, 4 * depth)
+        )
+        counts = np.bincount(peak, after < depth)
+        flat = counts[(counts >= 3) & (top > _FLAT_WIDTH_RATIO * flank)]
+        most = max(most, int(flat.sum()) if len(flat) >= _MIN_FLAT_TOPS else 0)
+    return most
 
 
 def _has_spike(samples: np.ndarray) -> bool:

@@ -1,26 +1,31 @@
 """Samples from waveform files. A gap is NaN, so nothing can mistake it for ground motion."""
 
-import io
-import threading
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from volclass.core.errors import InputError
+from volclass.seismic.responses import FLAT, Motion, Response
+from volclass.seismic.waveform_formats import read_traces
 
 Span = tuple[str, float, float]
 """A channel, a start and an end."""
 
 WINSTON_FILL = -(2**31)
 _SAME_RATE = 1e-4
-# ObsPy's miniSEED reader swaps a global callback at each call.
-_READING = threading.Lock()
+_SAC_MOTIONS = {6: Motion.DISPLACEMENT, 7: Motion.VELOCITY, 8: Motion.ACCELERATION}
+
+
+class Header(NamedTuple):
+    """What a file says of its own channel; most formats say neither."""
+
+    dip_deg: float | None = None
+    response: Response | None = None
+
+
+SILENT_HEADER = Header()
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,9 @@ class Recording:
     start_s: float
     rate_hz: float
     samples: np.ndarray
+    header: Header = SILENT_HEADER
+    response: Response = FLAT
+    """What filtering undoes."""
 
     @property
     def end_s(self) -> float:
@@ -40,26 +48,27 @@ class Recording:
         return round((time_s - self.start_s) * self.rate_hz)
 
 
-def read_bytes(content: bytes) -> list[Recording]:
-    """The segments in miniSEED or SAC, two formats that cannot point at other files."""
-    return _recordings(_read_stream(lambda: io.BytesIO(content), ["MSEED", "SAC"]))
+def read_file(source: Path | bytes) -> tuple[list[Recording], bool]:
+    """The segments in a file, and whether it is truncated after them."""
+    traces, truncated = read_traces(source)
+    return [
+        Recording(t.id, t.stats.starttime.timestamp, t.stats.sampling_rate, t.data, _header(t))
+        for t in traces
+        if t.data.dtype.kind in "iuf"
+    ], truncated
 
 
-def read_file(path: Path) -> list[Recording]:
-    """The segments in a file of any format that ObsPy reads, but for its pickles."""
-    return _recordings(_read_stream(lambda: str(path), _formats()))
+def read_headers(path: Path) -> tuple[list[tuple[Span, Header]], bool]:
+    """What a file says of each segment, without its samples, and whether it is truncated."""
+    traces, truncated = read_traces(path, headonly=True)
+    return [
+        ((t.id, t.stats.starttime.timestamp, t.stats.endtime.timestamp + t.stats.delta), _header(t))
+        for t in traces
+    ], truncated
 
 
 def read_spans(path: Path) -> list[Span]:
-    """The channel, start and end of each segment in a file, from its headers alone."""
-    return [
-        (
-            trace.id,
-            trace.stats.starttime.timestamp,
-            trace.stats.endtime.timestamp + trace.stats.delta,
-        )
-        for trace in _read_stream(lambda: str(path), _formats(), headonly=True)
-    ]
+    return [span for span, _ in read_headers(path)[0]]
 
 
 def join_segments(segments: Sequence[Recording], start_s: float, end_s: float) -> Recording | None:
@@ -79,7 +88,7 @@ def join_segments(segments: Sequence[Recording], start_s: float, end_s: float) -
             piece = part.samples[max(first, 0) : max(first + len(samples), 0)]
             target = samples[max(-first, 0) :][: len(piece)]
             np.copyto(target, piece, where=np.isnan(target) & ~_is_fill(piece))
-    return Recording(main.channel, start_s, main.rate_hz, samples)
+    return Recording(main.channel, start_s, main.rate_hz, samples, main.header)
 
 
 def _is_fill(samples: np.ndarray) -> np.ndarray:
@@ -89,39 +98,13 @@ def _is_fill(samples: np.ndarray) -> np.ndarray:
     return fill | (np.abs(values) > 1e19) if values.dtype.kind == "f" else fill
 
 
-@cache
-def _formats() -> list[str]:
-    from obspy.core.util.base import ENTRY_POINTS
-
-    # Merely testing whether a file is a pickle runs whatever code is in it.
-    return [name for name in ENTRY_POINTS["waveform"] if name != "PICKLE"]
-
-
-@cache
-def _plugin(format_name: str, function: str) -> Callable[..., Any]:
-    """One of ObsPy's readers. `obspy.read` would also expand wildcards and unpack archives."""
-    loaded: Callable[..., Any] = entry_points(group=f"obspy.plugin.waveform.{format_name}")[
-        function
-    ].load()
-    return loaded
-
-
-def _read_stream(source: Callable[[], Any], formats: Sequence[str], **options: bool) -> list[Any]:
-    with _READING, warnings.catch_warnings(action="ignore"):
-        try:
-            known = (name for name in formats if _plugin(name, "isFormat")(source()))
-            name = next(known, None)
-            traces = _plugin(name, "readFormat")(source(), **options) if name else []
-        except Exception as error:  # The readers raise every kind, bare Exception included.
-            raise InputError(f"it cannot be read as a waveform: {error}") from None
-    if name is None:
-        raise InputError("it is not miniSEED, SAC or another waveform format that is accepted.")
-    return [trace for trace in traces if trace.stats.npts and 0 < trace.stats.sampling_rate < 1e6]
-
-
-def _recordings(traces: Sequence[Any]) -> list[Recording]:
-    return [
-        Recording(trace.id, trace.stats.starttime.timestamp, trace.stats.sampling_rate, trace.data)
-        for trace in traces
-        if trace.data.dtype.kind in "iuf"
-    ]
+def _header(trace: Any) -> Header:
+    if "knet" in trace.stats:
+        return Header(response=Response(Motion.ACCELERATION))
+    sac = trace.stats.get("sac", {})
+    # SAC counts from straight up, and SEED from the level downwards.
+    from_up_deg, motion = float(sac.get("cmpinc", -1)), _SAC_MOTIONS.get(sac.get("idep"))
+    return Header(
+        from_up_deg - 90 if 0 <= from_up_deg <= 180 else None,
+        None if motion is None else Response(motion),
+    )

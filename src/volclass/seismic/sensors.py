@@ -1,16 +1,19 @@
 """Which channels could have recorded an event, the nearest first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from volclass.seismic.channels import is_last_resort, station_of
 from volclass.seismic.geography import distance_km
+from volclass.seismic.inventory import Inventory, Sensor, epoch_seconds
+from volclass.seismic.preprocessing import CURRENT, Preprocessing
+from volclass.seismic.recordings import Header
 from volclass.seismic.settings import StationSettings
-from volclass.seismic.stations import comparable_codes, station_of
 
 # How far an onset may lie from its estimate: a located event's, and a trigger's.
 _ORIGIN_ERROR_S = 1.5
@@ -27,33 +30,40 @@ class Arrival:
     distance_km: float
     time_s: float
     tolerance_s: float
+    sensor: Sensor
 
 
-def epoch_seconds(times: pd.Series) -> np.ndarray:
-    """Seconds since 1970, NaN for NaT."""
-    return (times - pd.Timestamp("1970-01-01", tz="UTC")).dt.total_seconds().to_numpy(float)
+def channel_epochs(
+    stations: pd.DataFrame, channels: Sequence[str], named: Sequence[str] = ()
+) -> pd.DataFrame:
+    """`measured_epochs`, for channels of which no file is at hand yet."""
+    return measured_epochs(Inventory(stations, named), dict.fromkeys(channels, Header()))[0]
 
 
-def channel_epochs(stations: pd.DataFrame, channels: Sequence[str]) -> pd.DataFrame:
-    """The epochs that cover each of `channels`, whose whole ids replace the `channel` column."""
-    held = comparable_codes(
-        pd.DataFrame([c.split(".", 3) for c in channels], columns=stations.columns[:4], dtype=str)
-    )
-    pairs = held.assign(id=list(channels)).merge(stations, on="station", suffixes=("_held", ""))
-    network = pairs["network"].eq(pairs["network_held"])
-    network |= pairs["network"].eq("") | pairs["network_held"].eq("")
-    location = pairs["location"].eq(pairs["location_held"]) | pairs["location"].eq("")
-    codes = list(map(fnmatchcase, pairs["channel_held"], pairs["channel"]))
-    stream = np.array(codes, bool) & location
-    matched = pairs[network & (stream | pairs["channel"].eq(""))]
-    return matched.assign(channel=matched["id"])[stations.columns].sort_values(
-        "channel", key=_by_preference
-    )
+def measured_epochs(
+    inventory: Inventory, channels: Mapping[str, Header], steps: Preprocessing = CURRENT
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The epochs in which `channels` are to be measured, and why any channel has none.
 
-
-def _by_preference(channels: pd.Series) -> pd.Series:
-    """Of one station's channels, a fast one is tried before a slow one."""
-    return channels.map(lambda channel: (channel[-3] not in "HECDFG", channel))
+    Whole ids replace the `channel` column, and `sensor` is added.
+    """
+    found, passed_over = [], {}
+    for channel, header in channels.items():
+        reasons = []
+        for epoch in inventory.epochs_of(channel):
+            sensor = epoch.sensor.given(header)
+            reasons.append(inventory.why_passed_over(channel, sensor, steps))
+            if not reasons[-1]:
+                last_resort = steps.uses_metadata and is_last_resort(channel, sensor.response)
+                slow = channel[-3] not in "HECDFG"
+                found.append(((last_resort, slow, channel), epoch.row, channel, epoch.sensor))
+        if all(reasons):
+            passed_over[channel] = reasons[-1] if reasons else "not among the stations"
+    found.sort(key=lambda one: one[0])
+    table = pd.DataFrame(found, columns=["order", "row", "channel", "sensor"])
+    assert inventory.stations is not None
+    epochs = inventory.stations.iloc[table["row"]].reset_index(drop=True)
+    return epochs.assign(channel=table["channel"], sensor=table["sensor"]), passed_over
 
 
 def expected_arrivals(
@@ -66,7 +76,7 @@ def expected_arrivals(
 
     An event without a location is put at the `centre`, and its time is taken as its onset.
     """
-    channels = epochs["channel"].to_list()
+    channels, sensors = epochs["channel"].to_list(), epochs["sensor"].to_list()
     places = epochs["latitude"].to_numpy(), epochs["longitude"].to_numpy()
     opened_s, closed_s = epoch_seconds(epochs["start"]), epoch_seconds(epochs["end"])
     for start in range(0, len(events), _EVENTS_AT_ONCE):
@@ -86,14 +96,17 @@ def expected_arrivals(
         values = np.stack([away_km, origin_s + travel_s, error_s], axis=-1)
         for row, picks in enumerate(some["p_picks"].to_list()):
             order = away_km[row].argsort(kind="stable")
-            found = {channels[i]: values[row, i].tolist() for i in order[usable[row, order]]}
+            found = {
+                channels[i]: (*values[row, i].tolist(), sensors[i])
+                for i in order[usable[row, order]]
+            }
             yield _arrivals(found, picks)
 
 
-def _arrivals(estimates: dict[str, list[float]], picks: str) -> list[Arrival]:
+def _arrivals(estimates: dict[str, tuple[Any, ...]], picks: str) -> list[Arrival]:
     picked = dict(pick.partition("=")[::2] for pick in picks.split(";"))
     return [
-        Arrival(channel, estimate[0], datetime.fromisoformat(time).timestamp(), 0)
+        Arrival(channel, estimate[0], datetime.fromisoformat(time).timestamp(), 0, estimate[-1])
         if (time := picked.get(station_of(channel)))
         else Arrival(channel, *estimate)
         for channel, estimate in estimates.items()

@@ -1,4 +1,7 @@
-"""What a station adds to each feature, so that a change of station cannot fake a swarm."""
+"""What a sensor adds to each feature, so that a change of station cannot fake a swarm.
+
+Tables of features are indexed by `event` and `channel`, the name of a sensor, and have a `weight`.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,41 +10,84 @@ import numpy as np
 import pandas as pd
 
 MIN_SHARED_EVENTS = 5
+TYING_EVENTS = 20
+"""How many of its earliest shared events give a sensor that a model does not know its term."""
 
 
 def estimate_station_terms(features: pd.DataFrame) -> pd.DataFrame:
-    """Fit feature = event + channel by least squares, on events that several channels recorded.
+    """Fit feature = event + channel by weighted least squares, on events that several recorded.
 
-    `features` is indexed by `event` and `channel`. The terms, one row a channel, sum to zero over
-    each group of channels that shared events link.
+    The terms, one row a channel, sum to zero over each group of channels that shared events link.
     """
-    shared = _shared_rows(features)
+    shared = _shared_rows(features[features["weight"] > 0])
+    weights, shared = shared["weight"], shared.drop(columns="weight")
     if shared.empty:
-        return features.iloc[:0].droplevel("event")
+        return shared.droplevel("event")
     design = pd.get_dummies(shared.index.to_frame()["channel"], dtype=float)
+    events = shared.index.get_level_values("event")
     design, values = (
-        table - table.groupby("event").transform("mean") for table in (design, shared)
+        (table - _event_means(table, weights).loc[events].to_numpy()).mul(weights**0.5, axis=0)
+        for table in (design, shared)
     )
     terms = np.linalg.lstsq(design, values.fillna(0), rcond=1e-9)[0]
-    return pd.DataFrame(terms, design.columns.rename("channel"), features.columns).round(6)
-
-
-def corrected(rows: np.ndarray, channels: Sequence[str], terms: pd.DataFrame | None) -> np.ndarray:
-    """Each row of features less the terms of its channel. An unknown channel has none."""
-    if terms is None or terms.empty:
-        return rows
-    return rows - terms.reindex(channels, fill_value=0).to_numpy(float)
+    return pd.DataFrame(terms, design.columns.rename("channel"), shared.columns).round(6)
 
 
 def combine_stations(features: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
-    """Each event's mean over its channels, once they are corrected."""
-    rows = corrected(features.to_numpy(), list(features.index.get_level_values("channel")), terms)
-    return pd.DataFrame(rows, features.index, features.columns).groupby("event", sort=False).mean()
+    """Each event's weighted mean over its channels, once they are corrected."""
+    return _event_means(_less_terms(features, terms), features["weight"])
+
+
+def combine_with_ties(features: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
+    """`combine_stations` for events in order of time, some from sensors that have no `terms`.
+
+    Such a sensor is tied to those that have by the earliest events that it shares with them, and
+    has no say in these. An event takes its term from the ties up to its own time, or from the
+    first few, so later events do not change it. If no sensor has terms, the first is the level.
+    """
+    features = features[features["weight"] > 0]
+    values, weights = _less_terms(features, terms), features["weight"].copy()
+    events, sensors = (features.index.get_level_values(level) for level in ("event", "channel"))
+    tied = sensors.isin(terms.index)
+    if len(sensors) and not tied.any():
+        tied = sensors == sensors[0]
+    while True:
+        shared = ~tied & events.isin(events[tied & (weights > 0)])
+        so_far = pd.Series(shared).groupby(sensors.to_numpy()).cumsum().to_numpy()
+        ready = shared & (so_far == MIN_SHARED_EVENTS)
+        if not ready.any():
+            return _event_means(values, weights.mask(shared, 0))
+        own = sensors == sensors[ready.argmax()]
+        ties = own & shared & (so_far <= TYING_EVENTS)
+        others = tied & events.isin(events[ties])
+        levels = _event_means(values[others], weights[others]).loc[events[ties]]
+        offsets = np.cumsum(values[ties].to_numpy() - levels.to_numpy(), axis=0)
+        counts = so_far[own].clip(MIN_SHARED_EVENTS, TYING_EVENTS)
+        values[own] -= offsets[counts - 1] / counts[:, None]
+        weights[ties], tied = 0, tied | own
 
 
 def read_station_terms(path: Path) -> pd.DataFrame:
-    """The `station_terms.csv` that a features stage wrote."""
+    """The `station_terms.csv` of a features stage or a model."""
     return pd.read_csv(path, index_col="channel", dtype={"channel": str})
+
+
+def corrected(rows: np.ndarray, sensors: Sequence[str], terms: pd.DataFrame | None) -> np.ndarray:
+    """Each row of features less the terms of its sensor. An unknown sensor has none."""
+    if terms is None or terms.empty:
+        return rows
+    return rows - terms.reindex(sensors, fill_value=0).to_numpy(float)
+
+
+def _less_terms(features: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
+    values = features.drop(columns="weight")
+    rows = corrected(values.to_numpy(), list(values.index.get_level_values("channel")), terms)
+    return pd.DataFrame(rows, values.index, values.columns)
+
+
+def _event_means(values: pd.DataFrame, weights: pd.Series) -> pd.DataFrame:
+    shares = weights / weights.groupby("event").transform("sum")
+    return values.mul(shares.to_numpy(), axis=0).groupby("event", sort=False).sum(min_count=1)
 
 
 def _shared_rows(features: pd.DataFrame) -> pd.DataFrame:

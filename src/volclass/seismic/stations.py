@@ -1,57 +1,69 @@
-"""Where each sensor stood, and when."""
+"""Where each sensor stood and when, which way it pointed, and how it responded."""
 
 import re
 from collections.abc import Iterator
+from math import pi
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+import numpy as np
 import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.tables import Table, read_table
+from volclass.seismic.channels import is_vertical_velocity, station_of  # noqa: F401
 from volclass.seismic.xml_files import is_xml, read_elements, text_of
 
 _SPELLINGS = {
-    "network": ["net", "network_code"],
-    "station": ["sta", "station_code", "code", "name"],
+    "network": ["net", "network_code", "red", "rete", "réseau", "rede", "jaringan"],
+    "station": [
+        *("sta", "station_code", "code", "name"),
+        *("estación", "estacion", "stazione", "estação", "stasiun"),
+    ],
     "location": ["loc", "location_code"],
-    "channel": ["cha", "chan", "channel_code"],
-    "latitude": ["lat", "stla"],
-    "longitude": ["lon", "long", "lng", "stlo"],
-    "elevation_m": ["elevation", "elev", "elev_m", "altitude", "stel"],
+    "channel": ["cha", "chan", "channel_code", "canal", "canale", "kanal"],
+    "latitude": ["lat", "stla", "latitud", "latitudine", "lintang"],
+    "longitude": ["lon", "long", "lng", "stlo", "longitud", "longitudine", "bujur"],
+    "elevation_m": [
+        *("elevation", "elev", "elev_m", "altitude", "altitude_m", "stel"),
+        *("elevación", "elevacion", "altitud", "altura", "quota", "elevação", "elevasi"),
+    ],
     "start": ["start_time", "start_date", "on_date"],
     "end": ["end_time", "end_date", "off_date"],
+    "dip": [],
+    "units": ["scale_units", "input_units"],
+    "zeros": [],
+    "poles": [],
 }
 _CODES = ["network", "station", "location", "channel"]
-# In a SEED code the middle letter is the instrument; HLZ and BLZ are older names of HNZ and BNZ.
-_VERTICAL_VELOCITY = re.compile(r"(?![HB]LZ)(?:.[HLPX ]|.|)Z", re.IGNORECASE)
+_RADIANS_PER_UNIT = {"LAPLACE (RADIANS/SECOND)": 1, "LAPLACE (HERTZ)": 2 * pi}
+_THOUSANDS = r"-?[1-9][.,]\d{3}"
 
 
-def is_vertical_velocity(channel: str) -> bool:
-    """Whether a channel's code, or its whole id, is that of a seismometer's vertical component.
+def comparable_codes(
+    network: str, station: str, location: str, channel: str
+) -> tuple[str, str, str, str]:
+    """In upper case, with NET.STA taken apart, and with the 0 that a spreadsheet drops from 00."""
+    prefix, _, station = station.rpartition(".")
+    location = re.sub(r"^(\d)$", r"0\1", location.replace("--", ""))
+    return (prefix or network).upper(), station.upper(), location.upper(), channel.upper()
 
-    >>> [is_vertical_velocity(code) for code in ["NZ.FWVZ.10.HHZ", "EHZ", "HNZ", "HHE", "HDF"]]
-    [True, True, False, False, False]
+
+def roots(cell: str) -> tuple[complex, ...]:
+    """The zeros or poles in a cell.
+
+    >>> roots("(-19.8+20.2j) 0")
+    ((-19.8+20.2j), 0j)
     """
-    return _VERTICAL_VELOCITY.fullmatch(channel.rpartition(".")[2]) is not None
-
-
-def station_of(channel: str) -> str:
-    """The station's code in a channel's id, NETWORK.STATION.LOCATION.CHANNEL."""
-    return channel.split(".")[1]
-
-
-def comparable_codes(codes: pd.DataFrame) -> pd.DataFrame:
-    """In upper case, and with the 0 that a spreadsheet drops from a location such as 00."""
-    padded = codes.assign(location=codes["location"].str.replace(r"^(\d)$", r"0\1", regex=True))
-    return padded.assign(**{name: padded[name].str.upper() for name in padded})
+    return tuple(map(complex, cell.split()))
 
 
 def read_stations(path: Path) -> pd.DataFrame:
     """Read StationXML, FDSN text or a table, as one row for each epoch.
 
     The columns are `network, station, location, channel, latitude, longitude, elevation_m, start,
-    end`. An empty network or channel stands for any, and NaT for no limit.
+    end, dip, units, zeros, poles`. An empty network or channel stands for any, and NaT for no
+    limit. `units` are the sensor's input, and `roots` reads the last two.
     """
     path = Path(path)
     if is_xml(path):
@@ -60,24 +72,53 @@ def read_stations(path: Path) -> pd.DataFrame:
     else:
         table = read_table(path, _SPELLINGS, required=["station", "latitude", "longitude"])
         cells = table.cells.reindex(columns=list(_SPELLINGS), fill_value="").astype(str)
-        table = Table(path, cells, table.headings, table.decimal_comma)
+        table = _without_thousands(Table(path, cells, table.headings, table.decimal_comma))
     if cells.empty:
         raise InputError(f"{path} lists no stations.")
-    epochs = table.cells[_CODES].assign(
+    codes = [comparable_codes(*row) for row in table.cells[_CODES].to_numpy()]
+    epochs = pd.DataFrame(codes, table.cells.index, _CODES).assign(
         **{name: table.numbers(name) for name in ("latitude", "longitude", "elevation_m")},
         **{name: table.times(name) for name in ("start", "end")},
+        dip=table.numbers("dip"),
+        **{name: table.cells[name] for name in ("units", "zeros", "poles")},
     )
+    _check(epochs, table)
+    # Three components cannot all be level: programs write 0 where they were given no dip.
+    dips = epochs["dip"].eq(0).groupby([epochs[code] for code in _CODES[:3]])
+    alike = epochs.groupby(_CODES[:3])["channel"].transform("nunique")
+    epochs["dip"] = epochs["dip"].mask(dips.transform("all") & alike.ge(3))
+    return epochs.fillna({"elevation_m": 0}).drop_duplicates(ignore_index=True)
+
+
+def _without_thousands(table: Table) -> Table:
+    """An elevation of 1.641 is 1641 m among decimal commas. Elsewhere it may be, or may be km."""
+    heights = table.cells["elevation_m"]
+    marked = heights[heights.str.contains("[.,]")]
+    if marked.empty or not marked.str.fullmatch(_THOUSANDS).all():
+        return table
+    decimal = "," if table.cells["latitude"].str.contains(",").any() else "."
+    if (doubtful := marked[marked.str.contains(decimal, regex=False)]).size:
+        raise table.error(
+            int(doubtful.index[0]),
+            f"{table.headings['elevation_m']} is {doubtful.iloc[0]}, where the mark may be for "
+            "decimals or thousands. Write whole metres, with no mark.",
+        )
+    cells = table.cells.assign(elevation_m=heights.str.replace("[.,]", "", regex=True))
+    return Table(table.path, cells, table.headings, table.decimal_comma)
+
+
+def _check(epochs: pd.DataFrame, table: Table) -> None:
     placed = epochs["latitude"].between(-90, 90) & epochs["longitude"].between(-180, 360)
     if not placed.all():
         row = int(placed.idxmin())
         raise table.error(row, f"{epochs.at[row, 'station']} has no valid latitude and longitude.")
     if (unnamed := epochs["station"] == "").any():
         raise table.error(int(unnamed.idxmax()), "the station has no code.")
-    network, _, station = (epochs["station"].str.rpartition(".")[part] for part in range(3))
-    epochs["network"], epochs["station"] = epochs["network"].mask(network != "", network), station
-    epochs["location"] = epochs["location"].replace("--", "")
-    epochs[_CODES] = comparable_codes(epochs[_CODES])
-    return epochs.fillna({"elevation_m": 0}).drop_duplicates(ignore_index=True)
+    for row, cell in (epochs["zeros"] + " " + epochs["poles"]).drop_duplicates().items():
+        try:
+            np.asarray_chkfinite(roots(cell))
+        except ValueError:
+            raise table.error(row, "its zeros and poles are not numbers like -4.4+4.4j.") from None
 
 
 def _xml_epochs(path: Path) -> Iterator[list[str]]:
@@ -86,11 +127,33 @@ def _xml_epochs(path: Path) -> Iterator[list[str]]:
             codes = [network.get("code", ""), station.get("code", "")]
             for channel in station.findall("Channel"):
                 own = [channel.get("locationCode", "").strip(), channel.get("code", "")]
-                yield codes + own + _place_and_time(channel)
+                try:
+                    yield codes + own + _described(channel)
+                except ValueError as error:
+                    name = ".".join(codes + own)
+                    raise InputError(
+                        f"{path}: the response of {name} is damaged: {error}"
+                    ) from None
             if station.find("Channel") is None:
-                yield [*codes, "", "", *_place_and_time(station)]
+                yield [*codes, "", "", *_described(station)]
 
 
-def _place_and_time(element: Element) -> list[str]:
+def _described(element: Element) -> list[str]:
     place = [text_of(element, tag) for tag in ("Latitude", "Longitude", "Elevation")]
-    return [*place, element.get("startDate", ""), element.get("endDate", "")]
+    times = [element.get("startDate", ""), element.get("endDate", "")]
+    units = text_of(element, "Response/Stage/*/InputUnits/Name") or text_of(
+        element, "Response/InstrumentSensitivity/InputUnits/Name"
+    )
+    response = [units, _analogue(element, "Zero"), _analogue(element, "Pole")]
+    return [*place, *times, text_of(element, "Dip"), *response]
+
+
+def _analogue(channel: Element, tag: str) -> str:
+    """The zeros or poles of every analogue stage, in radians per second."""
+    values = [
+        scale * complex(float(text_of(root, "Real")), float(text_of(root, "Imaginary")))
+        for stage in channel.findall("Response/Stage/PolesZeros")
+        if (scale := _RADIANS_PER_UNIT.get(text_of(stage, "PzTransferFunctionType").upper()))
+        for root in stage.findall(tag)
+    ]
+    return " ".join(f"({value:.9g})" for value in values)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from volclass.seismic.archive import DAY_S
-from volclass.seismic.stations import station_of
+from volclass.seismic.channels import station_of
 
 # An archive that is mostly in stretches shorter than this holds triggers, not continuous data.
 _CONTINUOUS_S = 1200

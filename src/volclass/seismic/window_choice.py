@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from volclass.core.errors import InputError
-from volclass.seismic.event_files import liveliest_run, read_event, read_event_bytes
+from volclass.seismic.event_files import EventReader, liveliest_run
 from volclass.seismic.filters import causal, filtered
+from volclass.seismic.inventory import NO_INVENTORY, Inventory
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import USABLE_SHARE_OF_RATE, WindowSettings
 
@@ -21,7 +22,7 @@ _LONG_EVENT_S = 25
 _PERIODS_IN_WINDOW = 7.5
 
 
-def suggest_window(files: Sequence[Path]) -> WindowSettings:
+def suggest_window(files: Sequence[Path], inventory: Inventory = NO_INVENTORY) -> WindowSettings:
     """The paper's window if it suits `files`; else one band for all, and a length that fits.
 
     The slowest channel sets the top of the band, so that the rate cannot give a label away. Long
@@ -30,7 +31,7 @@ def suggest_window(files: Sequence[Path]) -> WindowSettings:
     found = []
     for file in files:
         with suppress(InputError):
-            recording = read_event(read_event_bytes(file))[0]
+            recording = EventReader(_PAPER, inventory).read(file)[0]
             file_s = recording.end_s - recording.start_s
             if recording.rate_hz >= _SLOWEST_HZ and file_s >= _SHORTEST_S / 2:
                 broadband = recording.channel[-3] in "BH"

@@ -1,14 +1,17 @@
 """An event's window: checked, filtered with room to spare, cut, and tapered at its edges."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from volclass.seismic.filters import filtered
+from volclass.seismic.filters import filtered, unbroken_run
+from volclass.seismic.preprocessing import CURRENT, Preprocessing
 from volclass.seismic.quality import check_samples
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import WindowSettings
+from volclass.seismic.signal_to_noise import signal_to_noise, station_weights
 
 TAPERED_SHARE = 0.01
 LONGER_SPAN = (-0.5, 2.0)
@@ -17,7 +20,7 @@ LONGER_SPAN = (-0.5, 2.0)
 
 @dataclass(frozen=True)
 class Window:
-    """Filtered samples in the recording's own units; fewer if the file is short.
+    """Filtered samples in proportion to ground velocity; fewer if the file is short.
 
     Times are seconds since 1970, UTC.
     """
@@ -26,23 +29,50 @@ class Window:
     start_s: float
     onset_s: float
     samples: np.ndarray
+    snr: float
+    sensor: str
+    """The name that the station term of the channel's epoch goes by."""
 
 
 def cut_window(
-    recording: Recording, start_s: float, length_s: float, onset_s: float, window: WindowSettings
+    recording: Recording,
+    sensor: str,
+    start_s: float,
+    length_s: float,
+    onset_s: float,
+    window: WindowSettings,
+    steps: Preprocessing = CURRENT,
 ) -> Window:
     """Cut `length_s`, or raise `UnusableError`."""
     first = recording.index(start_s)
     last = first + round(length_s * recording.rate_hz)
-    check_samples(recording, first, last, round(window.pad_s * recording.rate_hz))
-    recorded = filtered(recording, first, last, window)[: window.samples]
+    pad = round(window.pad_s * recording.rate_hz)
+    check_samples(recording, first, last, pad, steps)
+    # An event that fills its window shows only against what was recorded before it.
+    earlier = recording.samples[max(first - pad + 1, 0) : first]
+    start, stop = unbroken_run(earlier, len(earlier))
+    lead = int((stop - start) * window.rate_hz / recording.rate_hz)
+    with_lead = filtered(recording, first, last, window, lead=lead)
+    recorded = with_lead[lead:][: window.samples]
     if length_s >= window.length_s and len(recorded) < window.samples:
         # A rate that does not divide the window evenly can leave it one sample short.
         recorded = np.resize(recorded, window.samples)
     samples = (recorded * _edge_taper(len(recorded))).astype(np.float32)
-    return Window(
-        recording.channel, recording.start_s + first / recording.rate_hz, onset_s, samples
-    )
+    start_s = recording.start_s + first / recording.rate_hz
+    snr = signal_to_noise(with_lead, lead, window)
+    return Window(recording.channel, start_s, onset_s, samples, snr, sensor)
+
+
+def weights_of(windows: Sequence[Window], steps: Preprocessing) -> np.ndarray:
+    """How much say each of an event's windows has."""
+    snr = np.array([cut.snr for cut in windows])
+    return station_weights(snr) if steps.weights_stations else np.ones(len(snr))
+
+
+def with_say(windows: Sequence[Window], steps: Preprocessing) -> list[Window]:
+    """An event's windows that have any say, the weightiest first and otherwise in their order."""
+    weights = weights_of(windows, steps)
+    return [windows[at] for at in np.argsort(-weights, kind="stable") if weights[at]]
 
 
 @lru_cache(16)

@@ -7,12 +7,13 @@ import pandas as pd
 
 from volclass.core.items import ItemViews
 from volclass.core.progress import progress
-from volclass.pipeline.items.event_windows import item_windows, stored_windows
+from volclass.pipeline.items.event_windows import item_windows, set_inventory, stored_windows
 from volclass.pipeline.project import Project
 from volclass.report.event_panel import EventPainter, thumbnail
 from volclass.seismic.archive import Archive
-from volclass.seismic.event_files import read_event, read_event_bytes
+from volclass.seismic.event_files import EventReader
 from volclass.seismic.filters import filtered, unbroken_run
+from volclass.seismic.preprocessing import CURRENT
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import WindowSettings
 from volclass.seismic.windows import LONGER_SPAN, Window
@@ -44,7 +45,7 @@ def event_views(
             )
             if others:
                 pictures[item]["stations"] = painter.stations(windows[item])
-    facts = _facts(project, name, items) if name in params.catalogues else {}
+    facts = _facts(project, name, windows) if name in params.catalogues else {}
     return {item: ItemViews(pictures[item], facts.get(item, {})) for item in items}
 
 
@@ -52,14 +53,21 @@ def _surroundings(
     project: Project, name: str, window: WindowSettings
 ) -> Callable[[str, Window], Recording | None]:
     """A function that reads the recording from which a window was cut."""
+    inventory = set_inventory(project, name)
     if files := project.params.labelled_waveforms.get(name):
-        folder = project.input_path(files.path)
+        folder, reader = project.input_path(files.path), EventReader(window, inventory)
         return lambda item, cut: next(
-            r for r in read_event(read_event_bytes(folder / item)) if r.channel == cut.channel
+            r for r in reader.read(folder / item) if r.channel == cut.channel
         )
     archive = Archive(project.input_path(project.params.catalogues[name].waveforms))
     start_s, end_s = (share * window.length_s for share in LONGER_SPAN)
-    return lambda _, cut: archive.read(cut.channel, cut.onset_s + start_s, cut.onset_s + end_s)
+
+    def read(_: str, cut: Window) -> Recording | None:
+        recording = archive.read(cut.channel, cut.onset_s + start_s, cut.onset_s + end_s)
+        sensor = inventory.sensor_at(cut.channel, cut.onset_s)
+        return recording and sensor.to_velocity(recording, CURRENT)
+
+    return read
 
 
 def _longer(
@@ -77,11 +85,15 @@ def _longer(
     return times_s[shown], samples[shown]
 
 
-def _facts(project: Project, name: str, items: Sequence[str]) -> dict[str, dict[str, str]]:
+def _facts(
+    project: Project, name: str, windows: dict[str, list[Window]]
+) -> dict[str, dict[str, str]]:
+    items = list(windows)
     events = pd.read_parquet(project.set_dir(name, "catalogue") / "events.parquet")
-    events = events.set_index("event").loc[list(items)]
-    station_km = stored_windows(project, name)[0].groupby("event")["distance_km"].first()
-    events["station_km"] = station_km.reindex(events.index).where(events["latitude"].notna())
+    events = events.set_index("event").loc[items]
+    station_km = stored_windows(project, name)[0].set_index(["event", "channel"])["distance_km"]
+    events["station_km"] = [station_km[item, cuts[0].channel] for item, cuts in windows.items()]
+    events["station_km"] = events["station_km"].where(events["latitude"].notna())
     return {
         item: {
             title: form.format(event[column])

@@ -6,7 +6,7 @@ from volclass.core.files import write_text
 from volclass.core.output import write_table
 from volclass.core.progress import say
 from volclass.inference.card import SYNTHETIC_WARNING
-from volclass.pipeline.champion import misfit, predict_items, published_champions
+from volclass.pipeline.champion import misfit, predict_set, published_champions
 from volclass.pipeline.project import Project
 
 
@@ -17,7 +17,7 @@ def run(project: Project, name: str) -> None:
     else:
         from volclass.seismic.quakeml_export import write_quakeml
 
-        classified = predict_items(project, name).rename(columns={"item": "event"})
+        classified = predict_set(project, name).rename(columns={"item": "event"})
         write_table(classified, folder / "events.csv")
         events = pd.read_parquet(project.set_dir(name, "catalogue") / "events.parquet")
         write_quakeml(events, classified, folder / "events.xml", card.synthetic)

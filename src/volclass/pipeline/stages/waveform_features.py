@@ -7,14 +7,17 @@ import pandas as pd
 
 from volclass.core.cache import measure_items
 from volclass.core.errors import InputError
-from volclass.core.files import file_hash
+from volclass.core.files import content_hash, file_hash
 from volclass.core.labelled import find_labels_table, index_folder
 from volclass.core.output import write_table
 from volclass.core.progress import say
 from volclass.pipeline.expectations import validate
 from volclass.pipeline.items.cache import item_cache
+from volclass.pipeline.items.event_windows import set_inventory
 from volclass.pipeline.project import Project
-from volclass.seismic.event_files import find_event_files, measure_event, read_event_bytes
+from volclass.seismic.channels import describe_passed_over
+from volclass.seismic.event_features import measure_event
+from volclass.seismic.event_files import EventReader, find_event_files
 from volclass.seismic.features import FEATURE_NAMES
 
 
@@ -22,12 +25,16 @@ def run(project: Project, name: str) -> None:
     params = project.params.labelled_waveforms[name]
     source = project.input_path(params.path)
     items = _validated_index(project, source)
+    inventory = set_inventory(project, name)
+    reader = EventReader(params.window, inventory, passed_over={})
 
-    def measure(item: str) -> np.ndarray:
-        return measure_event(read_event_bytes(source / item), params.window).features
+    def measure_file(item: str) -> np.ndarray:
+        return measure_event(reader.cut(source / item), params.window)
 
-    names, cache = items["item"].to_list(), item_cache(project, measure_event, params.window)
-    results = measure_items(measure, names, "Measuring events", items["content"].to_list(), cache)
+    names, cache = items["item"].to_list(), item_cache(project, measure_file, params.window)
+    listed = "" if inventory.stations is None else inventory.stations.to_csv()
+    keys = items["content"] + content_hash(f"{params.channels}{listed}".encode())[:16]
+    results = measure_items(measure_file, names, "Measuring events", keys.to_list(), cache)
     measured = dict(zip(names, results, strict=True))
     rows = {item: row for item, row in measured.items() if isinstance(row, np.ndarray)}
     left_out = [(item, str(error)) for item, error in measured.items() if item not in rows]
@@ -39,6 +46,8 @@ def run(project: Project, name: str) -> None:
     write_table(pd.DataFrame(left_out, columns=["item", "reason"]), folder / "left_out.csv")
     write_table(pd.DataFrame(columns=["channel", *FEATURE_NAMES]), folder / "station_terms.csv")
     say(f"{name}: {len(FEATURE_NAMES)} features of {len(rows):,} of {len(items):,} event files.")
+    if reader.passed_over:
+        say(f"Passed over in one file or more: {describe_passed_over(reader.passed_over)}.")
     if left_out:
         say(f"Left out {': '.join(left_out[0])}")
         say(f"See {(folder / 'left_out.csv').relative_to(project.root)}.")

@@ -5,25 +5,36 @@ import pandas as pd
 
 from volclass.core.output import write_table
 from volclass.core.progress import say
+from volclass.pipeline.items.event_windows import cut_catalogue, set_inventory
 from volclass.pipeline.project import Project
 from volclass.seismic.archive import DAY_S, Archive
-from volclass.seismic.catalogue_windows import EventCuts, cut_events
+from volclass.seismic.catalogue_windows import EventCuts
+from volclass.seismic.channels import describe_passed_over
+from volclass.seismic.inventory import epoch_seconds
+from volclass.seismic.preprocessing import CURRENT
 from volclass.seismic.quality import Reason
-from volclass.seismic.sensors import epoch_seconds
+from volclass.seismic.sensors import measured_epochs
 from volclass.seismic.uptime import daily_uptime
 from volclass.seismic.windows import Window
 
-_UNREADABLE_SHOWN = 5
+_FILES_SHOWN = 5
+_NOT_RECORDED = [
+    Reason.NO_DATA,
+    Reason.GAP,
+    Reason.FLAT,
+    Reason.TRUNCATED,
+    Reason.UNREADABLE,
+    Reason.MISNAMED,
+]
 
 
 def run(project: Project, name: str) -> None:
     params = project.params.catalogues[name]
     events = pd.read_parquet(project.set_dir(name, "catalogue") / "events.parquet")
-    stations = pd.read_parquet(project.set_dir(name, "catalogue") / "stations.parquet")
-    archive = Archive(project.input_path(params.waveforms))
-    cuts = cut_events(
-        events, stations, archive, params.subset.centre, params.nearest, params.window
-    )
+    archive, inventory = Archive(project.input_path(params.waveforms)), set_inventory(project, name)
+    if passed_over := measured_epochs(inventory, archive.channels)[1]:
+        say(f"{name}: passed over {describe_passed_over(passed_over)}.")
+    cuts = cut_catalogue(project, name, archive, inventory, CURRENT)
     attempts = _attempts(cuts)
     left_out = pd.DataFrame(
         [
@@ -44,10 +55,10 @@ def run(project: Project, name: str) -> None:
     if len(left_out):
         counts = ", ".join(f"{n:,} {why}" for why, n in left_out["reason"].value_counts().items())
         say(f"Left out: {counts}. See {(folder / 'left_out.csv').relative_to(project.root)}.")
-    for file, problem in list(archive.unreadable.items())[:_UNREADABLE_SHOWN]:
-        say(f"Passed over {file}: {problem}")
-    if (more := len(archive.unreadable) - _UNREADABLE_SHOWN) > 0:
-        say(f"{more} more files are not readable waveforms.")
+    for file, problem in list(archive.problems.items())[:_FILES_SHOWN]:
+        say(f"{file}: {problem.detail}")
+    if (more := len(archive.problems) - _FILES_SHOWN) > 0:
+        say(f"{more} more files are unreadable, truncated or misnamed.")
 
 
 def _attempts(cuts: list[EventCuts]) -> pd.DataFrame:
@@ -55,20 +66,21 @@ def _attempts(cuts: list[EventCuts]) -> pd.DataFrame:
     rows = [
         (cut.event, arrival.channel, arrival.distance_km)
         + (
-            (result.start_s, result.onset_s, "")
+            (result.start_s, result.onset_s, "", result.snr, result.sensor)
             if isinstance(result, Window)
-            else (np.nan, arrival.time_s, str(result.reason))
+            else (np.nan, arrival.time_s, str(result.reason), np.nan, arrival.sensor.name)
         )
         for cut in cuts
         for arrival, result in cut.attempts
     ]
     types = {"event": str, "channel": str, "distance_km": float, "start_s": float, "onset_s": float}
-    return pd.DataFrame(rows, columns=[*types, "fault"]).astype(types | {"fault": str})
+    types |= {"fault": str, "snr": float, "sensor": str}
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
 
 
 def _uptime(archive: Archive, attempts: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
     days = (epoch_seconds(events["time"]) // DAY_S).astype(int)
     first, last = (days.min(), days.max()) if len(days) else (0, 0)
     spans = archive.recorded_spans(set(attempts["channel"]), first * DAY_S, (last + 1) * DAY_S)
-    recorded = ~attempts["fault"].isin([Reason.NO_DATA, Reason.GAP, Reason.FLAT])
+    recorded = ~attempts["fault"].isin(_NOT_RECORDED)
     return daily_uptime(spans, attempts.assign(recorded=recorded), range(first, last + 1))

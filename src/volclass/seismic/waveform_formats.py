@@ -1,0 +1,147 @@
+"""Reading any waveform format into ObsPy's traces."""
+
+import io
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from volclass.core.errors import InputError
+
+# Bytes may come from anyone. These formats cannot name another file, and apart from libmseed their
+# readers are plain Python. The first two are read from memory.
+_SELF_CONTAINED = ["MSEED", "SAC", "SEISAN", "SACXY", "SH_ASC", "SLIST", "TSPAIR"]
+_MINISEED_3 = b"MS\x03"
+_SAC_HEADER_BYTES = 632
+_SAC_VERSION_WORD, _SAC_COUNT_WORD = 76, 79
+# ObsPy's miniSEED reader swaps a global callback at each call.
+_READING = threading.Lock()
+
+
+def read_traces(source: Path | bytes, headonly: bool = False) -> tuple[list[Any], bool]:
+    """A file's traces, and whether it is truncated after them.
+
+    A path may be in any format that ObsPy reads, but for its pickles, or in miniSEED 3.
+    """
+    with _READING, warnings.catch_warnings(action="ignore"):
+        try:
+            traces, truncated = _read(source, headonly)
+        except InputError:
+            raise
+        except OSError as error:
+            raise InputError(f"it cannot be read: {error}") from None
+        except Exception as error:  # The readers raise every kind, bare Exception included.
+            cause = str(error) or type(error).__name__
+            raise InputError(f"it is truncated or damaged: {cause}") from None
+    usable = [t for t in traces if t.stats.npts and 0 < t.stats.sampling_rate < 1e6]
+    return usable, truncated
+
+
+def is_text_waveform(path: Path) -> bool:
+    """Whether a file whose suffix promises notes holds samples."""
+    return any(_plugin(name, "isFormat")(str(path)) for name in _SELF_CONTAINED[3:])
+
+
+def _read(source: Path | bytes, headonly: bool) -> tuple[list[Any], bool]:
+    start = _content(source, _SAC_HEADER_BYTES)
+    if start.startswith(_MINISEED_3):
+        content = _content(source)
+        return _read_miniseed_3(content, headonly), _ends_midway(content)
+    size = len(source) if isinstance(source, bytes) else source.stat().st_size
+    with _recognised(source) as (name, opened):
+        if name is None:
+            raise _why_unknown(start, size, isinstance(source, bytes))
+        traces = _plugin(name, "readFormat")(opened, headonly=headonly)
+    if name != "MSEED":
+        return traces, not headonly and any(len(t.data) < t.stats.npts for t in traces)
+    whole = traces and not any(size % trace.stats.mseed.record_length for trace in traces)
+    return traces, not whole and _ends_midway(_content(source))
+
+
+@contextmanager
+def _recognised(source: Path | bytes) -> Iterator[tuple[str | None, Any]]:
+    """The format's name, and what its reader takes."""
+
+    def first(formats: Sequence[str], opened: Callable[[], Any]) -> str | None:
+        return next((name for name in formats if _plugin(name, "isFormat")(opened())), None)
+
+    if isinstance(source, Path):
+        yield first(_formats(), lambda: str(source)), str(source)
+    elif name := first(_SELF_CONTAINED[:2], lambda: io.BytesIO(source)):
+        yield name, io.BytesIO(source)
+    else:
+        with TemporaryDirectory() as folder:
+            (file := Path(folder, "event")).write_bytes(source)
+            yield first(_SELF_CONTAINED[2:], lambda: str(file)), str(file)
+
+
+def _why_unknown(start: bytes, size: int, from_bytes: bool) -> InputError:
+    if not size:
+        return InputError("it is empty.")
+    for order in "<>" if len(start) == _SAC_HEADER_BYTES else "":
+        words = np.frombuffer(start, f"{order}i4")
+        needed = _SAC_HEADER_BYTES + 4 * int(words[_SAC_COUNT_WORD])
+        if words[_SAC_VERSION_WORD] in (6, 7) and size < needed:
+            return InputError(f"truncated: it is SAC, with {size:,} of its {needed:,} bytes.")
+    others = "or a text format such as SLIST" if from_bytes else "or another that ObsPy reads"
+    return InputError(f"it is not in a waveform format: miniSEED, SAC, SEISAN {others}.")
+
+
+def _content(source: Path | bytes, count: int | None = None) -> bytes:
+    if isinstance(source, bytes):
+        return source[:count]
+    with source.open("rb") as file:
+        return file.read(count)
+
+
+def _read_miniseed_3(content: bytes, headonly: bool) -> list[Any]:
+    from obspy import Trace
+    from pymseed import MS3TraceList, sourceid2nslc
+
+    traces = []
+    with MS3TraceList.from_buffer(content, unpack_data=not headonly) as channels:
+        for channel in channels:
+            codes = sourceid2nslc(channel.sourceid)
+            header = dict(zip(("network", "station", "location", "channel"), codes, strict=True))
+            for part in channel:
+                times = {"starttime": part.starttime_seconds, "sampling_rate": part.samprate}
+                data = np.array([] if headonly else part.np_datasamples)
+                traces.append(Trace(data, header | times | {"npts": part.samplecnt}))
+    return traces
+
+
+def _ends_midway(content: bytes) -> bool:
+    """Whether miniSEED's last record is cut short, which ObsPy often passes over in silence."""
+    from pymseed import MiniSEEDError, MS3Record
+    from pymseed.clib import clibmseed
+
+    try:
+        for _ in MS3Record.from_buffer(content):
+            pass
+    except MiniSEEDError as error:
+        return bool(error.status_code == clibmseed.MS_ENDOFFILE)
+    return False
+
+
+@cache
+def _formats() -> list[str]:
+    from obspy.core.util.base import ENTRY_POINTS
+
+    # Merely testing whether a file is a pickle runs whatever code is in it.
+    return [name for name in ENTRY_POINTS["waveform"] if name != "PICKLE"]
+
+
+@cache
+def _plugin(format_name: str, function: str) -> Callable[..., Any]:
+    """One of ObsPy's readers. `obspy.read` would also expand wildcards and unpack archives."""
+    loaded: Callable[..., Any] = entry_points(group=f"obspy.plugin.waveform.{format_name}")[
+        function
+    ].load()
+    return loaded
