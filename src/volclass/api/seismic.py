@@ -15,9 +15,9 @@ from volclass.core.parallel import map_items
 from volclass.core.progress import say
 from volclass.core.settings import Settings
 from volclass.seismic.catalogue import check_catalogue, read_catalogue, without_repeats
-from volclass.seismic.channels import describe_passed_over, station_of
+from volclass.seismic.channels import station_of
 from volclass.seismic.event_features import measure_event
-from volclass.seismic.event_files import EventReader, find_event_files
+from volclass.seismic.event_files import ChannelNotes, EventReader, find_event_files
 from volclass.seismic.features import FEATURE_NAMES
 from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory
 from volclass.seismic.quality import Reason
@@ -147,7 +147,7 @@ def _as_asked(
     inventory = Inventory(
         pd.concat(tables) if tables else None, channels or reader.inventory.named, reader.inventory
     )
-    return replace(reader, inventory=inventory, onset_s=onset_s, passed_over={})
+    return replace(reader, inventory=inventory, onset_s=onset_s, notes=ChannelNotes())
 
 
 def _checked(settings: type[_Settings], **values: Any) -> _Settings:
@@ -179,5 +179,5 @@ def _tell_problems(files: Sequence[Path], problems: Mapping[int, str], reader: E
         raise InputError("\n".join(lines))
     if problems:
         say("\n".join([f"Left out {len(problems)} of {len(files)} files:", *lines]))
-    if reader.passed_over:
-        say(f"Passed over in one file or more: {describe_passed_over(reader.passed_over)}.")
+    if reader.notes:
+        reader.notes.tell()

@@ -74,10 +74,10 @@ def is_last_resort(channel: str, response: Response | None) -> tuple[bool, bool]
     return accelerates or is_accelerometer(channel), not _UPRIGHT.fullmatch(codes_of(channel)[3])
 
 
-def describe_passed_over(reasons: Mapping[str, str]) -> str:
+def describe_channels(reasons: Mapping[str, str]) -> str:
     """Channels by their reason.
 
-    >>> describe_passed_over({"XX.A..HHN": "not vertical", "XX.A..HHE": "not vertical"})
+    >>> describe_channels({"XX.A..HHN": "not vertical", "XX.A..HHE": "not vertical"})
     'XX.A..HHE, XX.A..HHN (not vertical)'
     """
     parts = []

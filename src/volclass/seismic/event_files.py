@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
-from volclass.seismic.channels import describe_passed_over, is_last_resort, station_of
+from volclass.core.progress import say
+from volclass.seismic.channels import describe_channels, is_last_resort, station_of
 from volclass.seismic.filters import unbroken_run
 from volclass.seismic.inventory import NO_INVENTORY, Inventory
 from volclass.seismic.onset import pick_in_file
@@ -55,6 +56,20 @@ def read_event_bytes(path: Path) -> bytes:
 
 
 @dataclass(frozen=True)
+class ChannelNotes:
+    """What the user should know of the channels in the files that were measured."""
+
+    passed_over: dict[str, str] = field(default_factory=dict)
+    uncorrected: dict[str, str] = field(default_factory=dict)
+
+    def tell(self) -> None:
+        if self.passed_over:
+            say(f"Passed over in one file or more: {describe_channels(self.passed_over)}.")
+        if self.uncorrected:
+            say(f"Measured as recorded: {describe_channels(self.uncorrected)}.")
+
+
+@dataclass(frozen=True)
 class EventReader:
     """Cuts event files. Training, `features`, `classify` and serving differ only in its fields."""
 
@@ -65,22 +80,22 @@ class EventReader:
     """From the start of each recording. Without it the onset is picked."""
     refuses: Collection[Reason] = ()
     """Which of `NO_EVENT` and `CONTINUOUS` to look for, unless the onset is given."""
-    passed_over: dict[str, str] | None = None
-    """Collects the channels that had no say in an event, each with a reason."""
+    notes: ChannelNotes | None = None
 
     def cut(self, source: Source) -> list[Window]:
         """A window for each station that has a say in the event, the clearest first."""
         windows: dict[str, Window] = {}
         problems = []
-        for recording in self.read(source):
+        recordings, passed_over = self.read(source)
+        for recording in recordings:
             if (station := station_of(recording.channel)) in windows:
-                self._note(recording.channel, "a second vertical of its station")
+                passed_over[recording.channel] = "its station has a better channel"
                 continue
             try:
                 windows[station] = self._cut(recording)
             except UnusableError as problem:
                 problems.append(problem)
-                self._note(recording.channel, problem.reason)
+                passed_over[recording.channel] = problem.reason
         best = max(windows.values(), key=lambda cut: cut.snr, default=None)
         if best is None:
             raise problems[0]
@@ -91,12 +106,12 @@ class EventReader:
             # What another station picked long before or after is a disturbance of its own.
             heard = [cut for cut in heard if abs(cut.onset_s - best.onset_s) < self.window.length_s]
         heard = with_say(heard, self.steps)
-        for channel in {cut.channel for cut in windows.values()} - {cut.channel for cut in heard}:
-            self._note(channel, "the event does not show")
+        quiet = {cut.channel for cut in windows.values()} - {cut.channel for cut in heard}
+        self._note(passed_over | dict.fromkeys(quiet, "the event hardly shows"), heard)
         return heard
 
-    def read(self, source: Source) -> list[Recording]:
-        """The file's vertical channels, the best first, each with its segments joined."""
+    def read(self, source: Source) -> tuple[list[Recording], dict[str, str]]:
+        """The file's vertical channels, the best first, and why each other is passed over."""
         channels = defaultdict(list)
         for segment in _segments(source):
             channels[segment.channel].append(segment)
@@ -108,13 +123,11 @@ class EventReader:
             else:
                 sensors[name] = sensor
         if not sensors:
-            found = describe_passed_over(passed_over) or "no samples"
+            found = describe_channels(passed_over) or "no samples"
             raise InputError(
                 f"it has no vertical velocity channel, such as HHZ, but {found}. "
                 "--stations gives dips and units, and --channel names a channel."
             )
-        for name, reason in passed_over.items():
-            self._note(name, reason)
         spans = {name: _span(channels[name]) for name in sensors}
         if (
             sum((end - start) * rate_hz for start, end, rate_hz in spans.values())
@@ -127,10 +140,10 @@ class EventReader:
         joined = (join_segments(channels[name], *span[:2]) for name, span in spans.items())
         recordings = [sensors[r.channel].to_velocity(r, self.steps) for r in filter(None, joined)]
         by_kind = self.steps.uses_metadata
-        return sorted(
-            recordings,
+        recordings.sort(
             key=lambda r: (by_kind and is_last_resort(r.channel, r.response), -r.rate_hz),
         )
+        return recordings, passed_over
 
     def _cut(self, recording: Recording) -> Window:
         """A window that would overhang the file is moved inside it; one over a gap is refused."""
@@ -173,9 +186,13 @@ class EventReader:
     def _refuses(self, reason: Reason) -> bool:
         return self.onset_s is None and reason in self.refuses
 
-    def _note(self, channel: str, reason: str) -> None:
-        if self.passed_over is not None:
-            self.passed_over[channel] = reason
+    def _note(self, passed_over: dict[str, str], heard: Sequence[Window]) -> None:
+        if self.notes is None:
+            return
+        self.notes.passed_over.update(passed_over)
+        for cut in heard if self.inventory.stations is not None else []:
+            if self.inventory.sensor_at(cut.channel, cut.onset_s).response is None:
+                self.notes.uncorrected[cut.channel] = "the stations give no response for that time"
 
 
 def _segments(source: Source) -> list[Recording]:

@@ -31,7 +31,7 @@ def suggest_window(files: Sequence[Path], inventory: Inventory = NO_INVENTORY) -
     found = []
     for file in files:
         with suppress(InputError):
-            recording = EventReader(_PAPER, inventory).read(file)[0]
+            recording = EventReader(_PAPER, inventory).read(file)[0][0]
             file_s = recording.end_s - recording.start_s
             if recording.rate_hz >= _SLOWEST_HZ and file_s >= _SHORTEST_S / 2:
                 broadband = recording.channel[-3] in "BH"

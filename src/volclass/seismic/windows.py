@@ -60,7 +60,8 @@ def cut_window(
     samples = (recorded * _edge_taper(len(recorded))).astype(np.float32)
     start_s = recording.start_s + first / recording.rate_hz
     snr = signal_to_noise(with_lead, lead, window)
-    return Window(recording.channel, start_s, onset_s, samples, snr, sensor)
+    name = sensor if steps.uses_metadata else recording.channel
+    return Window(recording.channel, start_s, onset_s, samples, snr, name)
 
 
 def weights_of(windows: Sequence[Window], steps: Preprocessing) -> np.ndarray:

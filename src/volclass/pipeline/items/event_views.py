@@ -57,7 +57,7 @@ def _surroundings(
     if files := project.params.labelled_waveforms.get(name):
         folder, reader = project.input_path(files.path), EventReader(window, inventory)
         return lambda item, cut: next(
-            r for r in reader.read(folder / item) if r.channel == cut.channel
+            r for r in reader.read(folder / item)[0] if r.channel == cut.channel
         )
     archive = Archive(project.input_path(project.params.catalogues[name].waveforms))
     start_s, end_s = (share * window.length_s for share in LONGER_SPAN)

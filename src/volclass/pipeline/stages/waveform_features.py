@@ -15,9 +15,8 @@ from volclass.pipeline.expectations import validate
 from volclass.pipeline.items.cache import item_cache
 from volclass.pipeline.items.event_windows import set_inventory
 from volclass.pipeline.project import Project
-from volclass.seismic.channels import describe_passed_over
 from volclass.seismic.event_features import measure_event
-from volclass.seismic.event_files import EventReader, find_event_files
+from volclass.seismic.event_files import ChannelNotes, EventReader, find_event_files
 from volclass.seismic.features import FEATURE_NAMES
 
 
@@ -26,7 +25,7 @@ def run(project: Project, name: str) -> None:
     source = project.input_path(params.path)
     items = _validated_index(project, source)
     inventory = set_inventory(project, name)
-    reader = EventReader(params.window, inventory, passed_over={})
+    reader = EventReader(params.window, inventory, notes=(notes := ChannelNotes()))
 
     def measure_file(item: str) -> np.ndarray:
         return measure_event(reader.cut(source / item), params.window)
@@ -46,8 +45,7 @@ def run(project: Project, name: str) -> None:
     write_table(pd.DataFrame(left_out, columns=["item", "reason"]), folder / "left_out.csv")
     write_table(pd.DataFrame(columns=["channel", *FEATURE_NAMES]), folder / "station_terms.csv")
     say(f"{name}: {len(FEATURE_NAMES)} features of {len(rows):,} of {len(items):,} event files.")
-    if reader.passed_over:
-        say(f"Passed over in one file or more: {describe_passed_over(reader.passed_over)}.")
+    notes.tell()
     if left_out:
         say(f"Left out {': '.join(left_out[0])}")
         say(f"See {(folder / 'left_out.csv').relative_to(project.root)}.")

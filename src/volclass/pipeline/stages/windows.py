@@ -9,7 +9,7 @@ from volclass.pipeline.items.event_windows import cut_catalogue, set_inventory
 from volclass.pipeline.project import Project
 from volclass.seismic.archive import DAY_S, Archive
 from volclass.seismic.catalogue_windows import EventCuts
-from volclass.seismic.channels import describe_passed_over
+from volclass.seismic.channels import describe_channels
 from volclass.seismic.inventory import epoch_seconds
 from volclass.seismic.preprocessing import CURRENT
 from volclass.seismic.quality import Reason
@@ -33,7 +33,7 @@ def run(project: Project, name: str) -> None:
     events = pd.read_parquet(project.set_dir(name, "catalogue") / "events.parquet")
     archive, inventory = Archive(project.input_path(params.waveforms)), set_inventory(project, name)
     if passed_over := measured_epochs(inventory, archive.channels)[1]:
-        say(f"{name}: passed over {describe_passed_over(passed_over)}.")
+        say(f"{name}: passed over {describe_channels(passed_over)}.")
     cuts = cut_catalogue(project, name, archive, inventory, CURRENT)
     attempts = _attempts(cuts)
     left_out = pd.DataFrame(
