@@ -56,3 +56,11 @@ def measured(content, window=PAPER, terms=None, **fields):
     """The features of an event file, by name."""
     reader = EventReader(window, **fields)
     return pd.Series(measure_event(reader.cut(content), window, reader.steps, terms), FEATURE_NAMES)
+
+
+def noise_trace(rate_hz=100, length_s=40, channel="XX.AAA..HHZ", seed=0, slope=0, start=START):
+    """Steady noise whose amplitude goes as frequency to the power `slope`."""
+    count = round(length_s * rate_hz)
+    shape = np.fft.rfftfreq(count, 1 / rate_hz).clip(0.1) ** slope
+    noise = np.fft.irfft(np.fft.rfft(np.random.default_rng(seed).normal(size=count)) * shape, count)
+    return trace(np.round(100 * noise / noise.std()).astype(np.int32), rate_hz, channel, start)

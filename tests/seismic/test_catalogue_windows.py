@@ -7,6 +7,7 @@ from obspy import UTCDateTime
 from obspy.core import inventory as obspy_inventory
 from obspy.core.inventory import Channel, Network, Station
 
+from tests.seismic.sensors import as_motion
 from tests.seismic.signals import START, encoded, event_trace
 from volclass.seismic import archive as archive_module
 from volclass.seismic.archive import Archive
@@ -175,3 +176,45 @@ def test_fdsn_text_gives_channel_epochs(tmp_path):
     )
     (row,) = read_stations(tmp_path / "stations.txt").itertuples(index=False)
     assert row[:8] == ("NA", "007", "", "HHZ", -39.2, 175.5, 2043, pd.Timestamp("2008", tz="UTC"))
+
+
+def sds(tmp_path, content, name=NEAR):
+    (tmp_path / "waveforms").mkdir(exist_ok=True)
+    (tmp_path / "waveforms" / f"{name}.D.2024.061").write_bytes(content)
+
+
+@pytest.mark.parametrize("header", ["XX.NEAR..HHZ", "YY.NEAR.10.EHZ", "...HHZ", FAR])
+def test_an_sds_file_whose_header_differs_from_its_name_is_still_used(cut, tmp_path, header):
+    sds(tmp_path, encoded(recording(header)))
+    stations = "net,sta,loc,cha,lat,lon\nXX,NEAR,10,HHZ,0.01,0\nXX,FAR,,EHZ,0.03,0"
+    (window,) = cut(stations=stations).windows
+    assert window.channel == (FAR if header == FAR else NEAR)
+
+
+@pytest.mark.parametrize(
+    ("content", "reason", "detail"),
+    [
+        (encoded(recording("XX.NEAR.10.HHE")), "misnamed", "header says XX.NEAR.10.HHE"),
+        (encoded(recording(start=START + 5 * 86400)), "misnamed", "on 2024-03-06"),
+        (encoded(recording())[:1300], "truncated", "2024.061"),
+        (b"not a waveform", "unreadable", "not in a waveform format"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_faulty_sds_file_is_not_no_data(cut, tmp_path, content, reason, detail):
+    sds(tmp_path, content)
+    found, why = cut().why_left_out(NEAREST)
+    assert found == reason and detail in why
+
+
+def test_a_truncated_day_file_is_read_as_far_as_it_goes(cut, tmp_path):
+    sds(tmp_path, encoded(recording())[:-100])
+    assert cut().windows
+
+
+def test_sac_files_give_their_own_dip_and_units(cut, tmp_path):
+    (right,) = cut(recording()).windows
+    (upright := as_motion(recording("XX.NEAR..HH1"), 1)).stats.sac = {"cmpinc": 0, "idep": 8}
+    (tmp_path / "waveforms/[0]").write_bytes(encoded(upright, format="SAC"))
+    (window,) = cut().windows
+    assert np.corrcoef(window.samples, right.samples)[0, 1] > 0.99

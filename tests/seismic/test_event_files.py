@@ -1,11 +1,8 @@
-import pickle
-
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from obspy import Stream
 
 from tests.seismic.signals import (
     HYBRID,
@@ -22,7 +19,6 @@ from tests.seismic.signals import (
 from volclass.core.errors import InputError
 from volclass.seismic.event_files import MAX_EVENT_BYTES, EventReader
 from volclass.seismic.features import FEATURE_NAMES
-from volclass.seismic.recordings import read_file
 from volclass.seismic.settings import WindowSettings
 
 
@@ -160,9 +156,3 @@ def test_a_damaged_file_gives_features_or_a_message(at, junk):
         assert np.isfinite(measured(bytes(content))).all()
     except InputError as error:
         assert str(error)
-
-
-def test_an_obspy_pickle_is_not_opened(tmp_path):
-    (tmp_path / "event").write_bytes(pickle.dumps(Stream([event_trace()]), protocol=2))
-    with pytest.raises(InputError):
-        read_file(tmp_path / "event")

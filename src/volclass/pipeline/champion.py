@@ -6,7 +6,7 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.files import read_json
-from volclass.inference.card import PREPROCESSING, Card
+from volclass.inference.card import Card
 from volclass.pipeline.project import Project
 
 if TYPE_CHECKING:
@@ -71,19 +71,8 @@ def _events(project: Project, name: str, model: "Classifier") -> tuple[list[str]
 
 
 def _grains(project: Project, name: str, model: "Classifier") -> tuple[list[str], pd.DataFrame]:
-    from volclass.pipeline.items.ash_frames import ash_frames
-    from volclass.pipeline.items.ash_images import project_images
-    from volclass.pipeline.items.ash_measures import training_features
+    from volclass.pipeline.items.ash_model_inputs import model_inputs
 
-    card, items = model.card, pd.read_parquet(project.set_dir(name, "features") / "items.parquet")
-    names = list(items["item"])
-    measured, settings = training_features(project, name, names)
-    if card.preprocessing == PREPROCESSING["ash"] and all(
-        (model.folder / file).is_file() and (model.folder / file).read_bytes() == content
-        for file, content in settings.items()
-    ):
-        features = measured.iloc[:, card.feature_positions(list(measured))].to_numpy(float)
-        frames = ash_frames(project, name, items, card.network.size_px) if card.network else []
-        return names, model.classify_inputs(frames, features).table
-    images = project_images(project, name)
-    return names, model.classify([images[item].read for item in names]).table
+    items = pd.read_parquet(project.set_dir(name, "features") / "items.parquet")
+    items, frames, features = model_inputs(project, name, items, model.card, model.folder)
+    return list(items["item"]), model.classify_inputs(frames, features).table

@@ -19,7 +19,7 @@ from volclass.seismic.quality import Reason, UnusableError, check_rate
 from volclass.seismic.recordings import Recording, join_segments, read_file
 from volclass.seismic.settings import WindowSettings
 from volclass.seismic.signal_to_noise import NO_EVENT
-from volclass.seismic.waveform_formats import is_text_waveform
+from volclass.seismic.waveform_formats import is_text_waveform, size_of
 from volclass.seismic.windows import Window, cut_window, with_say
 
 MAX_EVENT_BYTES = 32 * 2**20
@@ -196,7 +196,7 @@ class EventReader:
 
 
 def _segments(source: Source) -> list[Recording]:
-    if (len(source) if isinstance(source, bytes) else source.stat().st_size) > MAX_EVENT_BYTES:
+    if size_of(source) > MAX_EVENT_BYTES:
         raise InputError(
             f"it is over the limit of {MAX_EVENT_BYTES >> 20} MB for one event. "
             f"{_NEEDS_A_CATALOGUE}."

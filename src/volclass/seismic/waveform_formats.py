@@ -19,8 +19,6 @@ from volclass.core.errors import InputError
 # readers are plain Python. The first two are read from memory.
 _SELF_CONTAINED = ["MSEED", "SAC", "SEISAN", "SACXY", "SH_ASC", "SLIST", "TSPAIR"]
 _MINISEED_3 = b"MS\x03"
-_SAC_HEADER_BYTES = 632
-_SAC_VERSION_WORD, _SAC_COUNT_WORD = 76, 79
 # ObsPy's miniSEED reader swaps a global callback at each call.
 _READING = threading.Lock()
 
@@ -35,13 +33,16 @@ def read_traces(source: Path | bytes, headonly: bool = False) -> tuple[list[Any]
             traces, truncated = _read(source, headonly)
         except InputError:
             raise
-        except OSError as error:
-            raise InputError(f"it cannot be read: {error}") from None
         except Exception as error:  # The readers raise every kind, bare Exception included.
-            cause = str(error) or type(error).__name__
-            raise InputError(f"it is truncated or damaged: {cause}") from None
+            problem = "cannot be read" if getattr(error, "errno", 0) else "is truncated or damaged"
+            cause = " ".join(str(error).split())[:200] or type(error).__name__
+            raise InputError(f"it {problem}: {cause}") from None
     usable = [t for t in traces if t.stats.npts and 0 < t.stats.sampling_rate < 1e6]
     return usable, truncated
+
+
+def size_of(source: Path | bytes) -> int:
+    return len(source) if isinstance(source, bytes) else source.stat().st_size
 
 
 def is_text_waveform(path: Path) -> bool:
@@ -50,19 +51,23 @@ def is_text_waveform(path: Path) -> bool:
 
 
 def _read(source: Path | bytes, headonly: bool) -> tuple[list[Any], bool]:
-    start = _content(source, _SAC_HEADER_BYTES)
-    if start.startswith(_MINISEED_3):
+    if not (start := _content(source, len(_MINISEED_3))):
+        raise InputError("it is empty.")
+    if start == _MINISEED_3:
         content = _content(source)
-        return _read_miniseed_3(content, headonly), _ends_midway(content)
-    size = len(source) if isinstance(source, bytes) else source.stat().st_size
+        traces = _read_miniseed_3(content, headonly)
+        return traces, not traces or _ends_midway(content)
     with _recognised(source) as (name, opened):
         if name is None:
-            raise _why_unknown(start, size, isinstance(source, bytes))
+            others = "a text format such as SLIST" if isinstance(source, bytes) else "another"
+            raise InputError(f"it is not in a waveform format: miniSEED, SAC, SEISAN or {others}.")
         traces = _plugin(name, "readFormat")(opened, headonly=headonly)
+    if not traces:
+        return traces, True
     if name != "MSEED":
         return traces, not headonly and any(len(t.data) < t.stats.npts for t in traces)
-    whole = traces and not any(size % trace.stats.mseed.record_length for trace in traces)
-    return traces, not whole and _ends_midway(_content(source))
+    uneven = any(size_of(source) % trace.stats.mseed.record_length for trace in traces)
+    return traces, uneven and _ends_midway(_content(source))
 
 
 @contextmanager
@@ -80,18 +85,6 @@ def _recognised(source: Path | bytes) -> Iterator[tuple[str | None, Any]]:
         with TemporaryDirectory() as folder:
             (file := Path(folder, "event")).write_bytes(source)
             yield first(_SELF_CONTAINED[2:], lambda: str(file)), str(file)
-
-
-def _why_unknown(start: bytes, size: int, from_bytes: bool) -> InputError:
-    if not size:
-        return InputError("it is empty.")
-    for order in "<>" if len(start) == _SAC_HEADER_BYTES else "":
-        words = np.frombuffer(start, f"{order}i4")
-        needed = _SAC_HEADER_BYTES + 4 * int(words[_SAC_COUNT_WORD])
-        if words[_SAC_VERSION_WORD] in (6, 7) and size < needed:
-            return InputError(f"truncated: it is SAC, with {size:,} of its {needed:,} bytes.")
-    others = "or a text format such as SLIST" if from_bytes else "or another that ObsPy reads"
-    return InputError(f"it is not in a waveform format: miniSEED, SAC, SEISAN {others}.")
 
 
 def _content(source: Path | bytes, count: int | None = None) -> bytes:

@@ -1,0 +1,103 @@
+import pickle
+import struct
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from obspy import Stream
+from pymseed import MS3TraceList
+
+from tests.seismic.signals import START, encoded, event_trace, measured
+from volclass.api import seismic
+from volclass.core.errors import InputError
+
+EVENT = event_trace()
+RIGHT = measured(encoded(EVENT))
+
+
+def miniseed_3():
+    traces = MS3TraceList()
+    traces.add_data("FDSN:XX_AAA__H_H_Z", EVENT.data, "i", 100, starttime_seconds=START.timestamp)
+    return b"".join(traces.generate(max_record_length=512, format_version=3))
+
+
+def seisan():
+    """Version 7 from Linux: Fortran records, with twelve lines of header and one channel."""
+    channel = f"AAA  S  Z124  61  3  1 12  0  0.000  100.00 {EVENT.stats.npts:6d}"
+    lines = [f"{1:33d}".ljust(80), *[" " * 80] * 11, channel.ljust(1040)]
+    records = [*(line.encode() for line in lines), EVENT.data.astype("<i4").tobytes()]
+    return b"".join(struct.pack(f"<i{len(r)}si", len(r), r, len(r)) for r in records)
+
+
+def written(tmp_path, format):
+    if format in (own := {"SEISAN": seisan, "MSEED3": miniseed_3}):
+        (file := tmp_path / "event").write_bytes(own[format]())
+    else:
+        file = tmp_path / {"Q": "event.QHD", "SLIST": "event.txt"}.get(format, "event")
+        EVENT.copy().write(str(file), format)
+    return file
+
+
+SELF_CONTAINED = ["MSEED", "MSEED3", "SAC", "SEISAN", "SACXY", "SH_ASC", "SLIST", "TSPAIR"]
+
+
+@pytest.mark.parametrize("format", [*SELF_CONTAINED, "GSE2", "Q", "AH"])
+def test_every_format_gives_the_same_features(tmp_path, format, capsys):
+    file = written(tmp_path, format)
+    (row,) = seismic.features([tmp_path])[RIGHT.index].to_numpy()
+    np.testing.assert_allclose(row, RIGHT, rtol=1e-3, atol=1e-3)
+    assert "Left out" not in capsys.readouterr().err
+    if format in SELF_CONTAINED:
+        np.testing.assert_array_equal(measured(file.read_bytes()), row)
+
+
+@pytest.mark.parametrize("format", sorted({*SELF_CONTAINED, "GSE2"} - {"SACXY"}))
+@pytest.mark.parametrize("share", [0.31, 0.5, 0.98])
+def test_a_truncated_file_is_named_as_such(tmp_path, format, share):
+    content = (file := written(tmp_path, format)).read_bytes()
+    file.write_bytes(content[: int(share * len(content)) | 1])
+    with pytest.raises(InputError, match=r"event[.txt]*: .*truncated"):
+        seismic.features([file])
+
+
+def test_records_of_two_lengths_are_not_taken_for_truncation(tmp_path):
+    EVENT.slice(endtime=START + 30).write(file := tmp_path / "event", "MSEED", reclen=4096)
+    both = file.read_bytes() + encoded(EVENT.slice(START + 30.01))
+    assert len(both) % 4096
+    np.testing.assert_array_equal(measured(both), RIGHT)
+
+
+def test_bytes_cannot_name_another_file_or_be_unpickled(tmp_path):
+    (samples := tmp_path / "w").write_bytes(EVENT.data.astype(">i4").tobytes())
+    start_s, folder = START.timestamp, str(tmp_path)[-64:]
+    line = (
+        f"AAA    HHZ      {start_s:17.5f} {1:8d} {1:8d} {2024061:8d} {start_s + 39.99:17.5f} "
+        f"{4000:8d} {100:11.7f} {1:16.6f} {1:16.6f} -      - s4 - {folder:64} {samples.name:32} "
+        f"{0:10d} {-1:8d} {'-':17}\n"
+    )
+    (css := tmp_path / "event.wfdisc").write_text(line.replace(f"{folder:64}", f"{'.':64}"))
+    np.testing.assert_array_equal(measured(css), RIGHT)
+    marker = tmp_path / "ran"
+
+    class Touches:
+        def __reduce__(self):
+            return marker.touch, ()
+
+    (pickled := tmp_path / "p").write_bytes(pickle.dumps([Stream([EVENT]), Touches()], protocol=2))
+    header = written(tmp_path, "Q").read_bytes()
+    for source in (line.encode(), header, pickled.read_bytes(), pickled, str(css).encode()):
+        with pytest.raises(InputError, match="not in a waveform format"):
+            measured(source)
+    assert not marker.exists()
+
+
+@pytest.mark.parametrize("make", [miniseed_3, seisan])
+@given(st.integers(0, 2500), st.binary(min_size=1, max_size=8))
+def test_damaged_bytes_give_features_or_a_message(make, at, junk):
+    content = bytearray(make())
+    content[at : at + len(junk)] = junk
+    try:
+        assert np.isfinite(measured(bytes(content))).all()
+    except InputError as error:
+        assert str(error)
