@@ -78,5 +78,5 @@ def rows(inputs):
     made = cached_results(project) - before
     # The attention figure frames a dozen pictures at a size of its own.
     assert made["ash_frames"] <= 50 + 12
-    assert made["features_and_likeness"] == made["embeddings"] == 50
+    assert made["measure_images"] == made["embeddings"] == 50
     yield Row("`quick` after 50 more images", size, again, "The first run", ours)

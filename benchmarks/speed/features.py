@@ -9,7 +9,7 @@ from skimage.measure import regionprops
 
 from benchmarks.speed.measure import Row, command, timed
 from tests.ash.test_features import plain_shape, plain_texture
-from volclass.ash.features import FEATURE_NAMES, image_features, measure_images
+from volclass.ash.features import FEATURE_NAMES, grain_features, measure_images
 from volclass.ash.images import decode_grain
 from volclass.ash.sources import find_images
 from volclass.core.parallel import available_cores
@@ -24,6 +24,10 @@ def plain_features(image):
     mask = rgba[..., 3] > 0
     region = regionprops(mask.astype(int))[0]
     return plain_shape(region) | plain_texture(rgba[..., :3], mask, region)
+
+
+def image_features(image):
+    return grain_features(decode_grain(image.read()))
 
 
 def decode(image):

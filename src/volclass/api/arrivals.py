@@ -90,13 +90,13 @@ class _Run:
         return count
 
     def enter_events(self, folder: Path) -> int:
-        from volclass.seismic.event_files import find_event_files, read_event_bytes
+        from volclass.seismic.event_files import find_event_files
 
         files = self._new_files("seismic", find_event_files([folder]))
         if not (champion := self._champion("seismic", files)):
             return 0
         model, origin = champion
-        found = model.classify([partial(read_event_bytes, file) for file in files.values()])
+        found = model.classify([partial(Path, file) for file in files.values()])
         rows = [(key, file.stem, str(file)) for key, file in files.items()]
         named = pd.DataFrame(rows, columns=["key", "event", "file"])
         self.problems.update({Path(named["file"][at]): why for at, why in found.problems.items()})

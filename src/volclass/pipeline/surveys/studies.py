@@ -91,12 +91,15 @@ def stored_ratings(survey: Survey, store: Store) -> tuple[pd.DataFrame, pd.DataF
     rated = frozen_items(store).loc[ratings["event"].unique()]
     today = identities(survey.project, survey.name)
     names = current_names(rated, today)
-    if gone := names.isna().sum():
+    distinct = ~rated.duplicated(["name", "content"])
+    if gone := names[distinct].isna().sum():
         say(f"{gone} rated items are not in {survey.name} now, so they train nothing.")
-    taken = rated["name"].isin(today.index) | rated["name"].duplicated(keep=False)
+    taken = rated["name"].isin(today.index) | rated.groupby("name")["content"].transform(
+        "nunique"
+    ).gt(1)
     apart = rated["name"].mask(taken, rated["name"] + "~" + rated["content"].str[:8])
     rated["name"] = names.fillna(apart)
-    return ratings.assign(event=ratings["event"].map(rated["name"])), rated
+    return ratings.assign(event=ratings["event"].map(rated["name"])), rated[distinct]
 
 
 def rated_data_set(project: Project, events: list[str]) -> str:
