@@ -73,6 +73,11 @@ def app_of(project):
     return public_app(store, survey.questionnaire(store), synthetic=False)
 
 
+def edit(project, old, new):
+    path = project.root / "survey/vent/questionnaire.yaml"
+    path.write_text(path.read_text().replace(old, new))
+
+
 def begin(client):
     """Consent and take a batch; the addresses of its items."""
     client.post("consent", follow_redirects=True)
@@ -103,9 +108,9 @@ def exported(project, study="vent-survey"):
 
 
 @contextmanager
-def serving(project, *options):
+def serving(project, *options, port=0):
     """The real command in a process of its own: its link, and the process."""
-    command = [sys.executable, "-m", "volclass", "survey", "serve", "--port", "0", *options]
+    command = [sys.executable, "-m", "volclass", "survey", "serve", "--port", str(port), *options]
     with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[-1], server

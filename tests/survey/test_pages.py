@@ -107,9 +107,9 @@ def test_it_works_by_keyboard_alone(project, open_page):
         expect(page.get_by_label("your role")).to_be_focused()
         press("x Tab 7 Enter")
         first = at_event(page, 1)
-        press("End Tab Tab 0 Tab ArrowLeft ArrowLeft Enter")
+        press("+ Tab Tab 0 Tab ArrowLeft ArrowLeft Enter")
         second = at_event(page, 2)
-        press("Home Tab End Delete Tab Tab Tab Tab a Tab b Tab Enter")
+        press("- Tab + Delete Tab Tab Tab Tab a Tab b Tab Enter")
         assert at_event(page, 1) == first
         expect(page.locator("output")).to_have_text(["+1.00", "not rated", "0.00", "−0.10"])
         press("Enter")

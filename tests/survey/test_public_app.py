@@ -1,3 +1,4 @@
+import re
 import sqlite3
 
 import pytest
@@ -6,6 +7,7 @@ from fastapi.testclient import TestClient
 from tests.survey.support import (
     app_of,
     begin,
+    edit,
     exported,
     items_on,
     png,
@@ -24,11 +26,6 @@ def app(project):
 @pytest.fixture
 def client(app):
     return TestClient(app)
-
-
-def edit(project, old, new):
-    path = project.root / "survey/vent/questionnaire.yaml"
-    path.write_text(path.read_text().replace(old, new))
 
 
 def test_a_change_touches_only_what_it_names(project, client):
@@ -65,12 +62,14 @@ def test_a_rater_reaches_only_their_own_answers(project, app, client):
 
 def test_a_rater_resumes_on_another_device_after_a_restart(project, client):
     items = begin(client)
-    client.patch(items[0], json={"scores": {"VT": 1}})
+    client.patch(items[0], json={"scores": {"VT": 1}, "moved_on": True})
     assert client.get("/").url.path == f"/{items[1]}"
     (code,) = client.cookies.values()
     phone = TestClient(app_of(project))
     assert phone.get(f"resume?code={code}").url.path == f"/{items[1]}"
-    assert "I agree" in phone.post("leave").text
+    question = phone.post("leave").text
+    assert "I agree" not in phone.post("leave?forget=another").text
+    assert "I agree" in phone.post(re.search(r'action="(.+?)"', question)[1]).text
 
 
 def test_a_second_batch_comes_only_after_the_first(project, app, client):
@@ -100,7 +99,7 @@ def test_text_stays_text_in_pages_and_spreadsheets(project, client):
     client.patch(item, json={"scores": {"VT": 1}, "comment": f"\t{comment}\0"})
     client.patch("profile", json={"role": '@role"><b>'})
     assert "<script>alert" not in client.get(item).text
-    assert "><b>" not in client.get("background").text
+    assert '"><b>' not in client.get("background").text
     row = exported(project).iloc[0]
     assert (row["comment"], row["role"]) == (f"'{comment}", "'@role\"><b>")
     assert (

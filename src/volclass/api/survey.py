@@ -1,6 +1,5 @@
 """The questionnaire and its answers. Each function works on the project that holds `project`."""
 
-import secrets
 from collections.abc import Callable
 from pathlib import Path
 
@@ -40,10 +39,10 @@ def serve(
     """Serve the questionnaire until interrupted, and call `ready` with its link.
 
     The first time, it freezes the proposed batches. With `quick` it serves instead the gallery in
-    which `analyst` labels items alone, at a secret link.
+    which `analyst` labels items alone, at a secret link that stays the same.
     """
     from volclass.survey.public_app import public_app
-    from volclass.survey.quick_app import behind_secret, quick_app
+    from volclass.survey.quick_app import behind_secret, link_secret, quick_app
     from volclass.survey.web import run_server
 
     survey = _survey(project, data_set, quick)
@@ -53,7 +52,7 @@ def serve(
         texts = survey.questionnaire(store)
         if not batch_sizes(store):
             batches = rounds.proposed_batches(survey) or rounds.audit_batches(
-                survey, store, survey.usual_round
+                survey, store, survey.usual_round()
             )
             rounds.freeze_round(survey, store, batches, "audit")
         if not quick:
@@ -64,7 +63,7 @@ def serve(
             with survey.open() as own_store:
                 return rounds.draw_main(survey, frozen_items(own_store).loc[[item]])
 
-        secret = secrets.token_urlsafe(16)
+        secret = link_secret(survey.key_path, analyst)
         app = behind_secret(quick_app(store, texts, synthetic, analyst, draw), secret)
         run_server(app, host, port, lambda url: ready(f"{url}{secret}/"))
 
@@ -78,15 +77,16 @@ def add_round(
     quick: bool = False,
     project: Path | None = None,
 ) -> pd.DataFrame:
-    """Freeze `count` more batches of `size` items not yet shown; return how full each batch is.
+    """Freeze `count` more batches of `size` items; return how full each batch is.
 
-    They are a stratified audit, or with `uncertain` the items that the champion is least sure of,
-    or those in the table `items`. Only an audit is used to score or calibrate a model.
+    They are a stratified audit of the items that no audit has yet. Or they are items without an
+    answer: with `uncertain` those that the champion is least sure of, or those in the table
+    `items`. Only an audit is used to score or calibrate a model.
     """
     if uncertain and items:
         raise InputError("Choose either --uncertain or --items.")
     survey = _survey(project, data_set, quick)
-    usual = survey.usual_round
+    usual = survey.usual_round(uncertain)
     shape = BatchParams(count=count or usual.count, size=size or usual.size)
     with survey.open() as store:
         if items:
@@ -94,14 +94,17 @@ def add_round(
             shape = BatchParams(count=count or len(ranked) or 1, size=shape.size)
             batches = rounds.dealt_batches(survey, store, ranked, shape)
             if left := len(ranked) - sum(map(len, batches)):
-                say(f"Left out {left} items: shown before, a second view, or past --count.")
+                why = "answered, waiting in an uncertain batch, a second view, or past --count"
+                say(f"Left out {left} items: {why}.")
         elif uncertain:
             ranked = rounds.least_sure_items(survey.project, survey.name)
             batches = rounds.dealt_batches(survey, store, ranked, shape)
         else:
             batches = rounds.audit_batches(survey, store, shape)
         rounds.freeze_round(survey, store, batches, "uncertain" if uncertain or items else "audit")
-        return _fill(survey, store)
+        fill = _fill(survey, store)
+    say(_place_in_queue(survey, fill[: -len(batches)]))
+    return fill
 
 
 def export(
@@ -166,6 +169,23 @@ def import_answers(
 def _survey(project: Path | None, data_set: str | None, quick: bool) -> Survey:
     found = Project.find(project)
     return Survey(found, choose_data_set(found, data_set), quick)
+
+
+def _place_in_queue(survey: Survey, older: pd.DataFrame) -> str:
+    """When raters will meet a new round, given how full the `older` batches are."""
+    waiting = older.loc[older["finished"] == 0, "batch"]
+    names = ", ".join(waiting[:10]) + ", ..." * (len(waiting) > 10)
+    if survey.quick:
+        unfinished = f" Still unfinished, under the links at its top: {names}." if names else ""
+        return f"The gallery, `{survey.command}`, now opens at this round.{unfinished}"
+    before = f", before the older batches that nobody has finished ({names})" if names else ""
+    told = (
+        f"The questionnaire, `{survey.command}`, offers this round next{before}. "
+        "A rater first finishes the batch that they have."
+    )
+    if older.empty and Survey(survey.project, survey.name, quick=True).has_begun():
+        told += " For a round in the gallery, pass --quick."
+    return told
 
 
 def _fill(survey: Survey, store: Store) -> pd.DataFrame:

@@ -49,7 +49,7 @@ def add_round(
     size: Annotated[int | None, typer.Option(min=1, help="Items in each.")] = None,
     quick: Quick = False,
 ) -> None:
-    """Add batches of items not yet shown; by default, a stratified audit."""
+    """Add batches, which are offered next; by default, a stratified audit."""
     from volclass.api import survey
 
     fill = survey.add_round(data_set, uncertain, items, count, size, quick)

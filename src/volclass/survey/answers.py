@@ -8,7 +8,7 @@ from sqlite3 import Row
 from volclass.survey.store import Store
 
 _SELECT = """
-SELECT key, rater, items.batch, item, cluster, facts, scores, other_description, comment
+SELECT key, rater, items.batch, item, cluster, facts, scores, other_description, comment, moved_on
 FROM answers JOIN items ON item = items.id
 """
 
@@ -25,6 +25,8 @@ class Answer:
     scores: Mapping[str, float]
     other_description: str
     comment: str
+    moved_on: bool
+    """The rater pressed Next on it, so the classes that it lacks were left out on purpose."""
 
 
 def find_answer(store: Store, rater: int, key: str) -> Answer | None:
@@ -39,7 +41,8 @@ def sitting_answers(store: Store, rater: int, batch: int) -> list[Answer]:
 
 
 def _answer(row: Row) -> Answer:
-    return Answer(**dict(row) | {name: json.loads(row[name]) for name in ("facts", "scores")})
+    decoded = {name: json.loads(row[name]) for name in ("facts", "scores")}
+    return Answer(**dict(row) | decoded | {"moved_on": bool(row["moved_on"])})
 
 
 def update_answer(
@@ -49,15 +52,16 @@ def update_answer(
     scores: Mapping[str, float | None],
     other_description: str | None = None,
     comment: str | None = None,
+    moved_on: bool | None = None,
 ) -> None:
-    """Change only what is given, so that an old tab undoes nothing. A score of None is removed."""
+    """Change only what is given. A score of None is removed."""
     before = store.execute("SELECT scores FROM answers WHERE key = ?", [answer.key]).fetchone()
     old = json.loads(before["scores"])
     new = {name: score for name, score in (old | dict(scores)).items() if score is not None}
     store.execute(
         """UPDATE answers SET scores = ?, other_description = coalesce(?, other_description),
-        comment = coalesce(?, comment) WHERE key = ?""",
-        [json.dumps(new), other_description, comment, answer.key],
+        comment = coalesce(?, comment), moved_on = coalesce(?, moved_on) WHERE key = ?""",
+        [json.dumps(new), other_description, comment, moved_on, answer.key],
     )
     store.execute(
         "UPDATE sittings SET seen_s = ?, answered = answered + ? WHERE rater = ? AND batch = ?",

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from starlette.exceptions import HTTPException
 
 from volclass.core.settings import Settings
+from volclass.survey.revisions import Edit
 
 MAX_COMMENT = 2000
 MAX_LINE = 200
@@ -22,19 +23,30 @@ def _printable(text: str) -> str:
 Line = Annotated[str, Field(max_length=MAX_LINE), AfterValidator(_printable)]
 
 
-class AnswerChange(Settings):
+class Change(Settings):
+    edits: dict[str, Edit] = Field(default_factory=dict)
+    """By the field's name. A field without one is changed whatever its revision."""
+
+
+class AnswerChange(Change):
     scores: dict[str, Annotated[float, Field(ge=-1, le=1)] | None] = Field(default_factory=dict)
     other_description: Line | None = None
     comment: Annotated[str, Field(max_length=MAX_COMMENT), AfterValidator(_printable)] | None = None
+    moved_on: bool | None = None
 
 
-class ProfileChange(Settings):
+class ProfileChange(Change):
     role: Line | None = None
     years_experience: Annotated[float, Field(ge=0, le=MAX_YEARS)] | None = None
     regions: Annotated[list[Line], Field(max_length=100)] = Field(default_factory=list)
     usefulness: dict[str, Annotated[int, Field(ge=1, le=10)] | None] = Field(default_factory=dict)
 
 
+class LabelsChange(Change):
+    labels: dict[str, str | None]
+    """A class for each answer's key; None takes a label back."""
+
+
 def check_offered(chosen: Iterable[str], offered: Collection[str]) -> None:
-    if not all(name in offered for name in chosen):
-        raise HTTPException(422, "The questionnaire has changed. Please reload the page.")
+    if gone := [name for name in chosen if name not in offered]:
+        raise HTTPException(422, f"{gone[0][:60]} is no longer offered. Please reload the page.")

@@ -26,9 +26,10 @@ class FrozenItem:
 def freeze(store: Store, batches: Iterable[Sequence[FrozenItem]], selection: Selection) -> None:
     """Add a round: all of its batches or, on any failure, none."""
     with store:
+        (latest,) = store.execute("SELECT coalesce(max(round), 0) FROM batches").fetchone()
         for items in batches:
             batch = store.execute(
-                "INSERT INTO batches VALUES (NULL, ?, ?)", [selection, len(items)]
+                "INSERT INTO batches VALUES (NULL, ?, ?, ?)", [selection, len(items), latest + 1]
             ).lastrowid
             for item in items:
                 facts = json.dumps(dict(item.views.facts))
@@ -64,3 +65,14 @@ def frozen_items(store: Store) -> pd.DataFrame:
     """`name, content, time_s`, indexed by the store's own number for each item."""
     query = "SELECT id, name, content, time_s FROM items"
     return pd.read_sql(query, store, index_col="id", dtype={"time_s": float})
+
+
+def item_uses(store: Store) -> pd.DataFrame:
+    """Each frozen item's `batch` and `selection`, if it is `scored` and if its batch is `begun`."""
+    query = """
+    SELECT items.id, batch, selection,
+        items.id IN (SELECT item FROM answers WHERE scores != '{}') AS scored,
+        batch IN (SELECT batch FROM sittings WHERE answered) AS begun
+    FROM items JOIN batches ON batch = batches.id
+    """
+    return pd.read_sql(query, store, index_col="id", dtype={"scored": bool, "begun": bool})

@@ -2,8 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import Any, TypeVar
 
 from volclass.survey.store import Store
+
+Result = TypeVar("Result")
 
 
 class GroupCommit:
@@ -11,25 +14,25 @@ class GroupCommit:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._waiting: list[tuple[Callable[[], None], asyncio.Future[None]]] = []
+        self._waiting: list[tuple[Callable[[], Any], asyncio.Future[Any]]] = []
 
-    async def write(self, change: Callable[[], None]) -> None:
-        """Return once `change` is safe on the disk; raise if it is not."""
+    async def write(self, change: Callable[[], Result]) -> Result:
+        """Return what `change` does, once it is safe on the disk; raise if it is not."""
         loop = asyncio.get_running_loop()
         if not self._waiting:
             loop.call_soon(self._commit)
-        self._waiting.append((change, done := loop.create_future()))
-        await asyncio.shield(done)
+        done: asyncio.Future[Result] = loop.create_future()
+        self._waiting.append((change, done))
+        return await asyncio.shield(done)
 
     def _commit(self) -> None:
         group, self._waiting = self._waiting, []
         try:
             with self._store:
-                for change, _ in group:
-                    change()
+                results = [change() for change, _ in group]
         except Exception as error:
             for _, done in group:
                 done.set_exception(error)
         else:
-            for _, done in group:
-                done.set_result(None)
+            for (_, done), result in zip(group, results, strict=True):
+                done.set_result(result)

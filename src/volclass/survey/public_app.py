@@ -1,12 +1,14 @@
 """The questionnaire: consent, background, the items of a batch, and the plots' usefulness."""
 
 import time
+from collections.abc import Callable, Collection
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 
 from volclass.survey import changes
 from volclass.survey.answers import Answer, find_answer, sitting_answers, update_answer
+from volclass.survey.fields import answer_fields, profile_fields, with_blanks
 from volclass.survey.frozen import batch_sizes, picture, views_of
 from volclass.survey.group_commit import GroupCommit
 from volclass.survey.questionnaire import Questionnaire
@@ -18,9 +20,18 @@ from volclass.survey.raters import (
     start_sitting,
     update_profile,
 )
+from volclass.survey.revisions import Saved, revise, with_revisions
 from volclass.survey.store import Store
 from volclass.survey.visitors import Visitors
-from volclass.survey.web import HEADERS, Pages, found, new_app, png_response, read_body
+from volclass.survey.web import (
+    HEADERS,
+    Pages,
+    found,
+    new_app,
+    png_response,
+    read_body,
+    save_response,
+)
 
 MAX_BODY_BYTES = 2**14
 
@@ -33,6 +44,7 @@ def public_app(store: Store, questionnaire: Questionnaire, synthetic: bool) -> F
         ("PATCH", "/item-{key}", routes.save_answer),
         ("GET", "/item-{key}", routes.item),
         ("GET", "/item-{key}/{view}.png", routes.picture),
+        ("GET", "/saved", routes.saved),
         ("GET", "/", routes.welcome),
         ("POST", "/consent", routes.consent),
         ("GET", "/background", routes.background),
@@ -41,6 +53,8 @@ def public_app(store: Store, questionnaire: Questionnaire, synthetic: bool) -> F
         ("GET", "/usefulness", routes.usefulness),
         ("GET", "/thanks", routes.thanks),
         ("GET", "/resume", routes.resume),
+        ("POST", "/resume", routes.resume),
+        ("GET", "/leave", routes.leave),
         ("POST", "/leave", routes.leave),
     ]:
         app.add_route(path, endpoint, [method])
@@ -60,8 +74,8 @@ class _Routes:
     async def welcome(self, request: Request) -> Response:
         if (rater := self._visitors.identify(request)) is not None:
             return _go_to(self._place_of(rater))
-        size = max(batch_sizes(self._store).values(), default=0)
-        return self._pages.render("welcome", size=size)
+        # Which batch they get is decided later, by who else has come by then.
+        return self._pages.render("welcome", sizes=set(batch_sizes(self._store).values()))
 
     async def consent(self, request: Request) -> Response:
         response = _go_to("background")
@@ -86,7 +100,7 @@ class _Routes:
         answer = self._answer(request)
         answers = sitting_answers(self._store, answer.rater, answer.batch)
         views = views_of(self._store, answer.item)
-        return self._page(request, "item", answer.rater, answers, answer=answer, views=views)
+        return self._page(request, "item", answer.rater, answers, answer, views=views)
 
     async def picture(self, request: Request) -> Response:
         item = self._answer(request).item
@@ -95,20 +109,35 @@ class _Routes:
     async def save_answer(self, request: Request) -> Response:
         answer = self._answer(request)
         change = await read_body(request, changes.AnswerChange)
-        changes.check_offered(change.scores, self._questionnaire.classes)
-        await self._commits.write(
-            lambda: update_answer(self._store, answer, time.time(), **vars(change))
+        rated = (name for name, score in change.scores.items() if score is not None)
+        changes.check_offered(rated, self._questionnaire.classes)
+        given = change.model_dump(exclude={"edits"})
+        return await self._save(
+            answer.rater,
+            answer.key,
+            answer_fields(answer.key, change),
+            change,
+            lambda: update_answer(self._store, answer, time.time(), **given),
         )
-        return Response(status_code=204)
 
     async def save_profile(self, request: Request) -> Response:
         rater = self._visitors.rater(request)
         change = await read_body(request, changes.ProfileChange)
         changes.check_offered(change.regions, self._questionnaire.regions)
         changes.check_offered(change.usefulness, self._questionnaire.plots)
-        given = change.model_dump(exclude_unset=True)
-        await self._commits.write(lambda: update_profile(self._store, rater, given))
-        return Response(status_code=204)
+        given = change.model_dump(exclude_unset=True, exclude={"edits"})
+        return await self._save(
+            rater,
+            "",
+            profile_fields(given),
+            change,
+            lambda: update_profile(self._store, rater, given),
+        )
+
+    async def saved(self, request: Request) -> Response:
+        """What an open page should show by now."""
+        fields = self._saved(self._visitors.rater(request), request.query_params.get("item", ""))
+        return JSONResponse({"fields": fields}, headers=HEADERS)
 
     async def usefulness(self, request: Request) -> Response:
         rater = self._visitors.rater(request)
@@ -121,43 +150,91 @@ class _Routes:
 
     async def resume(self, request: Request) -> Response:
         """A personal link, for another device or after the cookie is gone."""
-        self._visitors.identify(request)
+        present = self._visitors.identify(request)
         code = request.query_params.get("code", "")
-        response = _go_to(self._place_of(found(find_rater(self._store, code))))
+        rater = found(find_rater(self._store, code))
+        if present is not None and present != rater and not self._is_confirmed(request):
+            return self._page(request, "leave", present, [], successor=code)
+        response = _go_to(self._place_of(rater))
         self._visitors.remember(request, response, code)
         return response
 
     async def leave(self, request: Request) -> Response:
-        self._visitors.identify(request)
-        response = _go_to("./")
-        self._visitors.remember(request, response, "")
+        rater, response = self._visitors.identify(request), _go_to("./")
+        if rater is not None and not self._is_confirmed(request):
+            return self._page(request, "leave", rater, [], successor=None)
+        if rater is not None:
+            self._visitors.remember(request, response, "")
         return response
+
+    def _is_confirmed(self, request: Request) -> bool:
+        """Whether they have agreed to drop the very rater that this browser holds."""
+        agreed = request.query_params.get("forget")
+        return request.method == "POST" and agreed == self._visitors.tag(request)
+
+    async def _save(
+        self,
+        rater: int,
+        key: str,
+        fields: Collection[str],
+        change: changes.Change,
+        update: Callable[[], None],
+    ) -> Response:
+        def update_unless_stale() -> Saved:
+            if stale := revise(self._store, rater, fields, change.edits):
+                saved = self._saved(rater, key)
+                return {name: saved[name] for name in stale}
+            update()
+            return {}
+
+        return save_response(await self._commits.write(update_unless_stale))
+
+    def _saved(self, rater: int, key: str) -> Saved:
+        """The fields of the answer at `key`, or without one those of the profile."""
+        if key:
+            fields = answer_fields(key, found(find_answer(self._store, rater, key)))
+        else:
+            profile = read_profile(self._store, rater)
+            fields = profile_fields(with_blanks(profile, self._questionnaire.plots))
+        return with_revisions(self._store, rater, fields)
 
     def _answer(self, request: Request) -> Answer:
         rater = self._visitors.rater(request)
         return found(find_answer(self._store, rater, request.path_params["key"]))
 
     def _latest(self, rater: int) -> list[Answer]:
-        batches = rater_batches(self._store, rater)
+        batches = list(rater_batches(self._store, rater))
         return sitting_answers(self._store, rater, batches[-1]) if batches else []
 
     def _place_of(self, rater: int) -> str:
         """The page at which `rater` should go on."""
         if not (answers := self._latest(rater)):
             return "background"
-        if waiting := [answer for answer in answers if not answer.scores]:
-            return f"item-{waiting[0].key}"
+        for answer in answers:
+            whole = answer.scores.keys() >= self._questionnaire.classes.keys()
+            if not (whole or (answer.scores and answer.moved_on)):
+                return f"item-{answer.key}"
         rated = read_profile(self._store, rater).get("usefulness")
         return "thanks" if rated else "usefulness"
 
     def _page(
-        self, request: Request, name: str, rater: int, answers: list[Answer], **values: object
+        self,
+        request: Request,
+        name: str,
+        rater: int,
+        answers: list[Answer],
+        answer: Answer | None = None,
+        **values: object,
     ) -> Response:
+        key = answer.key if answer else ""
         return self._pages.render(
             name,
             answers=answers,
-            profile=read_profile(self._store, rater),
-            code=request.cookies[self._visitors.cookie],
+            answer=answer,
+            saved=self._saved(rater, key),
+            saved_url=f"saved?item={key}",
+            code=self._visitors.code(request),
+            tag=self._visitors.tag(request),
             most=changes,
             **values,
         )

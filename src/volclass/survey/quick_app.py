@@ -1,32 +1,55 @@
 """Quick mode: one analyst labels a gallery. It is a server of its own, with a store of its own."""
 
 import asyncio
+import hmac
+import secrets
 import time
 from collections.abc import Callable
 from itertools import groupby
+from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
-from volclass.core.settings import Settings
-from volclass.survey.answers import find_answer, sitting_answers, update_answer
-from volclass.survey.changes import check_offered
+from volclass.core.files import replacing
+from volclass.survey.answers import Answer, find_answer, sitting_answers, update_answer
+from volclass.survey.changes import LabelsChange, check_offered
+from volclass.survey.fields import label_fields
 from volclass.survey.frozen import add_picture, batch_sizes, picture
 from volclass.survey.questionnaire import Questionnaire
-from volclass.survey.raters import add_rater, find_rater, rater_batches, start_sitting
+from volclass.survey.raters import add_rater, find_rater, rater_batches, rater_tag, start_sitting
+from volclass.survey.revisions import Saved, revise, with_revisions
 from volclass.survey.store import Store
-from volclass.survey.web import Pages, found, new_app, png_response, read_body
+from volclass.survey.web import (
+    HEADERS,
+    Pages,
+    found,
+    new_app,
+    png_response,
+    read_body,
+    save_response,
+)
 
 MAX_BODY_BYTES = 2**20
+_KEY_BYTES = 32
 
 DrawMain = Callable[[int], bytes | None]
 """The full picture of a frozen item, if the data set still has that item."""
 
 
-class _Labels(Settings):
-    labels: dict[str, str | None]
-    """A class for each answer's key; None takes a label back."""
+def link_secret(key_path: Path, analyst: str) -> str:
+    """The same at each start, so that an open tab goes on saving, and another for each analyst.
+
+    The key is a file of its own, since the store is shared and backed up.
+    """
+    if not key_path.is_file() or key_path.stat().st_size < _KEY_BYTES:
+        with replacing(key_path) as draft:
+            draft.touch(0o600)
+            draft.write_bytes(secrets.token_bytes(_KEY_BYTES))
+    name = analyst.encode(errors="replace")
+    return hmac.digest(key_path.read_bytes(), name, "sha256").hex()[:32]
 
 
 def behind_secret(app: FastAPI, secret: str) -> Starlette:
@@ -43,26 +66,49 @@ def quick_app(
         rater = find_rater(store, analyst) or add_rater(store, analyst)
     drawing = asyncio.Lock()
 
+    def saved(answers: list[Answer]) -> Saved:
+        labels = {answer.key: next(iter(answer.scores), None) for answer in answers}
+        return with_revisions(store, rater, label_fields(labels))
+
     @app.get("/")
     async def gallery(batch: int | None = None) -> Response:
-        batches = list(batch_sizes(store))
-        batch = batch if batch in batches else batches[-1]
+        sizes = batch_sizes(store)
+        batch = batch if batch in sizes else max(sizes)
         if batch not in rater_batches(store, rater):
             with store:
                 start_sitting(store, rater, batch, time.time())
         answers = sorted(sitting_answers(store, rater, batch), key=lambda answer: answer.item)
         clusters = [list(alike) for _, alike in groupby(answers, lambda answer: answer.cluster)]
-        return pages.render("quick", clusters=clusters, batches=batches, batch=batch)
+        return pages.render(
+            "quick",
+            clusters=clusters,
+            sizes=sizes,
+            labelled=rater_batches(store, rater),
+            batch=batch,
+            saved=saved(answers),
+            saved_url=f"saved?batch={batch}",
+            tag=rater_tag(store, analyst),
+        )
 
-    @app.patch("/labels", status_code=204)
-    async def save_labels(request: Request) -> None:
-        labels = (await read_body(request, _Labels)).labels
-        check_offered(filter(None, labels.values()), questionnaire.classes)
+    @app.get("/saved")
+    async def saved_now(batch: int) -> Response:
+        sizes = batch_sizes(store)
+        fields = saved(sitting_answers(store, rater, found(batch if batch in sizes else None)))
+        return JSONResponse({"fields": fields, "newest": max(sizes)}, headers=HEADERS)
+
+    @app.patch("/labels")
+    async def save_labels(request: Request) -> Response:
+        change = await read_body(request, LabelsChange)
+        check_offered(filter(None, change.labels.values()), questionnaire.classes)
+        answers = [found(find_answer(store, rater, key)) for key in change.labels]
         with store:
-            for key, label in labels.items():
-                answer = found(find_answer(store, rater, key))
+            if stale := revise(store, rater, label_fields(change.labels), change.edits):
+                now = saved(answers)
+                return save_response({name: now[name] for name in stale})
+            for answer, label in zip(answers, change.labels.values(), strict=True):
                 scores = dict.fromkeys(answer.scores) | ({label: 1.0} if label else {})
                 update_answer(store, answer, time.time(), scores)
+        return save_response({})
 
     @app.get("/item-{key}/thumbnail.png")
     async def thumbnail(key: str) -> Response:

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from volclass.core.files import content_hash
-from volclass.survey.store import Store
+from volclass.survey.store import Store, store_id
 
 ACTIVE_S = 600
 
 # A rater at work counts as part of a finished one: a fifth at first, since most leave, and nearly
 # a whole by the end. They have left once silent for ACTIVE_S, or for as long as it took someone
-# else to do a whole batch, so that a rush of visitors leaves no false crowd behind.
+# else to do a whole batch, so that a rush of visitors leaves no false crowd behind. Among
+# equals the newest round goes first, since it was added for what is needed now.
 _NEEDIEST = """
 WITH active(since_s) AS (
     SELECT max(:now_s - :active_s, coalesce(max(started_s), 0))
@@ -25,7 +26,7 @@ GROUP BY id
 ORDER BY total(CASE
     WHEN answered = size THEN 1
     WHEN seen_s >= (SELECT since_s FROM active) THEN 0.2 + 0.7 * answered / size
-END), total(answered), id
+END), round DESC, total(answered), id
 LIMIT 1
 """
 
@@ -39,6 +40,11 @@ def add_rater(store: Store, code: str) -> int:
 def find_rater(store: Store, code: str) -> int | None:
     query = store.execute("SELECT id FROM raters WHERE code_hash = ?", [_hash(code)])
     return next((row["id"] for row in query), None)
+
+
+def rater_tag(store: Store, code: str) -> str:
+    """Tells a browser whose unsent changes it holds, and leads to nobody's answers."""
+    return _hash(store_id(store) + code)[:16]
 
 
 def _hash(code: str) -> str:
@@ -78,7 +84,7 @@ def start_sitting(store: Store, rater: int, batch: int, now_s: float) -> None:
     )
 
 
-def rater_batches(store: Store, rater: int) -> list[int]:
-    """The batches that `rater` has been given, the latest last."""
-    query = store.execute("SELECT batch FROM sittings WHERE rater = ? ORDER BY rowid", [rater])
-    return [row["batch"] for row in query]
+def rater_batches(store: Store, rater: int) -> dict[int, int]:
+    """How many items `rater` has scored in each batch that they were given, the latest last."""
+    query = "SELECT batch, answered FROM sittings WHERE rater = ? ORDER BY rowid"
+    return dict(store.execute(query, [rater]).fetchall())

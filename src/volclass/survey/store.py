@@ -5,12 +5,9 @@ from pathlib import Path
 
 from volclass.core.schema_version import stored_version
 
-SCHEMA_VERSION = 1
-
 Store = sqlite3.Connection
 
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
+_VERSION_1 = """
 CREATE TABLE IF NOT EXISTS store AS SELECT lower(hex(randomblob(6))) AS id;
 CREATE TABLE IF NOT EXISTS batches (
     id INTEGER PRIMARY KEY,
@@ -35,7 +32,7 @@ CREATE TABLE IF NOT EXISTS pictures (
 CREATE TABLE IF NOT EXISTS raters (
     id INTEGER PRIMARY KEY,
     code_hash TEXT NOT NULL UNIQUE,
-    profile TEXT NOT NULL DEFAULT '{{}}'
+    profile TEXT NOT NULL DEFAULT '{}'
 );
 CREATE TABLE IF NOT EXISTS sittings (
     rater INTEGER NOT NULL REFERENCES raters,
@@ -51,26 +48,61 @@ CREATE TABLE IF NOT EXISTS answers (
     rater INTEGER NOT NULL REFERENCES raters,
     batch INTEGER NOT NULL REFERENCES batches,
     item INTEGER NOT NULL REFERENCES items,
-    scores TEXT NOT NULL DEFAULT '{{}}',
+    scores TEXT NOT NULL DEFAULT '{}',
     other_description TEXT NOT NULL DEFAULT '',
     comment TEXT NOT NULL DEFAULT '',
     UNIQUE (rater, batch, item)
 );
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
 """
+_VERSION_2 = """
+CREATE TABLE revisions (
+    rater INTEGER NOT NULL REFERENCES raters,
+    field TEXT NOT NULL,
+    revision TEXT NOT NULL,
+    PRIMARY KEY (rater, field)
+) WITHOUT ROWID;
+ALTER TABLE batches ADD COLUMN round INTEGER NOT NULL DEFAULT 0;
+-- Version 1 kept no rounds, but one must have begun wherever the selection changes.
+UPDATE batches SET round = 1 + (
+    SELECT count(*) FROM batches AS this JOIN batches AS previous ON previous.id = this.id - 1
+    WHERE this.id <= batches.id AND this.selection != previous.selection
+);
+ALTER TABLE answers ADD COLUMN moved_on INTEGER NOT NULL DEFAULT 0;
+-- Whoever answered a later question had moved on from this one.
+UPDATE answers SET moved_on = 1 WHERE scores != '{}' AND (
+    EXISTS (
+        SELECT * FROM answers AS later WHERE later.rater = answers.rater
+        AND later.id > answers.id AND later.scores != '{}'
+    )
+    OR (SELECT json_extract(profile, '$.usefulness') FROM raters WHERE id = rater) IS NOT NULL
+    AND (SELECT answered = size FROM sittings JOIN batches ON sittings.batch = batches.id
+        WHERE sittings.rater = answers.rater AND sittings.batch = answers.batch)
+)
+"""
+_VERSIONS = (_VERSION_1, _VERSION_2)
+SCHEMA_VERSION = len(_VERSIONS)
 
 
 def open_store(path: Path) -> Store:
-    """Open or create it. A commit returns only once it is on the disk."""
+    """Open, create or upgrade it. A commit returns only once it is on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     store = sqlite3.connect(path, timeout=30, isolation_level="IMMEDIATE", check_same_thread=False)
     store.row_factory = sqlite3.Row
     version = stored_version(store, path, SCHEMA_VERSION)
     store.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
-    if version == 0:
-        store.executescript(_SCHEMA)
+    if version < SCHEMA_VERSION:
+        _upgrade(store, path)
     return store
+
+
+def _upgrade(store: Store, path: Path) -> None:
+    """All or nothing. The version is read again under the lock, in case another got there first."""
+    with store:
+        store.execute("BEGIN IMMEDIATE")
+        for script in _VERSIONS[stored_version(store, path, SCHEMA_VERSION) :]:
+            for statement in script.split(";"):
+                store.execute(statement)
+        store.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
 
 
 def store_id(store: Store) -> str:

@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 
 from volclass.survey.limits import RateLimit
 from volclass.survey.questionnaire import Limits
-from volclass.survey.raters import add_rater, find_rater
+from volclass.survey.raters import add_rater, find_rater, rater_tag
 from volclass.survey.store import Store, store_id
 
 _COOKIE_LIFE_S = 365 * 86400
@@ -27,7 +27,7 @@ class Visitors:
         origin = request.headers.get("sec-fetch-site", "same-origin")
         if request.method != "GET" and origin != "same-origin":
             raise HTTPException(403, "That request came from another site.")
-        rater = find_rater(self._store, request.cookies.get(self.cookie, ""))
+        rater = find_rater(self._store, self.code(request))
         if rater is None:
             self._strangers.check(_address(request))
         else:
@@ -39,7 +39,18 @@ class Visitors:
             raise HTTPException(
                 403, "This browser is not known here. Allow cookies, or open your personal link."
             )
+        # A tab that was open before this browser took on another rater must not answer for them.
+        if "x-rater" in request.headers and request.headers["x-rater"] != self.tag(request):
+            raise HTTPException(
+                403, "This browser now holds another rater. Open your own personal link again."
+            )
         return rater
+
+    def code(self, request: Request) -> str:
+        return request.cookies.get(self.cookie, "")
+
+    def tag(self, request: Request) -> str:
+        return rater_tag(self._store, self.code(request))
 
     def enrol(self, request: Request, response: Response) -> None:
         self._newcomers.check(_address(request))

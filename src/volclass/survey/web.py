@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel, ValidationError
@@ -18,6 +18,7 @@ from starlette.types import ASGIApp
 from volclass.core.errors import InputError
 from volclass.core.progress import say
 from volclass.survey.questionnaire import Questionnaire
+from volclass.survey.revisions import Saved
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -51,6 +52,15 @@ class Pages:
         return HTMLResponse(html, headers=HEADERS)
 
 
+class _FreshFiles(StaticFiles):
+    """Checked at each use, or a browser could run an older volclass's script in a newer page."""
+
+    def file_response(self, *args: Any, **kwargs: Any) -> Response:
+        response = super().file_response(*args, **kwargs)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
+
+
 def new_app(pages: Pages, max_body_bytes: int) -> FastAPI:
     app = FastAPI(
         openapi_url=None,
@@ -58,7 +68,7 @@ def new_app(pages: Pages, max_body_bytes: int) -> FastAPI:
         max_body_size=max_body_bytes,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.mount("/static", StaticFiles(packages=[("volclass.survey", "static")]))
+    app.mount("/static", _FreshFiles(packages=[("volclass.survey", "static")]))
 
     @app.exception_handler(HTTPException)
     async def refuse(request: Request, error: HTTPException) -> Response:
@@ -91,6 +101,11 @@ def found(value: Found | None) -> Found:
     if value is None:
         raise HTTPException(404, "There is no such page, or it is another rater's.")
     return value
+
+
+def save_response(stale: Saved) -> Response:
+    """That all is saved, or else nothing is, with what the `stale` fields hold now."""
+    return JSONResponse(stale, 409, HEADERS) if stale else Response(status_code=204)
 
 
 def png_response(png: bytes | None) -> Response:

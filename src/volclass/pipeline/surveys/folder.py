@@ -28,16 +28,27 @@ class Survey:
         return self._folder / ("quick.sqlite" if self.quick else "answers.sqlite")
 
     @property
+    def key_path(self) -> Path:
+        """What the gallery's secret links are made from."""
+        return self._folder / "quick.key"
+
+    @property
     def study(self) -> str:
         return f"{self.name}-{'quick' if self.quick else 'survey'}"
 
     @property
-    def usual_round(self) -> BatchParams:
-        return BatchParams(count=1, size=400) if self.quick else self.project.params.batches
+    def command(self) -> str:
+        return f"volclass survey serve {self.name}{' --quick' * self.quick}"
 
     @property
     def _folder(self) -> Path:
         return self.project.root / "survey" / self.name
+
+    def usual_round(self, uncertain: bool = False) -> BatchParams:
+        if not self.quick:
+            return self.project.params.batches
+        # The 400 least sure of a few hundred items would be all of them.
+        return BatchParams(count=1, size=50 if uncertain else 400)
 
     def open(self) -> closing[Store]:
         return closing(open_store(self.store_path))

@@ -31,6 +31,13 @@ def identities(project: Project, name: str) -> pd.DataFrame:
 
 def current_names(rated: pd.DataFrame, today: pd.DataFrame) -> pd.Series:
     """The id that each of the `rated` identities has `today`; missing where it is gone."""
+    # An item that is in two rounds must not be its own rival for the id.
+    same = rated.groupby(["name", "content"], sort=False).ngroup()
+    first = ~same.duplicated()
+    return same.map(_distinct_names(rated[first].set_axis(same[first]), today)).astype(str)
+
+
+def _distinct_names(rated: pd.DataFrame, today: pd.DataFrame) -> pd.Series:
     namesake = today.reindex(rated["name"]).set_axis(rated.index)
     names = rated["name"].where(_same(namesake, rated))
     for row in names.index[names.isna()]:

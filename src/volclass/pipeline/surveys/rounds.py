@@ -17,7 +17,7 @@ from volclass.pipeline.surveys.folder import Survey
 from volclass.pipeline.surveys.identity import current_names, identities
 from volclass.pipeline.surveys.items import distinct_items, read_measured
 from volclass.survey.batches import stratified_batches, stratifier
-from volclass.survey.frozen import FrozenItem, Selection, batch_sizes, freeze, frozen_items
+from volclass.survey.frozen import FrozenItem, Selection, freeze, frozen_items, item_uses
 from volclass.survey.store import Store
 
 MAX_ROUND_ITEMS = 5000
@@ -37,9 +37,17 @@ def proposed_batches(survey: Survey) -> Batches:
 
 
 def audit_batches(survey: Survey, store: Store, shape: BatchParams) -> Batches:
+    """Drawn as if there had been no uncertain round, which would have taken the hard items.
+
+    Quick mode draws only items without a label of their own, for as long as there are any.
+    """
+    audited = item_uses(store).query("selection == 'audit'")
+    items = read_measured(survey.project, survey.name, "items")
+    pool = distinct_items(items, _names_today(survey, store, audited.index))
+    unlabelled = pool[items["label"][pool].eq("")]
     features = read_measured(survey.project, survey.name, "features")
-    values = stratifier(features.loc[_unshown(survey, store)])
-    seed = survey.project.params.seed + len(batch_sizes(store))
+    values = stratifier(features.loc[unlabelled if survey.quick and len(unlabelled) else pool])
+    seed = survey.project.params.seed + audited["batch"].nunique()
     return _as_lists(stratified_batches(values, shape.count, shape.size, seed))
 
 
@@ -76,27 +84,23 @@ def listed_items(project: Project, name: str, path: Path) -> list[str]:
 def dealt_batches(
     survey: Survey, store: Store, ranked: Sequence[str], shape: BatchParams
 ) -> Batches:
-    """The first of `ranked` that have not been shown, dealt like cards into equal batches."""
+    """The first of `ranked` that have no answer, dealt like cards into equal batches.
+
+    Being frozen is no answer. Only an uncertain batch that nobody has begun keeps its items.
+    """
     items = read_measured(survey.project, survey.name, "items")
-    shown = _shown(survey, store)
-    wanted = items.loc[list(dict.fromkeys([*shown, *ranked]))]
-    fresh = set(distinct_items(wanted, shown))
+    uses = item_uses(store).query("scored or (selection == 'uncertain' and not begun)")
+    taken = _names_today(survey, store, uses.index)
+    wanted = items.loc[list(dict.fromkeys([*taken, *ranked]))]
+    fresh = set(distinct_items(wanted, taken))
     chosen = [item for item in ranked if item in fresh][: shape.count * shape.size]
     batches = -(-len(chosen) // shape.size)
     return [chosen[start::batches] for start in range(batches)]
 
 
-def _shown(survey: Survey, store: Store) -> list[str]:
+def _names_today(survey: Survey, store: Store, numbers: pd.Index) -> list[str]:
     today = identities(survey.project, survey.name)
-    return list(current_names(frozen_items(store), today).dropna())
-
-
-def _unshown(survey: Survey, store: Store) -> pd.Index:
-    """For quick mode, only those without a label, for as long as there are any."""
-    items = read_measured(survey.project, survey.name, "items")
-    unshown = distinct_items(items, _shown(survey, store))
-    unlabelled = unshown[items["label"][unshown].eq("")]
-    return unlabelled if survey.quick and len(unlabelled) else unshown
+    return list(current_names(frozen_items(store).loc[numbers], today).dropna())
 
 
 def freeze_round(survey: Survey, store: Store, batches: Batches, selection: Selection) -> None:
@@ -104,9 +108,14 @@ def freeze_round(survey: Survey, store: Store, batches: Batches, selection: Sele
     if not names:
         if identities(survey.project, survey.name).empty:
             raise InputError(f"{survey.name} has no measured items. The report says why.")
+        why = (
+            "they are all in an audit already"
+            if selection == "audit"
+            else "they all have an answer, or wait in an uncertain batch that nobody has begun"
+        )
         raise InputError(
-            f"{survey.name} has no items for this round: they have all been shown already. "
-            "To check their labels, invite more raters to the batches that hold them."
+            f"{survey.name} has no items for this round: {why}. "
+            f"`{survey.command}` offers the batches that hold them."
         )
     if len(names) > MAX_ROUND_ITEMS:
         raise InputError(f"A round of {len(names)} items is over the limit of {MAX_ROUND_ITEMS}.")

@@ -1,138 +1,68 @@
-import { afterSaving, save } from "./saving.js";
+import { afterSaving, save, start } from "./saving.js";
+import "./scrolling.js";
+import { isPartlyRated, showScores, startSliders } from "./sliders.js";
 
 const TYPING_PAUSE_MS = 300;
 const form = document.querySelector("[data-save]");
-const sliders = [...document.querySelectorAll("[type=range]")];
 const next = document.getElementById("next");
-const saveHere = (change) => save(form.dataset.save, change);
+const isItem = Boolean(document.querySelector(".slider"));
+const fieldsNamed = (name) => [...(form?.elements ?? [])].filter((field) => field.name === name);
 
-// Sliders. A range input always has a value, so whether it was rated is kept beside it.
+function saveHere(name, value, text, pauseMs) {
+  save([{ name: `${form.dataset.save}/${name}`, value, text: `${form.dataset.title}, ${text}` }], pauseMs);
+}
 
-const isRated = (slider) => "rated" in slider.parentElement.dataset;
-const scoreOf = (slider) => (isRated(slider) ? slider.valueAsNumber : null);
-
-function showSliders() {
-  for (const slider of sliders) {
-    const score = slider.valueAsNumber;
-    const sign = score > 0 ? "+" : score < 0 ? "−" : "";
-    const text = isRated(slider) ? sign + Math.abs(score).toFixed(2) : "not rated";
-    slider.setAttribute("aria-valuetext", text);
-    slider.parentElement.querySelector("output").value = text;
-    slider.parentElement.style.setProperty("--score", score);
-    slider.parentElement.dataset.sign = sign;
+function show([name, value]) {
+  name = name.slice(name.indexOf("/") + 1);
+  if (name === "scores") showScores(value);
+  for (const field of fieldsNamed(name)) {
+    if (field.type === "radio") field.checked = Number(field.value) === value;
+    else if (field.type === "checkbox") field.checked = value?.includes(field.value) ?? false;
+    else field.value = value ?? "";
   }
-  const open = sliders.filter((slider) => !isRated(slider)).length;
-  const state = !open ? "rated" : open < sliders.length ? "partly rated" : "open";
-  document.querySelector("[aria-current]").dataset.state = state;
-  document.querySelector(".rest").dataset.state = state;
-  document.getElementById("unrated").textContent = `${open} not rated`;
 }
 
-function setScore(slider, score) {
-  slider.value = score ?? 0;
-  slider.parentElement.toggleAttribute("data-rated", score !== null);
-  showSliders();
+function valueOf(field) {
+  if (field.type === "radio") return Number(field.value);
+  if (field.type === "checkbox") return new FormData(form).getAll(field.name);
+  if (field.inputMode !== "decimal") return field.value;
+  // What is no number goes as it is, and the server says what is wrong with it.
+  const number = Number(field.value.replace(",", "."));
+  return !field.value.trim() ? null : Number.isFinite(number) ? number : field.value;
 }
 
-function rate(slider, score) {
-  setScore(slider, score);
-  saveHere({ scores: { [slider.dataset.class]: scoreOf(slider) } });
-}
-
-// A click on the resting thumb fires no change, nor does a tap on the track in some browsers.
-function scoreAtPointer(slider, event) {
-  const { left, width, height } = slider.getBoundingClientRect();
-  const offset = event.clientX - left - width / 2;
-  return Math.abs(offset) < height / 2 ? 0 : offset / (width / 2 - height / 3);
-}
-
-for (const slider of sliders) {
-  // A finger that lands on a slider moves it, even if it goes on to scroll the page.
-  let press = null;
-  const moved = (show) => () => {
-    if (press?.scrolled) setScore(slider, press.before);
-    else show(slider, slider.valueAsNumber);
-  };
-  slider.addEventListener("input", moved(setScore));
-  slider.addEventListener("change", moved(rate));
-  slider.addEventListener("pointerdown", (event) => {
-    press = event.button === 0 ? { before: scoreOf(slider) } : null;
-  });
-  slider.addEventListener("pointercancel", () => {
-    if (!press) return;
-    press.scrolled = true;
-    setScore(slider, press.before);
-  });
-  slider.addEventListener("pointerup", (event) => {
-    if (press) rate(slider, scoreOf(slider) ?? scoreAtPointer(slider, event));
-    press = null;
-  });
-  slider.addEventListener("touchend", () => setTimeout(() => (press = null)));
-  slider.addEventListener("keydown", (event) => {
-    press = null;
-    if (event.ctrlKey || event.metaKey) return;
-    if (event.key === "0") rate(slider, 0);
-    if (event.key === "Delete" || event.key === "Backspace") rate(slider, null);
-  });
-  slider.parentElement.querySelector(".clear").addEventListener("click", () => rate(slider, null));
-}
-
-if (sliders.length) {
-  showSliders();
-  sliders[0].focus({ preventScroll: true });
-  document.getElementById("reject-rest").addEventListener("click", () => {
-    for (const slider of sliders) if (!isRated(slider)) rate(slider, -1);
-    next.focus({ preventScroll: true });
-  });
-}
-
-// Every other field.
-
-const edited = new Set();
-let typing;
-
-function changeOf(field) {
-  if (field.type === "radio") return { usefulness: { [field.name]: Number(field.value) } };
-  if (field.type === "checkbox") return { [field.name]: new FormData(form).getAll(field.name) };
-  if (field.type !== "number") return { [field.name]: field.value };
-  return { [field.name]: field.value && field.validity.valid ? field.valueAsNumber : null };
-}
-
-function saveFields() {
-  for (const field of edited) saveHere(changeOf(field));
-  edited.clear();
-}
-
-form?.addEventListener("input", ({ target }) => {
-  if (!target.name) return;
-  edited.add(target);
-  clearTimeout(typing);
-  typing = setTimeout(saveFields, TYPING_PAUSE_MS);
+form?.addEventListener("input", ({ target: field }) => {
+  if (!field.name) return;
+  const value = valueOf(field);
+  const text = `${field.name.replaceAll(/[_/]/g, " ")}: ${String(value ?? "") || "nothing"}`;
+  saveHere(field.name, value, text, field.maxLength > 0 ? TYPING_PAUSE_MS : 0);
+  // A browser cuts a long paste short without a word.
+  const full = field.value.length === field.maxLength;
+  field.parentElement.dataset.full = full ? `Full: anything past ${field.maxLength} characters was left out.` : "";
 });
-form?.addEventListener("change", saveFields);
-addEventListener("beforeunload", saveFields, { capture: true });
-document.addEventListener("visibilitychange", saveFields);
 
 // Moving on waits for the server.
 
-function leave(event, go) {
+function follow(event, link) {
   event.preventDefault();
-  saveFields();
-  afterSaving(go);
+  if (link === next && isItem && isPartlyRated()) saveHere("moved_on", true, "going on to the next");
+  afterSaving(() => location.assign(link.href));
 }
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a:not([target])");
-  if (link && !event.ctrlKey && !event.metaKey) leave(event, () => location.assign(link.href));
+  if (link && !event.ctrlKey && !event.metaKey) follow(event, link);
 });
 document.addEventListener("submit", (event) => {
-  if (event.target.method === "post") leave(event, () => event.target.submit());
-  else event.preventDefault();
+  event.preventDefault();
+  if (event.target.hasAttribute("action")) afterSaving(() => event.target.submit());
 });
 form?.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.repeat || event.isComposing) return;
-  if (event.target.matches("input") && next) leave(event, () => location.assign(next.href));
+  if (event.target.matches("input") && next) follow(event, next);
 });
 
 const personal = document.getElementById("personal");
 personal.textContent = personal.href;
+start((fields) => fields.forEach(show));
+if (isItem) startSliders((scores, text) => saveHere("scores", scores, text));

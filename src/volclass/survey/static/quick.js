@@ -1,15 +1,34 @@
-import { save } from "./saving.js";
+import { onSingleClick } from "./notices.js";
+import { afterSaving, save, start } from "./saving.js";
 
 const tiles = [...document.querySelectorAll(".tile")];
 const buttons = [...document.querySelectorAll("[data-class]")];
 const colours = new Map(buttons.map(({ dataset }) => [dataset.class, dataset.colour]));
 const closer = document.querySelector("dialog");
 const undoButton = document.getElementById("undo");
-const undoable = [];
-let current = tiles.find((tile) => !tile.dataset.label) ?? tiles[0];
+const selected = document.getElementById("selected");
+const fieldOf = (tile) => `labels/${tile.dataset.key}`;
+const tileOf = new Map(tiles.map((tile) => [fieldOf(tile), tile]));
+const clicked = new Set();
+let undoable = [];
+let current = tiles[0];
 
 const isSelected = (tile) => tile.ariaSelected === "true";
-const select = (some, on = true) => some.forEach((tile) => (tile.ariaSelected = String(on)));
+
+function select(some, on = true) {
+  for (const tile of some) {
+    tile.ariaSelected = String(on);
+    clicked.delete(tile);
+  }
+  const count = tiles.filter(isSelected).length;
+  selected.textContent = count ? `${count} selected` : "";
+}
+
+function isInSight(tile) {
+  const { top, height } = tile.getBoundingClientRect();
+  const from = document.querySelector(".toolbar").getBoundingClientRect().bottom;
+  return top + height * 0.75 > from && top + height * 0.25 < innerHeight;
+}
 
 function between(one, other) {
   const [first, last] = [tiles.indexOf(one), tiles.indexOf(other)].sort((a, b) => a - b);
@@ -46,14 +65,34 @@ function showLabels() {
 
 function apply(changes) {
   for (const [tile, name] of changes) tile.dataset.label = name;
-  const labels = Object.fromEntries(changes.map(([tile, name]) => [tile.dataset.key, name || null]));
-  save("labels", { labels });
+  const { round } = document.querySelector(".gallery").dataset;
+  const text = (tile, name) => `${round}, tile ${tiles.indexOf(tile) + 1}: ${name || "no label"}`;
+  save(changes.map(([tile, name]) => ({ name: fieldOf(tile), value: name || null, text: text(tile, name) })));
   select(tiles, false);
   showLabels();
 }
 
+// Neither an earlier selection nor Undo may overwrite a label that has come from elsewhere.
+function showSaved(fields) {
+  const changed = new Set(fields.map(([field]) => tileOf.get(field)));
+  for (const [field, name] of fields) tileOf.get(field).dataset.label = name ?? "";
+  select(changed, false);
+  undoable = undoable.map((changes) => changes.filter(([tile]) => !changed.has(tile))).filter(({ length }) => length);
+  showLabels();
+}
+
+function showNewRound({ newest }) {
+  const link = document.getElementById("newer");
+  link.hidden = newest <= link.dataset.newest;
+}
+
 function label(name) {
   const chosen = tiles.some(isSelected) && !closer.open ? tiles.filter(isSelected) : [current];
+  if (!closer.open && !chosen.some(isInSight)) {
+    moveTo(chosen[0]);
+    selected.textContent = "This was out of sight. Press again to label it.";
+    return;
+  }
   undoable.push(chosen.map((tile) => [tile, tile.dataset.label]));
   apply(chosen.map((tile) => [tile, name]));
   const onward = [...between(chosen[0], tiles.at(-1)), ...tiles];
@@ -87,11 +126,17 @@ function step(tile, extend) {
   moveTo(tile);
 }
 
+// A click also moves to a tile, so whoever then moves on by key no longer means that one.
+function arrow(tile, extend) {
+  if (!extend) select([...clicked], false);
+  step(tile, extend);
+}
+
 const actions = {
-  arrowleft: (shift) => step(tiles[tiles.indexOf(current) - 1], shift),
-  arrowright: (shift) => step(tiles[tiles.indexOf(current) + 1], shift),
-  arrowup: (shift) => step(inNextRow(-1), shift),
-  arrowdown: (shift) => step(inNextRow(1), shift),
+  arrowleft: (shift) => arrow(tiles[tiles.indexOf(current) - 1], shift),
+  arrowright: (shift) => arrow(tiles[tiles.indexOf(current) + 1], shift),
+  arrowup: (shift) => arrow(inNextRow(-1), shift),
+  arrowdown: (shift) => arrow(inNextRow(1), shift),
   " ": () => select([current], !isSelected(current)),
   g: () => selectGroup(current.closest("section")),
   escape: () => (closer.open ? closer.close() : select(tiles, false)),
@@ -114,20 +159,28 @@ document.addEventListener("keydown", (event) => {
 for (const tile of tiles) {
   tile.addEventListener("click", ({ shiftKey }) => {
     if (!shiftKey) select([tile], !isSelected(tile));
+    const passed = shiftKey ? between(current, tile) : [tile];
     step(tile, shiftKey);
+    for (const each of passed) clicked.add(each);
   });
   tile.addEventListener("dblclick", lookCloser);
 }
-for (const button of buttons) button.addEventListener("click", () => label(button.dataset.class));
+for (const button of buttons) onSingleClick(button, () => label(button.dataset.class));
 for (const button of document.querySelectorAll("h2 button")) {
-  button.addEventListener("click", () => {
+  onSingleClick(button, () => {
     selectGroup(button.closest("section"));
     moveTo(current);
   });
 }
-undoButton.addEventListener("click", undo);
+onSingleClick(undoButton, undo);
+for (const link of document.links) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    afterSaving(() => location.assign(link.href));
+  });
+}
 closer.addEventListener("click", () => closer.close());
 closer.addEventListener("close", () => moveTo(current));
 
-showLabels();
-moveTo(current);
+start(showSaved, showNewRound);
+moveTo(tiles.find((tile) => !tile.dataset.label));
