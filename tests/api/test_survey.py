@@ -119,7 +119,7 @@ def test_export_overwrites_only_its_own_file(rated, change):
     assert "again" in Project(rated.root).params.ratings
 
 
-def test_rounds_never_repeat_an_item(project):
+def test_audits_never_repeat_an_item(project):
     add_round(project, count=3)
     assert add_round(project, count=3)["batch"].tolist() == ["b1", "b2", "b3", "b4"]
     assert len(set(frozen(project))) == 40

@@ -115,6 +115,7 @@ def test_text_stays_text_in_pages_and_spreadsheets(project, client):
         ('{"scores": {"VT": true}}', 422),
         ('{"scores": {"rater": 1}}', 422),
         ('{"rater": 2}', 422),
+        ('{"scores": {"VT": 1}, "edits": {"a": {"revision": "a.b", "seen": []}}}', 422),
         ('{"comment": "\\ud800"}', 422),
         ('{"comment": "%s"}' % ("x" * 2001), 422),
         ("[" * 5000, 422),

@@ -5,7 +5,7 @@ from fastapi.testclient import TestClient
 
 from tests.survey.support import CLASSES, add_round, app_of, begin, exported, png
 from volclass.pipeline.surveys.folder import Survey
-from volclass.survey.quick_app import quick_app
+from volclass.survey.quick_app import link_secret, quick_app
 from volclass.survey.store import open_store
 
 
@@ -42,6 +42,17 @@ def test_the_full_picture_is_drawn_once_and_then_frozen(gallery):
     drawings = iter([png(201), png(202)])
     client, keys = gallery("one", lambda item: next(drawings))
     assert [client.get(f"item-{keys[0]}/main.png").content for _ in range(2)] == [png(201)] * 2
+
+
+def test_the_link_lasts_and_only_its_key_leads_to_it(tmp_path):
+    key, other_key = tmp_path / "quick.key", tmp_path / "other.key"
+    secret = link_secret(key, "one")
+    assert link_secret(key, "one") == secret
+    assert secret not in (link_secret(key, "two"), link_secret(other_key, "one"))
+    assert key.stat().st_mode & 0o077 == 0
+    for damaged in (key, other_key):
+        damaged.write_bytes(b"")
+    assert len({secret, link_secret(key, "one"), link_secret(other_key, "one")}) == 3
 
 
 def test_the_public_link_leads_to_none_of_it(project, gallery):

@@ -1,14 +1,56 @@
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import count, cycle
+from pathlib import Path
 
 import httpx
 import pytest
+from fastapi.testclient import TestClient
 
-from tests.survey.support import begin, exported, serving
+from tests.survey.support import app_of, begin, exported, measured_project, serving, shown_number
 from volclass.core.errors import InputError
 from volclass.survey.store import SCHEMA_VERSION, open_store
+
+
+@pytest.fixture
+def old_project(make_project):
+    project = measured_project(make_project)
+    (path := project.root / "survey/vent/answers.sqlite").parent.mkdir(parents=True)
+    with closing(sqlite3.connect(path)) as store:
+        store.executescript(Path(__file__).with_name("store-1.sql").read_text(encoding="utf-8"))
+        store.execute("PRAGMA journal_mode=WAL")
+    return project
+
+
+def test_a_store_of_version_1_opens_whole_though_many_open_it_at_once(old_project):
+    def rows(store):
+        tables = ["store", "batches", "items", "pictures", "raters", "sittings", "answers"]
+        return [list(map(tuple, store.execute(f"SELECT * FROM {table}"))) for table in tables]
+
+    path = old_project.root / "survey/vent/answers.sqlite"
+    before = rows(sqlite3.connect(path))
+    with ThreadPoolExecutor(4) as pool:
+        store, *_ = pool.map(open_store, [path] * 4)
+    for old, new in zip(before, rows(store), strict=True):
+        assert [row[: len(old[0])] for row in new] == old
+    assert len(exported(old_project)) == 5
+
+
+def test_the_personal_links_of_version_1_lead_on(old_project):
+    app = app_of(old_project)
+    assert TestClient(app).get("resume?code=finished").url.path == "/thanks"
+    client = TestClient(app)
+    page = client.get("resume?code=half-way")
+    assert "Event 2 <small>" in page.text
+    key = page.url.path.removeprefix("/")
+    edits = {f"{key}/scores": {"revision": "page.1", "seen": [""]}}
+    client.patch(key, json={"scores": {"OT": -1}, "edits": edits}).raise_for_status()
+    row = exported(old_project).set_index("event").loc[f"quake{shown_number(page)}"]
+    assert row[["LP", "OT", "comment", "role"]].tolist() == [0.5, -1, "señal", "Student"]
+    # Its uncertain round of two no longer waits behind the empty third batch.
+    assert len(begin(TestClient(app))) == 2
 
 
 def test_a_store_from_a_later_version_is_left_alone(tmp_path):
