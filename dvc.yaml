@@ -240,6 +240,7 @@ stages:
         - seed
         - split
         - ratings
+        - soft_labels
       outs:
         - data/sets/${key}/split
 

@@ -48,7 +48,7 @@ agreement:
   bootstrap_draws: 2000
 
 soft_labels:
-  method: centred
+  method: weighted
   temperature: 0.3
 
 split:

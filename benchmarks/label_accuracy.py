@@ -1,4 +1,4 @@
-"""Both soft-label methods beside the plain mean, against independent gold labels.
+"""Both soft-label methods beside the plain mean and the votes, against independent gold labels.
 
 Run: python benchmarks/label_accuracy.py FOLDER, where FOLDER holds snow-2008/ and cifar-10s/.
 """
@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from volclass.labels.ratings import Ratings, read_ratings
-from volclass.labels.settings import TEMPERATURE
-from volclass.labels.soft import soft_labels, softmax
+from volclass.labels.soft import plain_labels, soft_labels
+from volclass.labels.support import top_shares
+from volclass.pipeline.modelling.rater_labels import cast_votes
 
 GOLD = {"snow-2008": "gold.csv", "cifar-10s": "cifar10h_counts.csv"}
 KEYS = ["batch", "event"]
@@ -25,8 +26,11 @@ def score_methods(ratings: Ratings, gold: pd.DataFrame) -> pd.DataFrame:
     gold = gold.loc[means.index, ratings.classes]
     labels = {
         method: soft_labels(ratings, method).set_index(KEYS).loc[means.index].to_numpy()
-        for method in ("centred", "paper")
-    } | {"plain mean": softmax(means.to_numpy().T, TEMPERATURE).T}
+        for method in ("weighted", "paper")
+    }
+    labels["plain mean"] = plain_labels(ratings).set_index(KEYS).loc[means.index].to_numpy()
+    votes = cast_votes(ratings).groupby([ratings.table[key] for key in KEYS]).mean().to_numpy()
+    labels["vote shares"], labels["majority"] = votes, top_shares(votes.T).T
     scores = {}
     for method, label in labels.items():
         top = label.argmax(axis=1)
@@ -43,7 +47,8 @@ def score_methods(ratings: Ratings, gold: pd.DataFrame) -> pd.DataFrame:
 def small_panel(ratings: Ratings, size: int, seed: int) -> Ratings:
     """`size` raters of each batch, at random."""
     raters = ratings.table[["batch", "rater"]].drop_duplicates()
-    return Ratings(ratings.table.merge(raters.groupby("batch").sample(size, random_state=seed)))
+    chosen = raters.groupby("batch").sample(size, random_state=seed)
+    return Ratings(ratings.table.merge(chosen), ratings.form)
 
 
 def main(folder: Path) -> None:

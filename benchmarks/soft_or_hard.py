@@ -59,7 +59,7 @@ def simulate(project: Project, truth: pd.DataFrame, sizes: list[int]) -> pd.Data
                     truth.drop(columns="label"), batches.astype(str), (raters, raters), study, False
                 )
                 labels = RaterLabels(Ratings(table), table["event"])
-                trial = run_trial(labels, items, features, truth["label"], params)
+                trial = run_trial(labels, items, [features], truth["label"], params)
                 scores[size, raters, study] = trial.scores
     return pd.concat(scores, names=["events", "raters", "study"]).reset_index()
 

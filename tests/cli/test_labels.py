@@ -39,8 +39,21 @@ def test_soft_writes_what_the_function_returns(ratings):
     written = pd.read_parquet(output)
     assert written.equals(labels.soft(ratings, (0, 100), temperature=1, exclude_raters=["b"]))
     assert list(written) == ["batch", "event", "glass", "rock"]
-    # Scores of 0.8 and -1, so 1 / (1 + exp(-1.8)).
-    assert written.set_index("event")["glass"]["01"] == pytest.approx(0.85815, abs=1e-5)
+    # One rater's 10 and 70, to the power 2 × 0.3 / 1: 1 / (1 + 7 ** 0.6).
+    assert written.set_index("event")["glass"]["02"] == pytest.approx(0.23730, abs=1e-5)
+
+
+def test_the_removed_method_names_its_cure(ratings):
+    options = "--scale", "0,100", "--method", "centred", "-o", ratings.with_name("labels.csv")
+    done = volclass("soft", ratings, *options)
+    assert done.returncode == 1 and "Leave the method out to get weighted" in done.stderr
+
+
+def test_votes_print_their_alpha(ratings):
+    ratings.write_text("event,rater,label\n1,a,x\n1,b,x\n2,a,x\n2,b,y\n3,a,y\n3,b,y\n")
+    done = volclass("agreement", ratings, "-o", ratings.with_name("icc.csv"))
+    # Two of six ordered pairs differ, where chance gives 18 of 30.
+    assert "alpha over all classes: 0.44" in done.stdout
 
 
 def test_the_ratings_are_never_overwritten(ratings):

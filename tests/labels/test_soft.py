@@ -6,11 +6,11 @@ from scipy.special import softmax
 
 from tests.labels.support import any_scores, noisy_scores, study
 from volclass.core.errors import InputError
-from volclass.labels.ratings import read_ratings
+from volclass.labels.ratings import Ratings, read_ratings
 from volclass.labels.soft import label_details, soft_labels
 
 
-def labels_of(*batches, method="centred"):
+def labels_of(*batches, method="weighted"):
     """By class and event."""
     return soft_labels(study(*batches), method).iloc[:, 2:].to_numpy(float).T
 
@@ -31,13 +31,6 @@ def test_the_papers_equations_5_and_6():
     np.testing.assert_allclose(labels_of(scores, method="paper"), expected)
 
 
-def test_one_complete_batch_is_shrunk_by_its_consistency_icc():
-    scores = noisy_scores(0)
-    means, centre = scores.mean(axis=2), scores.mean(axis=(1, 2))[:, None]
-    expected = label(centre + pingouin_weights(scores, "ICC(C,k)") * (means - centre))
-    np.testing.assert_allclose(labels_of(scores), expected)
-
-
 def test_the_papers_method_gives_no_weight_to_a_constant_or_disputed_class():
     disputed = (np.array([[1, 5, 3], [5, 1, 3], [3, 3, 4], [2, 4, 2]]) - 1) / 4
     np.testing.assert_allclose(labels_of([disputed, np.full((4, 3), 0.3)], method="paper"), 0.5)
@@ -50,55 +43,11 @@ def test_a_class_that_all_reject_wins_only_by_the_papers_method():
     assert (labels_of(scores).argmin(axis=0) == 2).all()
 
 
-def test_a_generous_raters_absence_does_not_move_a_label():
-    truth = np.array([[0.5, -0.2, 0.1, 0.3], [-0.4, 0.4, 0.0, 0.1]])
-    scores = truth[..., None] + np.array([[[-0.2, -0.2, 0.4]], [[0.1, 0.1, -0.2]]])
-    scores[:, :2, 2] = np.nan
-    np.testing.assert_allclose(labels_of(scores), label(truth))
-
-
-def test_a_rater_who_stopped_after_one_event_still_counts():
-    scores = noisy_scores(0, raters=4)
-    scores[:, 1:, 3] = np.nan
-    yes, no = scores.copy(), scores.copy()
-    yes[0, 0, 3], no[0, 0, 3] = 1, -1
-    odds = [np.log(p[0, 0] / p[1, 0]) for p in (labels_of(yes), labels_of(no))]
-    assert odds[0] - odds[1] > 0.5
-
-
-@pytest.mark.parametrize(
-    "scores",
-    [noisy_scores(0, raters=1), noisy_scores(0, events=1), noisy_scores(0, raters=1).repeat(3, 2)],
-    ids=["one rater", "one event", "perfect agreement"],
-)
-def test_nothing_is_shrunk_without_evidence_of_noise(scores):
-    np.testing.assert_allclose(labels_of(scores), label(scores.mean(axis=2)))
-
-
-def test_a_lone_raters_batch_is_kept_and_marked_beside_a_panels():
-    batches = noisy_scores(0, raters=1), noisy_scores(1)
-    np.testing.assert_allclose(labels_of(*batches)[:, :10], label(batches[0][..., 0]))
-    details = label_details(study(*batches), "centred", 0.3, 100, seed=0)
+def test_a_lone_raters_batch_is_marked_beside_a_panels():
+    ratings = study(noisy_scores(0, raters=1), noisy_scores(1))
+    details = label_details(ratings, "weighted", 0.3, 100, seed=0)
     assert list(details["single_rater"]) == [1] * 10 + [0] * 10
     assert list(details["stability"].isna()) == [True] * 10 + [False] * 10
-
-
-def test_other_batches_keep_a_small_panels_labels_from_being_erased():
-    unlucky = np.array([[[0.5, -0.1], [-0.5, 0.3], [0.0, 0.0]], [[0.0, 0.1]] * 3])
-    assert np.ptp(labels_of(unlucky)[0]) == pytest.approx(0)
-    others = [noisy_scores(seed, raters=2, classes=2) for seed in range(5)]
-    assert np.ptp(labels_of(unlucky, *others)[0, :3]) > 0.1
-
-
-def test_a_unanimous_event_keeps_a_class_that_is_otherwise_noise():
-    scores = np.array([np.full((12, 2), 0.4), np.tile([[-1, 0.2], [0.2, -1]], (6, 1))])
-    scores[1, 0] = 0.6
-    assert list(labels_of(scores).argmax(axis=0)) == [1] + [0] * 11
-
-
-def test_untouched_sliders_do_not_rival_the_one_that_was_moved():
-    scores = np.where(np.eye(3)[..., None].repeat(2, axis=2), 0.9, np.nan)
-    assert (labels_of(scores).diagonal() > 0.9).all()
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -106,7 +55,7 @@ def test_untouched_sliders_do_not_rival_the_one_that_was_moved():
 def test_every_scored_event_gets_a_distribution(first, second):
     ratings = study(first, second)
     scored = sum((~np.isnan(scores)).any(axis=(0, 2)).sum() for scores in (first, second))
-    for method in "centred", "paper":
+    for method in "weighted", "paper":
         labels = soft_labels(ratings, method)
         details = label_details(ratings, method, 0.3, 20, seed=0)
         np.testing.assert_allclose(labels[ratings.classes].sum(axis=1), np.ones(scored))
@@ -132,23 +81,33 @@ def test_a_class_that_every_rater_rejects_never_comes_first(scores):
 def test_rejected_classes_on_real_ratings(real_data, name, by_the_paper):
     ratings = read_ratings(real_data / "ratings" / name / "ratings.csv", (0, 100))
     highest = ratings.table.groupby(["batch", "event"])[ratings.classes].max().stack()
-    for method, expected in ("centred", 0), ("paper", by_the_paper):
+    for method, expected in ("weighted", 0), ("paper", by_the_paper):
         top = soft_labels(ratings, method).set_index(["batch", "event"]).idxmax(axis=1)
         assert sum(highest[*event, first] == -1 for event, first in top.items()) == expected
 
 
 def test_two_raters_limits_are_their_own_two_labels():
-    """Half the draws take one rater twice. A lone event is not shrunk, so those are the ends."""
-    scores = np.array([[[0.9, -0.2]], [[-0.5, 0.4]]])
-    (row,) = label_details(study(scores), "centred", 0.3, 2000, seed=0).itertuples()
-    assert [row.VT_high, row.VT_low] == pytest.approx(label(scores[:, 0])[0])
+    """Half the draws take one rater twice, and a quarter take only the one who prefers LP."""
+    scores = np.array([[[1, -0.6]], [[-1, 0.6]]])
+    (row,) = label_details(study(scores), "weighted", 0.3, 2000, seed=0).itertuples()
+    assert [row.VT_high, row.VT_low] == pytest.approx([1, 0.2], abs=0.04)
     assert row.stability == pytest.approx(0.75, abs=0.03)
+
+
+@pytest.mark.parametrize("method", ["weighted", "paper"])
+def test_each_label_lies_within_its_limits_when_batches_are_interleaved(method):
+    table = study(noisy_scores(0, missing=0.1), noisy_scores(1)).table
+    ratings = Ratings(table.sample(frac=1, random_state=0))
+    labels, details = soft_labels(ratings, method), label_details(ratings, method, 0.3, 300, 0)
+    assert labels["VT"].between(details["VT_low"], details["VT_high"]).all()
+    ordered = soft_labels(Ratings(table), method).merge(labels, on=["batch", "event"])
+    np.testing.assert_allclose(ordered["VT_x"], ordered["VT_y"], atol=1e-5)
 
 
 def test_limits_narrow_with_the_root_of_the_panels_size():
     def width(raters):
         scores = noisy_scores(0, events=60, raters=raters)
-        details = label_details(study(scores), "centred", 0.3, 300, seed=0)
+        details = label_details(study(scores), "weighted", 0.3, 300, seed=0)
         return (details["VT_high"] - details["VT_low"]).mean()
 
     assert width(15) / width(60) == pytest.approx(2, abs=0.3)

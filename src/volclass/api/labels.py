@@ -8,10 +8,10 @@ import pandas as pd
 from volclass.core.errors import InputError
 from volclass.core.progress import say
 from volclass.core.synthetic import is_synthetic
-from volclass.labels.agreement import COLUMNS, agreement_table
+from volclass.labels.agreement import ALPHA_COLUMNS, COLUMNS, agreement_table
 from volclass.labels.cautions import cautions
 from volclass.labels.ratings import Ratings, read_ratings
-from volclass.labels.settings import TEMPERATURE, Method
+from volclass.labels.settings import METHOD, TEMPERATURE, Method
 from volclass.labels.soft import soft_labels
 
 
@@ -25,8 +25,12 @@ def agreement(
     `ratings` is a table with `batch`, `event`, `rater` and one column of scores per class, which
     run from `scale[0]` to `scale[1]`. The result has `batch`, `class`, `events`, `raters`,
     `icc_single`, `icc_average`, and `_low` and `_high` for each ICC. NaN means undefined.
+
+    A table of `event`, `rater` and `label` also gets `krippendorff_alpha`, over all classes, and
+    `krippendorff_alpha_class`, each with `_low` and `_high`.
     """
-    table = agreement_table(_read(Path(ratings), scale, exclude_raters))[COLUMNS]
+    table = agreement_table(_read(Path(ratings), scale, exclude_raters))
+    table = table.filter([*COLUMNS, *ALPHA_COLUMNS])
     if undefined := table["icc_single"].isna().sum():
         say(
             f"{undefined} of {len(table)} ICCs are undefined: each needs two raters who share "
@@ -38,15 +42,15 @@ def agreement(
 def soft(
     ratings: Path | str,
     scale: tuple[float, float] = (-1, 1),
-    method: Method = "centred",
+    method: Method = METHOD,
     temperature: float = TEMPERATURE,
     exclude_raters: Collection[str] = (),
 ) -> pd.DataFrame:
     """`batch`, `event` and one probability column per class.
 
-    `centred` shrinks an event's mean scores towards its batch's, as far as they are unreliable.
-    `paper` shrinks them towards 0, as Mitchinson et al. (2025) do. A lower `temperature` gives
-    sharper labels.
+    `weighted` puts raters on one scale, weights each by their agreement with the others, and makes
+    the mean as sure as left-out raters bear out. `paper` weights classes by their ICC, as
+    Mitchinson et al. (2025) do. A lower `temperature` gives sharper labels.
     """
     study = _read(Path(ratings), scale, exclude_raters, method)
     if len(study.classes) < 2:
@@ -55,7 +59,7 @@ def soft(
 
 
 def _read(
-    path: Path, scale: tuple[float, float], excluded: Collection[str], method: Method = "centred"
+    path: Path, scale: tuple[float, float], excluded: Collection[str], method: Method = METHOD
 ) -> Ratings:
     ratings = read_ratings(path, scale).without(excluded)
     if ratings.scored.empty:

@@ -1,17 +1,17 @@
 """`volclass labels`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 from volclass.cli.options import Output, command_group, number_pair
-from volclass.labels.settings import TEMPERATURE, Method
+from volclass.labels.settings import METHOD, TEMPERATURE, Method
 
 app = command_group("Agreement and soft labels from experts' ratings.")
 
 RatingsPath = Annotated[
-    Path, typer.Argument(help="A table of batch, event, rater and one column per class.")
+    Path, typer.Argument(help="A table of batch, event, rater, and a column per class or label.")
 ]
 Scale = Annotated[str, typer.Option(metavar="LOW,HIGH", help="The two ends of the sliders.")]
 Excluded = Annotated[
@@ -23,15 +23,18 @@ Excluded = Annotated[
 def agreement(
     ratings: RatingsPath, output: Output, scale: Scale = "-1,1", exclude_rater: Excluded = None
 ) -> None:
-    """ICC(2,1) and ICC(2,k) of each batch and class, with 95% limits."""
+    """ICC(2,1) and ICC(2,k) of each batch and class, with 95% limits; for votes, alpha too."""
     from volclass.api import labels
     from volclass.core.user_outputs import check_outputs, write_output
 
     check_outputs([output], [ratings])
     table = labels.agreement(ratings, number_pair(scale, "--scale"), exclude_rater or ())
     write_output(table, output)
-    medians = table.groupby("class", sort=False)[["icc_single", "icc_average"]].median()
+    shown = table.filter(["icc_single", "icc_average", "krippendorff_alpha_class"])
+    medians = shown.groupby(table["class"], sort=False).median()
     typer.echo(medians.reset_index().to_string(index=False, float_format="%.2f", na_rep="-"))
+    if "krippendorff_alpha" in table and (alphas := table["krippendorff_alpha"].dropna()).size:
+        typer.echo(f"Krippendorff's alpha over all classes: {alphas.median():.2f}")
     typer.echo(f"Those are medians over batches. Wrote {len(table):,} rows to {output}.")
 
 
@@ -41,8 +44,9 @@ def soft(
     output: Output,
     scale: Scale = "-1,1",
     method: Annotated[
-        Method, typer.Option(help="Shrink unreliable scores to the batch's mean, or to 0.")
-    ] = "centred",
+        str,
+        typer.Option(metavar="weighted|paper", help="Weight the raters, or the classes by ICC."),
+    ] = METHOD,
     temperature: Annotated[float, typer.Option(help="Lower is sharper.")] = TEMPERATURE,
     exclude_rater: Excluded = None,
 ) -> None:
@@ -52,6 +56,6 @@ def soft(
 
     check_outputs([output], [ratings])
     ends = number_pair(scale, "--scale")
-    table = labels.soft(ratings, ends, method, temperature, exclude_rater or ())
+    table = labels.soft(ratings, ends, cast(Method, method), temperature, exclude_rater or ())
     write_output(table, output)
     typer.echo(f"Wrote {len(table):,} soft labels to {output}.")

@@ -73,7 +73,7 @@ def _complete_sums(scores: np.ndarray) -> tuple[np.ndarray, int]:
 
 def _adjusted_sums(scores: np.ndarray) -> tuple[np.ndarray, int]:
     within_event = scores - mean_of_rated(scores, 1)[:, None]
-    offsets, df_rater = _fit_offsets(within_event, ridge=0)
+    offsets, df_rater = _fit_offsets(within_event)
     ss_rater = offsets @ np.nansum(within_event, 0)
     ss_residual = np.nansum(within_event**2) - ss_rater
     ss_event = np.nansum((scores - mean_of_rated(scores, 0)) ** 2) - ss_residual
@@ -88,22 +88,11 @@ def pooled_components(tables: Iterable[np.ndarray]) -> Components | None:
     return Components(*np.maximum(Anova(*np.sum(usable, axis=0)).components(), 0))
 
 
-def rater_offsets(scores: np.ndarray, components: Components) -> np.ndarray:
-    """How much higher each rater scores than the others do on the same events.
-
-    An offset that rests on few events is shrunk, or it would cancel that rater's answers.
-    """
-    if not components.rater:
-        return np.zeros(scores.shape[1])
-    within_event = scores - mean_of_rated(scores, 1)[:, None]
-    return _fit_offsets(within_event, components.residual / components.rater)[0]
-
-
-def _fit_offsets(within_event: np.ndarray, ridge: float) -> tuple[np.ndarray, int]:
+def _fit_offsets(within_event: np.ndarray) -> tuple[np.ndarray, int]:
     """Least-squares offsets that sum to 0, and how many of them the table can tell apart."""
     rated = (~np.isnan(within_event)).astype(float)
     shares = rated / np.maximum(rated.sum(axis=1, keepdims=True), 1)
     strengths, directions = np.linalg.eigh(np.diag(rated.sum(axis=0)) - rated.T @ shares)
     known = strengths > _ROUNDING * rated.sum()
-    along = np.nansum(within_event, 0) @ directions[:, known] / (strengths[known] + ridge)
+    along = np.nansum(within_event, 0) @ directions[:, known] / strengths[known]
     return directions[:, known] @ along, int(known.sum())

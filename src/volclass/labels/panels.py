@@ -24,9 +24,10 @@ class Panel:
     """By class, event and rater. NaN is not rated."""
 
 
-def panels(ratings: Ratings) -> Iterator[Panel]:
+def panels(ratings: Ratings, values: np.ndarray | None = None) -> Iterator[Panel]:
+    """Of the scores, or of other `values` by class and answer."""
     scored = ratings.scored
-    scores = scored[ratings.classes].to_numpy(float)
+    scores = scored[ratings.classes].to_numpy(float) if values is None else values.T
     event_ids, rater_ids = scored["event"].array, scored["rater"].array
     batches = scored["batch"]
     # Grouping and copying the ids would take longer than all the rest.
@@ -57,7 +58,3 @@ def mean_of_rated(scores: np.ndarray, axis: int) -> np.ndarray:
     """The mean of the scores that are there, and NaN where none is."""
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nansum(scores, axis) / (~np.isnan(scores)).sum(axis))
-
-
-def event_table(panel: Panel, columns: dict[str, np.ndarray]) -> pd.DataFrame:
-    return pd.DataFrame({"batch": panel.batch, "event": panel.events, **columns})

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from volclass.core.errors import InputError
+from volclass.core.output import write_table
 from volclass.labels.ratings_file import (
     KEY_COLUMNS,
     RESERVED_COLUMNS,
@@ -32,31 +35,89 @@ __all__ = [
 ]
 
 
+Form = Literal["two_sided", "one_sided", "votes"]
+"""What raters were given: sliders that rest in the middle, sliders from 0, or a list of classes."""
+
+
 @dataclass(frozen=True)
 class Ratings:
     table: pd.DataFrame
     """One row per batch, event and rater, with a column per class. NaN is not rated."""
+    form: Form = "two_sided"
 
     @property
     def classes(self) -> list[str]:
         return [name for name in self.table if is_class_column(name)]
 
-    @property
+    @cached_property
     def scored(self) -> pd.DataFrame:
-        """The rows that have at least one score."""
+        """The answers: the rows that have at least one score."""
         has_score = ~np.isnan(self.table[self.classes].to_numpy(float)).all(axis=1)
         return self.table if has_score.all() else self.table[has_score]
+
+    @property
+    def scores(self) -> np.ndarray:
+        """By class and answer."""
+        return np.ascontiguousarray(self.scored[self.classes].to_numpy(float).T)
+
+    @cached_property
+    def batch_numbers(self) -> np.ndarray:
+        """Of each answer, counted from 0 in the file's order."""
+        return np.asarray(pd.factorize(self.scored["batch"])[0])
+
+    @cached_property
+    def event_numbers(self) -> np.ndarray:
+        return self._numbers("event")
+
+    @cached_property
+    def rater_numbers(self) -> np.ndarray:
+        return self._numbers("rater")
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        """`batch`, `event` and how many `raters` scored it, in the order of `event_numbers`."""
+        _, first, raters = np.unique(self.event_numbers, return_index=True, return_counts=True)
+        ids = self.scored[["batch", "event"]].iloc[first]
+        return ids.assign(raters=raters).reset_index(drop=True)
+
+    @property
+    def selections(self) -> np.ndarray:
+        """How each of `events` was picked. One `uncertain` answer keeps it out of the audit."""
+        doubted = np.bincount(self.event_numbers, self.scored["selection"] == "uncertain")
+        return np.where(doubted > 0, "uncertain", "audit")
+
+    def _numbers(self, column: str) -> np.ndarray:
+        """Batch by batch, since ids may start again in each."""
+        codes, ids = pd.factorize(self.scored[column])
+        order = np.argsort(self.batch_numbers, kind="stable")
+        numbers = np.empty(len(codes), int)
+        numbers[order] = pd.factorize((self.batch_numbers * len(ids) + codes)[order])[0]
+        return numbers
+
+    def only(self, rows: pd.Series | np.ndarray) -> "Ratings":
+        """The rows that a mask picks out."""
+        return Ratings(self.table[rows].reset_index(drop=True), self.form)
 
     def without(self, raters: Collection[str]) -> "Ratings":
         """These ratings less those of `raters`, each of whom must be in them."""
         if unknown := sorted(set(raters) - set(self.table["rater"].unique())):
             raise InputError(f"Cannot exclude {', '.join(unknown)}: no rater has that name.")
-        return Ratings(self.table[~self.table["rater"].isin(raters)].reset_index(drop=True))
+        return self.only(~self.table["rater"].isin(raters))
+
+    def save(self, path: Path) -> None:
+        table = self.table.copy(deep=False)
+        table.attrs = {"form": self.form}
+        write_table(table, path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Ratings":
+        table = pd.read_parquet(path)
+        return cls(table, table.attrs.pop("form", cls.form))
 
 
 def read_ratings(path: Path, scale: tuple[float, float] = (-1, 1)) -> Ratings:
     """Read and check a ratings file whose scores run from `scale[0]` to `scale[1]`."""
-    return checked_ratings(read_ratings_file(path), scale)
+    return checked_ratings(read_ratings_file(path, scale), scale)
 
 
 def rated_events(path: Path) -> list[str]:
@@ -75,6 +136,7 @@ def checked_ratings(file: RatingsFile, scale: tuple[float, float]) -> Ratings:
     classes = file.cells["class"].cat
     scores = np.full((answers.ngroups, len(classes.categories)), np.nan)
     scores[answers.ngroup()[file.cells.index], classes.codes] = file.cells["score"]
-    centred = (scores - (low + high) / 2) / ((high - low) / 2)
-    by_class = pd.DataFrame(centred.clip(-1, 1), columns=classes.categories)
-    return Ratings(pd.concat([answers.first(), by_class], axis=1))
+    mapped = (scores - (low + high) / 2) / ((high - low) / 2)
+    by_class = pd.DataFrame(mapped.clip(-1, 1), columns=classes.categories)
+    form: Form = "votes" if file.has_votes else "one_sided" if low == 0 else "two_sided"
+    return Ratings(pd.concat([answers.first(), by_class], axis=1), form)

@@ -1,11 +1,15 @@
-"""A ratings file as it was saved: its columns, its two layouts and its rules."""
+"""A ratings file as it was saved: its columns, its three layouts and its rules."""
 
+from collections.abc import Sized
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from volclass.core.cells import is_empty
 from volclass.core.errors import InputError, row_error
+from volclass.core.progress import say
 from volclass.core.tables import Table, heading_key, read_table
 
 KEY_COLUMNS = ("batch", "event", "rater")
@@ -22,11 +26,12 @@ _SPELLINGS = {
     **dict.fromkeys(RESERVED_COLUMNS, ()),
     "batch": ["batch id"],
     "event": ["event id", "item", "target"],
-    "rater": ["rater id", "annotator", "expert"],
+    "rater": ["rater id", "annotator", "expert", "analyst"],
     "comment": ["comments", "notes"],
     "class": [],
     "score": [],
 }
+_CHOICE_HEADINGS = ("label", "class", "vote", "choice", "category", "classification")
 
 
 def is_class_column(name: str) -> bool:
@@ -43,17 +48,44 @@ class RatingsFile:
     """The key columns, `selection`, and any other reserved columns. An empty cell is null."""
     cells: pd.DataFrame
     """One row per score, empty or not: the key columns, `selection`, `class` and `score`."""
+    has_votes: bool = False
+    """Whether raters chose one class each. It has the top score, and the others the lowest."""
 
 
-def read_ratings_file(path: Path) -> RatingsFile:
-    """Read one column per class, or the long layout with `class` and `score`. Checks no rule."""
+def read_ratings_file(path: Path, scale: tuple[float, float] = (-1, 1)) -> RatingsFile:
+    """Read a column per class, `class` and `score`, or one `label` per rater. Checks no rule."""
     table = read_table(path, _SPELLINGS, required=["event", "rater"])
-    answers = _answers(table)
-    scores = _long_scores(table) if "class" in table and "score" in table else _wide_scores(table)
-    if (count := len(scores["class"].cat.categories)) > MAX_CLASSES:
-        raise InputError(f"{path} has {count} classes, over the limit of {MAX_CLASSES}.")
+    answers, choice = _answers(table), _choice_column(table)
+    has_votes = choice is not None and "score" not in table
+    if choice is None:
+        scores = _wide_scores(table)
+    else:
+        scores = _vote_scores(table, choice, scale) if has_votes else _long_scores(table, choice)
+    _check_class_count(table, scores["class"].cat.categories)
     described = answers.loc[scores.index, [*KEY_COLUMNS, "selection"]]
-    return RatingsFile(table.path, answers, pd.concat([described, scores], axis=1))
+    return RatingsFile(table.path, answers, pd.concat([described, scores], axis=1), has_votes)
+
+
+def _check_class_count(table: Table, classes: Sized) -> None:
+    if (count := len(classes)) > MAX_CLASSES:
+        raise InputError(f"{table.path} has {count} classes, over the limit of {MAX_CLASSES}.")
+
+
+def _score_columns(table: Table) -> list[str]:
+    usefulness = _usefulness_columns(table)
+    return [name for name in table.cells if is_class_column(name) and name not in usefulness]
+
+
+def _choice_column(table: Table) -> str | None:
+    """The column that names a class in each row, unless each class has a column of its own."""
+    columns = {heading_key(name): name for name in _score_columns(table)}
+    choice = next((columns[key] for key in _CHOICE_HEADINGS if key in columns), None)
+    if choice is None or "score" in table or len(columns) == 1:
+        return choice
+    names = pd.Series(table.cells[choice].unique())
+    names = names[~is_empty(names)]
+    are_scores = names.str.fullmatch(r"[-+−\d.,]+").all()
+    return None if are_scores or names.map(heading_key).isin(columns).any() else choice
 
 
 def _usefulness_columns(table: Table) -> dict[str, str]:
@@ -79,30 +111,56 @@ def _answers(table: Table) -> pd.DataFrame:
 
 
 def _wide_scores(table: Table) -> pd.DataFrame:
-    usefulness = _usefulness_columns(table)
-    columns = [name for name in table.cells if is_class_column(name) and name not in usefulness]
-    if not columns:
-        raise InputError(f"{table.path} has no scores. It needs one column per class.")
+    if not (columns := _score_columns(table)):
+        raise InputError(f"{table.path} has no scores. It needs one column per class, or `label`.")
     try:
         scores = pd.DataFrame({name: table.numbers(name) for name in columns})
     except InputError as error:
         others = ", ".join([*KEY_COLUMNS, *RESERVED_COLUMNS])
-        hint = f"Every column is a class, apart from {others}. Remove any that is neither."
+        hint = (
+            f"Every column is a class, apart from {others}. Remove any that is neither. "
+            "If raters chose one class each, name that column `label`."
+        )
         raise InputError(f"{error}\n{hint}") from None
-    classes = [table.headings[name] for name in columns]
-    long = scores.set_axis(range(len(classes)), axis=1).melt(ignore_index=False)
-    names = pd.Categorical.from_codes(long["variable"].astype(int), classes)
-    return pd.DataFrame({"class": names, "score": long["value"]})
+    return _by_cell(scores, [table.headings[name] for name in columns])
 
 
-def _long_scores(table: Table) -> pd.DataFrame:
-    names = table.cells["class"]
-    if (unusable := names.eq("") | ~names.map(is_class_column).astype(bool)).any():
-        row = int(unusable.idxmax())
-        raise table.error(row, f"class is {names[row]!r}, which cannot be a class's name.")
-    names = names.groupby(names.str.casefold()).transform("first")
+def _by_cell(scores: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
+    codes = np.repeat(np.arange(len(classes)), len(scores))
+    cells = {
+        "class": pd.Categorical.from_codes(codes, classes),
+        "score": scores.to_numpy(float).ravel("F"),
+    }
+    return pd.DataFrame(cells, np.tile(scores.index, len(classes)))
+
+
+def _class_names(table: Table, names: pd.Series) -> pd.Series:
+    """Each in the first of its spellings, where they differ in letter case or spacing."""
+    distinct = names.drop_duplicates()
+    for row, name in distinct.items():
+        if not name or not is_class_column(name):
+            heading = table.headings[str(names.name)]
+            raise table.error(row, f"{heading} is {name!r}, which cannot be a class's name.")
+    tidy = distinct.str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
+    spellings = tidy.groupby(tidy.str.casefold().str.replace("_", " ")).transform("first")
+    return names.map(dict(zip(distinct, spellings, strict=True)))
+
+
+def _long_scores(table: Table, column: str) -> pd.DataFrame:
+    names = _class_names(table, table.cells[column])
     classes = pd.Categorical(names, names.unique())
     return pd.DataFrame({"class": classes, "score": table.numbers("score")})
+
+
+def _vote_scores(table: Table, column: str, scale: tuple[float, float]) -> pd.DataFrame:
+    if unused := [table.headings[name] for name in _score_columns(table) if name != column]:
+        say(f"{table.path} gives one class per rater. Not used: {', '.join(unused)}.")
+    names = table.cells[column]
+    names = _class_names(table, names[~is_empty(names)])
+    codes, classes = pd.factorize(names, sort=True)
+    _check_class_count(table, classes)
+    scores = np.where(codes[:, None] == np.arange(len(classes)), scale[1], scale[0])
+    return _by_cell(pd.DataFrame(scores, names.index), list(classes))
 
 
 def check_keys(file: RatingsFile) -> None:

@@ -34,7 +34,7 @@ def without_flagged(ratings: Ratings, screened: pd.DataFrame) -> Ratings:
     flagged = screened.loc[screened["rater_concern"] != "", keys]
     table = ratings.table[ratings.table["batch"].isin(flagged["batch"])]
     answered = pd.MultiIndex.from_frame(table[keys])
-    return Ratings(table[~answered.isin(pd.MultiIndex.from_frame(flagged))])
+    return Ratings(table[~answered.isin(pd.MultiIndex.from_frame(flagged))], ratings.form)
 
 
 def _concerns(panel: Panel) -> list[str]:

@@ -1,7 +1,7 @@
 """Soft labels, and how much they owe to who happened to rate them."""
 
 import math
-from collections.abc import Iterator
+from functools import partial
 from typing import get_args
 
 import numpy as np
@@ -9,26 +9,36 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.labels.bootstrap import resample_counts
-from volclass.labels.estimates import Estimate, centred_estimates, paper_estimates
 from volclass.labels.icc import TAILS
-from volclass.labels.panels import Panel, event_table, panels
+from volclass.labels.panels import panels
+from volclass.labels.paper import paper_pool
+from volclass.labels.pool import Pool, ratio, softmax
 from volclass.labels.ratings import Ratings
-from volclass.labels.settings import TEMPERATURE, Method
+from volclass.labels.settings import METHOD, REMOVED_METHOD, TEMPERATURE, Method
+from volclass.labels.weighted import weighted_pool
 
 _SCORES_AT_ONCE = 2_000_000
 
 
 def soft_labels(
-    ratings: Ratings, method: Method = "centred", temperature: float = TEMPERATURE
+    ratings: Ratings, method: Method = METHOD, temperature: float = TEMPERATURE
 ) -> pd.DataFrame:
     """`batch`, `event` and a probability per class, for each event that has a score."""
-    if not 0 < temperature < math.inf:
-        raise InputError(f"The temperature is {temperature:g}. It must be above 0.")
-    tables = []
-    for panel, estimate in _estimates(ratings, method):
-        probabilities = softmax(estimate.scores, temperature)
-        tables.append(event_table(panel, dict(zip(ratings.classes, probabilities, strict=True))))
-    return _joined(tables, ratings.classes)
+    if ratings.scored.empty:
+        return pd.DataFrame(columns=["batch", "event", *ratings.classes])
+    return _label_table(ratings, _pool(ratings, method, temperature))
+
+
+def plain_labels(ratings: Ratings) -> pd.DataFrame:
+    """softmax(s̄ / T), with an empty score as the lowest. Nothing is fitted across events."""
+    scores = np.nan_to_num(ratings.scores, nan=-1)
+    probabilities = partial(softmax, temperature=TEMPERATURE)
+    return _label_table(ratings, Pool(scores, np.ones_like(scores[:1]), probabilities))
+
+
+def _label_table(ratings: Ratings, pool: Pool) -> pd.DataFrame:
+    by_class = pd.DataFrame(pool.labels(ratings.event_numbers).T, columns=ratings.classes)
+    return pd.concat([ratings.events[["batch", "event"]], by_class], axis=1)
 
 
 def label_details(
@@ -39,67 +49,49 @@ def label_details(
     `stability` is the share of draws that keep the top class, and `<class>_low` and `_high` span
     the middle 95% of them. One rater gives nothing to resample: those cells are NaN.
     """
-    rng = np.random.default_rng(seed)
-    limits = [f"{name}_{end}" for name in ratings.classes for end in ("low", "high")]
-    names = ["raters", "single_rater", "stability", *limits]
-    tables = []
-    for panel, estimate in _estimates(ratings, method):
-        raters = (~np.isnan(panel.scores)).any(axis=0).sum(axis=1)
-        counts = resample_counts(len(panel.raters), draws if raters.max() > 1 else 1, rng)
-        spread = np.where(raters > 1, _spread(panel.scores, estimate, counts, temperature), np.nan)
-        columns = dict(zip(names, [raters, (raters == 1).astype(int), *spread], strict=True))
-        tables.append(event_table(panel, columns))
-    details = _joined(tables, names)
-    # `uncertain` sorts after `audit`: one such row keeps an event out of the audit.
-    selection = ratings.table.groupby(["batch", "event"])["selection"].max()
-    details.insert(3, "selection", selection[pd.MultiIndex.from_frame(details.iloc[:, :2])].array)
-    return details
+    names = ["stability", *(f"{name}_{end}" for name in ratings.classes for end in ("low", "high"))]
+    events = ratings.events.assign(selection=ratings.selections)
+    events["single_rater"] = events["raters"].eq(1).astype(int)
+    spread = np.full((len(events), len(names)), np.nan)
+    if (shared := events["raters"].to_numpy() > 1).any():
+        pool, rng = _pool(ratings, method, temperature), np.random.default_rng(seed)
+        weights = np.broadcast_to(pool.weights, pool.values.shape)
+        batches = zip(panels(ratings, pool.values * weights), panels(ratings, weights), strict=True)
+        parts = [
+            _spread(pool, sums.scores, sizes.scores, resample_counts(len(sums.raters), draws, rng))
+            for sums, sizes in batches
+        ]
+        spread[shared] = np.hstack(parts).T[shared]
+    return pd.concat([events, pd.DataFrame(spread, columns=names)], axis=1)
 
 
-def softmax(scores: np.ndarray, temperature: float) -> np.ndarray:
-    """Over the first axis."""
-    odds = np.exp((scores - scores.max(axis=0)) / temperature)
-    return np.asarray(odds / odds.sum(axis=0))
-
-
-def _estimates(ratings: Ratings, method: Method) -> Iterator[tuple[Panel, Estimate]]:
+def _pool(ratings: Ratings, method: str, temperature: float) -> Pool:
+    if not 0 < temperature < math.inf:
+        raise InputError(f"The temperature is {temperature:g}. It must be above 0.")
+    if method == REMOVED_METHOD:
+        raise InputError(
+            f"The {method} method was removed. Leave the method out to get {METHOD}, which "
+            "replaces it. In a project, run `volclass init --update`."
+        )
     if method not in get_args(Method):
         raise InputError(f"The method is {method!r}. It must be {' or '.join(get_args(Method))}.")
-    batches = list(panels(ratings))
-    estimate = paper_estimates if method == "paper" else centred_estimates
-    return zip(batches, estimate(batches), strict=True)
+    return (paper_pool if method == "paper" else weighted_pool)(ratings, temperature)
 
 
-def _spread(
-    scores: np.ndarray, estimate: Estimate, counts: np.ndarray, temperature: float
-) -> np.ndarray:
-    """By event: the stability, then each class's two limits. The weights stay as estimated."""
-    classes, events, _ = scores.shape
-    rated = ~np.isnan(scores)
-    batch_shift = _mean_shift(np.nansum(scores, 1, keepdims=True), rated.sum(1)[:, None], counts)
-    step = max(1, _SCORES_AT_ONCE // (classes * len(counts)))
+def _spread(pool: Pool, sums: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """By event: the stability, then each class's two limits. What was fitted stays as it is.
+
+    `sums` and `weights` are by class, event and rater, and `counts` by draw and rater.
+    """
+    step = max(1, _SCORES_AT_ONCE // (len(sums) * len(counts)))
     parts = []
-    for part in (slice(start, start + step) for start in range(0, events, step)):
-        event_shift = _mean_shift(np.nan_to_num(scores[:, part]), rated[:, part], counts)
-        drawn = (
-            estimate.scores[:, part, None]
-            + estimate.event_weight[:, part, None] * event_shift
-            + estimate.batch_weight[:, part, None] * batch_shift
-        )
-        same_top = drawn.argmax(axis=0) == estimate.scores[:, part, None].argmax(axis=0)
-        limits = np.quantile(softmax(drawn, temperature), TAILS, axis=2).swapaxes(0, 1)
+    for start in range(0, sums.shape[1], step):
+        total, weight = (np.nan_to_num(grid[:, start : start + step]) for grid in (sums, weights))
+        means = ratio(total.sum(axis=2), weight.sum(axis=2))[..., None]
+        drawn_weight = weight @ counts.T
+        # A draw that has none of an event's raters leaves its mean alone.
+        drawn = np.where(drawn_weight > 0, ratio(total @ counts.T, drawn_weight), means)
+        same_top = drawn.argmax(axis=0) == means.argmax(axis=0)
+        limits = np.quantile(pool.probabilities(drawn), TAILS, axis=2).swapaxes(0, 1)
         parts.append(np.vstack([same_top.mean(axis=1), *limits]))
     return np.hstack(parts)
-
-
-def _mean_shift(sums: np.ndarray, sizes: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """How a mean over raters (the last axis) moves in each draw; 0 if none of them is drawn."""
-    with np.errstate(invalid="ignore"):
-        mean = sums.sum(axis=2, keepdims=True) / sizes.sum(axis=2, keepdims=True)
-        return np.asarray(np.nan_to_num(sums @ counts.T / (sizes @ counts.T) - mean))
-
-
-def _joined(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    if not tables:
-        return pd.DataFrame(columns=["batch", "event", *columns])
-    return pd.concat(tables, ignore_index=True)

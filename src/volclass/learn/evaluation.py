@@ -32,7 +32,7 @@ def evaluate(
     weights = view_weights(examples.items["grain"]) * truth.any(axis=1)
 
     def temperature_on(logits: np.ndarray, rows: np.ndarray) -> float:
-        return fit_temperature(logits[rows], truth[rows], weights[rows])
+        return fit_temperature(logits[rows], examples.truth_of(rows), weights[rows])
 
     tables, temperatures = {}, {}
     for split in cross_validations:
@@ -49,12 +49,16 @@ def evaluate(
     held_out = examples.rows("validation", "test")
     logits = np.zeros(truth.shape)
     logits[held_out] = fit_and_predict(examples.rows("train"), held_out)
-    table = _table(examples, softmax(logits, temperature_on(logits, examples.rows("validation"))))
+    untested = examples.rows("train", "validation")
+    validating = weights * examples.items["role"].eq("validation").to_numpy()
+    temperature = fit_temperature(
+        logits[untested], examples.truth_of(untested), validating[untested]
+    )
+    table = _table(examples, softmax(logits, temperature))
     tables = {role: table[table["role"] == role] for role in ("validation", "test")} | tables
     predictions = pd.concat([table.assign(split=split) for split, table in tables.items()])
-    return Evaluation(
-        predictions.reset_index(drop=True), temperatures.get("cv", temperature_on(logits, held_out))
-    )
+    fallback = fit_temperature(logits[held_out], truth[held_out], weights[held_out])
+    return Evaluation(predictions.reset_index(drop=True), temperatures.get("cv", fallback))
 
 
 def _table(examples: Examples, predicted: np.ndarray) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Labelled items, ready to train on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from volclass.core.output import write_table
+
+_TABLES = ("items", "targets", "truth")
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Examples:
     """What to learn: a probability for each class."""
     truth: pd.DataFrame
     """What to score against. All zero for an item that was picked for being doubtful."""
+    relabel: Callable[[np.ndarray], tuple[pd.DataFrame, pd.DataFrame]] | None = None
+    """Some rows' targets and truth without the other rows, where labels are fitted across items."""
 
     @property
     def classes(self) -> list[str]:
@@ -27,13 +32,21 @@ class Examples:
     def rows(self, *roles: str) -> np.ndarray:
         return np.flatnonzero(self.items["role"].isin(roles))
 
+    def targets_of(self, rows: np.ndarray) -> np.ndarray:
+        """What a fit on `rows` learns. It owes nothing to the ratings of any other row."""
+        return np.asarray(self.relabel(rows)[0] if self.relabel else self.targets.iloc[rows])
+
+    def truth_of(self, rows: np.ndarray) -> np.ndarray:
+        """Likewise, what a fit on `rows` may be calibrated on."""
+        return np.asarray(self.relabel(rows)[1] if self.relabel else self.truth.iloc[rows])
+
     def save(self, folder: Path) -> None:
-        for name, table in vars(self).items():
-            write_table(table, folder / f"{name}.parquet")
+        for name in _TABLES:
+            write_table(getattr(self, name), folder / f"{name}.parquet")
 
     @classmethod
     def load(cls, folder: Path) -> "Examples":
-        return cls(*(pd.read_parquet(folder / f"{name}.parquet") for name in cls.__match_args__))
+        return cls(*(pd.read_parquet(folder / f"{name}.parquet") for name in _TABLES))
 
 
 def view_weights(grains: pd.Series) -> np.ndarray:

@@ -43,7 +43,9 @@ def dvc_metrics(project: Project) -> dict[str, dict[str, object]]:
         entry[card.model] = {f"{split}_f1": round(value, 3) for split, value in scores.items()}
     for name in project.params.ratings:
         icc = pd.read_csv(project.study_dir(name, "agreement") / "agreement.csv")
-        means = icc[["icc_single", "icc_average"]].mean().dropna().round(3)
+        means = (
+            icc.filter(["icc_single", "icc_average", "krippendorff_alpha"]).mean().dropna().round(3)
+        )
         entry = metrics.setdefault(name, {"synthetic": project.study_is_synthetic(name)})
         entry |= {"batches": int(icc["batch"].nunique()), **means.to_dict()}
     return metrics or {"models": {"trained": 0}}

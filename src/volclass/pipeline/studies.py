@@ -12,7 +12,7 @@ _TEXT_COLUMNS = ["batch", "event", "rater", "class", "selection", "icc_type", "r
 
 
 def study_ratings(project: Project, name: str) -> Ratings:
-    return Ratings(pd.read_parquet(project.study_dir(name, "ratings") / "ratings.parquet"))
+    return Ratings.load(project.study_dir(name, "ratings") / "ratings.parquet")
 
 
 def read_result(path: Path) -> pd.DataFrame:

@@ -11,12 +11,15 @@ _MOST_BATCHES_NAMED = 12
 _MOST_HISTOGRAMS = 20
 
 
-def label_heatmap(probabilities: pd.DataFrame, batches: pd.Series) -> bytes:
+def label_heatmap(
+    probabilities: pd.DataFrame, batches: pd.Series, sorted_like: pd.DataFrame | None = None
+) -> bytes:
     """A column per event, sorted by top class: within its batch, if there are few batches."""
     values = probabilities.to_numpy()
     codes, names = pd.factorize(batches)
     by_batch = 1 < len(names) <= _MOST_BATCHES_NAMED
-    order = np.lexsort([-values.max(axis=1), values.argmax(axis=1), codes * by_batch])
+    keys = values if sorted_like is None else sorted_like.to_numpy()
+    order = np.lexsort([-keys.max(axis=1), keys.argmax(axis=1), codes * by_batch])
     figure = new_figure(7.4, min(1.1 + 0.24 * values.shape[1], 12))
     axes = figure.subplots()
     image = axes.imshow(
@@ -24,7 +27,8 @@ def label_heatmap(probabilities: pd.DataFrame, batches: pd.Series) -> bytes:
     )
     axes.set_yticks(range(values.shape[1]), list(probabilities))
     axes.locator_params(axis="x", integer=True)
-    axes.set_xlabel(f"{len(values):,} events, sorted by top class{' in each batch' * by_batch}")
+    sorting = f", sorted by top class{' in each batch' * by_batch}" * (sorted_like is None)
+    axes.set_xlabel(f"{len(values):,} events{sorting}")
     if by_batch:
         sizes = np.bincount(codes)
         edges = sizes.cumsum() - 0.5

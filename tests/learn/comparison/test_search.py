@@ -19,7 +19,9 @@ def test_each_trial_scores_as_an_imbalanced_learn_pipeline_does():
     features = (rng.normal(size=(150, 3)) + np.eye(3)[labels]) * [1, 10, 100]
     folds, weights = rng.integers(3, size=150), rng.uniform(0.2, 1, 150)
     with parallel_config("sequential"):
-        trials = search(features, labels, weights, folds, ["nearest_neighbours"], 4, seed=5)
+        trials = search(
+            features, labels.__getitem__, weights, folds, ["nearest_neighbours"], 4, seed=5
+        )
     assert trials["params"].nunique() > 1
     for trial in trials.itertuples():
         model = KNeighborsClassifier(**json.loads(trial.params))

@@ -53,7 +53,7 @@ def test_the_whole_analysis_shows_in_a_browser(analysed, browser, monkeypatch):
     assert f"“Two events? {HOSTILE}”" in page.locator(".gallery figcaption").inner_text()
     assert page.locator("b").count() == 0
     assert page.locator("tr", has_text="10-20 years").count() == 2
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 4
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 5
     page.close()
 
 

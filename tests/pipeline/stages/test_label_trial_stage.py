@@ -6,6 +6,7 @@ from volclass.core.files import folder_hashes, read_json
 from volclass.core.output import write_table
 from volclass.core.synthetic import mark_synthetic
 from volclass.demo.raters import simulate_ratings
+from volclass.labels.ratings import Ratings
 from volclass.pipeline.sections.label_trial import section
 from volclass.pipeline.stages import label_trial
 from volclass.report.page import render_page
@@ -42,7 +43,7 @@ def tried(make_project):
             mark_synthetic(project.root / "volcano")
         batches = pd.DataFrame({"batch": (np.arange(150) % 3).astype(str), "event": EVENTS})
         ratings = edit(simulate_ratings(truth, batches, (raters, raters), flaws=False))
-        write_table(ratings, project.study_dir("study", "ratings") / "ratings.parquet")
+        Ratings(ratings).save(project.study_dir("study", "ratings") / "ratings.parquet")
         label_trial.run(project, "study")
         return project, project.study_dir("study", "label_trial")
 

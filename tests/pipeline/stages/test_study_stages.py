@@ -13,7 +13,7 @@ HEADER = "batch,event,rater,VT,LP,selection\n"
 
 @pytest.fixture
 def run_study(make_project):
-    def run(text, method="centred", **settings):
+    def run(text, method="weighted", **settings):
         project = make_project(
             ratings={"s": {"path": "r.csv", **settings}}, soft_labels={"method": method}
         )
@@ -43,10 +43,10 @@ def test_outputs_repeat_byte_for_byte_and_follow_the_chosen_method(run_study):
     text = study(noisy_scores(0, missing=0.1)).table.to_csv(index=False)
     first = folder_hashes(run_study(text, "paper").root / "data")
     assert folder_hashes(run_study(text, "paper").root / "data") == first
-    chosen, paper, centred = (
-        first[f"labels/none/s/{name}.csv"] for name in ("soft_labels", "paper", "centred")
+    chosen, paper, weighted = (
+        first[f"labels/none/s/{name}.csv"] for name in ("soft_labels", "paper", "weighted")
     )
-    assert chosen == paper != centred
+    assert chosen == paper != weighted
 
 
 def test_details_follow_the_labels_and_only_a_named_rater_is_left_out(run_study):

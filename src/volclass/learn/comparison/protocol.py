@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import get_args
 
 import numpy as np
@@ -37,14 +38,20 @@ def compare(
 
     SMOTE and these algorithms take hard labels, so a soft label counts as its top class.
     """
-    rows, labels = examples.rows("train"), _labels(examples)
+    rows = examples.rows("train")
     items = examples.items.iloc[rows]
     folds = assign_folds(
-        labels[rows], items[search_unit(examples)].to_numpy(), settings.folds, seed
+        _labels(examples, rows), items[search_unit(examples)].to_numpy(), settings.folds, seed
     )
     weights = view_weights(items["grain"])
     trials = search(
-        features[rows], labels[rows], weights, folds, settings.algorithms, settings.trials, seed
+        features[rows],
+        lambda part: _labels(examples, rows[part]),
+        weights,
+        folds,
+        settings.algorithms,
+        settings.trials,
+        seed,
     )
     best = best_trials(trials)
     recipes = {name: Recipe(name, json.loads(params)) for name, params in best["params"].items()}
@@ -65,8 +72,9 @@ def search_unit(examples: Examples) -> str:
     )
 
 
-def _labels(examples: Examples) -> np.ndarray:
-    return np.asarray(examples.targets.to_numpy().argmax(axis=1))
+def _labels(examples: Examples, rows: np.ndarray) -> np.ndarray:
+    """The classes that a fit on `rows` learns."""
+    return np.asarray(examples.targets_of(rows).argmax(axis=1))
 
 
 def _scoring_weights(examples: Examples) -> np.ndarray:
@@ -78,7 +86,7 @@ def _held_out_scores(
 ) -> pd.DataFrame:
     train, validation, test = map(examples.rows, ["train", "validation", "test"])
     held_out = np.concatenate([validation, test])
-    fold = prepare_fold(features[train], _labels(examples)[train], features[held_out], seed)
+    fold = prepare_fold(features[train], _labels(examples, train), features[held_out], seed)
     variants = [
         (name, replace(recipe, strategy=strategy))
         for name, recipe in recipes.items()
@@ -119,7 +127,8 @@ def _repeat(
     recipes: Mapping[str, Recipe], examples: Examples, features: np.ndarray, count: int, seed: int
 ) -> pd.DataFrame:
     """These splits deal out every row, so `searched` is the held-out share that the search saw."""
-    items, labels, weights = examples.items, _labels(examples), _scoring_weights(examples)
+    items, weights = examples.items, _scoring_weights(examples)
+    labels, labels_of = examples.targets.to_numpy().argmax(axis=1), partial(_labels, examples)
     # A group holds several classes, so only grains can be stratified.
     strata = {"group": np.zeros_like(labels), "grain": labels}
     if items["group"].equals(items["grain"]):
@@ -127,7 +136,7 @@ def _repeat(
     tables = []
     for unit, stratum in strata.items():
         splits = draw_splits(items[unit], stratum, weights > 0, count, seed)
-        table = repeated_f1(recipes, features, labels, examples.truth, weights, splits, seed)
+        table = repeated_f1(recipes, features, labels_of, examples.truth, weights, splits, seed)
         searched = np.array(
             [np.average(items["role"][s] == "train", weights=weights[s]) for s in splits]
         )

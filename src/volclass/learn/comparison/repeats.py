@@ -1,6 +1,6 @@
 """How much a score owes to the split."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -37,15 +37,16 @@ def draw_splits(
 def repeated_f1(
     recipes: Mapping[str, Recipe],
     features: np.ndarray,
-    labels: np.ndarray,
+    labels_of: Callable[[np.ndarray], np.ndarray],
     truth: pd.DataFrame,
     weights: np.ndarray,
     splits: np.ndarray,
     seed: int,
 ) -> pd.DataFrame:
     """`algorithm, repeat, macro_f1` and `f1:<class>`. Split number n is fitted with `seed + n`."""
-    predict = partial(_predict_split, list(recipes.values()), features, labels)
-    results = spread(predict, list(enumerate(splits, seed)), "Repeating the split", "processes")
+    predict = partial(_predict_split, list(recipes.values()), features)
+    jobs = [(number, out, labels_of(~out)) for number, out in enumerate(splits, seed)]
+    results = spread(predict, jobs, "Repeating the split", "processes")
     true, one_hot, rows = truth.to_numpy(), np.eye(truth.shape[1]), []
     for number, predictions in enumerate(results):
         split = splits[number]
@@ -58,9 +59,8 @@ def repeated_f1(
 def _predict_split(
     recipes: Sequence[Recipe],
     features: np.ndarray,
-    labels: np.ndarray,
-    split: tuple[int, np.ndarray],
+    split: tuple[int, np.ndarray, np.ndarray],
 ) -> list[np.ndarray]:
-    seed, out = split
-    fold = prepare_fold(features[~out], labels[~out], features[out], seed)
+    seed, out, labels = split
+    fold = prepare_fold(features[~out], labels, features[out], seed)
     return [predict_fold(recipe, fold, seed) for recipe in recipes]

@@ -1,7 +1,7 @@
 """A Bayesian search for each algorithm's settings."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ _MOST_RANDOM_TRIALS = 10
 
 def search(
     features: np.ndarray,
-    labels: np.ndarray,
+    labels_of: Callable[[np.ndarray], np.ndarray],
     weights: np.ndarray,
     folds: np.ndarray,
     algorithms: Sequence[Algorithm],
@@ -31,10 +31,12 @@ def search(
 
     The searches advance in step, so that all their fits share the cores, and the result does not
     depend on how many cores there are. Each fold is scaled and oversampled once.
+    `labels_of` gives the classes of the rows that a mask picks out.
     """
     masks = [folds == fold for fold in np.unique(folds)]
-    prepared = [prepare_fold(features[~out], labels[~out], features[out], seed) for out in masks]
-    order, one_hot = np.argsort(folds, kind="stable"), np.eye(labels.max() + 1)
+    prepared = [prepare_fold(features[~out], labels_of(~out), features[out], seed) for out in masks]
+    labels, order = labels_of(np.ones(len(folds), bool)), np.argsort(folds, kind="stable")
+    one_hot = np.eye(max(labels.max(), *(fold.labels.max() for fold in prepared)) + 1)
     # The slowest go first, so that no core waits for a late one.
     studies = {name: _study(trials, seed) for name in reversed(SPACES) if name in algorithms}
     rows = []

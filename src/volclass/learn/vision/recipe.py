@@ -40,8 +40,8 @@ class Recipe:
             return network, vectors
         name = content_hash(rows.tobytes() + settings.model_dump_json().encode())[:16]
         checkpoint = self.checkpoints and self.checkpoints / f"{name}.safetensors"
-        frames, targets = self.frames.take(rows), self.examples.targets.to_numpy()[rows]
-        tune(network, frames, targets, self._draws(rows), self.seed, checkpoint)
+        frames, targets = self.frames.take(rows), self.examples.targets_of(rows)
+        tune(network, frames, targets, self._draws(rows, targets), self.seed, checkpoint)
         vectors = network.vectors(frames)
         if settings.head_first:
             # The tuned head has seen only parts of pictures, and is biased on whole ones.
@@ -72,21 +72,20 @@ class Recipe:
         settings, items = self.settings, self.examples.items.iloc[rows]
         if not settings.head_first:
             return Head(vectors.shape[1], len(self.examples.classes))
-        targets = self.examples.targets.to_numpy()[rows]
+        targets = self.examples.targets_of(rows)
         masses = targets * view_weights(items["grain"])[:, None]
         effects = sample_effects(vectors, masses, items["sample"]) * settings.sample_invariance**0.5
         return fit_head(
             vectors,
             targets,
-            self._draws(rows),
+            self._draws(rows, targets),
             settings.head_penalty,
             len(self.features),
             np.concatenate([effects, *nuisances], dtype=np.float32),
         )
 
-    def _draws(self, rows: np.ndarray) -> np.ndarray:
+    def _draws(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Each row's part in an epoch, which is as long as there are grains, unless oversampled."""
-        targets = self.examples.targets.to_numpy()[rows]
         weights = view_weights(self.examples.items["grain"].iloc[rows])
         mass = weights @ targets
         length = mass.max() * np.count_nonzero(mass) if self.settings.oversample else mass.sum()

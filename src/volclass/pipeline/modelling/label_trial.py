@@ -1,5 +1,6 @@
 """A trial of soft against hard labels, from ratings and a data set's features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,18 +34,21 @@ class Trial:
 def run_trial(
     labels: RaterLabels,
     items: pd.DataFrame,
-    features: pd.DataFrame,
+    measures: Sequence[pd.DataFrame],
     true_classes: pd.Series | None,
     params: Params,
     window: WindowSettings | None = None,
 ) -> Trial:
-    """`items`, `features` and any `true_classes` are indexed by item, and may hold unrated ones."""
+    """The tables are indexed by item, and may hold unrated ones.
+
+    The first of `measures` has the features to train on. All of them serve to find duplicates.
+    """
     if labels.items.empty:
         return Trial.prevented("The ratings match no item, so there is nothing to train on.")
     votes, rng = labels.audited_votes(), np.random.default_rng(params.seed)
-    values = features.loc[labels.items].dropna(axis=1, how="all").to_numpy(float)
+    values = measures[0].loc[labels.items].dropna(axis=1, how="all").to_numpy(float)
     items = items.loc[labels.items].reset_index(names="item")
-    items, grouped_by = group_items(items, values, params.split.folds, window)
+    items, grouped_by = group_items(items, measures, params.split.folds, window)
     audited, majority = votes.any(axis=1), labels.majority(rng)
     top = majority.argmax(axis=1)
     if (count := items["grain"][audited].nunique()) < MIN_AUDITED or len(set(top)) < 2:
@@ -77,6 +81,7 @@ def run_trial(
     }
     summary = TrialSummary(
         items=len(items),
+        distinct=items["grain"].nunique(),
         audited=audited.sum(),
         votes_per_item=round(len(labels.votes) / len(items), 1),
         folds=len(set(folds)),

@@ -17,6 +17,8 @@ class TrialSummary(Settings):
     folds: int = 0
     grouped_by: GroupedBy = "grain"
     resampled: GroupedBy = "grain"
+    distinct: int = 0
+    """How many of the items are left once duplicates count as one."""
 
 
 def verdicts(scores: pd.DataFrame) -> list[str]:

@@ -7,11 +7,11 @@ import pandas as pd
 
 from volclass.core.output import write_table
 from volclass.core.progress import say
-from volclass.learn.examples import Examples
 from volclass.learn.settings import VitSettings
 from volclass.learn.vision.frames import Frames
 from volclass.learn.vision.weights import MissingWeights, local_weights
 from volclass.pipeline.modelling.folders import skip_model
+from volclass.pipeline.modelling.label_sources import load_examples
 from volclass.pipeline.modelling.seen import SEEN_FILE, identities, scored_on_new, seen_by
 from volclass.pipeline.modelling.split_summary import SplitSummary
 from volclass.pipeline.project import Project
@@ -36,7 +36,7 @@ def run_network_stage(
     for message in missing:
         say(f"One trial is left out. {message}")
 
-    examples, seen = Examples.load(project.set_dir(name, "split")), seen_by(candidates.values())
+    examples, seen = load_examples(project.set_dir(name, "split")), seen_by(candidates.values())
     named = identities(examples.items.assign(grain=examples.items["named_grain"]))
     if not (fresh := scored_on_new(examples, named, seen)):
         return skip_model(folder, f"{settings.backbone} was trained on the held-out items.")

@@ -18,8 +18,9 @@ def cast_votes(ratings: Ratings) -> pd.DataFrame:
     """Each answer's vote, for its highest class; a tie splits it. Some answers cast none."""
     scores = ratings.scored[ratings.classes]
     best = scores.max(axis=1)
-    # A rater who moved some sliders down and left the rest alone has chosen nothing.
-    top = scores.eq(best, axis=0)[(best >= 0) | scores.notna().all(axis=1)]
+    # A rater who moved no slider up from where it rests has chosen nothing.
+    moved_up = best > -1 if ratings.form == "one_sided" else best >= 0
+    top = scores.eq(best, axis=0)[moved_up | scores.notna().all(axis=1)]
     return top.div(top.sum(axis=1), axis=0)
 
 
@@ -59,7 +60,7 @@ class RaterLabels:
         """The `chosen` rows alone, from their ratings alone: a label borrows from its batch."""
         table = self.ratings.scored
         table = table[self.rated[table.index].isin(self.items[chosen])]
-        labels = soft_labels(Ratings(table), params.method, params.temperature)
+        labels = soft_labels(Ratings(table, self.ratings.form), params.method, params.temperature)
         by_answer = table[_EVENT].join(labels.set_index(_EVENT), on=_EVENT)
         return np.asarray(self._by_item(by_answer[self.ratings.classes])[chosen])
 

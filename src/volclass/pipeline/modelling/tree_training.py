@@ -6,9 +6,10 @@ import numpy as np
 
 from volclass.learn.boosting import BoostedTrees, fit_trees
 from volclass.learn.evaluation import evaluate
-from volclass.learn.examples import Examples, view_weights
+from volclass.learn.examples import view_weights
 from volclass.learn.importance import permutation_importance
 from volclass.pipeline.modelling.folders import EXPLANATIONS_FILE
+from volclass.pipeline.modelling.label_sources import load_examples
 from volclass.pipeline.modelling.training import CHEAP_CROSS_VALIDATIONS, finish_model
 from volclass.pipeline.modelling.training_inputs import labelled_features
 from volclass.pipeline.project import Project
@@ -17,18 +18,14 @@ _EXPLAINED_ITEMS = 1000
 
 
 def train_trees(project: Project, name: str, folder: Path) -> None:
-    examples = Examples.load(project.set_dir(name, "split"))
+    examples = load_examples(project.set_dir(name, "split"))
     table = labelled_features(project, name, examples)
-    features, targets, truth = (
-        table.to_numpy(float),
-        examples.targets.to_numpy(),
-        examples.truth.to_numpy(),
-    )
+    features, truth = table.to_numpy(float), examples.truth.to_numpy()
     weights = view_weights(examples.items["grain"])
     settings, seed = project.params.xgboost, project.params.seed
 
     def fit(rows: np.ndarray) -> BoostedTrees:
-        return fit_trees(features[rows], targets[rows], weights[rows], settings, seed)
+        return fit_trees(features[rows], examples.targets_of(rows), weights[rows], settings, seed)
 
     evaluation = evaluate(
         examples, lambda train, rows: fit(train).logits(features[rows]), CHEAP_CROSS_VALIDATIONS

@@ -13,18 +13,20 @@ from pydantic import ValidationError
 
 from volclass.core.errors import InputError
 from volclass.core.files import read_json, text_hash, write_text
+from volclass.labels.settings import METHOD, REMOVED_METHOD
 from volclass.pipeline.operations.scaffold import RECORD, record_template, template_files
 from volclass.pipeline.params.editing import set_params
 from volclass.pipeline.params.schema import Params, read_params
 from volclass.registry.location import STORE_FILE
 
 _USERS_OWN = {"expectations", ".dvc"}
+_METHOD_KEYS = ("soft_labels", "method")
 
 
 def update_project(root: Path) -> list[str]:
     """Update the project, and say what changed. Nothing that the user wrote is lost."""
     sources = template_files()
-    notes = list(_add_params(root, sources.pop(Path("params.yaml"))))
+    notes = list(_update_params(root, sources.pop(Path("params.yaml"))))
     shipped = read_json(root / RECORD) if (root / RECORD).exists() else {}
     for name, source in sources.items():
         notes += _update_file(root, name, source, shipped.get(name.as_posix()))
@@ -33,7 +35,7 @@ def update_project(root: Path) -> list[str]:
     return notes
 
 
-def _add_params(root: Path, template: Path) -> Iterator[str]:
+def _update_params(root: Path, template: Path) -> Iterator[str]:
     try:
         Params.model_validate(read_params(root / "params.yaml"))
     except ValidationError as error:
@@ -45,8 +47,16 @@ def _add_params(root: Path, template: Path) -> Iterator[str]:
         for keys in missing:
             with suppress(KeyError):
                 added[keys] = reduce(getitem, keys, defaults)
-        set_params(root, added)
+        removed = any(
+            (e["loc"], e["input"]) == (_METHOD_KEYS, REMOVED_METHOD) for e in error.errors()
+        )
+        set_params(root, added | ({_METHOD_KEYS: METHOD} if removed else {}))
         yield from (f"Added {'.'.join(keys)} to params.yaml." for keys in added)
+        if removed:
+            yield (
+                f"Changed soft_labels.method from {REMOVED_METHOD} to {METHOD}. "
+                "The next run makes the soft labels again, and retrains on them."
+            )
 
 
 def _update_file(root: Path, name: Path, source: Path, shipped_hash: str | None) -> list[str]:

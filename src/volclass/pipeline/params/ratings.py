@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field, PositiveFloat, field_validator
 
 from volclass.core.settings import Settings
-from volclass.labels.settings import TEMPERATURE, Method
+from volclass.labels.settings import METHOD, REMOVED_METHOD, TEMPERATURE, Method
 
 NO_DATA_SET = "none"
 
@@ -36,6 +36,13 @@ class AgreementParams(Settings):
 
 
 class SoftLabelParams(Settings):
-    method: Method = "centred"
+    method: Method = METHOD
     temperature: PositiveFloat = TEMPERATURE
     rater_draws: Draws = 500
+
+    @field_validator("method", mode="before")
+    @classmethod
+    def _name_the_cure(cls, method: object) -> object:
+        if method == REMOVED_METHOD:
+            raise ValueError(f"{method} was removed. Run `volclass init --update` to use {METHOD}")
+        return method

@@ -10,9 +10,10 @@ from volclass.report.page import Block, DataTable, Folded, Heading, Paragraph, P
 
 _METHOD = (
     "The same XGBoost was trained on soft labels, on the class with most votes, and on one "
-    "rater's vote. A rater's vote is their highest slider. Of {items:,} items, with "
-    "{votes_per_item:g} votes each on average, the {audited:,} that were drawn at random are "
-    "scored, each by trees that never saw its fold ({folds} folds, split by {grouped_by}). Every "
+    "rater's vote. A rater's vote is their highest slider. Of {items:,} items "
+    "({distinct:,} without duplicates), with {votes_per_item:g} votes each on average, the "
+    "{audited:,} that were drawn at random are scored, each by trees that never saw its fold "
+    "({folds} folds, split by {grouped_by}). Every "
     "arm has its own temperature, fitted on the other folds. The 95% limits are paired and "
     "resample {units}; they leave out how much another training set would differ."
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from volclass.labels.agreement import pooled_agreement
+from volclass.labels.agreement import pooled_agreement, pooled_alphas
 from volclass.labels.ratings import Ratings
 from volclass.labels.reliability import band, raters_needed, spearman_brown
 from volclass.pipeline.studies import read_result
@@ -19,9 +19,12 @@ _BANDS = "Koo and Li's bands: poor below 0.5, moderate to 0.75, good to 0.9, the
 
 def agreement_blocks(ratings: Ratings, folder: Path) -> list[Block]:
     table = read_result(folder / "agreement.csv")
+    opening: list[Block] = [Heading("Agreement")]
+    if ratings.form == "votes":
+        opening += _votes(ratings)
     if table["icc_single"].isna().all():
         reason = "It needs two raters who share two events, and scores that are not all the same."
-        return [Heading("Agreement"), Paragraph(f"Agreement cannot be measured. {reason}")]
+        return [*opening, Paragraph(f"Agreement cannot be measured by ICC. {reason}")]
     singles = pooled_agreement(ratings)
     raters = float(table.loc[table["icc_single"].notna(), "ratings_per_event"].median())
     by_batch = [
@@ -31,7 +34,7 @@ def agreement_blocks(ratings: Ratings, folder: Path) -> list[Block]:
     if table["batch"].nunique() > _MOST_BATCHES_OPEN:
         by_batch = [Folded("Agreement in each batch", by_batch)]
     return [
-        Heading("Agreement"),
+        *opening,
         _by_class(singles, raters),
         Picture(
             spearman_brown_curves(singles, raters),
@@ -66,6 +69,21 @@ def advice(name: str, single: float, raters: float) -> str:
         return f"You have enough raters: good agreement on {name} takes {needed}."
     more = max(1, needed - round(raters))
     return f"You need {more} more rater{'s' * (more > 1)} for good agreement on {name}."
+
+
+def _votes(ratings: Ratings) -> list[Block]:
+    alphas = pooled_alphas(ratings)
+    if alphas["alpha"].isna().all():
+        return []
+    votes = (ratings.scores > 0).sum(axis=1)
+    rows = alphas.set_axis(["Krippendorff's α", "Low", "High"], axis=1)
+    rows.insert(0, "Votes", [*votes, votes.sum()])
+    caption = (
+        "Each rater chose one class. α is 1 if they always agree and 0 if they agree by chance; "
+        "a class's α sets it against all the others. The 95% limits resample events. "
+        "The ICCs below score a vote as 1 for its class and −1 for the rest."
+    )
+    return [DataTable(rows.reset_index(names="Class"), caption)]
 
 
 def _by_class(singles: pd.Series, raters: float) -> DataTable:

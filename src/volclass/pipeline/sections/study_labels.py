@@ -19,12 +19,15 @@ _KEYS = ["batch", "event"]
 
 
 def label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]:
-    labels, details, centred, paper = (
+    labels, details, weighted, paper = (
         read_result(project.soft_labels_dir(study) / f"{file}.csv").set_index(_KEYS)
-        for file in ("soft_labels", "details", "centred", "paper")
+        for file in ("soft_labels", "details", "weighted", "paper")
     )
-    settings = project.params.soft_labels
+    settings, batches = project.params.soft_labels, labels.index.get_level_values(0)
+    other, others = ("weighted", weighted) if settings.method == "paper" else ("paper", paper)
     events = _event_rows(labels, details, ratings)
+    beside = f"By the {other} method"
+    events.insert(len(events.columns) - 1, beside, _describe(others.loc[events.index[:_MOST_ROWS]]))
     ambiguous = events[events["Probability"] <= 0.5]
     summary = f"By the {settings.method} method, at a temperature of {settings.temperature:g}."
     if (stability := details["stability"].dropna()).size:
@@ -35,14 +38,15 @@ def label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]:
     return [
         Heading("Soft labels"),
         Paragraph(summary),
-        Picture(label_heatmap(labels, labels.index.get_level_values(0)), "Every event's label."),
+        Picture(label_heatmap(labels, batches), "Every event's label."),
+        Picture(label_heatmap(others, batches, labels), f"{beside}, in the same order."),
         Picture(label_histograms(labels), "How many events get each probability of a class."),
         Folded("The labels, with their uncertainty", [_event_table(events)]),
         Heading("Ambiguous events"),
         Paragraph(f"{len(ambiguous):,} of {len(events):,} events have no class above 50%."),
         *_panels(project, study, ambiguous),
         *([_event_table(ambiguous)] if len(ambiguous) else []),
-        *_method_differences(centred, paper),
+        *_method_differences(weighted, paper),
     ]
 
 
@@ -110,33 +114,33 @@ def _panels(project: Project, study: str, ambiguous: pd.DataFrame) -> list[Block
     return [Gallery(pictures, "The most ambiguous, with raters' comments.", width_px)]
 
 
-def _method_differences(centred: pd.DataFrame, paper: pd.DataFrame) -> list[Block]:
-    weighted = paper.max(axis=1) > paper.min(axis=1)
+def _method_differences(weighted: pd.DataFrame, paper: pd.DataFrame) -> list[Block]:
+    measured = paper.max(axis=1) > paper.min(axis=1)
     blocks: list[Block] = [Heading("Where the two methods differ")]
-    if uniform := (~weighted).sum():
+    if uniform := (~measured).sum():
         blocks.append(
             Paragraph(
                 f"The paper's method needs measured agreement, and gives {uniform:,} of "
                 f"{len(paper):,} events the same probability for every class."
             )
         )
-    return blocks + (_disputes(centred[weighted], paper[weighted]) if weighted.any() else [])
+    return blocks + (_disputes(weighted[measured], paper[measured]) if measured.any() else [])
 
 
-def _disputes(centred: pd.DataFrame, paper: pd.DataFrame) -> list[Block]:
-    distance = (centred - paper).abs().sum(axis=1) / 2
-    disputed = centred.idxmax(axis=1) != paper.idxmax(axis=1)
+def _disputes(weighted: pd.DataFrame, paper: pd.DataFrame) -> list[Block]:
+    distance = (weighted - paper).abs().sum(axis=1) / 2
+    disputed = weighted.idxmax(axis=1) != paper.idxmax(axis=1)
     order = (distance + disputed).nlargest(max(5, min(disputed.sum(), _MOST_ROWS))).index
     rows = {
-        "Centred": _describe(centred.loc[order]),
+        "Weighted": _describe(weighted.loc[order]),
         "Paper": _describe(paper.loc[order]),
         "Difference": distance[order],
     }
     return [
         Paragraph(
             "The paper's method pulls an unreliable class towards neutral, which can lift a class "
-            "that everyone rejected. The centred method pulls it towards its mean in the batch. "
-            f"They give {disputed.sum():,} of {len(centred):,} events a different top class, and "
+            "that everyone rejected. The weighted method weights raters, not classes. "
+            f"They give {disputed.sum():,} of {len(weighted):,} events a different top class, and "
             f"place {distance.mean():.0%} of a label's probability differently on average."
         ),
         DataTable(

@@ -2,7 +2,7 @@
 
 from volclass.core.output import write_table
 from volclass.core.progress import say
-from volclass.labels.agreement import agreement_table
+from volclass.labels.agreement import agreement_table, pooled_alphas
 from volclass.labels.classical import classical_table
 from volclass.labels.screening import screen_raters, without_flagged
 from volclass.pipeline.project import Project
@@ -17,6 +17,10 @@ def run(project: Project, name: str) -> None:
     medians = table.groupby("class", sort=False)["icc_average"].median().dropna()
     listed = ", ".join(f"{label} {median:.2f}" for label, median in medians.items())
     say(f"{name}: median ICC(2,k) is {listed or 'undefined'}.")
+    if "krippendorff_alpha" in table:
+        alpha = pooled_alphas(ratings)["alpha"].dropna()
+        found = f"{alpha.iloc[-1]:.2f}" if alpha.size else "undefined"
+        say(f"{name}: Krippendorff's alpha of the votes is {found}.")
     raters = screen_raters(ratings)
     write_table(raters, folder / "raters.csv")
     write_table(agreement_table(without_flagged(ratings, raters)), folder / "without_flagged.csv")

@@ -9,8 +9,8 @@ from volclass.core.output import write_table
 from volclass.core.progress import say
 from volclass.learn.comparison.protocol import compare, search_unit, summarise_repeats
 from volclass.learn.comparison.search import TRIAL_COLUMNS, best_trials
-from volclass.learn.examples import Examples
 from volclass.learn.settings import XGBoostSettings
+from volclass.pipeline.modelling.label_sources import load_examples
 from volclass.pipeline.modelling.split_summary import SplitSummary
 from volclass.pipeline.modelling.training_inputs import labelled_features
 from volclass.pipeline.project import Project
@@ -20,7 +20,7 @@ def run(project: Project, name: str) -> None:
     folder, split = project.set_dir(name, "comparison"), SplitSummary.load(project, name)
     if split.obstacle:
         return _skip(project, name, split.obstacle)
-    examples = Examples.load(project.set_dir(name, "split"))
+    examples = load_examples(project.set_dir(name, "split"))
     training = examples.items.iloc[examples.rows("train")]
     if training["grain"].nunique() < 2:
         return _skip(project, name, "The training rows all show one item, which gives no folds.")

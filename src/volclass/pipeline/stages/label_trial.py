@@ -3,16 +3,16 @@
 import pandas as pd
 
 from volclass.core.files import write_json
-from volclass.core.labelled import match_names
 from volclass.core.output import write_table
 from volclass.core.progress import say
+from volclass.pipeline.modelling.grouping import read_likeness
 from volclass.pipeline.modelling.label_trial import Trial, run_trial
 from volclass.pipeline.modelling.label_trial_summary import verdicts
+from volclass.pipeline.modelling.labelling import match_ratings
 from volclass.pipeline.modelling.rater_labels import RaterLabels
 from volclass.pipeline.params.ratings import NO_DATA_SET
 from volclass.pipeline.project import Project
 from volclass.pipeline.studies import study_ratings
-from volclass.pipeline.surveys.identity import reassigned_items
 from volclass.pipeline.surveys.items import read_measured
 
 
@@ -30,17 +30,16 @@ def _trial(project: Project, name: str) -> Trial:
         return Trial.prevented(
             f"The ratings match no item: ratings.{name}.rates names no data set."
         )
-    ratings = study_ratings(project, name)
     items, features = (read_measured(project, rates, table) for table in ("items", "features"))
-    events = ratings.table["event"]
-    current = sorted(set(events) - reassigned_items(project, name))
-    rated = events.map(dict(zip(current, match_names(current, list(items.index)), strict=True)))
-    labels = RaterLabels(ratings, rated)
+    rated = match_ratings(project, name, study_ratings(project, name), list(items.index), [])
+    ratings = rated.ratings
+    labels = RaterLabels(ratings, ratings.table["event"].map(rated.items))
+    measures = [features, *read_likeness(project, rates, labels.items)]
     truth = _true_classes(project, rates)
     # Raters may have been given other classes than the volcano's own.
     known = truth is not None and truth.isin(ratings.classes).all()
     return run_trial(
-        labels, items, features, truth if known else None, project.params, project.window(rates)
+        labels, items, measures, truth if known else None, project.params, project.window(rates)
     )
 
 

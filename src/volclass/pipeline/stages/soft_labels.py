@@ -23,6 +23,8 @@ def run(project: Project, name: str) -> None:
         ratings, chosen.method, chosen.temperature, chosen.rater_draws, project.params.seed
     )
     write_table(details, folder / "details.csv")
+    # The split makes each fit's labels again, and DVC cannot look up a data set's studies.
+    ratings.save(folder / "ratings.parquet")
     say(f"{name}: {len(details):,} soft labels by the {chosen.method} method.")
     for note in cautions(ratings, chosen.method):
         say(note)

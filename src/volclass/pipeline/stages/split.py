@@ -8,7 +8,7 @@ from volclass.core.progress import say
 from volclass.learn.examples import Examples
 from volclass.learn.splits import MIN_GROUPS, assign_folds, assign_roles
 from volclass.pipeline.modelling.folders import trained_folders
-from volclass.pipeline.modelling.grouping import group_items
+from volclass.pipeline.modelling.grouping import group_items, read_likeness
 from volclass.pipeline.modelling.labelling import Labels, join_labels
 from volclass.pipeline.modelling.split_summary import SplitSummary
 from volclass.pipeline.modelling.training_inputs import measure_labelled, save_training_inputs
@@ -49,13 +49,12 @@ def _described(items: pd.DataFrame) -> pd.DataFrame:
 
 
 def _split(project: Project, name: str, items: pd.DataFrame, labels: Labels) -> dict[str, str]:
-    labelled = items["item"].isin(labels.targets.index)
+    labelled = items["item"].isin(labels.sources.items)
     if not labelled.any():
         raise _TooLittle("No item has a label; `volclass survey serve` collects them.")
     items = _described(items[labelled].reset_index(drop=True))
-    targets, truth = (
-        table.loc[items["item"]].reset_index(drop=True) for table in (labels.targets, labels.truth)
-    )
+    ids = pd.Index(items["item"])
+    targets, truth = (table.reset_index(drop=True) for table in labels.sources.labels(ids))
     top = targets.to_numpy().argmax(axis=1)
     if len(items) < MIN_ITEMS or len(set(top)) < 2:
         raise _TooLittle(
@@ -63,17 +62,17 @@ def _split(project: Project, name: str, items: pd.DataFrame, labels: Labels) -> 
             f"there are {len(items)} and {len(set(top))}."
         )
     features, carried = measure_labelled(project, name, list(items["item"]))
-    measures = [features.to_numpy(float)]
-    if (likeness := project.set_dir(name, "features") / "likeness.parquet").exists():
-        measures.append(pd.read_parquet(likeness)[labelled].drop(columns="item").to_numpy(float))
+    measures = [features, *read_likeness(project, name, ids)]
     folds, seed = project.params.split.folds, project.params.seed
     items, grouped_by = group_items(items, measures, folds, project.window(name))
-    items["fold"] = assign_folds(top, items["group"].to_numpy(), folds, seed)
-    items["grain_fold"] = assign_folds(top, items["grain"].to_numpy(), folds, seed)
+    to_learn, to_score = (table.to_numpy() for table in labels.sources.strata(ids))
+    for column, unit in [("fold", "group"), ("grain_fold", "grain")]:
+        items[column] = assign_folds(to_learn.argmax(axis=1), items[unit].to_numpy(), folds, seed)
     if items["fold"].nunique() < MIN_GROUPS or items["fold"][truth.any(axis=1)].nunique() < 2:
         raise _TooLittle("Too few distinct items were drawn at random to score a model on.")
-    items["role"] = assign_roles(targets.to_numpy(), truth.to_numpy(), items["fold"].to_numpy())
+    items["role"] = assign_roles(to_learn, to_score, items["fold"].to_numpy())
     Examples(items, targets, truth).save(project.set_dir(name, "split"))
+    labels.sources.save(project.set_dir(name, "split"))
     save_training_inputs(project, name, features, carried)
     counts = items["role"].value_counts()
     say(

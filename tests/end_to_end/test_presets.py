@@ -1,0 +1,71 @@
+"""Every preset and optional stage through `dvc repro`: briefly trained, on all the features."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.end_to_end.processes import run, stages_run
+from volclass.core.files import read_json
+from volclass.inference.card import Card
+from volclass.pipeline.params.editing import set_params
+from volclass.pipeline.project import Project
+
+SETS = {"demo-volcano": 88, "demo-ash": 33}
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """With 100 rated events: more than there are features, so that rows can pass for columns."""
+    root = tmp_path_factory.mktemp("presets")
+    run(root, "volclass", "init", ".")
+    small = {
+        ("demo", "synthetic"): {"events": 110, "particles": 48},
+        ("batches", "count"): 10,
+        ("xgboost", "trees"): 10,
+    }
+    set_params(root, small)
+    return root
+
+
+def brief_network(*section, backbone, epochs):
+    values = {"backbone": backbone, "size_px": 32, "epochs": epochs}
+    return {(*section, key): value for key, value in values.items()}
+
+
+def test_the_paper_preset_with_spectrograms(demo, tiny_backbone):
+    run(demo, "volclass", "preset", "paper")
+    set_params(
+        demo,
+        brief_network("vit", backbone=tiny_backbone("vit"), epochs=1)
+        | brief_network("spectrogram", "network", backbone=tiny_backbone(), epochs=0)
+        | {("vit", "grid", "backbone"): [tiny_backbone("resnet"), tiny_backbone("convnext")]}
+        | {("comparison", key): 2 for key in ("trials", "folds", "repeats")}
+        | {("spectrogram", "sets"): ["demo-volcano"]},
+    )
+    output = run(demo, "dvc", "repro")
+    assert stages_run(output) >= {"spectrogram", "vit", "comparison", "label_trial", "report"}
+    for name, count in SETS.items():
+        assert len(Card.load(demo / "models" / name / "xgboost").features) == count
+        results = pd.read_csv(demo / "data/sets" / name / "comparison/results.csv")
+        assert results["algorithm"].nunique() == 6 and results["test_macro_f1"].notna().all()
+    assert len(pd.read_parquet(demo / "models/demo-ash/vit/trials.parquet")) == 9
+    assert Card.load(demo / "models/demo-volcano/spectrogram").items == 100
+
+    trial = demo / "data/studies/demo-study/label_trial"
+    summary, scores = read_json(trial / "summary.json"), pd.read_csv(trial / "scores.csv")
+    assert (summary["items"], summary["folds"], summary["grouped_by"]) == (100, 5, "time")
+    assert summary["distinct"] >= 95 and np.isfinite(scores["value"]).all()
+    report = (demo / "reports/report.html").read_text()
+    assert "Soft or hard labels" in report and "By the paper method" in report
+
+
+@pytest.mark.parametrize(("preset", "epochs", "features"), [("quick", 0, 33), ("default", 1, 0)])
+def test_the_other_presets(demo, tiny_backbone, preset, epochs, features):
+    run(demo, "volclass", "preset", preset)
+    assert min(Project(demo).params.vit.epochs, 1) == epochs
+    set_params(demo, brief_network("vit", backbone=tiny_backbone(), epochs=epochs))
+    ran = stages_run(run(demo, "dvc", "repro"))
+    assert ran >= {"vit", "report"} and not ran & {"comparison", "label_trial"}
+    card = Card.load(demo / "models/demo-ash/vit")
+    assert (card.network.epochs, len(card.features)) == (epochs, features)
+    assert "Soft or hard labels" not in (demo / "reports/report.html").read_text()
