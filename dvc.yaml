@@ -174,6 +174,8 @@ stages:
       deps:
         - .volclass/code/ash_features
         - data/sets/${key}/index
+      params:
+        - ash.${key}
       outs:
         - data/sets/${key}/features
 

@@ -71,7 +71,7 @@ def test_the_limits_cover_a_known_alpha(saved):
         (VOTES, (0, 100)),
         (VOTES.replace("label", "Class").replace(",", ";"), (-1, 1)),
         (
-            VOTES.replace("b,VT", "b, vt ").replace("a,lf su", "a,LF  su") + "2,b,\n3,b,NA\n",
+            VOTES.replace("b,VT", "b, vt ").replace("a,lf su", "a,LF  su") + "2,b,\n3,b,-\n",
             (-1, 1),
         ),
         (VOTES.replace("\n", ",3\n").replace("label,3", "label,confidence"), (-1, 1)),
@@ -80,6 +80,12 @@ def test_the_limits_cover_a_known_alpha(saved):
 def test_labels_are_the_shares_of_the_votes(saved, text, scale):
     found = labels.soft(saved(text), scale).set_index("event")[["VT", "lf su"]]
     np.testing.assert_allclose(found, [[0.75, 0.25], [0, 1]])
+
+
+def test_a_class_may_be_called_none(saved, capsys):
+    found = labels.soft(saved("event,rater,label\n1,a,none\n1,b,NA\n1,c,none\n"))
+    assert found.iloc[0, 2:].to_dict() == pytest.approx({"NA": 1 / 3, "none": 2 / 3})
+    assert "NA is read as a class" in capsys.readouterr().err
 
 
 def test_batches_have_their_own_alphas(saved):

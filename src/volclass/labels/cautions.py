@@ -1,5 +1,8 @@
 """What a user should know about a study before trusting its labels."""
 
+import pandas as pd
+
+from volclass.core.cells import is_empty
 from volclass.labels.ratings import Ratings
 from volclass.labels.settings import METHOD, Method
 
@@ -24,6 +27,11 @@ def cautions(ratings: Ratings, method: Method = METHOD) -> list[str]:
         notes.append(
             f"{empty:.0%} of the scores are empty. The ICCs and the paper's labels take them as "
             "not rated. The weighted labels go by the sliders that each rater did move."
+        )
+    names = pd.Series(ratings.classes, dtype=str)
+    if ratings.form == "votes" and (blank_like := list(names[is_empty(names)])):
+        notes.append(
+            f"The label {blank_like[0]} is read as a class. If it means not rated, empty its cells."
         )
     raters = scored.groupby(["batch", "event"]).size()
     if alone := int((raters == 1).sum()):

@@ -156,7 +156,8 @@ def _vote_scores(table: Table, column: str, scale: tuple[float, float]) -> pd.Da
     if unused := [table.headings[name] for name in _score_columns(table) if name != column]:
         say(f"{table.path} gives one class per rater. Not used: {', '.join(unused)}.")
     names = table.cells[column]
-    names = _class_names(table, names[~is_empty(names)])
+    # A word, even `none` or `NA`, may be the name of a class.
+    names = _class_names(table, names[~is_empty(names) | names.str.isalpha()])
     codes, classes = pd.factorize(names, sort=True)
     _check_class_count(table, classes)
     scores = np.where(codes[:, None] == np.arange(len(classes)), scale[1], scale[0])

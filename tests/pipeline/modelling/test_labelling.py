@@ -46,6 +46,11 @@ def test_a_doubted_item_trains_on_its_new_label_and_is_never_scored_on_it(labels
     assert truth.loc[["x/a.png", "d.png"]].to_numpy().tolist() == [[1, 0], [0, 0]]
 
 
+def test_an_item_in_an_audit_and_a_round_is_scored_on_the_audit_s_ratings(labels_with):
+    targets, truth, _ = labels_with("x,y", ("d", "1,0", 1, "audit"), ("d", "0,1", 1, "uncertain"))
+    assert list(targets.loc["d.png"]) == [0.5, 0.5] and list(truth.loc["d.png"]) == [1, 0]
+
+
 def test_ratings_of_other_things_train_nothing_and_say_so(labels_with):
     targets, _, notes = labels_with("joy,fear", ("500", "0.5,0.5", 2, "audit"))
     assert list(targets) == ["x", "y"]

@@ -73,6 +73,16 @@ def test_degenerate_studies_explain_themselves(analysed, scores, expected):
     assert expected in render_page("Report", [section(analysed(study(scores).table), "s")])
 
 
+def test_votes_are_valid_on_any_scale_and_show_their_alpha(analysed):
+    votes = {"event": list("112233"), "rater": list("ababab"), "label": ["NA"] * 3 + ["none"] * 3}
+    project = analysed(pd.DataFrame(votes), scale=[0, 100])
+    blocks = section(project, "s").blocks
+    alphas = next(b.rows for b in blocks if "Krippendorff's α" in getattr(b, "rows", ()))
+    assert list(alphas["Class"]) == ["NA", "none", "All classes"]
+    # Two of six ordered pairs differ, where chance gives 18 of 30.
+    assert list(alphas["Krippendorff's α"]) == pytest.approx([4 / 9] * 3)
+
+
 @pytest.mark.parametrize(
     ("single", "raters", "expected"),
     [
