@@ -1,16 +1,29 @@
+import json
 import shutil
 from datetime import date
 
 import pandas as pd
 import pytest
 from obspy import UTCDateTime
-from obspy.core.event import Event, Origin
-from obspy.core.inventory import Channel, Inventory, Network, Station
+from obspy.core.event import Arrival, Pick, WaveformStreamID
+from obspy.core.inventory import Inventory, Network
 
-from tests.seismic.fdsn_server import Service, serving
-from tests.seismic.signals import START, event_trace
+from tests.seismic.fdsn_server import (
+    ERROR_TEXT,
+    FAR,
+    NEAR,
+    SUMMIT,
+    THEN,
+    Service,
+    quake,
+    serving,
+    station,
+)
+from tests.seismic.signals import START, encoded, event_trace
 from volclass.core.errors import InputError
+from volclass.pipeline.downloads import waveform_download_state
 from volclass.pipeline.items.event_views import event_views
+from volclass.pipeline.params.downloads import WaveformQuery
 from volclass.pipeline.params.editing import set_params
 from volclass.pipeline.params.ruapehu import ruapehu_params
 from volclass.pipeline.project import Project
@@ -25,28 +38,15 @@ from volclass.pipeline.stages import (
 from volclass.seismic import fdsn
 from volclass.seismic.download_store import DownloadStore
 from volclass.seismic.fdsn_queries import query_events
+from volclass.seismic.recordings import read_spans
 from volclass.seismic.settings import SubsetSettings
-
-SUMMIT = (-39.28, 175.56)
-THEN = UTCDateTime(2015, 6, 1)
-NEAR, FAR = "NZ.NEAR.11.HHZ", "NZ.FAR..EHZ"
 
 
 @pytest.fixture(autouse=True)
-def impatient(monkeypatch):
+def impatient(monkeypatch, tmp_path):
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     monkeypatch.setattr(fdsn, "RETRY_WAITS_S", (0, 0, 0))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-
-
-def quake(number, time, place=SUMMIT):
-    origin = Origin(time=time, latitude=place[0], longitude=place[1], depth=2000)
-    return Event(resource_id=f"smi:nz.org.geonet/2015p{number:03}", origins=[origin])
-
-
-def station(channel, north_deg):
-    _, code, location, stream = channel.split(".")
-    place = SUMMIT[0] + north_deg, SUMMIT[1], 2000
-    return Station(code, *place, [Channel(stream, location, *place, 0, start_date=THEN - 1e8)])
 
 
 @pytest.fixture
@@ -103,12 +103,12 @@ def test_the_example_stays_within_the_limits_and_fetches_no_window_twice(geonet,
 
 def test_passing_faults_are_retried_and_a_bad_reply_is_never_kept(geonet, project):
     store = project.root / "data/downloads"
-    for faults, message in [([503] * 4, "keeps failing"), ([403], "403"), (["page"], "The reply")]:
+    for faults, message in [([503] * 4, "keeps failing"), ([400], "400"), (["page"] * 4, "Down")]:
         geonet.faults = faults
         with pytest.raises(InputError, match=message):
             download_waveforms.run(project, "ruapehu")
         assert not store.exists()
-    geonet.faults = [503, None, 429, "cut"]
+    geonet.faults = [503, 429, "cut", None, "page"]
     download_waveforms.run(project, "ruapehu")
     windows.run(project, "ruapehu")
     left_out = pd.read_csv(project.set_dir("ruapehu", "windows") / "left_out.csv")
@@ -145,3 +145,211 @@ def test_a_query_without_an_end_is_stale_at_every_run_and_reaches_today(geonet, 
     assert list(pd.read_csv(project.set_dir("ruapehu", "fdsn") / "events.csv")["event"]) == [
         "2015p999"
     ]
+
+
+ALL_THREE = [["2015p000", NEAR], ["2015p001", FAR], ["2015p002", NEAR]]
+
+
+def measured(project):
+    """Download, and give the channel at which each event can be measured."""
+    download_waveforms.run(project, "ruapehu")
+    windows.run(project, "ruapehu")
+    attempts = pd.read_parquet(project.set_dir("ruapehu", "windows") / "attempts.parquet")
+    return attempts.loc[attempts["fault"] == "", ["event", "channel"]].to_numpy().tolist()
+
+
+def log_in(tmp_path, password="s3cret", machine="machine 127.0.0.1"):
+    (tmp_path / "netrc").write_text(f"{machine} login ana password {password}\n")
+
+
+def events_from(service):
+    with serving(service) as url:
+        return query_events(url, date(2015, 1, 1), date(2016, 1, 1), SubsetSettings(centre=SUMMIT))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        (2048, ERROR_TEXT),
+        (2048, ERROR_TEXT.ljust(512)),
+        (2048, b"EOF"),
+        (2100, b""),
+        (0, ERROR_TEXT),
+    ],
+)
+def test_a_reply_that_breaks_off_marks_nothing_absent(geonet, project, fault):
+    geonet.faults = [None, fault]
+    assert measured(project) == ALL_THREE
+    assert all(file.stat().st_size % 512 == 0 for file in project.root.glob("data/*/*/*.mseed"))
+
+
+def test_a_window_that_always_fails_holds_up_no_other_and_is_asked_again(geonet, project, capsys):
+    geonet.is_damaged = lambda channel, start: channel == NEAR and abs(start - THEN - 7200) < 99
+    states = [waveform_download_state(project)]
+    for _ in range(2):
+        assert measured(project) == ALL_THREE[:2]
+        assert f"failed on some windows: 1 of {NEAR}" in capsys.readouterr().err
+        states.append(waveform_download_state(project))
+    geonet.is_damaged = lambda channel, start: False
+    assert measured(project) == ALL_THREE
+    assert len(set(states)) == 3 and waveform_download_state(project) == states[-1]
+
+
+def test_a_store_from_0_2_opens_whole_and_what_it_called_absent_is_asked_again(geonet, project):
+    """That version kept the error's text in the file, and settled every window of the request."""
+    folder = project.root / "data/downloads" / geonet.url[7:].replace(":", "_")
+    folder.mkdir(parents=True)
+    first = encoded(event_trace(100, 41, 140, channel=NEAR, start=THEN - 40))
+    (file := folder / f"{'a' * 20}.mseed").write_bytes(first + ERROR_TEXT)
+    asked = [(NEAR, t - 30, t + 90) for t in (THEN.timestamp + 3600 * hour for hour in range(70))]
+    file.with_suffix(".json").write_text(json.dumps({"settled": asked, "held": read_spans(file)}))
+    assert measured(project) == ALL_THREE
+    assert not [line for line in geonet.served_lines if "2015-05-31" in line]
+    served = len(geonet.served_lines)
+    download_waveforms.run(project, "ruapehu")
+    assert len(geonet.served_lines) == served
+
+
+@pytest.mark.parametrize("refuses", [True, False])
+def test_restricted_data_is_skipped_and_comes_with_a_login(
+    geonet, project, tmp_path, capsys, refuses
+):
+    geonet.is_restricted, geonet.refuses = lambda channel, start: channel == NEAR, refuses
+    geonet.login = "ana", "s3cret"
+    assert measured(project) == [["2015p000", FAR], ["2015p001", FAR]]
+    assert (f"restricted windows: 70 of {NEAR}" in capsys.readouterr().err) == refuses
+    assert geonet.statuses.count(403) < 10
+    anonymous = waveform_download_state(project)
+    log_in(tmp_path)
+    assert waveform_download_state(project) != anonymous
+    assert measured(project) == ALL_THREE
+    assert {header.split()[0] for header in geonet.authorizations} == {"Digest"}
+    files = [file for file in project.root.rglob("*") if file.is_file()]
+    assert not any(b"s3cret" in file.read_bytes() for file in files)
+    assert "s3cret" not in capsys.readouterr().err + waveform_download_state(project)
+
+
+def test_an_embargo_closes_only_its_own_period(geonet, project):
+    geonet.is_restricted = lambda channel, start: start > THEN + 5000
+    assert measured(project) == ALL_THREE[:2]
+
+
+def test_a_wrong_password_is_named_and_not_shown(geonet, project, tmp_path):
+    geonet.login = "ana", "s3cret"
+    log_in(tmp_path, "guess")
+    with pytest.raises(InputError, match="refused the login") as error:
+        download_waveforms.run(project, "ruapehu")
+    assert "guess" not in str(error.value)
+
+
+def test_a_service_without_logins_is_sent_none(geonet, project, tmp_path):
+    log_in(tmp_path, machine="default")
+    download_events.run(project, "ruapehu")
+    assert measured(project) == ALL_THREE
+    assert geonet.authorizations == []
+
+
+def test_a_login_is_refused_in_params(project):
+    with pytest.raises(InputError, match="netrc") as error:
+        service = "http://ana:s3cret@127.0.0.1:1"
+        set_params(project.root, {("downloads", "waveforms", "ruapehu", "service"): service})
+    assert "s3cret" not in str(error.value)
+
+
+@pytest.mark.parametrize("status", [301, 302, 307, 308])
+def test_a_redirect_keeps_the_request_and_on_one_host_the_login(geonet, project, tmp_path, status):
+    geonet.moved, geonet.login = (status, "/new"), ("ana", "s3cret")
+    geonet.is_restricted = lambda channel, start: True
+    log_in(tmp_path)
+    download_stations.run(project, "ruapehu")
+    assert measured(project) == ALL_THREE
+
+
+def test_a_login_does_not_follow_a_redirect_to_another_service(geonet, project, tmp_path):
+    other = Service()
+    other.records, other.login = geonet.records, ("ana", "s3cret")
+    log_in(tmp_path)
+    with serving(other) as url:
+        geonet.moved = 301, url
+        with pytest.raises(InputError, match=f"leads on to {url}"):
+            download_waveforms.run(project, "ruapehu")
+        assert other.authorizations == []
+        (tmp_path / "netrc").unlink()
+        assert measured(project) == ALL_THREE
+
+
+def test_redirects_in_a_circle_end(geonet, project):
+    geonet.moved = 302, ""
+    with pytest.raises(InputError, match="redirects more than"):
+        download_waveforms.run(project, "ruapehu")
+
+
+def test_the_last_week_comes_from_its_own_service(geonet, project):
+    yesterday = UTCDateTime(int(UTCDateTime().timestamp)) - 86400
+    geonet.events.append(quake(999, yesterday))
+    recent = Service(traces=[event_trace(100, 61, 200, channel=NEAR, start=yesterday - 60)])
+    with serving(recent) as url:
+        changes = {"events": ("end", None), "waveforms": ("recent_service", url)}
+        set_params(
+            project.root, {("downloads", k, "ruapehu", key): v for k, (key, v) in changes.items()}
+        )
+        project = Project(project.root)
+        for stage in (download_events, catalogue):
+            stage.run(project, "ruapehu")
+        assert measured(project) == [*ALL_THREE, ["2015p999", NEAR]]
+    assert len(recent.served_lines) == 1
+    assert all(" 2015-" in line for line in geonet.served_lines)
+
+
+def test_only_geonet_has_a_second_host_by_default():
+    hosts = ["https://service.geonet.org.nz/", "http://127.0.0.1:1"]
+    assert [WaveformQuery(service=host).last_week for host in hosts] == [
+        "https://service-nrt.geonet.org.nz",
+        "http://127.0.0.1:1",
+    ]
+
+
+def test_a_poorer_reply_does_not_replace_a_recent_one(tmp_path):
+    now = UTCDateTime()
+    asked = [(NEAR, now.timestamp - 100, now.timestamp)]
+    (reply := tmp_path / "reply").write_bytes(encoded(event_trace(channel=NEAR, start=now - 100)))
+    for content in (reply, None):
+        DownloadStore(tmp_path / "store").add(asked, content)
+    assert len(DownloadStore(tmp_path / "store").spans) == 1
+
+
+@pytest.mark.parametrize("status", [200, 400, 501])
+def test_arrivals_are_asked_for_where_the_service_has_them(status):
+    event = quake(1, THEN)
+    event.picks = [Pick(time=THEN + 1, waveform_id=WaveformStreamID(seed_string=NEAR))]
+    event.origins[0].arrivals = [Arrival(pick_id=event.picks[0].resource_id, phase="P")]
+    (service := Service([event])).arrivals_status = status
+    assert list(events_from(service)["p_picks"]) == ["NEAR=2015-06-01T00:00:01.000000Z"]
+
+
+def test_types_that_quakeml_lacks_come_from_the_text_format(capsys):
+    events = [quake(number, THEN + number, (-39.28123, 175.56)) for number in range(4)]
+    kinds = ["earthquake", "other event", "other event", "not existing"]
+    for event, kind in zip(events, kinds, strict=True):
+        event.event_type = kind
+    service = Service(events)
+    service.own_types = {"2015p001": "volcanic long-period", "2015p002": "duplicate"}
+    found = events_from(service)
+    assert list(found["type"]) == ["earthquake", "volcanic long-period"]
+    assert set(found["latitude"]) == {-39.28123}
+    assert "Dropped 2 that the agency withdrew" in capsys.readouterr().err
+
+
+def test_quakeml_that_breaks_off_is_asked_for_again():
+    service = Service([quake(number, THEN + number) for number in range(9)])
+    service.faults = [None, (900, ERROR_TEXT)]
+    assert len(events_from(service)) == 9
+
+
+def test_ids_that_collide_across_replies_stay_apart():
+    events = [quake(0, THEN + 86400 * 30 * number) for number in range(3)]
+    for event, name in zip(
+        events, ["smi:obs/jun/1", "smi:obs/jul/1", "smi:obs/jul/2"], strict=True
+    ):
+        event.resource_id = name
+    assert list(events_from(Service(events, max_events=1))["event"]) == ["1", "smi:obs/jul/1", "2"]

@@ -52,7 +52,7 @@ def read(tmp_path, text, **columns):
 )
 def test_every_spelling_gives_the_same_event(tmp_path, text):
     row = read(tmp_path, text).iloc[0].to_list()
-    assert row == ["007", TIME, -39.3, 175.5, 4.5, 1.2, "", ""]
+    assert row[:-1] == ["007", TIME, -39.3, 175.5, 4.5, 1.2, "", ""]
 
 
 def test_a_column_map_settles_the_rest_and_alone_gives_labels(tmp_path):
@@ -116,7 +116,7 @@ def test_quakeml_gives_the_preferred_origin_and_its_p_picks(tmp_path):
     event.preferred_origin_id = best.resource_id
     qml.Catalog([event]).write(tmp_path / "events.xml", "QUAKEML")
     (row,) = read_catalogue(tmp_path / "events.xml").fillna(-1).itertuples(index=False)
-    assert row == ("007", TIME, -39.3, 175.5, -0.4, -1, "", "AAA=2024-03-20T14:05:10.500000Z")
+    assert row == ("007", TIME, -39.3, 175.5, -0.4, -1, "", "AAA=2024-03-20T14:05:10.500000Z", "")
 
 
 @pytest.mark.parametrize(

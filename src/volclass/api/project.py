@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,17 +28,22 @@ def init(
     centre: tuple[float, float] | None = None,
     labelled_waveforms: Path | None = None,
     example: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    timezone: str | None = None,
 ) -> Project:
     """Make a project in which `dvc repro` runs the parts that have inputs; with none, the demo.
 
-    The inputs stay where they are; `params.yaml` records their absolute paths.
+    The inputs stay where they are; `params.yaml` records their absolute paths. `columns` and
+    `timezone` say how to read the catalogue, as in `volclass.api.seismic.catalogue`.
     """
     check_vacant(folder := Path(folder))
     inputs, changes = Inputs(), dict[tuple[str, ...], Any]()
     if catalogue and waveforms and stations and centre:
-        inputs.add_catalogue(catalogue, waveforms, stations, centre)
+        inputs.add_catalogue(catalogue, waveforms, stations, centre, columns or {}, timezone)
     elif catalogue or waveforms or stations or centre:
         raise InputError("--catalogue, --waveforms, --stations and --centre go together.")
+    elif columns or timezone:
+        raise InputError("--column and --timezone go with --catalogue.")
     if labelled_waveforms:
         inputs.add_labelled_waveforms(labelled_waveforms)
     if ash:
@@ -102,11 +108,13 @@ def watch(
 
 def update(project: Path | None = None) -> list[str]:
     """Bring the pipeline's files up to the installed version, and say what changed."""
+    from volclass.pipeline.operations.event_ids import keep_event_ids
     from volclass.pipeline.operations.updating import update_project
 
     if project and not Path(project).is_dir():
         raise InputError(f"{project} is not a folder.")
-    return update_project(Project.find(project).root)
+    root = Project.find(project).root
+    return [*update_project(root), *keep_event_ids(Project(root))]
 
 
 def share(project: Path | None = None) -> list[Path]:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from volclass.cli.catalogue_options import Columns, Timezone, column_map
 from volclass.cli.options import centre_pair, command_group, number_pair
 
 app = command_group("")
@@ -26,6 +27,8 @@ def init(
     waveforms: Annotated[Path | None, _path("Recordings of the catalogue's events.")] = None,
     stations: Annotated[Path | None, _path("StationXML, or a table of stations.", "FILE")] = None,
     centre: Annotated[str | None, _path("The volcano's summit.", "LAT,LON")] = None,
+    column: Columns = None,
+    timezone: Timezone = None,
     labelled_waveforms: Annotated[Path | None, _path("Event files, in a folder per class.")] = None,
     example: Annotated[Literal["ruapehu"] | None, typer.Option(help="A ready-made study.")] = None,
     update: Annotated[
@@ -36,7 +39,7 @@ def init(
     from volclass.api import project as api
 
     inputs = ash, ratings, scale, catalogue, waveforms, stations, centre, labelled_waveforms
-    if update and any([*inputs, example]):
+    if update and any([*inputs, example, column, timezone]):
         raise typer.BadParameter("--update takes no inputs. Add those in params.yaml.")
     if update:
         print("\n".join(api.update(folder)) or "The project is up to date.")
@@ -54,6 +57,8 @@ def init(
         centre=centre_pair(centre) if centre else None,
         labelled_waveforms=labelled_waveforms,
         example=example,
+        columns=column_map(column),
+        timezone=timezone,
     )
     params = project.params
     print(f"Made {folder}, with {', '.join([*params.data_sets, *params.ratings])}.")

@@ -1,54 +1,36 @@
 """Earthquake catalogues and trigger lists, in whatever form an observatory keeps them."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import tzinfo
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from volclass.core.cells import CellError, is_empty, parse_times
+from volclass.core.cells import CellError, parse_times
 from volclass.core.errors import InputError, row_error
-from volclass.core.tables import Table, heading_key, read_table
-from volclass.seismic.quakeml import read_quakeml
+from volclass.core.progress import say
+from volclass.core.words import squashed
+from volclass.core.zones import named_zone
+from volclass.seismic.catalogue_headings import is_magnitude_scale
+from volclass.seismic.catalogue_numbers import depth_headings, depths_km, epicentres, magnitudes
+from volclass.seismic.catalogue_table import (
+    MAPPABLE,
+    CatalogueTable,
+    how_to_name,
+    read_catalogue_table,
+)
+from volclass.seismic.catalogue_times import origin_times
+from volclass.seismic.quakeml import OTHER_EVENT, quakeml_table, read_quakeml
 from volclass.seismic.xml_files import is_xml
 
-DATES_ALONE = (
-    "dates but no time of day. If the clock has a column, name it as `time` in a column map, and "
-    "the day's as `date`."
-)
-_SPELLINGS = {
-    "event": ["event_id", "publicid", "id", "evid", "event_name", "event_number"],
-    "time": [
-        # What says that it is UTC goes before what may be local.
-        *("origin_time_utc", "time_utc", "datetime_utc", "utc_datetime", "utc_time", "time_ut"),
-        *("time_gmt", "hora_utc", "utc", "time", "origin_time", "datetime", "time_hh_mm_ss"),
-        *("ot", "otime", "timestamp", "event_time", "onset_time", "onset", "trigger_time"),
-        *("on_time", "start_time", "origin", "hora", "date_utc", "date", "fecha", "year"),
-    ],
-    "date": ["date_utc", "utc_date", "fecha_utc", "date", "origin_date", "event_date", "fecha"],
-    "latitude": ["lat", "latitude_deg", "lat_deg", "latitude_n", "lat_n", "evla", "latitud"],
-    "longitude": [
-        *("lon", "long", "lng", "longitude_deg", "lon_deg", "longitude_e", "lon_e", "evlo"),
-        "longitud",
-    ],
-    "depth_km": ["depth", "dep", "dep_km", "z_km", "depth_km_bsl", "evdp", "profundidad"],
-    "depth_m": ["depth_metres", "depth_meters", "dep_m", "z_m"],
-    "magnitude": [
-        *("mag", "magnitud", "mlnz20", "ml", "mlv", "mw", "md", "m", "local_magnitude"),
-        "magnitude_ml",
-    ],
+_WITHDRAWN = {
+    *("notexisting", "nonexistent", "noexiste", "noexistente", "inexistente", "inesistente"),
+    *("nonesistente", "inexistant", "duplicate", "duplicado", "duplicato", "doublon", "duplikat"),
+    *("rejected", "rechazado", "rejeitado", "rejete", "rifiutato", "scartato", "ditolak"),
+    *("deleted", "eliminado", "eliminato", "borrado", "cancellato", "supprime", "dihapus"),
 }
-_CLOCK_SPELLINGS = {
-    "month": ["mon", "mo"],
-    "day": ["dy"],
-    "hour": ["hr", "hh"],
-    "minute": ["min", "mi"],
-    "second": ["sec", "seconds", "ss"],
-}
-_NO_MAGNITUDE = [-9, -9.9, -9.99, -99, -99.9, -999, -9999, 9.9, 9.99, 99, 99.9, 99.99, 999]
-_NO_DEPTH = [-99, -99.9, -999, -999.9, -9999, 999, 999.9, 9999]
 _REVISION = pd.Timedelta(minutes=1)
 _LIMITS = {
     "latitude": (-90, 90),
@@ -58,30 +40,57 @@ _LIMITS = {
 }
 
 
-def read_catalogue(path: Path, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
-    """Read QuakeML, FDSN text, CSV, xlsx or Parquet. `columns` maps our names to headings.
+def read_catalogue(
+    path: Path, columns: Mapping[str, str] | None = None, timezone: str | None = None
+) -> pd.DataFrame:
+    """Read QuakeML, FDSN text, CSV, xlsx or Parquet, and say what was dropped or assumed.
 
-    The result is indexed by row and has `event` (text), `time` (UTC), `latitude`, `longitude`,
-    `depth_km` and `magnitude` (NaN where unknown), `p_picks` and `label`, which is ""
-    unless `columns` names it. Values are not yet checked: see `check_catalogue`.
+    `columns` maps our names to headings, and `timezone` is that of times that name none.
+    The result is that of `events_in`. Values are not yet checked: see `check_catalogue`.
     """
     path, columns = Path(path), dict(columns or {})
-    if unknown := set(columns) - {*_SPELLINGS, "label"}:
-        raise InputError(f"{min(unknown)} cannot be mapped, only {', '.join(_SPELLINGS)} or label.")
-    table = read_quakeml(path) if is_xml(path) else _read_rows(path, columns)
-    events = pd.DataFrame({"time": _origin_times(table)})
-    named = "event" in table
-    events.insert(0, "event", table.cells["event"] if named else _ids_from_times(events["time"]))
-    longitude = _numbers(table, "longitude")
-    depth_km = _numbers(table, "depth_km", _NO_DEPTH).fillna(_numbers(table, "depth_m") / 1000)
-    label = table.cells["label"] if "label" in columns else None
-    return events.assign(
-        latitude=_numbers(table, "latitude"),
-        longitude=longitude.mask(longitude.between(180, 360, "right"), longitude - 360),
-        depth_km=depth_km,
-        magnitude=_numbers(table, "magnitude", _NO_MAGNITUDE),
-        label="" if label is None else label.mask(is_empty(label), ""),
-        p_picks=_p_picks(table) if "p_picks" in table else "",
+    if unknown := set(columns) - set(MAPPABLE):
+        raise InputError(f"{min(unknown)} cannot be mapped, only {', '.join(MAPPABLE)}.")
+    zone = named_zone(timezone) if timezone else None
+    if is_xml(path):
+        source, zone = quakeml_table(path, read_quakeml(path, columns.pop("label", ""))), None
+        if ignored := [name for name, heading in columns.items() if heading]:
+            source.notes.append(f"QuakeML has no headings, so {', '.join(ignored)} is not mapped.")
+        if others := source.text("type").eq(OTHER_EVENT).sum():
+            source.notes.append(
+                f"{others:,} are typed `{OTHER_EVENT}`, as QuakeML has no volcanic types and no "
+                "`duplicate`. The agency's text format may have them."
+            )
+    else:
+        source = read_catalogue_table(path, columns)
+        source.notes.extend(_columns_not_found(source))
+    events = events_in(source, zone)
+    for note in source.notes:
+        say(f"{path}: {note}")
+    return events
+
+
+def events_in(source: CatalogueTable, zone: tzinfo | None = None) -> pd.DataFrame:
+    """The events that the agency has not withdrawn, indexed by row.
+
+    The columns are `event` (text), `time` (UTC), `latitude`, `longitude`, `depth_km` and
+    `magnitude` (NaN where unknown), `label` ("" unless mapped), `p_picks` and `type`.
+    """
+    source = _without_withdrawn(source)
+    times = origin_times(source, zone)
+    latitude, longitude = epicentres(source)
+    return pd.DataFrame(
+        {
+            "event": source.text("event") if source.heading("event") else ids_from_times(times),
+            "time": times,
+            "latitude": latitude,
+            "longitude": longitude,
+            "depth_km": depths_km(source),
+            "magnitude": magnitudes(source),
+            "label": source.text("label") if "label" in source.mapped else "",
+            "p_picks": _p_picks(source),
+            "type": _types(source),
+        }
     )
 
 
@@ -116,68 +125,56 @@ def check_catalogue(events: pd.DataFrame, path: Path) -> None:
             raise row_error(path, row, f"{column} is {shown}, {rule}.")
 
 
-def _read_rows(path: Path, columns: Mapping[str, str]) -> Table:
-    if first_time := _bare_first_time(path):
-        cells = read_table(path, {"time": [first_time]}, required=["time"]).cells
-        cells = pd.concat([pd.DataFrame({"time": [first_time]}, index=[1]), cells])
-        return Table(path, cells, {"time": "time"})
-    # Under its own name, one of our columns would also match the heading that the map overrules.
-    renamed = {f"{heading} (as {name})": name for name, heading in columns.items()}
-    mapped = {alias: [columns[name]] for alias, name in renamed.items()}
-    usual = {name: found for name, found in _SPELLINGS.items() if name not in columns}
-    required = [*mapped, "time"] if "time" in usual else [*mapped]
-    table = read_table(path, mapped | usual | _CLOCK_SPELLINGS, required)
-    cells = table.cells.drop(columns=list(columns), errors="ignore").rename(columns=renamed)
-    headings = {**table.headings, **{new: table.headings[old] for old, new in renamed.items()}}
-    if ("latitude" in cells) != ("longitude" in cells):
-        raise InputError(
-            f"{path} has only one of latitude and longitude under a heading that is recognised. "
-            "Name the other in a column map."
-        )
-    return replace(table, cells=cells, headings=headings)
+def _columns_not_found(source: CatalogueTable) -> list[str]:
+    placed = source.heading("position") or source.heading("latitude") or source.heading("longitude")
+    found = {
+        "event": source.heading("event"),
+        "latitude": placed,
+        "longitude": placed,
+        "depth_km": depth_headings(source) or "depth_m" in source.mapped,
+        "magnitude": source.heading("magnitude"),
+    }
+    missing = [name for name in found if not found[name] and name not in source.mapped]
+    if not missing:
+        return []
+    note = f"No column was found for {', '.join(missing)}."
+    if "event" in missing:
+        note += " Each id is the event's time."
+    headings = ", ".join(map(str, source.table.cells))[:300]
+    return [f"{note} If one is among [{headings}], name it as {how_to_name(missing[-1])}."]
 
 
-def _bare_first_time(path: Path) -> str:
-    """The first line of a list of times that has no heading, else ""."""
-    if not path.is_file():
-        return ""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        line = file.readline(100).strip()
-    return line if re.fullmatch(r"\d{4}[-/]\d\d[-/]\d\d[T ][\d:.+Z-]+", line) else ""
+def _types(source: CatalogueTable) -> pd.Series:
+    """A column headed just "type" may hold the magnitude's."""
+    for heading in source.candidates("type"):
+        types = source.table.cells[heading.text]
+        kinds = set(types.unique()) - {""}
+        if "type" in source.mapped or not all(map(is_magnitude_scale, kinds)):
+            return types
+    return pd.Series("", index=source.table.cells.index, dtype=str)
 
 
-def _origin_times(table: Table) -> pd.Series:
-    """From one column, from a date and a time of day, or from a column for each unit."""
-    cells = table.cells
-    text = cells["time"]
-    if heading_key(table.headings["time"]) == "year":
-        if missing := [unit for unit in _CLOCK_SPELLINGS if unit not in table]:
-            raise InputError(f"{table.path} has a year but no column for {', '.join(missing)}.")
-        text = text + "-" + cells["month"] + "-" + cells["day"]
-    elif "date" in table:
-        day = cells["date"].str.removesuffix(" 00:00:00")
-        text = text.mask(text.str.match(r"\d{1,2}:\d\d"), day + " " + text)
-    times = replace(table, cells=cells.assign(time=text)).times("time")
-    if not are_dates(times):
-        return times
-    if all(unit in table for unit in ("hour", "minute", "second")):
-        hours, minutes, seconds = (table.numbers(unit) for unit in ("hour", "minute", "second"))
-        clock = pd.to_timedelta(((hours * 60 + minutes) * 60 + seconds).round(6), unit="s")
-        return (times + clock).dt.as_unit("us")
-    has_clock = any(cells[name].str.match(r"\d{1,2}:\d\d").any() for name in cells)
-    if has_clock or "hour" in table or ("event" not in table and times.duplicated().any()):
-        raise InputError(f"{table.path}: {table.headings['time']} has {DATES_ALONE}")
-    return times
+def _without_withdrawn(source: CatalogueTable) -> CatalogueTable:
+    """Where an event is listed again, its last row decides."""
+    cells = source.table.cells
+    statuses = [cells[heading.text] for heading in source.candidates("status")]
+    found = [
+        words[words.isin([word for word in words.unique() if squashed(word) in _WITHDRAWN])]
+        for words in (_types(source), *statuses)
+    ]
+    if (reasons := pd.concat(found)).empty:
+        return source
+    reasons, ids = reasons[~reasons.index.duplicated()], source.text("event")
+    last_ids = ids[~ids.duplicated(keep="last") & ids.ne("")]
+    gone = ids.isin(last_ids[last_ids.index.isin(reasons.index)]) | cells.index.isin(reasons.index)
+    counts = ", ".join(f"{n:,} {word}" for word, n in reasons.str.lower().value_counts().items())
+    source.notes.append(f"Dropped {len(reasons):,} that the agency withdrew: {counts}.")
+    return replace(source, table=replace(source.table, cells=cells[~gone]))
 
 
-def are_dates(times: pd.Series) -> bool:
-    known = times.dropna()
-    return not known.empty and bool((known == known.dt.normalize()).all())
-
-
-def _p_picks(table: Table) -> pd.Series:
+def _p_picks(source: CatalogueTable) -> pd.Series:
     """`STATION=time` between semicolons, with every time checked and spelt as ISO 8601."""
-    listed = table.cells["p_picks"]
+    table, listed = source.table, source.text("p_picks")
     picks = listed[listed != ""].str.split(";").explode().astype(str)
     if picks.empty:
         return listed
@@ -192,14 +189,7 @@ def _p_picks(table: Table) -> pd.Series:
     return spelt.groupby(level=0).agg(";".join).reindex(listed.index, fill_value="").astype(str)
 
 
-def _ids_from_times(times: pd.Series) -> pd.Series:
+def ids_from_times(times: pd.Series) -> pd.Series:
     """Ids such as 20090320T000244.170, which stay the same when rows are added."""
     text = np.datetime_as_string(times.dt.tz_localize(None).to_numpy(), unit="ms")
     return pd.Series(text, index=times.index, dtype=str).str.replace(r"[-:]", "", regex=True)
-
-
-def _numbers(table: Table, column: str, placeholders: list[float] | None = None) -> pd.Series:
-    if column not in table:
-        return pd.Series(np.nan, index=table.cells.index)
-    numbers = table.numbers(column)
-    return numbers.mask(numbers.isin(placeholders or []))

@@ -5,12 +5,13 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from volclass.core.errors import InputError
-from volclass.core.files import content_hash, read_json, replacing, write_json
+from volclass.core.files import content_hash, file_hash, read_json, replacing, write_json
 from volclass.seismic.archive import DAY_S, SPAN_COLUMNS
 from volclass.seismic.recordings import Span, read_spans
 
@@ -19,17 +20,23 @@ ARCHIVE_LAG_S = 8 * DAY_S
 
 
 class DownloadStore:
-    """Each reply is one miniSEED file, and a JSON record that is written once the file is whole."""
+    """Each reply is one miniSEED file, and a JSON record that is written once the file is whole.
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    A record lists the spans that the file holds, and the requests that need not be made again.
+    """
+
+    def __init__(self, folder: Path, logged_in: bool = False) -> None:
+        self._folder, self._logged_in = folder, logged_in
         self._asked: dict[str, list[tuple[float, float]]] = defaultdict(list)
         self._asked_arrays: dict[str, np.ndarray] = {}
         self._held: dict[Path, list[Span]] = {}
+        self.too_recent = 0
+        """How many new requests came back incomplete for a time that the archive may yet fill."""
         for record in sorted(folder.glob("[0-9a-f]*.json")):
             content, file = read_json(record), record.with_suffix(".mseed")
             if file.is_file() or not content["held"]:
-                self._note(file, content["settled"], content["held"])
+                self._held[file] = content["held"]
+                self.pass_over(self._settled(content))
 
     @property
     def spans(self) -> pd.DataFrame:
@@ -44,8 +51,9 @@ class DownloadStore:
 
     def add(self, asked: Sequence[Span], reply: Path | None) -> None:
         """Keep the `reply` to a request for `asked`; None means that the service had nothing."""
-        file = self._folder / f"{content_hash(repr(asked).encode())[:20]}.mseed"
-        held = []
+        # A later reply to the same request may hold less, so it must not replace an earlier one.
+        name = content_hash(f"{asked!r}{file_hash(reply) if reply else ''}".encode())[:20]
+        file, held = self._folder / f"{name}.mseed", []
         if reply is not None:
             try:
                 held = read_spans(reply)
@@ -55,14 +63,28 @@ class DownloadStore:
                 shutil.copyfile(reply, draft)
         final_s = time.time() - ARCHIVE_LAG_S
         settled = [span for span in asked if span[2] < final_s or _is_whole(span, held)]
-        write_json({"settled": settled, "held": held}, file.with_suffix(".json"))
-        self._note(file, asked, held)
-
-    def _note(self, file: Path, asked: Sequence[Span], held: list[Span]) -> None:
+        if settled or held:
+            record = {"settled": settled, "held": held, "logged_in": self._logged_in}
+            write_json(record, file.with_suffix(".json"))
+        self.too_recent += len(asked) - len(settled)
         self._held[file] = held
-        for channel, start_s, end_s in asked:
+        self.pass_over(asked)
+
+    def pass_over(self, spans: Sequence[Span]) -> None:
+        """Count `spans` as asked for, until the store is next opened."""
+        for channel, start_s, end_s in spans:
             self._asked[channel].append((start_s, end_s))
             self._asked_arrays.pop(channel, None)
+
+    def _settled(self, record: dict[str, Any]) -> list[Span]:
+        """Services leave restricted data out in silence, so a login reopens what was absent.
+
+        So does a record from 0.2, without `logged_in`, whose reply may have broken off.
+        """
+        spans: list[Span] = record["settled"]
+        if "logged_in" in record and (record["logged_in"] or not self._logged_in):
+            return spans
+        return [span for span in spans if _is_whole(span, record["held"])]
 
 
 def _is_whole(span: Span, held: Sequence[Span]) -> bool:

@@ -1,23 +1,27 @@
 """Events and stations from FDSN services."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date
 from itertools import pairwise, product
 from math import cos, radians
+from pathlib import Path
 
 import pandas as pd
 
 from volclass.core.errors import InputError
-from volclass.core.progress import progress
-from volclass.seismic.catalogue import read_catalogue
-from volclass.seismic.fdsn import TooLargeError, fdsn_time, query
+from volclass.core.progress import progress, say
+from volclass.seismic.catalogue import events_in
+from volclass.seismic.catalogue_table import read_catalogue_table
+from volclass.seismic.fdsn import RefusedError, TooLargeError, fdsn_time, query
 from volclass.seismic.geography import KM_PER_DEGREE
+from volclass.seismic.quakeml import OTHER_EVENT, quakeml_table, read_quakeml, short_id
 from volclass.seismic.settings import SubsetSettings
 from volclass.seismic.stations import read_stations
 
 _YEAR_S = 366 * 86400
 # The subset makes the exact cut.
 _RADIUS_MARGIN = 1.02
+_SEISMOMETERS = "HH?,BH?,EH?,SH?,DH?,CH?,EL?,SL?,EP?,DP?"
 
 
 def query_events(service: str, start: date, end: date, subset: SubsetSettings) -> pd.DataFrame:
@@ -27,19 +31,34 @@ def query_events(service: str, start: date, end: date, subset: SubsetSettings) -
     """
     start_s, end_s = (int(pd.Timestamp(day, tz="UTC").timestamp()) for day in (start, end))
     years = list(pairwise([*range(start_s, end_s, _YEAR_S), end_s]))
-    asked = progress(list(product(_boxes(subset.centre, subset.radius_km), years)), "Events")
-    parts = [part for box, year in asked for part in _events(service, box, *year)]
+    parts: list[pd.DataFrame] = []
+    options = {"includearrivals": "true"}
+    for box, year in progress(
+        list(product(_boxes(subset.centre, subset.radius_km), years)), "Events"
+    ):
+        try:
+            parts += _events(service, box | options, *year)
+        except RefusedError:
+            if not options:
+                raise
+            # The standard makes it optional. GeoNet refuses it, and sends its picks unasked.
+            options = {}
+            parts += _events(service, box, *year)
     if not parts:
         raise InputError(f"{service} has no events there from {start} to {end}.")
     # An event on the border between two requests is in both replies.
-    return pd.concat(parts).drop_duplicates("event").sort_values(["time", "event"])
+    source = quakeml_table(Path("The events"), pd.concat(parts).drop_duplicates("event"))
+    events = events_in(source)
+    for note in source.notes:
+        say(f"{service}: {note}")
+    return events.sort_values(["time", "event"])
 
 
 def query_stations(
     service: str, network: str, centre: tuple[float, float], radius_km: float
 ) -> pd.DataFrame:
-    """Every epoch of the vertical seismometer channels within `radius_km`."""
-    channels = {"network": network, "channel": "HHZ,EHZ,SHZ,BHZ", "level": "channel"}
+    """Every epoch of the seismometers' channels within `radius_km`, with dip and response."""
+    channels = {"network": network, "channel": _SEISMOMETERS, "level": "response"}
     parts = []
     for box in _boxes(centre, radius_km):
         with query(service, "station", {**channels, **box}) as reply:
@@ -51,19 +70,41 @@ def query_stations(
 
 
 def _events(
-    service: str, area: dict[str, float], start_s: int, end_s: int
+    service: str, asked: Mapping[str, str | float], start_s: int, end_s: int
 ) -> Iterator[pd.DataFrame]:
-    period = {"starttime": fdsn_time(start_s), "endtime": fdsn_time(end_s)}
+    request = {**asked, "starttime": fdsn_time(start_s), "endtime": fdsn_time(end_s)}
     try:
-        with query(service, "event", {**period, **area}) as reply:
-            if reply is not None:
-                yield read_catalogue(reply)
+        with query(service, "event", request) as reply:
+            cells = None if reply is None else read_quakeml(reply)
     except TooLargeError:
         if end_s - start_s < 2:
             raise
         middle_s = (start_s + end_s) // 2
-        yield from _events(service, area, start_s, middle_s)
-        yield from _events(service, area, middle_s, end_s)
+        yield from _events(service, asked, start_s, middle_s)
+        yield from _events(service, asked, middle_s, end_s)
+    else:
+        if cells is not None and len(cells):
+            yield _with_own_types(service, request, cells)
+
+
+def _with_own_types(
+    service: str, request: Mapping[str, str | float], cells: pd.DataFrame
+) -> pd.DataFrame:
+    """Types that QuakeML lacks, such as volcano-tectonic and duplicate, are in the text format."""
+    if not (vague := cells["type"].eq(OTHER_EVENT)).any():
+        return cells
+    as_text = {key: value for key, value in request.items() if key != "includearrivals"}
+    try:
+        with query(service, "event", as_text | {"format": "text"}) as reply:
+            if reply is None:
+                return cells
+            listed = read_catalogue_table(reply, {})
+    except RefusedError:
+        return cells
+    pairs = zip(listed.text("event"), listed.text("type"), strict=True)
+    types = {name: kind for name, kind in pairs if kind}
+    own = cells["event"].map(lambda name: types.get(name, types.get(short_id(name), OTHER_EVENT)))
+    return cells.assign(type=cells["type"].mask(vague, own))
 
 
 def _boxes(centre: tuple[float, float], radius_km: float) -> list[dict[str, float]]:

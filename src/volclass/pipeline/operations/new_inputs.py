@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -27,21 +28,34 @@ class Inputs:
     item_ids: dict[str, list[str]] = field(default_factory=dict)
 
     def add_catalogue(
-        self, catalogue: Path, waveforms: Path, stations: Path, centre: tuple[float, float]
+        self,
+        catalogue: Path,
+        waveforms: Path,
+        stations: Path,
+        centre: tuple[float, float],
+        columns: Mapping[str, str],
+        timezone: str | None,
     ) -> None:
         paths = {"catalogue": catalogue, "stations": stations, "waveforms": waveforms}
         entry: dict[str, Any] = {key: _existing(path) for key, path in paths.items()}
         subset = SubsetSettings.model_construct(centre=centre).model_dump(exclude_none=True)
         entry |= {"subset": subset, "window": WindowSettings().model_dump()}
-        self._add("catalogues", entry["catalogue"], entry, _event_ids(catalogue))
+        given = {"columns": dict(columns), "timezone": timezone}
+        entry |= {key: value for key, value in given.items() if value}
+        ids = _event_ids(entry["catalogue"], columns, timezone)
+        self._add("catalogues", entry["catalogue"], entry, ids)
 
     def add_labelled_waveforms(self, path: Path) -> None:
         from volclass.seismic.event_files import find_event_files
+        from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory
+        from volclass.seismic.stations import read_stations
         from volclass.seismic.window_choice import suggest_window
 
         if not (path := _existing(path)).is_dir() or not (files := find_event_files([path])):
             raise InputError(f"{path} is not a folder of waveform files.")
-        entry = {"path": path, "window": suggest_window(files).model_dump()}
+        stations = path / FOLDER_STATIONS_FILE
+        inventory = Inventory(read_stations(stations) if stations.is_file() else None)
+        entry = {"path": path, "window": suggest_window(files, inventory).model_dump()}
         self._add(
             "labelled_waveforms", path, entry, [f.relative_to(path).as_posix() for f in files]
         )
@@ -87,13 +101,15 @@ class Inputs:
         return name
 
 
-def _event_ids(catalogue: Path) -> list[str]:
-    """None, if the file needs a column map, which can only be written once the project exists."""
+def _event_ids(catalogue: Path, columns: Mapping[str, str], timezone: str | None) -> list[str]:
+    """None, if the file needs a column map and has none, as that can be added to `params.yaml`."""
     from volclass.seismic.catalogue import read_catalogue
 
     try:
-        return list(read_catalogue(catalogue)["event"])
+        return list(read_catalogue(catalogue, columns, timezone)["event"])
     except InputError as error:
+        if columns or timezone:
+            raise
         say(f"Warning: {error}")
         return []
 

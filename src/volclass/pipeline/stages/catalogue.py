@@ -1,32 +1,31 @@
 """Validate a catalogue, keep the events at the volcano, and read its stations."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from volclass.core.cells import is_empty
 from volclass.core.errors import InputError
 from volclass.core.output import write_table
 from volclass.core.progress import say
 from volclass.pipeline.expectations import validate
 from volclass.pipeline.project import Project
-from volclass.seismic.catalogue import DATES_ALONE, are_dates, read_catalogue, without_repeats
+from volclass.seismic.catalogue import read_catalogue, without_repeats
+from volclass.seismic.catalogue_times import DATES_ALONE, are_dates
 from volclass.seismic.stations import read_stations
 from volclass.seismic.subset import describe_subset, subset_events
 
 
 def run(project: Project, name: str) -> None:
     params = project.params.catalogues[name]
+    if params.classes and "label" not in params.columns:
+        raise InputError(f"catalogues.{name}.classes needs columns.label to name a heading.")
     path = project.input_path(params.catalogue)
-    rows = read_catalogue(path, {str(key): value for key, value in params.columns.items()})
+    columns = {str(key): heading for key, heading in params.columns.items()}
+    rows = read_catalogue(path, columns, params.timezone)
     events = without_repeats(rows)
-    if params.classes:
-        if "label" not in params.columns:
-            raise InputError(f"catalogues.{name}.classes needs columns.label to name a heading.")
-        codes, found = events["label"], set(events["label"]) - {""}
-        any_case = {code.casefold(): label for code, label in params.classes.items()}
-        labels = codes.map(params.classes).fillna(codes.str.casefold().map(any_case))
-        if found and labels.isna().all():
-            listed = ", ".join(sorted(found)[:20])
-            raise InputError(
-                f"catalogues.{name}.classes has none of the codes in {path}: {listed}."
-            )
-        events["label"] = labels.fillna("").astype(str)
+    events["label"] = _labels(events["label"], params.classes, f"catalogues.{name}.classes", path)
     half_located = events["latitude"].isna() != events["longitude"].isna()
     validate(project, "catalogue", events.assign(half_located=half_located), path)
     if len(events) > 1 and are_dates(events["time"]):
@@ -38,3 +37,17 @@ def run(project: Project, name: str) -> None:
     say(f"{name}: {describe_subset(events, kept, params.subset)}")
     if repeats := len(rows) - len(events):
         say(f"{repeats:,} rows repeat an event; the last row of each was used.")
+
+
+def _labels(codes: pd.Series, classes: Mapping[str, str], key: str, path: Path) -> pd.Series:
+    """The class of each code, or "". NA is no label, unless `classes` lists it."""
+    blank = is_empty(codes)
+    if not classes:
+        if words := [word for word in codes[blank].unique() if word.isalpha()]:
+            say(f"{path}: {words[0]} was taken as no label. If it is a class, list it in {key}.")
+        return codes.mask(blank, "")
+    any_case = {code.casefold(): label for code, label in classes.items()}
+    labels = codes.map(classes).fillna(codes.str.casefold().map(any_case))
+    if labels.isna().all() and (found := sorted(set(codes[~blank]))):
+        raise InputError(f"{key} has none of the codes in {path}: {', '.join(found[:20])}.")
+    return labels.fillna("").astype(str)

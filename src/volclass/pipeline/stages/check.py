@@ -7,6 +7,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import content_hash, file_hash, is_labels_table, walk_files, write_text
 from volclass.core.progress import say
 from volclass.core.synthetic import MARKER, foreign_files
+from volclass.pipeline.downloads import waveform_download_state
 from volclass.pipeline.fingerprint import PACKAGE, fingerprint
 from volclass.pipeline.project import Project
 
@@ -29,8 +30,10 @@ def run(project: Project) -> None:
         (project.root / folder).mkdir(parents=True, exist_ok=True)
         (project.root / folder / ".keep").touch()
     code = project.state_dir / "code"
+    outside = {"download_waveforms": waveform_download_state(project)}
     for stage in (PACKAGE / "pipeline/stages").glob("[a-z]*.py"):
-        write_text(fingerprint(f"volclass.pipeline.stages.{stage.stem}"), code / stage.stem)
+        mark = fingerprint(f"volclass.pipeline.stages.{stage.stem}") + outside.get(stage.stem, "")
+        write_text(mark, code / stage.stem)
     params = project.params
     is_live = any(query.end is None for query in params.downloads.events.values())
     write_text(str(time.time()) if is_live else "", code / "download_clock")

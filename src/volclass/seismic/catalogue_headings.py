@@ -1,0 +1,186 @@
+"""What a catalogue's headings mean, in the languages and styles that agencies use."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import lru_cache
+
+from volclass.core.words import plain, squashed
+from volclass.core.zones import AMBIGUOUS_ZONES, ZONE_HOURS, fixed_zone
+
+# Patterns match a heading's letters and digits, without its brackets or its time zone.
+_OF = "(?:de|del|dell|della|di|du|do|da|d|dela|del|of)?"
+_EVENT = (
+    "(?:event|evento|evenement|evt|ev|sismo|seisme|terremoto|gempa|kejadian|(?:earth)?quake|eq)"
+)
+_ORIGIN = "(?:origin|origen|origine|origem|ocurrencia|inicio|inizio|debut)"
+_SOURCE = "(?:(?:epi|hypo|hipo|ipo)cent(?:er|re|ro|ral|rale)|event|origin|focal|pref|preferred)?"
+_DAY = "(?:date|fecha|data|tanggal|tgl|dags|dagsetning)"
+_HOUR = "(?:time|hora|horario|ora|orario|heure|jam|pukul|waktu|tiempo|tempo|temps|timi)"
+_OF_EVENT = f"(?:{_OF}(?:{_ORIGIN}|{_EVENT}))?"
+_LAYOUT = "(?:iso(?:8601)?|[yamdjgbthns]{6,})?"
+_DEGREES = (
+    "(?:dd|deg|degrees?|grados?|gradi|graus?|degres?|derajat|dec|decimale?s?|wgs84|o(?=[nsew]))*"
+)
+_DEPTH = "(?:depth|dep|prof|profund|profundidade?|profondita|profondeur|kedalaman|kdlmn|dypi|evdp)"
+_METRES = "(?:m|mts?|meters?|metres?|metros|metri)"
+_KM = "(?:kms?|kilomet(?:ers?|res?|ros|ri))"
+_BELOW_SEA = "(?:bsl|bnm|belowsealevel)?"
+_MAGNITUDE = "(?:magnitude|magnitudo|magnitud|magn|mag|staerd)"
+_SCALES = ["mlnz20", "ml", "mlv", "mw", "md", "m", "mblg", "mlw", "mlh", "mlr", "mb", "mc", "mww"]
+_ID = "(?:id|code|codigo|codice|kode|identificador|identifiant|identificativo)"
+_TYPE = "(?:type|tipo|tipologia|tipe|jenis)"
+
+_MEANINGS = {
+    "event": [
+        *("event", "eventid", "publicid", "id", "evid", "eventname", "eventnumber"),
+        f"{_ID}{_OF}{_EVENT}|{_EVENT}{_ID}|unid",
+        "evento|evenement|identificador|identifiant|identificativo",
+    ],
+    "time": [
+        *("time", "origintime", "datetime", f"time{_LAYOUT}", "ot", "otime", "timestamp"),
+        *("eventtime", "onsettime", "onset", "triggertime", "ontime", "starttime", "origin"),
+        f"(?:{_ORIGIN}|{_EVENT})?{_DAY}(?:y|e|et|and|dan)?{_HOUR}{_OF_EVENT}{_LAYOUT}",
+        f"{_HOUR}{_OF_EVENT}{_LAYOUT}",
+    ],
+    "date": ["date", f"(?:{_ORIGIN}|{_EVENT})?{_DAY}{_OF_EVENT}{_LAYOUT}"],
+    "year": ["year|yr|yyyy|ano|anio|anno|annee|tahun|thn"],
+    "month": ["month|mon|mo|mes|mese|mois|bulan|bln"],
+    "day": ["day|dy|dd|dia|giorno|jour|hari"],
+    "hour": ["hour|hr|hh"],
+    "minute": ["minutes?|min|mi|mn|minutos?|minuti|menit"],
+    "second": ["seconds?|sec|ss|seg|segundos?|second[oie]|secondes|detik"],
+    "zone": ["timezone|zonahoraria|husohorario|fuso(?:h?orario)|fuseauhoraire|zonawaktu"],
+    "latitude": [
+        "latitude",
+        f"{_SOURCE}(?:lat|latitude?|latitudine|(?:garis)?lintang|breidd|evla){_DEGREES}"
+        "(?P<side>[ns]|north|south|nord|norte|sur|sud|sul|lu|ls|ns)?",
+    ],
+    "longitude": [
+        "longitude",
+        f"{_SOURCE}(?:lon|long|lng|longitude?|longitudine|(?:garis)?bujur|lengd|evlo){_DEGREES}"
+        "(?P<side>[ewo]|east|west|este?|oeste|ouest|ovest|bt|bb|ew)?",
+    ],
+    "position": ["lat(?:itude?)?lon(?:g|gitude?)?"],
+    "north_south": ["ns"],
+    "east_west": ["ew|we|eo"],
+    "depth": [
+        "depthkm",
+        f"{_SOURCE}{_DEPTH}{_SOURCE}(?:en|in|em)?(?P<unit>{_KM}|{_METRES})?{_BELOW_SEA}",
+        f"z(?P<unit>{_KM}|{_METRES})?",
+    ],
+    "magnitude": [
+        *("magnitude", "mag", f"(?:pref|preferred|event)?{_MAGNITUDE}(?:value|preferida)?"),
+        *(f"{scale}{_MAGNITUDE}?|{_MAGNITUDE}{scale}" for scale in _SCALES),
+        f"(?:local|duration|coda|moment|richter){_MAGNITUDE}",
+        f"{_MAGNITUDE}{_OF}(?:locale?|lokal|duracion|durata|duree|duracao|durasi|moment?o?|richter"
+        "|ms|sr)",
+    ],
+    "type": [f"{_EVENT}{_TYPE}|{_TYPE}{_OF}{_EVENT}|etype", _TYPE],
+    "status": ["(?:evaluation|event|origin)status", "status|estatus|estado|stato|statut"],
+    "p_picks": ["ppicks"],
+}
+_BRACKETS = re.compile(r"[(\[{]([^)\]}]*)[)\]}]?")
+_ABOUT_ANOTHER = r"\b(?:err|unc|inc[ez]|std|sigma|typ|tip|auth|source|count|fix|rms)|±|\+/?-"
+_NOT_DOWN_IN_METRIC = r"\b(?:a\.?s\.?l|m?\.?s\.?n\.?m|s\.?l\.?m|m?dpl|above|mi|miles|ft|feet)\b"
+_SIDES = r"\b(?:[nsewo]|north|south|east|west|oeste|ouest|ovest|su[rdl]|l[us]|b[bt])\b"
+_SOUTH_OR_WEST = {"s", "south", "sur", "sud", "sul", "ls", "w", "o", "west", "bb"}
+_SOUTH_OR_WEST |= {"oeste", "ouest", "ovest"}
+_ZONE = re.compile(
+    r"(?:utc?|gmt|tu) ?[+\N{MINUS SIGN}-] ?\d\d?(?::?\d\d)?|utc|gmt"
+    rf"|\b(?:{'|'.join(ZONE_HOURS).lower()})\b|\bt\.u\b|\buniversa?e?l\w*"
+)
+_LOCAL = re.compile(
+    rf"locale?|lokal|setempat|\b(?:lt|hl|hlv|{'|'.join(AMBIGUOUS_ZONES).lower()})\b"
+)
+_NO_ZONE_IN_IT = re.compile(rf"{_LAYOUT}[sfz]*|(?:24|12)(?:h|hrs?|hours?)|ampm")
+_DAY_FIRST_WORDS = "fecha|data|tanggal|tgl|dags|hora|ora$|heure|jam|waktu|tempo|tiempo|timi"
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A heading as the file spells it, and what its words and brackets say of the cells."""
+
+    text: str
+
+    @property
+    def notes(self) -> str:
+        return " ".join(_BRACKETS.findall(_words(self.text)))
+
+    @property
+    def in_metres(self) -> bool:
+        unit = f"{self.notes} {self._suffix('depth', 'unit')}"
+        return not re.search(rf"\b{_KM}\b", unit) and bool(re.search(rf"\b{_METRES}(?:\b|b)", unit))
+
+    def is_south_or_west(self, column: str) -> bool:
+        sides = set(re.findall(_SIDES, f"{self.notes} {self._suffix(column, 'side')}"))
+        signed = re.search(r"[+-]|negat|posit", self.notes)
+        return bool(sides) and sides <= _SOUTH_OR_WEST and not signed
+
+    @property
+    def zone(self) -> tzinfo | None:
+        found = _ZONE.search(_words(self.text))
+        return found and (fixed_zone(found[0]) or fixed_zone("UTC"))
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it speaks of a clock that is not UTC, without saying how far off that is."""
+        notes = map(squashed, _BRACKETS.findall(self.text))
+        unexplained = not all(map(_NO_ZONE_IN_IT.fullmatch, notes))
+        return not self.zone and (unexplained or bool(_LOCAL.search(_words(self.text))))
+
+    @property
+    def day_first(self) -> bool | None:
+        """From a layout such as dd/mm/yyyy."""
+        key = squashed(self.text)
+        return False if "mmdd" in key else bool(re.search("(?:dd|jj|gg)mm", key)) or None
+
+    @property
+    def in_day_first_language(self) -> bool:
+        return bool(re.search(_DAY_FIRST_WORDS, _key(self.text, "time")))
+
+    def _suffix(self, column: str, group: str) -> str:
+        _, match = _match(self.text, column) or (0, None)
+        return (match and match.groupdict().get(group)) or ""
+
+
+def headings_for(column: str, headings: Iterable[str]) -> list[Heading]:
+    """Those that may stand for one of our columns, the likeliest first.
+
+    >>> [found.text for found in headings_for("magnitude", ["Tipo Mag.", "Mw", "MAGNITUD Ml"])]
+    ['MAGNITUD Ml', 'Mw']
+    """
+    ranks = {text: found[0] for text in headings if (found := _match(text, column))}
+    return [Heading(text) for text in sorted(ranks, key=ranks.__getitem__)]
+
+
+def is_magnitude_scale(text: str) -> bool:
+    return bool(re.fullmatch(r"m(?:[lwbsdc]\w{0,4})?", squashed(text)))
+
+
+@lru_cache(4096)
+def _match(text: str, column: str) -> tuple[int, re.Match[str]] | None:
+    if not text or len(text) > 100:
+        return None
+    notes, key = Heading(text).notes, _key(text, column)
+    if re.search(_ABOUT_ANOTHER, notes):
+        return None
+    if column == "depth" and (re.search(_NOT_DOWN_IN_METRIC, notes) or squashed(text) == "z"):
+        return None
+    if column == "magnitude" and squashed(notes) in _SCALES and re.fullmatch(_MAGNITUDE, key):
+        key += squashed(notes)
+    matches = (re.fullmatch(pattern, key) for pattern in _MEANINGS[column])
+    return next(((rank, match) for rank, match in enumerate(matches) if match), None)
+
+
+def _key(text: str, column: str) -> str:
+    words = _BRACKETS.sub(" ", _words(text))
+    if column in {"time", "date", "hour"}:
+        without_zone = squashed(_LOCAL.sub("", _ZONE.sub("", words)))
+        return without_zone or ("time" if _ZONE.search(words) else "")
+    return squashed(words)
+
+
+def _words(text: str) -> str:
+    return plain(re.sub(r"(?<=[a-z])(?=[A-Z]{2})|_|[°º]", " ", text))

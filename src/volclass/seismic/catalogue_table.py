@@ -1,0 +1,116 @@
+"""A catalogue's table, and which of its columns is which."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from volclass.core.errors import InputError
+from volclass.core.tables import MissingColumnError, Table, read_table
+from volclass.core.words import squashed
+from volclass.seismic.catalogue_headings import Heading, headings_for
+
+MAPPABLE = [
+    *("event", "time", "date", "latitude", "longitude", "depth_km", "depth_m", "magnitude"),
+    *("label", "type", "status"),
+]
+
+
+@dataclass(frozen=True)
+class CatalogueTable:
+    """Cells under the file's own headings. `mapped` overrules what those seem to mean."""
+
+    table: Table
+    mapped: Mapping[str, str] = field(default_factory=dict)
+    """A heading for some of our columns; "" says that the file has none."""
+    notes: list[str] = field(default_factory=list)
+    """What the user should know about how it was read."""
+
+    def candidates(self, column: str) -> list[Heading]:
+        if column in self.mapped:
+            return [Heading(self.mapped[column])] if self.mapped[column] else []
+        taken = {heading for name, heading in self.mapped.items() if name != "label"}
+        # The reader numbers a repeated heading.
+        free = [name for name in self.table.cells if name not in taken and not self._is_copy(name)]
+        return headings_for(column, map(str, free))
+
+    def heading(self, column: str) -> Heading | None:
+        return next(iter(self.candidates(column)), None)
+
+    def cells(self, heading: Heading) -> pd.Series:
+        """A column, unless another with the same heading disagrees with it."""
+        cells = self.table.cells[heading.text]
+        twin = self.table.cells.get(f"{heading.text}#2")
+        if twin is not None and not twin.equals(cells):
+            raise InputError(f"{self.table.path}: two columns are headed {heading.text}.")
+        return cells
+
+    def text(self, column: str) -> pd.Series:
+        """One of our columns; empty cells if the file lacks it."""
+        if heading := self.heading(column):
+            return self.cells(heading)
+        return pd.Series("", index=self.table.cells.index, dtype=str)
+
+    def numbers(self, heading: Heading, cells: pd.Series) -> pd.Series:
+        return replace(self.table, cells=cells.to_frame(heading.text)).numbers(heading.text)
+
+    def _is_copy(self, name: object) -> bool:
+        return bool(re.search(r".#\d+$", str(name)))
+
+
+def how_to_name(column: str) -> str:
+    return f"--column {column}=HEADING, or under `columns` in params.yaml"
+
+
+def read_catalogue_table(path: Path, columns: Mapping[str, str]) -> CatalogueTable:
+    if first_time := _bare_first_time(path):
+        cells = read_table(path, {"time": [first_time]}, required=["time"]).cells
+        cells = pd.concat([pd.DataFrame({"time": [first_time]}, index=[1]), cells])
+        return CatalogueTable(Table(path, cells, {"time": "time"}))
+
+    def lacks(row: Sequence[str]) -> list[str]:
+        missing = [name for name in columns.values() if name and not _spelled(name, row)]
+        timed = columns.get("time") or columns.get("date")
+        if not timed and not any(headings_for(unit, row) for unit in ("time", "date", "year")):
+            missing.append("time")
+        return missing
+
+    try:
+        table = read_table(path, {}, lacks, number_repeats=True)
+    except MissingColumnError as error:
+        raise InputError(f"{error} Name a column as {how_to_name('time')}.") from None
+    names = list(table.cells)
+    mapped = {column: name and _spelled(name, names) for column, name in columns.items()}
+    cells = _without_remarks(table.cells)
+    return CatalogueTable(replace(table, cells=cells, headings={n: n for n in names}), mapped)
+
+
+def _spelled(wanted: str, headings: Sequence[str]) -> str:
+    """The heading that a user means, who may leave out its accents and punctuation."""
+    alike = (heading for heading in headings if squashed(heading) == squashed(wanted) != "")
+    return wanted if wanted in headings else next(alike, "")
+
+
+def _without_remarks(cells: pd.DataFrame) -> pd.DataFrame:
+    """Without comments, rules, and the lines of prose that some agencies put below the table."""
+    if cells.shape[1] < 2:
+        return cells
+    first = cells.iloc[:, 0]
+    ruled = cells[first.str.fullmatch(r"[-=+_ ]{3,}")]
+    ruled = ruled[~ruled.apply(lambda column: column.str.contains(r"[^-=+_ ]")).any(axis=1)]
+    lone = first[cells.iloc[:, 1] == ""]
+    prose = lone[lone.str.contains(r"^[#%*]|^(?:STOP|END)$|[A-Za-z]{2}\S* \S*[A-Za-z]{2}|^\D+: ")]
+    prose = prose[cells.loc[prose.index].iloc[:, 1:].eq("").all(axis=1)]
+    remarks = ruled.index.union(prose[~prose.str.contains(r"^\W*\d.*\d:\d\d")].index)
+    return cells.drop(remarks) if len(remarks) else cells
+
+
+def _bare_first_time(path: Path) -> str:
+    """The first line of a list of times that has no heading, else ""."""
+    if not path.is_file():
+        return ""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        line = file.readline(100).strip()
+    return line if re.fullmatch(r"\d{4}[-/]\d\d[-/]\d\d[T ][\d:.+Z-]+", line) else ""
