@@ -83,12 +83,13 @@ def _cut_in_turn(
     for event, candidates in zip(events, arrivals, strict=True):
         attempts: list[tuple[Arrival, Window | UnusableError]] = []
         used: set[str] = set()
+        several = min(len(candidates), nearest.count) > 1
         for arrival in candidates:
             station = station_of(arrival.channel)
             if station in used or len(used) == nearest.count:
                 continue
             try:
-                attempts.append((arrival, cut_event_at(archive, arrival, window, steps)))
+                attempts.append((arrival, cut_event_at(archive, arrival, window, steps, several)))
                 used.add(station)
             except UnusableError as fault:
                 attempts.append((arrival, fault.with_traceback(None)))
@@ -103,7 +104,11 @@ def needed_span_s(arrival: Arrival, window: WindowSettings) -> tuple[float, floa
 
 
 def cut_event_at(
-    archive: Archive, arrival: Arrival, window: WindowSettings, steps: Preprocessing = CURRENT
+    archive: Archive,
+    arrival: Arrival,
+    window: WindowSettings,
+    steps: Preprocessing = CURRENT,
+    with_snr: bool = False,
 ) -> Window:
     """One channel's window, or `UnusableError`."""
     span = arrival.channel, *needed_span_s(arrival, window)
@@ -116,4 +121,4 @@ def cut_event_at(
     if arrival.tolerance_s and last - first > recording.rate_hz * window.length_s / 2:
         onset_s = pick_near(recording, first, last, window, onset_s, arrival.tolerance_s)
     start_s, sensor = onset_s - window.before_s, arrival.sensor.name
-    return cut_window(recording, sensor, start_s, window.length_s, onset_s, window, steps)
+    return cut_window(recording, sensor, start_s, window.length_s, onset_s, window, steps, with_snr)

@@ -130,7 +130,7 @@ def _fast_length(count: int) -> int:
     return min(factor << max(0, ceil(log2(count / factor))) for factor in (1, 3, 5, 25))
 
 
-@lru_cache(64)
+@lru_cache(256)
 def _gains(shape: Filter, response: Response, count: int, window: WindowSettings) -> np.ndarray:
     frequencies_hz = np.fft.rfftfreq(count, 1 / window.rate_hz)
     gains = shape(frequencies_hz, window)

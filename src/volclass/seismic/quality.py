@@ -11,7 +11,7 @@ from volclass.seismic.settings import USABLE_SHARE_OF_RATE, WindowSettings
 
 _MAX_CLIPPED_SHARE = 0.005
 # Shares of the range. A limit that was followed by a filter is blurred over the deeper one.
-_TOP_DEPTHS = (0.04, 0.08)
+_TOP_DEPTHS = np.array([0.08, 0.04])
 # A smooth peak is half as wide at one depth as at four times that depth.
 _FLAT_WIDTH_RATIO = 0.63
 _MIN_FLAT_TOPS = 3
@@ -73,7 +73,7 @@ def check_samples(
         raise UnusableError(Reason.SPIKE, f"{channel} has a glitch that dwarfs the signal.")
     clipped = _piled_up(samples, highest) + _piled_up(samples, lowest)
     if steps.finds_flat_tops:
-        clipped = max(clipped, _on_flat_tops((samples - lowest) / (highest - lowest)))
+        clipped = max(clipped, _on_flat_tops(samples, lowest, highest))
     if clipped > _MAX_CLIPPED_SHARE * len(samples):
         raise UnusableError(Reason.CLIPPED, f"{channel} has {clipped} samples at its limits.")
 
@@ -88,30 +88,36 @@ def _piled_up(samples: np.ndarray, extreme: float) -> int:
     return int(count) if count > 3 * next_count else 0
 
 
-def _on_flat_tops(heights: np.ndarray) -> int:
-    """How many samples lie on flattened peaks at the ends of the range, which is 0 to 1.
+def _on_flat_tops(samples: np.ndarray, lowest: float, highest: float) -> int:
+    """How many samples lie on flattened peaks at the ends of the range.
 
     An amplifier or a radio link saturates before the digitiser does, so noise rides on the limit.
     """
-    depths = np.minimum(heights, 1 - heights)
-    near_limit = depths < _TOP_DEPTHS[-1]
-    if np.count_nonzero(near_limit[2:] & near_limit[1:-1] & near_limit[:-2]) < _MIN_FLAT_TOPS:
-        return 0
-    depths = np.concatenate([heights, [1], 1 - heights])
-    steps = np.flatnonzero(np.minimum(depths[1:], depths[:-1]) < 4 * _TOP_DEPTHS[-1])
+    depths = np.concatenate([samples - lowest, [highest - lowest], highest - samples])
+    counts = [0]
+    for top in _TOP_DEPTHS * (highest - lowest):
+        inside = (depths < top).nonzero()[0]
+        thirds = inside[2:][inside[2:] - inside[:-2] == 2]
+        if 1 + np.count_nonzero(thirds[1:] - thirds[:-1] > 1) < _MIN_FLAT_TOPS:
+            break
+        counts.append(_on_tops_within(top, depths))
+    return max(counts)
+
+
+def _on_tops_within(top: float, depths: np.ndarray) -> int:
+    """Widths are interpolated between samples, or the few samples of a tone's peak would pass."""
+    near = depths < 4 * top
+    steps = (near[1:] | near[:-1]).nonzero()[0]
     before, after = depths[steps], depths[steps + 1]
-    nearer, stride = np.minimum(before, after), np.abs(after - before) + 1e-12
-    most = 0
-    for depth in _TOP_DEPTHS:
-        peak = np.cumsum(before >= 4 * depth)
-        top, flank = (
-            np.bincount(peak, np.minimum(np.maximum(level - nearer, 0) / stride, 1))
-            for level in (depth, 4 * depth)
-        )
-        counts = np.bincount(peak, after < depth)
-        flat = counts[(counts >= 3) & (top > _FLAT_WIDTH_RATIO * flank)]
-        most = max(most, int(flat.sum()) if len(flat) >= _MIN_FLAT_TOPS else 0)
-    return most
+    nearer, stride = np.minimum(before, after), np.abs(after - before) + 1e-9 * top
+    peak = (before >= 4 * top).cumsum()
+    width, flank_width = (
+        np.bincount(peak, np.minimum(np.maximum(level - nearer, 0) / stride, 1))
+        for level in (top, 4 * top)
+    )
+    counts = np.bincount(peak, after < top)
+    flat = counts[(counts >= 3) & (width > _FLAT_WIDTH_RATIO * flank_width)]
+    return int(flat.sum()) if len(flat) >= _MIN_FLAT_TOPS else 0
 
 
 def _has_spike(samples: np.ndarray) -> bool:

@@ -30,6 +30,7 @@ class Window:
     onset_s: float
     samples: np.ndarray
     snr: float
+    """NaN if there was no other station to weigh it against."""
     sensor: str
     """The name that the station term of the channel's epoch goes by."""
 
@@ -42,16 +43,14 @@ def cut_window(
     onset_s: float,
     window: WindowSettings,
     steps: Preprocessing = CURRENT,
+    with_snr: bool = True,
 ) -> Window:
     """Cut `length_s`, or raise `UnusableError`."""
     first = recording.index(start_s)
     last = first + round(length_s * recording.rate_hz)
     pad = round(window.pad_s * recording.rate_hz)
     check_samples(recording, first, last, pad, steps)
-    # An event that fills its window shows only against what was recorded before it.
-    earlier = recording.samples[max(first - pad + 1, 0) : first]
-    start, stop = unbroken_run(earlier, len(earlier))
-    lead = int((stop - start) * window.rate_hz / recording.rate_hz)
+    lead = _recorded_lead(recording, first, pad, window) if with_snr else 0
     with_lead = filtered(recording, first, last, window, lead=lead)
     recorded = with_lead[lead:][: window.samples]
     if length_s >= window.length_s and len(recorded) < window.samples:
@@ -59,21 +58,29 @@ def cut_window(
         recorded = np.resize(recorded, window.samples)
     samples = (recorded * _edge_taper(len(recorded))).astype(np.float32)
     start_s = recording.start_s + first / recording.rate_hz
-    snr = signal_to_noise(with_lead, lead, window)
+    snr = signal_to_noise(with_lead, lead, window) if with_snr else np.nan
     name = sensor if steps.uses_metadata else recording.channel
     return Window(recording.channel, start_s, onset_s, samples, snr, name)
 
 
 def weights_of(windows: Sequence[Window], steps: Preprocessing) -> np.ndarray:
     """How much say each of an event's windows has."""
-    snr = np.array([cut.snr for cut in windows])
-    return station_weights(snr) if steps.weights_stations else np.ones(len(snr))
+    if len(windows) == 1 or not steps.weights_stations:
+        return np.ones(len(windows))
+    return station_weights(np.array([cut.snr for cut in windows]))
 
 
 def with_say(windows: Sequence[Window], steps: Preprocessing) -> list[Window]:
     """An event's windows that have any say, the weightiest first and otherwise in their order."""
     weights = weights_of(windows, steps)
     return [windows[at] for at in np.argsort(-weights, kind="stable") if weights[at]]
+
+
+def _recorded_lead(recording: Recording, first: int, pad: int, window: WindowSettings) -> int:
+    """How much of the padding is real. An event that fills its window shows only against that."""
+    earlier = recording.samples[max(first - pad + 1, 0) : first]
+    start, stop = unbroken_run(earlier, len(earlier))
+    return int((stop - start) * window.rate_hz / recording.rate_hz)
 
 
 @lru_cache(16)
