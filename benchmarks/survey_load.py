@@ -33,9 +33,9 @@ PICTURE_BYTES = 100_000
 EVENTS_RATED = 5
 
 
-async def commit_each(commits: GroupCommit, change) -> None:
+async def commit_each(commits: GroupCommit, change):
     with commits._store:
-        change()
+        return change()
 
 
 def serve(folder: Path, grouped: bool, links: multiprocessing.Queue) -> None:
@@ -60,10 +60,12 @@ async def rate(url: str, pause_s: float, all_here: asyncio.Barrier) -> list[floa
             for path in (item, f"{item}/main.png") if pause_s else ():
                 await asyncio.sleep(random.uniform(0, pause_s))
                 await (await session.get(path)).read()
-            for name in CLASSES:
+            for count in range(1, len(CLASSES) + 1):
+                scores = dict.fromkeys(CLASSES) | dict.fromkeys(CLASSES[:count], 0.5)
+                edits = {f"{item}/scores": {"revision": f"page.{count}", "seen": [""]}}
                 await asyncio.sleep(random.uniform(0, 2 * pause_s))
                 start_s = time.perf_counter()
-                await (await session.patch(item, json={"scores": {name: 0.5}})).read()
+                await (await session.patch(item, json={"scores": scores, "edits": edits})).read()
                 waits_s.append(time.perf_counter() - start_s)
     return waits_s
 

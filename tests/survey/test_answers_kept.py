@@ -67,9 +67,9 @@ def test_keys_and_the_wheel_scroll_and_give_no_score(project, device):
 def test_next_names_the_unrated_and_a_half_rated_item_is_resumed(project, device):
     with serving(project) as (url, _):
         tab = begin(device(url))
-        tab.shows("#next", "Next, leaving all unrated")
+        tab.shows("#next", "Next\nleaving all unrated")
         tab.press("+")
-        tab.shows("#next", "Next, leaving HYB, LP, OT unrated")
+        tab.shows("#next", "Next\nleaving HYB, LP, OT unrated")
         tab.saved()
         tab.go(url)
         tab.at("Event 1 of 3")

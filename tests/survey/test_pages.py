@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 
 from tests.survey.support import CLASSES, add_round, exported, measured_project, serving
 
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+
 
 @pytest.fixture
 def open_page(browser):
@@ -42,11 +44,11 @@ def at_event(page, number):
     return "quake" + page.locator(".facts dd").inner_text().removeprefix("M")
 
 
-def swipe_up_from(page, element):
+def swipe_up_from(page, element, drift=0):
     element.scroll_into_view_if_needed()
     box, touch = element.bounding_box(), page.context.new_cdp_session(page)
     for kind, rise in [("touchStart", 0), ("touchMove", 30), ("touchMove", 60), ("touchEnd", 60)]:
-        point = {"x": box["x"] + 40, "y": box["y"] + 20 - rise}
+        point = {"x": box["x"] + 40 + drift * rise, "y": box["y"] + 20 - rise}
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
 
 
@@ -130,13 +132,13 @@ def test_it_works_by_keyboard_alone(project, open_page):
 
 def test_on_a_phone_a_tap_rates_and_a_lost_connection_loses_nothing(project, open_page):
     with serving(project) as (url, _):
-        phone = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
-        page = open_page(url, **phone)
+        page = open_page(url, **PHONE)
         to_first_event(page)
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 360
         page.get_by_text("A longer window").tap()
         expect(page.get_by_alt_text("A longer window")).to_have_js_property("naturalWidth", 120)
         swipe_up_from(page, page.get_by_role("slider", name="HYB"))
+        swipe_up_from(page, page.get_by_role("slider", name="OT"), drift=0.6)
         page.get_by_role("slider", name="VT").tap()
         saved(page)
         page.context.set_offline(True)
@@ -148,6 +150,70 @@ def test_on_a_phone_a_tap_rates_and_a_lost_connection_loses_nothing(project, ope
     assert exported(project)[CLASSES].astype(object).fillna("-").to_numpy().tolist() == [
         [0, "-", -1, "-"]
     ]
+
+
+def test_a_swipe_from_a_rated_slider_keeps_its_score(project, open_page):
+    with serving(project) as (url, _):
+        page = open_page(url, **PHONE)
+        to_first_event(page)
+        page.get_by_role("slider", name="VT").fill("0.6")
+        swipe_up_from(page, page.get_by_role("slider", name="VT"), drift=0.3)
+        page.get_by_role("slider", name="LP").tap()
+        saved(page)
+    assert exported(project)[["VT", "LP"]].to_numpy().tolist() == [[0.6, 0]]
+
+
+def test_a_double_click_on_next_and_the_key_for_back_skip_and_score_nothing(project, open_page):
+    with serving(project) as (url, _):
+        page = open_page(url)
+        to_first_event(page)
+        page.keyboard.press("+")
+        page.get_by_role("link", name="Next").click()
+        at_event(page, 2)
+        page.get_by_role("link", name="Next").dispatch_event("click", {"detail": 2})
+        page.keyboard.press("Alt+ArrowLeft")
+        at_event(page, 1)
+    assert exported(project)["VT"].tolist() == [1]
+
+
+def test_without_storage_or_behind_a_login_page_nothing_is_falsely_saved(project, open_page):
+    with serving(project) as (url, _):
+        page = open_page(url)
+        page.add_init_script("delete window.localStorage")
+        to_first_event(page)
+        page.route("**/item-*", lambda route: route.fulfill(body="<h1>Hotel wifi</h1>"))
+        page.get_by_label("Comment").focus()
+        page.keyboard.insert_text("x" * 2500)
+        expect(page.locator("#status")).to_contain_text("Not saved yet")
+        expect(page.locator("[data-full*='past 2000 characters']")).to_be_visible()
+        page.unroute("**/item-*")
+        saved(page)
+    assert exported(project)["comment"].tolist() == ["x" * 2000]
+
+
+def test_nothing_can_be_entered_before_the_page_can_save_it(project, open_page):
+    with serving(project) as (url, _):
+        page, held = open_page(url), []
+        page.route("**/outbox.js", lambda route: held.append(route))
+        page.get_by_role("button", name="I agree").click()
+        expect(page.get_by_label("your role")).to_be_disabled()
+        while not held:
+            page.wait_for_timeout(20)
+        held[0].continue_()
+        expect(page.get_by_label("your role")).to_be_focused()
+
+
+def test_a_double_tap_on_a_class_labels_one_tile(project, open_page):
+    add_round(project, quick=True, size=6)
+    with serving(project, "--quick") as (url, _):
+        page = open_page(url, **PHONE)
+        box = page.get_by_role("button", name="LP").bounding_box()
+        page.evaluate("() => addEventListener('click', (e) => (window.taps ??= []).push(e.detail))")
+        for _ in range(2):
+            page.touchscreen.tap(box["x"] + 9, box["y"] + 9)
+        assert page.evaluate("() => taps") == [1, 2]
+        saved(page)
+        expect(page.locator("#count")).to_have_text("1 of 6 labelled")
 
 
 def test_quick_mode_labels_by_key_and_by_group_with_undo(make_project, open_page):

@@ -83,9 +83,7 @@ def test_the_same_holds_in_the_questionnaire_and_no_round_is_dealt_twice(project
 def test_a_new_round_is_offered_before_older_empty_batches(project, capsys):
     add_round(project, count=3)
     add_uncertain(project, count=2, size=3)
-    assert (
-        "before the older batches that nobody has finished (b1, b2, b3)" in capsys.readouterr().err
-    )
+    assert "before the older ones that nobody has finished (b1, b2, b3)" in capsys.readouterr().err
     app = app_of(project)
     assert "<b>3 to 10 events</b>" in TestClient(app).get("/").text
     for batch in ["b4", "b5", "b1"]:

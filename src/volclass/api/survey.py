@@ -178,11 +178,12 @@ def _place_in_queue(survey: Survey, older: pd.DataFrame) -> str:
     if survey.quick:
         unfinished = f" Still unfinished, under the links at its top: {names}." if names else ""
         return f"The gallery, `{survey.command}`, now opens at this round.{unfinished}"
-    before = f", before the older batches that nobody has finished ({names})" if names else ""
-    told = (
-        f"The questionnaire, `{survey.command}`, offers this round next{before}. "
-        "A rater first finishes the batch that they have."
-    )
+    told = f"The questionnaire, `{survey.command}`, offers this round next."
+    if names:
+        told += (
+            f" Each of its batches gets a rater before the older ones that nobody has finished "
+            f"({names}), and then all fill evenly. A rater first finishes the batch that they have."
+        )
     if older.empty and Survey(survey.project, survey.name, quick=True).has_begun():
         told += " For a round in the gallery, pass --quick."
     return told

@@ -4,6 +4,7 @@ import gc
 import socket
 import sqlite3
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import uvicorn
@@ -16,6 +17,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from volclass.core.errors import InputError
+from volclass.core.files import folder_hash
 from volclass.core.progress import say
 from volclass.survey.questionnaire import Questionnaire
 from volclass.survey.revisions import Saved
@@ -28,6 +30,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_STATIC = Path(__file__).with_name("static")
 
 Body = TypeVar("Body", bound=BaseModel)
 Found = TypeVar("Found")
@@ -45,19 +48,19 @@ class Pages:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self._templates.globals.update(texts=questionnaire, synthetic=synthetic)
+        # Named by its content, so that no browser runs an older volclass's script in these pages.
+        self.static = f"static-{folder_hash(_STATIC)[:8]}"
+        self._templates.globals.update(texts=questionnaire, synthetic=synthetic, static=self.static)
 
     def render(self, template: str, **values: Any) -> Response:
         html = self._templates.get_template(f"{template}.html").render(values)
         return HTMLResponse(html, headers=HEADERS)
 
 
-class _FreshFiles(StaticFiles):
-    """Checked at each use, or a browser could run an older volclass's script in a newer page."""
-
+class _LastingFiles(StaticFiles):
     def file_response(self, *args: Any, **kwargs: Any) -> Response:
         response = super().file_response(*args, **kwargs)
-        response.headers["Cache-Control"] = "no-cache"
+        response.headers["Cache-Control"] = "max-age=604800, immutable"
         return response
 
 
@@ -68,7 +71,7 @@ def new_app(pages: Pages, max_body_bytes: int) -> FastAPI:
         max_body_size=max_body_bytes,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.mount("/static", _FreshFiles(packages=[("volclass.survey", "static")]))
+    app.mount(f"/{pages.static}", _LastingFiles(directory=_STATIC))
 
     @app.exception_handler(HTTPException)
     async def refuse(request: Request, error: HTTPException) -> Response:

@@ -12,6 +12,7 @@ export function showNotice(id, lines) {
   const section = document.getElementById(id);
   const list = section.querySelector("ul");
   section.hidden = !lines.length;
+  lines.sort(new Intl.Collator("en", { numeric: true }).compare);
   if (list.textContent === lines.join("")) return;
   const items = lines.map((textContent) => Object.assign(document.createElement("li"), { textContent }));
   list.replaceChildren(...items);

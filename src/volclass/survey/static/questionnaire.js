@@ -51,7 +51,9 @@ function follow(event, link) {
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a:not([target])");
-  if (link && !event.ctrlKey && !event.metaKey) follow(event, link);
+  // The second click of a double click would land on the next page, and skip it.
+  if (event.detail > 1 && event.target.closest(".onward > *")) event.preventDefault();
+  else if (link && !event.ctrlKey && !event.metaKey) follow(event, link);
 });
 document.addEventListener("submit", (event) => {
   event.preventDefault();
@@ -65,4 +67,7 @@ form?.addEventListener("keydown", (event) => {
 const personal = document.getElementById("personal");
 personal.textContent = personal.href;
 start((fields) => fields.forEach(show));
+// Until now, whatever was entered would have been neither saved nor kept.
+for (const field of form?.elements ?? []) field.disabled = false;
+document.querySelector("[data-first]")?.focus();
 if (isItem) startSliders((scores, text) => saveHere("scores", scores, text));

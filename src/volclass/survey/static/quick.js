@@ -24,10 +24,16 @@ function select(some, on = true) {
   selected.textContent = count ? `${count} selected` : "";
 }
 
+// How much of the window's top the toolbar covers, and how much of its bottom a notice.
+const covered = () => [
+  document.querySelector(".toolbar").getBoundingClientRect().bottom,
+  document.getElementById("unsaved").offsetHeight,
+];
+
 function isInSight(tile) {
   const { top, height } = tile.getBoundingClientRect();
-  const from = document.querySelector(".toolbar").getBoundingClientRect().bottom;
-  return top + height * 0.75 > from && top + height * 0.25 < innerHeight;
+  const [above, below] = covered();
+  return top + height * 0.75 > above && top + height * 0.25 < innerHeight - below;
 }
 
 function between(one, other) {
@@ -40,6 +46,7 @@ function moveTo(tile) {
   current = tile ?? current;
   current.tabIndex = 0;
   current.focus({ preventScroll: true });
+  document.documentElement.style.scrollPaddingBlock = `${covered().join("px ")}px`;
   current.scrollIntoView({ block: "nearest" });
   if (closer.open) lookCloser();
 }
@@ -90,7 +97,7 @@ function label(name) {
   const chosen = tiles.some(isSelected) && !closer.open ? tiles.filter(isSelected) : [current];
   if (!closer.open && !chosen.some(isInSight)) {
     moveTo(chosen[0]);
-    selected.textContent = "This was out of sight. Press again to label it.";
+    selected.textContent = "Out of sight. Press again.";
     return;
   }
   undoable.push(chosen.map((tile) => [tile, tile.dataset.label]));

@@ -1,6 +1,7 @@
 // An item's sliders. A range input always has a value, so whether it was rated is kept beside it.
 
 const SCROLL_PX = 10;
+const NAMES_ON_NEXT = 14; // Characters
 const SCORE_KEYS = { "+": 1, "=": 1, "-": -1, 0: 0, Delete: null, Backspace: null };
 const sliders = [...document.querySelectorAll("[type=range]")];
 
@@ -25,11 +26,11 @@ function show() {
   const state = isPartlyRated() ? "partly rated" : open.length ? "open" : "rated";
   document.querySelector("[aria-current]").dataset.state = state;
   document.querySelector(".rest").dataset.state = state;
-  document.getElementById("unrated").textContent = open.length ? `Not rated: ${open.map(nameOf).join(", ")}` : "";
+  const names = open.map(nameOf).join(", ");
+  document.getElementById("unrated").textContent = names && `Not rated: ${names}`;
   // Rating one class alone is a fair answer, so Next tells of the others but does not ask.
-  const left = state === "open" ? "all" : open.length > 3 ? `${open.length} classes` : open.map(nameOf).join(", ");
-  const brief = left.length > 14 ? open.length : left;
-  document.querySelector("#next small").textContent = open.length ? `, leaving ${brief} unrated` : "";
+  const left = state === "open" ? "all" : names.length > NAMES_ON_NEXT ? open.length : names;
+  document.querySelector("#next small").textContent = names && ` leaving ${left} unrated`;
 }
 
 function setScore(slider, score) {
