@@ -21,7 +21,7 @@ def test_catalogue(tmp_path):
     assert "1 of those rows repeat" in volclass(*command, tmp_path / "out.csv").output
     volclass(*command, tmp_path / "out.csv", "--unique")
     header, row = (tmp_path / "out.csv").read_text().splitlines()
-    assert header == "event,time,latitude,longitude,depth_km,magnitude,distance_km"
+    assert header == "event,time,latitude,longitude,depth_km,magnitude,distance_km,type"
     assert row.startswith("007,2024-01-01T00:00:00.000000Z,-39.28,175.6,3.0,,3.44")
     with pytest.raises(InputError, match="radius_km"):
         volclass(*command, tmp_path / "out.csv", "--radius-km", "-1")
@@ -44,3 +44,16 @@ def test_features_name_the_files_that_they_leave_out(tmp_path):
         volclass("features", folder / "c.mseed", "-o", output)
     volclass("features", folder, "--band-hz", "1,16", "-o", output)
     assert list(pd.read_csv(output)["frequency_index"].isna()) == [True] * 3
+
+
+def test_a_channel_is_chosen_by_its_dip_or_by_name(tmp_path):
+    traces = event_trace(channel="XX.AAA..HH1"), event_trace(channel="XX.AAA..HH2", centre_hz=LP)
+    (file := tmp_path / "a.mseed").write_bytes(encoded(*traces))
+    (stations := tmp_path / "s.csv").write_text("sta,cha,lat,lon,dip\nAAA,HH1,0,0,-90")
+    command = ["features", file, "-o", output := tmp_path / "out.csv"]
+    with pytest.raises(InputError, match="--channel names a channel"):
+        volclass(*command)
+    assert "HH2 (not vertical)" in volclass(*command, "--stations", stations).output
+    assert pd.read_csv(output)["frequency_index"][0] > 0
+    volclass(*command, "--channel", "HH2")
+    assert pd.read_csv(output)["frequency_index"][0] < 0

@@ -97,6 +97,15 @@ def test_views_give_nothing_away(run):
     assert set(event_views(project, "v", [first], full=False)[first].pictures) == {"thumbnail"}
 
 
+def test_windows_that_an_earlier_release_cut_are_shown_before_the_next_run(run):
+    project = run()
+    for step, file, columns in [("windows", "attempts", 6), ("catalogue", "stations", 9)]:
+        earlier = table(project, step, file).iloc[:, :columns]
+        write_table(earlier, project.set_dir("v", step) / f"{file}.parquet")
+    item = table(project, "features", "items")["item"][0]
+    assert "longer" in event_views(project, "v", [item])[item].pictures
+
+
 def test_the_report_shows_the_classes_once_there_are_any(volcano, run):
     project = run()
     assert "No champion fits" in render_page("", [catalogue_section.section(project, "v")])

@@ -38,15 +38,18 @@ def catalogue(
     max_depth_km: float = 20,
     columns: Mapping[str, str] | None = None,
     unique: bool = False,
+    timezone: str | None = None,
 ) -> pd.DataFrame:
     """The events at a volcano, oldest first. Those without a location are kept.
 
-    The columns are `event, time, latitude, longitude, depth_km, magnitude, distance_km`.
+    The columns are `event, time, latitude, longitude, depth_km, magnitude, distance_km, type`.
     `columns` gives the file's heading for any that is not recognised, as {"time": "Fecha"}.
     With `unique`, an event that the file lists twice keeps only its last row, as in the pipeline.
+    `timezone`, such as America/Bogota, is that of times that name none. Withdrawn events are
+    dropped.
     """
     subset = _checked(SubsetSettings, centre=centre, radius_km=radius_km, max_depth_km=max_depth_km)
-    rows = read_catalogue(path, columns)
+    rows = read_catalogue(path, columns, timezone)
     distinct = without_repeats(rows)
     check_catalogue(distinct, path)
     events = distinct if unique else rows
@@ -54,7 +57,7 @@ def catalogue(
     say(f"{path}: {describe_subset(events, kept, subset)}")
     if repeats := kept["event"].duplicated().sum():
         say(f"{repeats:,} of those rows repeat an event. --unique keeps the last row of each.")
-    return kept[[*_CATALOGUE_COLUMNS, "distance_km"]]
+    return kept[[*_CATALOGUE_COLUMNS, "distance_km", "type"]]
 
 
 def features(

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from volclass.cli.catalogue_options import Columns, Timezone, column_map
 from volclass.cli.options import Model, Output, centre_pair, command_group, number_pair
 
 app = command_group("Earthquake catalogues and waveforms.")
@@ -40,20 +41,18 @@ def catalogue(
     output: Output,
     radius_km: Annotated[float, typer.Option(help="The farthest epicentre to keep.")] = 9.5,
     max_depth_km: Annotated[float, typer.Option(help="Keep shallower events.")] = 20,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=HEADING", help="A heading that is not recognised: time=Fecha."),
-    ] = None,
+    column: Columns = None,
     unique: Annotated[bool, typer.Option("--unique", help="Drop rows that repeat an id.")] = False,
+    timezone: Timezone = None,
 ) -> None:
     """Keep the events at one volcano."""
     from volclass.api import seismic
     from volclass.core.user_outputs import check_outputs, write_output
 
     check_outputs([output], [file])
-    columns = dict(pair.partition("=")[::2] for pair in column or [])
-    summit = centre_pair(centre)
-    write_output(seismic.catalogue(file, summit, radius_km, max_depth_km, columns, unique), output)
+    summit, columns = centre_pair(centre), column_map(column)
+    events = seismic.catalogue(file, summit, radius_km, max_depth_km, columns, unique, timezone)
+    write_output(events, output)
 
 
 @app.command()

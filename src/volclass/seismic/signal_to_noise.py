@@ -1,7 +1,6 @@
 """How well a station recorded an event, and so how much say it has."""
 
 from functools import lru_cache
-from itertools import pairwise
 
 import numpy as np
 
@@ -11,7 +10,8 @@ NO_EVENT = 1.0
 """The ratio of a window in which nothing stands out from steady noise."""
 
 _FRAMES_PER_WINDOW = 20
-_BANDS = 4
+_BANDS = np.array([(0, 1), (1, 2), (2, 3), (3, 4), (1, 3), (2, 4), (0, 4)])
+"""From and to, in quarters of the window's band on a log scale."""
 _SPANS = np.array([2, 5, 12])
 """How many half-overlapping frames are averaged."""
 _QUIET_SHARE = 0.1
@@ -64,8 +64,8 @@ def _layout(count: int, window: WindowSettings) -> tuple[np.ndarray, ...]:
     hop = max(4, window.samples // _FRAMES_PER_WINDOW // 2)
     starts = np.arange(0, count - 2 * hop + 1, hop)
     bins_hz = np.fft.rfftfreq(2 * hop, 1 / window.rate_hz)
-    edges_hz = np.geomspace(max(window.band_hz[0], bins_hz[1]), window.top_hz, _BANDS + 1)
-    limits = [*pairwise(edges_hz), edges_hz[[1, 3]], edges_hz[[2, 4]], edges_hz[[0, 4]]]
+    edges_hz = np.geomspace(max(window.band_hz[0], bins_hz[1]), window.top_hz, _BANDS.max() + 1)
+    limits = edges_hz[_BANDS]
     bands = np.array([(bins_hz >= 0.999 * low) & (bins_hz < high) for low, high in limits], float)
     bands = bands[bands.any(axis=1)]
     frames = np.arange(len(starts))

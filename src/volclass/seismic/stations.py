@@ -11,7 +11,6 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.tables import Table, read_table
-from volclass.seismic.channels import is_vertical_velocity, station_of  # noqa: F401
 from volclass.seismic.xml_files import is_xml, read_elements, text_of
 
 _SPELLINGS = {
@@ -108,12 +107,12 @@ def _without_thousands(table: Table) -> Table:
 
 
 def _check(epochs: pd.DataFrame, table: Table) -> None:
+    if (unnamed := epochs["station"] == "").any():
+        raise table.error(int(unnamed.idxmax()), "the station has no code.")
     placed = epochs["latitude"].between(-90, 90) & epochs["longitude"].between(-180, 360)
     if not placed.all():
         row = int(placed.idxmin())
         raise table.error(row, f"{epochs.at[row, 'station']} has no valid latitude and longitude.")
-    if (unnamed := epochs["station"] == "").any():
-        raise table.error(int(unnamed.idxmax()), "the station has no code.")
     for row, cell in (epochs["zeros"] + " " + epochs["poles"]).drop_duplicates().items():
         try:
             np.asarray_chkfinite(roots(cell))

@@ -11,6 +11,7 @@ from volclass.seismic.catalogue_windows import EventCuts, cut_events
 from volclass.seismic.event_files import EventReader
 from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory
 from volclass.seismic.preprocessing import CURRENT, Preprocessing
+from volclass.seismic.signal_to_noise import NO_EVENT
 from volclass.seismic.stations import read_stations
 from volclass.seismic.windows import Window, with_say
 
@@ -23,6 +24,8 @@ def set_inventory(project: Project, name: str, trained: Inventory | None = None)
         file = project.input_path(files.path) / FOLDER_STATIONS_FILE
         return Inventory(read_stations(file) if file.is_file() else None, files.channels, trained)
     stations = pd.read_parquet(project.set_dir(name, "catalogue") / "stations.parquet")
+    if "dip" not in stations:  # As 0.2.0 left it, until the next run.
+        stations = stations.assign(dip=np.nan, units="", zeros="", poles="")
     return Inventory(stations, project.params.catalogues[name].channels, trained)
 
 
@@ -40,6 +43,8 @@ def stored_windows(project: Project, name: str) -> tuple[pd.DataFrame, np.ndarra
     folder = project.set_dir(name, "windows")
     attempts = pd.read_parquet(folder / "attempts.parquet")
     usable = attempts[attempts["fault"] == ""].reset_index(drop=True)
+    if "snr" not in usable:  # As 0.2.0 left it, until the next run.
+        usable = usable.assign(snr=NO_EVENT, sensor=usable["channel"])
     return usable, np.asarray(np.load(folder / "windows.npy", mmap_mode="r"))
 
 
