@@ -135,14 +135,15 @@ def _by_cell(scores: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
 
 
 def _class_names(table: Table, names: pd.Series) -> pd.Series:
-    """Each in the first of its spellings, where they differ in letter case or spacing."""
+    """Each in the first of its spellings, where they differ in letter case, spacing or a full stop."""
     distinct = names.drop_duplicates()
     for row, name in distinct.items():
         if not name or not is_class_column(name):
             heading = table.headings[str(names.name)]
             raise table.error(row, f"{heading} is {name!r}, which cannot be a class's name.")
     tidy = distinct.str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
-    spellings = tidy.groupby(tidy.str.casefold().str.replace("_", " ")).transform("first")
+    keys = tidy.str.normalize("NFKC").str.casefold()
+    spellings = tidy.groupby(keys.str.replace("_", " ").str.rstrip(".")).transform("first")
     return names.map(dict(zip(distinct, spellings, strict=True)))
 
 
@@ -173,6 +174,9 @@ def check_keys(file: RatingsFile) -> None:
         row = int(unknown.idxmax())
         found = file.answers["selection"][row]
         raise row_error(file.path, row, f"selection is {found!r}, not {' or '.join(SELECTIONS)}.")
+    # There are far fewer rows than scores, and only the long layout repeats a row's ids.
+    if not file.answers.duplicated(list(KEY_COLUMNS)).any():
+        return
     keys = [*KEY_COLUMNS, "class"]
     repeated = file.cells[file.cells.duplicated(keys, keep=False)]
     problems = dict.fromkeys(
