@@ -1,6 +1,8 @@
 """A simulation: soft against hard labels on the demo volcano, where the truth is known.
 
-Run: python benchmarks/soft_or_hard.py [80] [400] [2000]
+Run: python benchmarks/soft_or_hard.py [--plain] [80] [400] [2000]
+
+With --plain, the soft labels are a softmax of the plain mean.
 """
 
 import shutil
@@ -15,8 +17,10 @@ import pandas as pd
 from volclass.demo.raters import simulate_ratings
 from volclass.demo.volcano import write_volcano
 from volclass.labels.ratings import Ratings
+from volclass.labels.soft import plain_labels
 from volclass.pipeline.modelling.label_trial import run_trial
 from volclass.pipeline.modelling.rater_labels import RaterLabels
+from volclass.pipeline.params.ratings import SoftLabelParams
 from volclass.pipeline.params.trials import LabelTrialParams
 from volclass.pipeline.project import Project
 from volclass.pipeline.stages import catalogue, event_features, windows
@@ -31,6 +35,11 @@ BATCH_SIZE = 10
 ARMS = ["soft", "majority", "one_rater"]
 
 
+class PlainMeans(RaterLabels):
+    def label_events(self, ratings: Ratings, params: SoftLabelParams) -> pd.DataFrame:
+        return plain_labels(ratings)
+
+
 def measured_volcano(root: Path) -> tuple[Project, pd.DataFrame]:
     shutil.copy(ROOT / "params.yaml", root)
     shutil.copytree(ROOT / "expectations", root / "expectations")
@@ -43,7 +52,9 @@ def measured_volcano(root: Path) -> tuple[Project, pd.DataFrame]:
     return project, pd.read_csv(folder / "truth.csv", index_col="event")
 
 
-def simulate(project: Project, truth: pd.DataFrame, sizes: list[int]) -> pd.DataFrame:
+def simulate(
+    project: Project, truth: pd.DataFrame, sizes: list[int], labeller: type[RaterLabels]
+) -> pd.DataFrame:
     items, features = (read_measured(project, VOLCANO, table) for table in ("items", "features"))
     shuffled = np.random.default_rng(0).permutation(items.index)
     params = project.params.model_copy(
@@ -58,7 +69,7 @@ def simulate(project: Project, truth: pd.DataFrame, sizes: list[int]) -> pd.Data
                 table = simulate_ratings(
                     truth.drop(columns="label"), batches.astype(str), (raters, raters), study, False
                 )
-                labels = RaterLabels(Ratings(table), table["event"])
+                labels = labeller(Ratings(table), table["event"])
                 trial = run_trial(labels, items, [features], truth["label"], params)
                 scores[size, raters, study] = trial.scores
     return pd.concat(scores, names=["events", "raters", "study"]).reset_index()
@@ -77,9 +88,10 @@ def table(scores: pd.DataFrame, metrics: list[str]) -> str:
 
 
 def main() -> None:
-    sizes = list(map(int, sys.argv[1:] or STUDIES_BY_EVENTS))
+    sizes = [int(size) for size in sys.argv[1:] if size != "--plain"] or list(STUDIES_BY_EVENTS)
+    labeller = PlainMeans if "--plain" in sys.argv else RaterLabels
     with tempfile.TemporaryDirectory() as folder:
-        scores = simulate(*measured_volcano(Path(folder)), sizes)
+        scores = simulate(*measured_volcano(Path(folder)), sizes, labeller)
     print("SYNTHETIC. Cells are soft / majority / one rater. A win or a loss is against the")
     print("majority, by a 95% interval of cross-entropy that excludes 0.")
     for (reference, calibration), rows in scores.groupby(["reference", "calibration"], sort=False):

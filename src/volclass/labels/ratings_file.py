@@ -135,7 +135,7 @@ def _by_cell(scores: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
 
 
 def _class_names(table: Table, names: pd.Series) -> pd.Series:
-    """Each in the first of its spellings, where they differ in letter case, spacing or a full stop."""
+    """Each in its first spelling, where they differ in letter case, spacing or a full stop."""
     distinct = names.drop_duplicates()
     for row, name in distinct.items():
         if not name or not is_class_column(name):

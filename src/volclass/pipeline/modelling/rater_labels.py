@@ -57,12 +57,15 @@ class RaterLabels:
         return hard_labels(self._by_item(queue[~self.rated[queue.index].duplicated()]), rng)
 
     def soft(self, chosen: np.ndarray, params: SoftLabelParams) -> np.ndarray:
-        """The `chosen` rows alone, from their ratings alone: a label borrows from its batch."""
+        """The `chosen` rows alone, from their ratings alone: labels are fitted across items."""
         table = self.ratings.scored
         table = table[self.rated[table.index].isin(self.items[chosen])]
-        labels = soft_labels(Ratings(table, self.ratings.form), params.method, params.temperature)
+        labels = self.label_events(Ratings(table, self.ratings.form), params)
         by_answer = table[_EVENT].join(labels.set_index(_EVENT), on=_EVENT)
         return np.asarray(self._by_item(by_answer[self.ratings.classes])[chosen])
+
+    def label_events(self, ratings: Ratings, params: SoftLabelParams) -> pd.DataFrame:
+        return soft_labels(ratings, params.method, params.temperature)
 
     def _by_item(self, answers: pd.DataFrame) -> np.ndarray:
         means = answers.groupby(self.rated[answers.index]).mean()
