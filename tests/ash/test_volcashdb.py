@@ -18,6 +18,7 @@ from volclass.ash.volcashdb_download import download_particles
 from volclass.core.errors import InputError
 
 PNG = encode_picture(np.full((4, 4, 4), 255, np.uint8))
+TOO_MANY = b"Too many image requests from this IP, please try again later."
 TYPES = ["altered material", "free crystal", "juvenile", "lithic"]
 
 
@@ -108,7 +109,7 @@ class Site(BaseHTTPRequestHandler):
         route = url.path.rpartition("/")[2]
         status, body = (200, PNG) if "/images/particles/" in url.path else self.page(route, url)
         if self.server.faults.get(route):
-            status, body = self.server.faults[route].pop(0), b""
+            status, body = self.server.faults[route].pop(0), TOO_MANY
         self.send_response(status)
         self.send_header("Retry-After", "7")
         self.end_headers()
@@ -179,3 +180,33 @@ def test_requests_keep_within_the_rate_limit(site):
         assert not waits
         route.get("samples", {"page": 1})
     assert len(waits) == 1
+
+
+def test_the_text_of_a_429_is_waited_out_and_replaced(site, tmp_path, capsys):
+    site.faults, waits = {name(1): [200]}, []
+    download_particles(tmp_path, site.url, {}, None, waits.append)
+    (tmp_path / name(2)).write_bytes(TOO_MANY)
+    download_particles(tmp_path, site.url, {}, None, waits.append)
+    assert waits == [7]
+    assert {file.read_bytes() for file in tmp_path.glob("*.png")} == {PNG}
+    assert "HTTP 429" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("table", ["labels.csv", "labels.xlsx"])
+def test_downloading_again_keeps_the_users_corrections(site, tmp_path, table):
+    labels = download(tmp_path, limit=3, site=site.url).filter(["file", "label"])
+    labels = labels.assign(label="altered", note="dull").drop(index=1)
+    (tmp_path / "labels.csv").unlink()
+    save = labels.to_csv if table == "labels.csv" else labels.to_excel
+    save(tmp_path / table, index=False)
+    (tmp_path / name(1)).unlink()
+    (tmp_path / "altered").mkdir()
+    (tmp_path / name(0)).rename(tmp_path / "altered" / name(0))
+    saved = (tmp_path / table).read_bytes()
+    download(tmp_path, limit=3, site=site.url)
+    assert (tmp_path / table).read_bytes() == saved
+    download(tmp_path, site=site.url)
+    index = indexed(tmp_path).set_index("item")["label"].to_dict()
+    kept = {f"altered/{name(0)}": "altered", name(2): "altered"}
+    assert index == kept | {name(3): "lithic", name(4): "lithic"}
+    assert list(pd.read_csv(tmp_path / "labels.csv")["note"][:2]) == ["dull"] * 2

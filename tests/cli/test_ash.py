@@ -3,13 +3,15 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image, ImageOps
 from typer.testing import CliRunner
 
-from volclass.api import survey
+from volclass.api import ash_classify, survey
 from volclass.ash.features import FEATURE_NAMES
 from volclass.ash.pictures import decode_picture, encode_picture
 from volclass.cli.ash import app
 from volclass.core.errors import InputError
+from volclass.core.files import folder_hashes
 from volclass.core.synthetic import mark_synthetic
 from volclass.demo.particles import draw_particle, write_particles
 from volclass.demo.scans import compose_scan
@@ -165,3 +167,91 @@ def test_labelled_grains_need_no_model(particles, tmp_path):
     assert shares.to_numpy() == pytest.approx(expected.to_numpy())
     assert "From S1 (2031-03-01) to S6" in said
     assert "Synthetic data" in page.read_text()
+
+
+def filled_in(sheet, label):
+    checks = pd.read_csv(sheet, dtype=str).fillna({"label": label})
+    checks.to_csv(sheet, index=False)
+    return checks
+
+
+@pytest.fixture
+def one_sample(particles, tmp_path):
+    (folder := tmp_path / "sample").mkdir()
+    for file in particles.glob("*/*.png"):
+        shutil.copy(file, folder)
+    return folder
+
+
+def test_a_second_sheet_carries_on_and_every_sheet_counts(one_sample, model, tmp_path):
+    out, (a, b) = tmp_path / "out.csv", (tmp_path / name / "checks.csv" for name in "ab")
+    command = ["classify", one_sample, "--model", model, "-o", out]
+
+    def counted(*sheets):
+        volclass_ash(*command, *(part for sheet in sheets for part in ("--checked", sheet)))
+        return pd.read_csv(out)["checked"].value_counts().to_dict()
+
+    volclass_ash(*command, "--to-check", a.parent)
+    first = filled_in(a, "lithic")
+    first.assign(label=first["label"].mask(first.index < 2)).to_csv(a, index=False)
+    volclass_ash(*command, "--checked", a, "--to-check", b.parent)
+    second = filled_in(b, "juvenile")
+    # Grains that were skipped come up again, or the easy ones would be counted too often.
+    assert list(second["image"][:2]) == list(first["image"][:2])
+    assert all((b.parent / picture).is_file() for picture in second["picture"])
+    assert counted(b) == counted(a, b) == {"lithic": 48, "juvenile": 48}
+    second[second["label"] == "juvenile"].to_csv(b, index=False)
+    assert counted(a, b) == counted(b, a) == {"lithic": 48, "juvenile": 48}
+    assert ash_classify.classify([one_sample], model, str(a)).grains["truth"].ne("").sum() == 48
+    second.assign(label="altered").to_csv(b, index=False)
+    with pytest.raises(InputError, match=r"b/checks.csv, row 50: .* altered, but lithic in .*a/"):
+        counted(a, b)
+
+
+@pytest.mark.parametrize("recorded", [True, False], ids=["today's folder", "0.2.0's folder"])
+def test_segmenting_again_keeps_a_persons_work(scan, tmp_path, recorded):
+    command = ["segment", scan[0], "-o", out := tmp_path / "out"]
+    volclass_ash(*command)
+    if not recorded:
+        (out / ".written.json").unlink()
+    grains = pd.read_csv(out / "grains.csv").assign(note=["glassy", *[""] * 8])
+    grains.to_csv(out / "grains.csv", index=False)
+    edited, moved = (out / name for name in grains["image"][1:3])
+    ImageOps.mirror(Image.open(edited)).save(edited)
+    retouched = edited.read_bytes()
+    (out / "lithic").mkdir()
+    moved.rename(out / "lithic" / moved.name)
+    assert "Kept 2 files" in volclass_ash(*command, "--um-per-px", 5)
+    assert edited.read_bytes() == retouched and not moved.exists()
+    again = pd.read_csv(out / "grains.csv", keep_default_na=False)
+    assert list(again["note"]) == list(grains["note"]) and "phi" in again
+
+
+@pytest.mark.parametrize("work", ["labels.csv", "grains.csv", "sorted", "edited"])
+def test_segmenting_otherwise_removes_no_labelled_grain(scan, tmp_path, work):
+    command = ["segment", scan[0], "-o", out := tmp_path / "out"]
+    volclass_ash(*command)
+    grains = pd.read_csv(out / "grains.csv")
+    first = out / grains["image"][0]
+    if work == "sorted":
+        (out / "lithic").mkdir()
+        first.rename(out / "lithic" / first.name)
+    elif work == "edited":
+        first.write_bytes(encode_picture(decode_picture(first, 10**6)[::-1]))
+    else:
+        grains[:1].assign(label="lithic").to_csv(out / work, index=False)
+    before = folder_hashes(out)
+    with pytest.raises(InputError, match=f"1 that you labelled, .* such as {first.name}"):
+        volclass_ash(*command, "--smallest-px", 500)
+    assert folder_hashes(out) == before
+
+
+def test_a_page_replaces_only_an_earlier_page(particles, model, tmp_path):
+    page = tmp_path / "page.html"
+    for _ in range(2):
+        volclass_ash("componentry", particles, "--page", page)
+    page.write_text(bulletin := "<title>Weekly bulletin</title>")
+    for command in (["componentry"], ["classify", "--model", model, "-o", tmp_path / "out.csv"]):
+        with pytest.raises(InputError, match="some other page"):
+            volclass_ash(*command, particles, "--page", page)
+    assert page.read_text() == bulletin

@@ -51,6 +51,10 @@ def classify(
     labels.csv beside them.
     """
     images = require_images(paths)
+    if page:
+        from volclass.report.ash_page import check_page, write_sample_page
+
+        check_page(page)
     classifier = open_classifier("ash", model)
     classes = classifier.card.classes
     settings = settings.among(classes)
@@ -87,8 +91,6 @@ def classify(
         synthetic=classifier.card.synthetic,
     )
     if page:
-        from volclass.report.ash_page import write_sample_page
-
         write_sample_page(analysis, page)
     return analysis
 

@@ -30,7 +30,8 @@ def componentry(
     pictures["sample"] = pictures["sample"].mask(pictures["sample"] == "", pictures["folder"])
     found = labelled_componentry(pictures, settings)
     if page:
-        from volclass.report.ash_page import write_labelled_page
+        from volclass.report.ash_page import check_page, write_labelled_page
 
+        check_page(page)
         write_labelled_page(found, page, is_synthetic(*map(Path, paths)))
     return found

@@ -37,8 +37,9 @@ def read_checks(path: Path, classes: Sequence[str]) -> pd.DataFrame:
     table = read_table(
         path, {"image": ["file", "filename"], "label": ["class"]}, ["image", "label"]
     )
-    checks = table.cells.loc[~is_empty(table.cells["label"]), ["image", "label"]]
-    labels = checks["label"].map(heading_key).map({heading_key(name): name for name in classes})
+    labels = table.cells["label"].map(heading_key).map({heading_key(c): c for c in classes})
+    given = labels.notna() | ~is_empty(table.cells["label"])  # A class may be called `none`.
+    checks, labels = table.cells.loc[given, ["image", "label"]], labels[given]
     if labels.isna().any():
         row = int(labels.isna().idxmax())
         problem = f"label is {checks['label'][row]!r}, which is not one of {', '.join(classes)}."

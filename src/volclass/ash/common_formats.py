@@ -1,7 +1,6 @@
 """The layout of a PNG, JPEG, BMP or WebP picture."""
 
 import io
-import logging
 import struct
 import warnings
 from collections.abc import Iterator
@@ -10,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin
 
@@ -19,13 +17,13 @@ from volclass.ash.profiles import described_profile, embedded_profile
 from volclass.core.errors import InputError
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
+_GREY, _GREY_AND_ALPHA = 0, 4  # Of PNG's colour types.
 _SRGB_CODE_POINTS = bytes([1, 13, 0, 1])
 
 # Our own limit holds instead, and Pillow's is below that for scans.
 Image.MAX_IMAGE_PIXELS = None
 PngImagePlugin.MAX_TEXT_CHUNK = 2**25  # A scanner's profile can be some megabytes.
 warnings.filterwarnings("ignore", module="PIL")
-logging.getLogger("imagecodecs").setLevel(logging.CRITICAL)
 
 
 def open_binary(content: bytes | Path) -> IO[bytes]:
@@ -68,10 +66,10 @@ def common_layout(content: bytes | Path, max_pixels: int) -> Layout:
 
 
 def _read_in_space(content: bytes | Path, space: Space) -> np.ndarray:
-    """Pillow and OpenCV can differ on whether a BMP's palette is grey."""
+    """OpenCV gives grey with alpha as RGBA, and a BMP's grey palette as grey or not."""
     samples = np.atleast_3d(read_by_opencv(content))
     if space == "grey":
-        return samples[..., :1]
+        return samples[..., ::3]
     return samples.repeat(3, axis=2) if samples.shape[2] == 1 else samples
 
 
@@ -85,17 +83,30 @@ def _png_layout(content: bytes | Path, header: Image.Image) -> Layout:
     bits, colour_type = chunks[b"IHDR"][8:10]
     space: Space = "rgb" if colour_type & 2 else "grey"
     profile = _png_profile(header.info, chunks.get(b"cICP", b""), space)
-    keyed = colour_type != 3 and b"tRNS" in chunks
+    tagged_bits = max(chunks.get(b"sBIT", b"")[: 3 if space == "rgb" else 1], default=None)
+    if colour_type == _GREY_AND_ALPHA and not profile:
+        space = "rgb"  # As OpenCV gives it.
+    keyed = colour_type == _GREY and b"tRNS" in chunks
+    read = partial(_read_in_space, content, space)
+    if keyed:
+        read = partial(_read_keyed_grey, content, int.from_bytes(chunks[b"tRNS"][:2]), bits)
     return Layout(
         header.width * header.height,
-        partial(_read_png, content),
+        read,
         space,
         bits=None if bits == 16 else 8,
-        tagged_bits=max(chunks.get(b"sBIT", b"")[: 3 if space == "rgb" else 1], default=None),
+        tagged_bits=tagged_bits,
         profile=profile,
         orientation=exif_orientation(header),
         ordinary=bits < 16 and not (profile or keyed),
     )
+
+
+def _read_keyed_grey(content: bytes | Path, key: int, bits: int) -> np.ndarray:
+    """OpenCV passes over the one grey level that tRNS makes transparent."""
+    grey = _read_in_space(content, "grey")[..., 0]
+    white = np.iinfo(grey.dtype).max
+    return np.dstack([grey, (grey != key * white // (2**bits - 1)).astype(grey.dtype) * white])
 
 
 def _leading_chunks(content: bytes | Path) -> dict[bytes, bytes]:
@@ -125,8 +136,3 @@ def _png_profile(info: dict, code_points: bytes, space: Space) -> bytes | None:
         return None
     gamma = 1 / info["gamma"] if info.get("gamma") else None
     return described_profile(space, gamma, info.get("chromaticity"))
-
-
-def _read_png(content: bytes | Path) -> np.ndarray:
-    data = content.read_bytes() if isinstance(content, Path) else content
-    return np.atleast_3d(imagecodecs.png_decode(data))

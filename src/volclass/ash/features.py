@@ -63,5 +63,5 @@ def measure_images(
 def _measure(preprocessing: Preprocessing, with_likeness: bool, image: ImageFile) -> np.ndarray:
     """One array, which the cache can keep."""
     grain = read_grain(image.read(), preprocessing)
-    rings = likeness(grain.pixels) if with_likeness else []
+    rings = likeness(grain.pixels) if with_likeness else np.empty(0)
     return np.array([*grain_features(grain.pixels), *rings, *grain.remarks])

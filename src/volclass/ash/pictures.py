@@ -77,16 +77,17 @@ def _opened(content: bytes | Path, max_pixels: int) -> Iterator[Layout]:
             raise InputError(RATE_LIMITED)
         with np.errstate(all="ignore"):
             if head.startswith(_TIFF_STARTS):
-                from tifffile import TiffFile
-
                 from volclass.ash.tiff import tiff_layout
+                from volclass.ash.tiff_pages import open_tiff
 
-                with open_binary(content) as file, TiffFile(file) as tiff:
+                with open_binary(content) as file, open_tiff(file) as tiff:
                     yield tiff_layout(tiff, content, max_pixels)
             else:
                 yield common_layout(content, max_pixels)
     except InputError:
         raise
+    except (FileNotFoundError, PermissionError) as error:
+        raise InputError(f"The file cannot be read: {error}") from None
     except MemoryError:
         raise InputError("The picture does not fit in this computer's memory.") from None
     # A damaged tag can be of any type and value, so the decoders raise errors of every kind.
@@ -111,13 +112,14 @@ def _read_for_v1(content: bytes | Path, max_pixels: int) -> Picture:
 
 def _glimpse(pixels: np.ndarray) -> np.ndarray:
     step = 1 + max(pixels.shape) // _COMPARED_SIDE_PX
-    return pixels[::step, ::step].astype(np.int16)
+    few = pixels[::step, ::step].astype(np.int16)
+    return np.pad(few, [(0, 0), (0, 0), (0, 4 - few.shape[2])], constant_values=255)
 
 
 def _look_alike(today: np.ndarray, before: np.ndarray) -> bool:
     if today.shape != before.shape:
         return False
-    shown = (np.maximum(today, before)[..., 3:] > 0).all(axis=2)
+    shown = np.maximum(today, before)[..., 3] > 0
     return bool(np.sum(abs(today - before)[shown] > 2) <= 0.01 * shown.sum())
 
 

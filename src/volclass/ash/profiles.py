@@ -79,7 +79,7 @@ def _standard_profile(name: str) -> bytes:
 
 @lru_cache(maxsize=8)
 def _changes_colours(profile: bytes, channels: int) -> bool:
-    steps = [np.uint8([0, 8, 24, 64, 128, 192, 240])] * channels
+    steps = [np.array([0, 8, 24, 64, 128, 192, 240], np.uint8)] * channels
     probe = np.stack(np.meshgrid(*steps), axis=-1).reshape(1, -1, channels)
     try:
         colours = converted(probe, profile)

@@ -19,7 +19,12 @@ _UM_PER_UNIT = {
 }
 # What cameras and editors write when they know no scale. Converters pass it on as a pixel size.
 _DEFAULT_DPI = (1, 2.54, 72, 96, 150, 180, 240, 300, 350)
-_PRIMARIES = {(255, 0, 0): "red", (0, 255, 0): "green", (0, 0, 255): "blue", (255, 255, 255): ""}
+_PRIMARIES: dict[tuple[int, ...], str] = {
+    (255, 0, 0): "red",
+    (0, 255, 0): "green",
+    (0, 0, 255): "blue",
+    (255, 255, 255): "",
+}
 _NAMES = {
     spelling: name for name in ("red", "green", "blue", "alpha") for spelling in (name, name[0])
 }

@@ -11,6 +11,7 @@ from volclass.ash.checks import doubtful_grains
 from volclass.ash.componentry import SAMPLE_KEYS, Componentry, SampleShares
 from volclass.ash.findings import unfamiliar_warnings
 from volclass.ash.remarks import reading_notes
+from volclass.core.errors import InputError
 from volclass.core.files import write_text
 from volclass.core.plotting import class_colours
 from volclass.inference.card import SYNTHETIC_WARNING
@@ -37,6 +38,13 @@ _METHOD = (
     "by any grains that a person checked. Intervals hold counting error, and how that confusion "
     "differs between samples. The raw count is the plain share of the model's labels."
 )
+
+
+def check_page(path: Path) -> None:
+    """Refuse, before the work starts, to replace anything but an earlier page of componentry."""
+    content = Path(path).read_bytes() if Path(path).is_file() else b""
+    if content and f"<title>{_TITLE}</title>".encode() not in content:
+        raise InputError(f"{path} is some other page, which would be lost. Choose another name.")
 
 
 def write_sample_page(analysis: Analysis, path: Path) -> None:
