@@ -334,6 +334,7 @@ def test_types_that_quakeml_lacks_come_from_the_text_format(capsys):
         event.event_type = kind
     service = Service(events)
     service.own_types = {"2015p001": "volcanic long-period", "2015p002": "duplicate"}
+    service.faults = [None, None, (300, b"\n" + ERROR_TEXT)]
     found = events_from(service)
     assert list(found["type"]) == ["earthquake", "volcanic long-period"]
     assert set(found["latitude"]) == {-39.28123}

@@ -73,6 +73,8 @@ LAYOUTS = {
     f"6,ke,ISC ,2024-03-20,02:05:09.00,{PLACE},4.5,TRUE,ISC ,mb ,1.2\n\nSTOP",
     "twelve hours": "Date,Time (HST),Lat,N/S,Lon,E/W,Depth (km below sea level),Local magnitude\n"
     "3/19/2024,4:05:09 p. m.,7.5,S,110.25,W,4.5,M1.2",
+    "mark in a column": "Date,Time (UTC-8),AM/PM,Lat,Lon,Depth,Mag\n"
+    f"2024-03-19,6:05:09,PM,{PLACE},4.5,1.2",
     "zone column": "OriginTime,Time zone,Lat_deg,Lon_deg,DepthInKm,mag_ml,Depth error (km)\n"
     f"2024-03-20 15:05:09,NZDT,{PLACE},4.5,1.2,9",
     "spreadsheet": "Fecha,Hora,Latitud,Longitud,Profundidad (m),ML\n"
@@ -114,8 +116,8 @@ def test_words_for_unknown(tmp_path, word):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Fecha,Hora local\n2024-03-19,21:05:09", "Hora local is not UTC.*--timezone"),
-        ("Time (Philippine Time)\n2024-03-19 21:05:09", "is not UTC.*--timezone"),
+        ("Fecha,Hora local\n2024-03-19,21:05:09", "Hora local seems not to be UTC.*--timezone"),
+        ("Time (Philippine Time)\n2024-03-19 21:05:09", "seems not to be UTC.*--timezone"),
         ("time\n2024-03-19 21:05:09 CST", "row 2: .*--timezone"),
         ("Fecha local,Hora UTC\n2024-03-19,02:05:09", "different zones"),
         ("Date UTC,Time (WIB)\n2024-03-19,02:05:09", "different zones"),

@@ -10,7 +10,7 @@ from volclass.core.words import plain, squashed
 from volclass.core.zones import AMBIGUOUS_ZONES, ZONE_HOURS, fixed_zone
 
 # Patterns match a heading's letters and digits, without its brackets or its time zone.
-_OF = "(?:de|del|dell|della|di|du|do|da|d|dela|del|of)?"
+_OF = "(?:de|del|dela|dell|della|di|du|do|da|d|of)?"
 _EVENT = (
     "(?:event|evento|evenement|evt|ev|sismo|seisme|terremoto|gempa|kejadian|(?:earth)?quake|eq)"
 )
@@ -20,9 +20,7 @@ _DAY = "(?:date|fecha|data|tanggal|tgl|dags|dagsetning)"
 _HOUR = "(?:time|hora|horario|ora|orario|heure|jam|pukul|waktu|tiempo|tempo|temps|timi)"
 _OF_EVENT = f"(?:{_OF}(?:{_ORIGIN}|{_EVENT}))?"
 _LAYOUT = "(?:iso(?:8601)?|[yamdjgbthns]{6,})?"
-_DEGREES = (
-    "(?:dd|deg|degrees?|grados?|gradi|graus?|degres?|derajat|dec|decimale?s?|wgs84|o(?=[nsew]))*"
-)
+_DEGREES = "(?:dd|deg|degrees?|grados?|gradi|graus?|degres?|derajat|dec|decimale?s?|wgs84)*"
 _DEPTH = "(?:depth|dep|prof|profund|profundidade?|profondita|profondeur|kedalaman|kdlmn|dypi|evdp)"
 _METRES = "(?:m|mts?|meters?|metres?|metros|metri)"
 _KM = "(?:kms?|kilomet(?:ers?|res?|ros|ri))"
@@ -52,6 +50,7 @@ _MEANINGS = {
     "minute": ["minutes?|min|mi|mn|minutos?|minuti|menit"],
     "second": ["seconds?|sec|ss|seg|segundos?|second[oie]|secondes|detik"],
     "zone": ["timezone|zonahoraria|husohorario|fuso(?:h?orario)|fuseauhoraire|zonawaktu"],
+    "half_of_day": ["ampm"],
     "latitude": [
         "latitude",
         f"{_SOURCE}(?:lat|latitude?|latitudine|(?:garis)?lintang|breidd|evla){_DEGREES}"
@@ -161,7 +160,7 @@ def is_magnitude_scale(text: str) -> bool:
 
 @lru_cache(4096)
 def _match(text: str, column: str) -> tuple[int, re.Match[str]] | None:
-    if not text or len(text) > 100:
+    if not text or text[0].isdigit() or len(text) > 100:
         return None
     notes, key = Heading(text).notes, _key(text, column)
     if re.search(_ABOUT_ANOTHER, notes):

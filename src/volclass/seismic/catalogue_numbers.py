@@ -13,7 +13,7 @@ _NO_DEPTH = [-99, -99.9, -999, -999.9, -9999, 999, 999.9, 9999]
 _SIDES = {"latitude": ("N|LU", "S|LS"), "longitude": ("E|L|BT", "W|O|BB")}
 _SIDE_COLUMNS = {"latitude": "north_south", "longitude": "east_west"}
 _NUMBER = r"\d+(?:[.,]\d+)?"
-_DECORATED = r"\d.*[^\d.,]|^[^\d.,+-].*\d"
+_DECORATED = r"[^\d.,+-]"
 _SCALE = r"\(?M[A-Za-z_]{0,5}(?:\([A-Za-z]+\))?\)?|SR"
 
 
@@ -47,6 +47,9 @@ def depths_km(source: CatalogueTable) -> pd.Series:
     depths = _unknown(source)
     for heading, in_metres in depth_headings(source):
         cells = source.cells(heading)
+        if not {"depth_km", "depth_m"} & set(source.mapped):
+            alike = [other for other in source.candidates("depth") if other.in_metres == in_metres]
+            source.note_choice("depth_m" if in_metres else "depth_km", heading, alike)
         metres = pd.Series(in_metres, index=cells.index)
         if cells.str.contains(_DECORATED).any():
             metres = cells.str.contains(r"(?i)\d ?m$") | metres & ~cells.str.contains(r"(?i)km")
@@ -69,11 +72,7 @@ def magnitudes(source: CatalogueTable) -> pd.Series:
             cells = cells.str.replace(rf"(?i)(\d) ?(?:{_SCALE})$", r"\1", regex=True)
         numbers = source.numbers(heading, cells)
         if (numbers := numbers.mask(numbers.isin(_NO_MAGNITUDE))).notna().any():
-            if others := ", ".join(other.text for other in found if other != heading):
-                source.notes.append(
-                    f"Magnitudes are from {heading.text}, not {others}. "
-                    f"Choose with {how_to_name('magnitude')}."
-                )
+            source.note_choice("magnitude", heading, found)
             return numbers
     return _unknown(source)
 
@@ -87,6 +86,7 @@ def _degrees(
 ) -> pd.Series:
     if heading is None:
         return _unknown(source)
+    source.note_choice(axis, heading, source.candidates(axis))
     if side := source.heading(_SIDE_COLUMNS[axis]):
         letters = source.cells(side)
         cells = cells.mask(letters.str.isalpha() & cells.str.contains(r"\d$"), cells + letters)

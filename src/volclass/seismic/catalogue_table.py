@@ -16,6 +16,8 @@ MAPPABLE = [
     *("event", "time", "date", "latitude", "longitude", "depth_km", "depth_m", "magnitude"),
     *("label", "type", "status"),
 ]
+# The reader numbers a repeated heading.
+_COPY = re.compile(r"(?<=.)#\d+$")
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,8 @@ class CatalogueTable:
         if column in self.mapped:
             return [Heading(self.mapped[column])] if self.mapped[column] else []
         taken = {heading for name, heading in self.mapped.items() if name != "label"}
-        # The reader numbers a repeated heading.
-        free = [name for name in self.table.cells if name not in taken and not self._is_copy(name)]
-        return headings_for(column, map(str, free))
+        names = map(str, self.table.cells)
+        return headings_for(column, [n for n in names if n not in taken and not _COPY.search(n)])
 
     def heading(self, column: str) -> Heading | None:
         return next(iter(self.candidates(column)), None)
@@ -42,10 +43,17 @@ class CatalogueTable:
     def cells(self, heading: Heading) -> pd.Series:
         """A column, unless another with the same heading disagrees with it."""
         cells = self.table.cells[heading.text]
-        twin = self.table.cells.get(f"{heading.text}#2")
-        if twin is not None and not twin.equals(cells):
+        if not all(self.table.cells[twin].equals(cells) for twin in self._twins(heading)):
             raise InputError(f"{self.table.path}: two columns are headed {heading.text}.")
         return cells
+
+    def note_choice(self, column: str, chosen: Heading, found: Sequence[Heading]) -> None:
+        others = [other.text for other in found if other != chosen] + self._twins(chosen)
+        if others:
+            self.notes.append(
+                f"{column} is from {chosen.text}, not {', '.join(dict.fromkeys(others))}. "
+                f"Choose with {how_to_name(column)}."
+            )
 
     def text(self, column: str) -> pd.Series:
         """One of our columns; empty cells if the file lacks it."""
@@ -56,8 +64,9 @@ class CatalogueTable:
     def numbers(self, heading: Heading, cells: pd.Series) -> pd.Series:
         return replace(self.table, cells=cells.to_frame(heading.text)).numbers(heading.text)
 
-    def _is_copy(self, name: object) -> bool:
-        return bool(re.search(r".#\d+$", str(name)))
+    def _twins(self, heading: Heading) -> list[str]:
+        names = [str(name) for name in self.table.cells if name != heading.text]
+        return [name for name in names if _COPY.sub("", name).casefold() == heading.text.casefold()]
 
 
 def how_to_name(column: str) -> str:

@@ -205,13 +205,13 @@ def _parsed(
 ) -> pd.Series:
     """The first of `headings` is the clock's, and the last the date's."""
     clock, date = headings[0], headings[-1]
-    if named := source.heading("zone"):
-        zones = source.cells(named)
-        cells = cells.mask(cells.ne("") & zones.ne("") & (not clock.zone), cells + " " + zones)
+    for column in ["half_of_day"] if clock.zone else ["half_of_day", "zone"]:
+        if source.heading(column):
+            cells = cells.mask(cells.ne(""), (cells + " " + source.text(column)).str.strip())
     stated = next((heading.zone for heading in headings if heading.zone), None)
     if not (zone := stated or zone) and not names_zone(first := _first(cells)):
         if local := next((heading for heading in headings if heading.is_local), None):
-            raise InputError(f"{source.table.path}: {local.text} is not UTC. {_NAME_ZONE}")
+            raise InputError(f"{source.table.path}: {local.text} seems not to be UTC. {_NAME_ZONE}")
         # The FDSN's text format, which is always in UTC, writes a T.
         if ":" in first and first[10:11] != "T":
             source.notes.append(f"{clock.text} was taken as UTC. Is it local? {_NAME_ZONE}")

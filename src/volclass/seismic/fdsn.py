@@ -25,6 +25,7 @@ _LONGEST_WAIT_S = 300
 _MAX_REDIRECTS = 5
 _PASSING_FAULTS = {429, 500, 502, 503, 504}
 _MINISEED_START = re.compile(rb"[\d \0]{6}[DRQM]|MS\x03")
+_TEXT_END = re.compile(rb"\|.*\s*$")
 _XML_END = re.compile(rb"</(?:\w+:)?(?:quakeml|FDSNStationXML)\s*>(?:\s|<!--.*-->)*$")
 
 Request = Mapping[str, str | float] | str
@@ -170,7 +171,7 @@ def _check_content(request: Request, reply: Path) -> None:
     if isinstance(request, str):
         is_sound = _MINISEED_START.match(start)
     else:
-        is_sound = request.get("format") == "text" or _XML_END.search(end)
+        is_sound = _XML_END.search(end) or ("format" in request and _TEXT_END.search(end))
     if start and not is_sound:
         ending = end[-100:].decode(errors="replace")
         raise _PassingError(f"the reply is not what was asked for, and ends {ending!r}.")

@@ -17,6 +17,7 @@ from volclass.seismic.geography import KM_PER_DEGREE
 from volclass.seismic.quakeml import OTHER_EVENT, quakeml_table, read_quakeml, short_id
 from volclass.seismic.settings import SubsetSettings
 from volclass.seismic.stations import read_stations
+from volclass.seismic.xml_files import is_xml
 
 _YEAR_S = 366 * 86400
 # The subset makes the exact cut.
@@ -96,7 +97,7 @@ def _with_own_types(
     as_text = {key: value for key, value in request.items() if key != "includearrivals"}
     try:
         with query(service, "event", as_text | {"format": "text"}) as reply:
-            if reply is None:
+            if reply is None or is_xml(reply):
                 return cells
             listed = read_catalogue_table(reply, {})
     except RefusedError:

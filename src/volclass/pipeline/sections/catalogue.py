@@ -99,12 +99,14 @@ def _strata(values: pd.Series, drawn: pd.DataFrame) -> pd.Series:
 
 def _station_terms(project: Project, name: str) -> Iterator[Block]:
     folder = project.set_dir(name, "features")
-    by_channel = pd.read_parquet(folder / "by_channel.parquet").groupby("channel")
+    by_channel = (
+        pd.read_parquet(folder / "by_channel.parquet").query("weight > 0").groupby("channel")
+    )
     table = by_channel["frequency_index"].agg(**{"Events": "size", "Mean FI as recorded": "mean"})
     table["Station term"] = read_station_terms(folder / "station_terms.csv")["frequency_index"]
     yield DataTable(
         table.astype({"Station term": float}).rename_axis("Channel").reset_index(),
-        "Each channel's term is taken off its features. A channel that shares fewer than "
+        "Each sensor's term is taken off its features. A sensor that shares fewer than "
         f"{MIN_SHARED_EVENTS} events with others has none, so a change to it can mimic a change "
         "at the volcano.",
     )
