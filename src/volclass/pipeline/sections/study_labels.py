@@ -27,7 +27,7 @@ def label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]:
     other, others = ("weighted", weighted) if settings.method == "paper" else ("paper", paper)
     events = _event_rows(labels, details, ratings)
     beside = f"By the {other} method"
-    events.insert(len(events.columns) - 1, beside, _describe(others.loc[events.index[:_MOST_ROWS]]))
+    both = events.assign(**{beside: _describe(others.loc[events.index[:_MOST_ROWS]])})
     ambiguous = events[events["Probability"] <= 0.5]
     summary = f"By the {settings.method} method, at a temperature of {settings.temperature:g}."
     if (stability := details["stability"].dropna()).size:
@@ -41,7 +41,7 @@ def label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]:
         Picture(label_heatmap(labels, batches), "Every event's label."),
         Picture(label_heatmap(others, batches, labels), f"{beside}, in the same order."),
         Picture(label_histograms(labels), "How many events get each probability of a class."),
-        Folded("The labels, with their uncertainty", [_event_table(events)]),
+        Folded("The labels, with their uncertainty", [_event_table(both)]),
         Heading("Ambiguous events"),
         Paragraph(f"{len(ambiguous):,} of {len(events):,} events have no class above 50%."),
         *_panels(project, study, ambiguous),
@@ -55,7 +55,7 @@ def _describe(labels: pd.DataFrame) -> pd.Series:
     text = []
     for shares in labels.to_numpy():
         likeliest = np.argsort(-shares, kind="stable")[:3]
-        named = (f"{labels.columns[rank]} {shares[rank]:.0%}" for rank in likeliest)
+        named = (f"{labels.columns[n]} {shares[n]:.0%}" for n in likeliest if shares[n] > 0.005)
         text.append(", ".join(named).replace(" ", "\N{NO-BREAK SPACE}"))
     return pd.Series(text, labels.index, dtype=str)
 

@@ -30,7 +30,8 @@ def _flagged(folder: Path, study: str) -> list[Block]:
     return [
         Paragraph(
             "These raters stand apart from their batch. That may be a slip or a real difference "
-            "of opinion, so they still count everywhere. To leave one out, list them under "
+            "of opinion, so they still count, though for less in the weighted labels. "
+            "To leave one out, list them under "
             f"ratings.{study}.exclude_raters in params.yaml."
         ),
         DataTable(
