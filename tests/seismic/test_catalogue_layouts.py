@@ -75,6 +75,8 @@ LAYOUTS = {
     "3/19/2024,4:05:09 p. m.,7.5,S,110.25,W,4.5,M1.2",
     "mark in a column": "Date,Time (UTC-8),AM/PM,Lat,Lon,Depth,Mag\n"
     f"2024-03-19,6:05:09,PM,{PLACE},4.5,1.2",
+    "layouts in brackets": "Exported;\nDate:;2024-04-01\nDay;Hour (hh:mm:ss);Lat;Lon;Z (km);M_L\n"
+    "2024-03-20;2:05:09;-7.5;-110.25;4.5;1.2",
     "zone column": "OriginTime,Time zone,Lat_deg,Lon_deg,DepthInKm,mag_ml,Depth error (km)\n"
     f"2024-03-20 15:05:09,NZDT,{PLACE},4.5,1.2,9",
     "spreadsheet": "Fecha,Hora,Latitud,Longitud,Profundidad (m),ML\n"
@@ -141,6 +143,13 @@ def test_what_is_in_doubt_is_refused_with_its_cure(tmp_path, text, message):
         read(tmp_path, text)
 
 
+def test_a_clock_without_colons_may_have_lost_its_zeros(tmp_path):
+    times = read(tmp_path, "FECHA_UTC,HORA_UTC\n20240320,20509\n20240320,9\n20240320,235901")[
+        "time"
+    ]
+    assert list(times.dt.strftime("%T")) == ["02:05:09", "00:00:09", "23:59:01"]
+
+
 def test_a_named_zone_applies_only_to_times_that_name_none(tmp_path):
     cells = ["2024-03-19 21:05:09", "2024-03-20T02:05:09Z", "19/03/2024 21:05:09 ECT"]
     for zone in ("America/Guayaquil", "UTC-5", "-05:00"):
@@ -154,7 +163,7 @@ def test_a_named_zone_applies_only_to_times_that_name_none(tmp_path):
 
 @pytest.mark.parametrize(
     ("heading", "month", "said"),
-    [("Fecha", 2, True), ("Date (dd/mm/yyyy)", 2, False), ("Fecha (mm/dd/aaaa)", 1, False)],
+    [("Fecha", 2, True), ("Date (d/m/y)", 2, False), ("Fecha (mm/dd/aaaa)", 1, False)],
 )
 def test_the_heading_settles_the_order_of_day_and_month(tmp_path, capsys, heading, month, said):
     events = read(tmp_path, f"{heading},Time\n01/02/2024,02:05:09")

@@ -19,7 +19,7 @@ _SOURCE = "(?:(?:epi|hypo|hipo|ipo)cent(?:er|re|ro|ral|rale)|event|origin|focal|
 _DAY = "(?:date|fecha|data|tanggal|tgl|dags|dagsetning)"
 _HOUR = "(?:time|hora|horario|ora|orario|heure|jam|pukul|waktu|tiempo|tempo|temps|timi)"
 _OF_EVENT = f"(?:{_OF}(?:{_ORIGIN}|{_EVENT}))?"
-_LAYOUT = "(?:iso(?:8601)?|[yamdjgbthns]{6,})?"
+_LAYOUT = "(?:iso(?:8601)?|[yamdjgbthns]{4,})?"
 _DEGREES = "(?:dd|deg|degrees?|grados?|gradi|graus?|degres?|derajat|dec|decimale?s?|wgs84)*"
 _DEPTH = "(?:depth|dep|prof|profund|profundidade?|profondita|profondeur|kedalaman|kdlmn|dypi|evdp)"
 _METRES = "(?:m|mts?|meters?|metres?|metros|metri)"
@@ -40,15 +40,15 @@ _MEANINGS = {
         *("time", "origintime", "datetime", f"time{_LAYOUT}", "ot", "otime", "timestamp"),
         *("eventtime", "onsettime", "onset", "triggertime", "ontime", "starttime", "origin"),
         f"(?:{_ORIGIN}|{_EVENT})?{_DAY}(?:y|e|et|and|dan)?{_HOUR}{_OF_EVENT}{_LAYOUT}",
-        f"{_HOUR}{_OF_EVENT}{_LAYOUT}",
+        f"{_HOUR}{_OF_EVENT}{_LAYOUT}|(?:origin)?hour",
     ],
     "date": ["date", f"(?:{_ORIGIN}|{_EVENT})?{_DAY}{_OF_EVENT}{_LAYOUT}"],
-    "year": ["year|yr|yyyy|ano|anio|anno|annee|tahun|thn"],
-    "month": ["month|mon|mo|mes|mese|mois|bulan|bln"],
-    "day": ["day|dy|dd|dia|giorno|jour|hari"],
-    "hour": ["hour|hr|hh"],
-    "minute": ["minutes?|min|mi|mn|minutos?|minuti|menit"],
-    "second": ["seconds?|sec|ss|seg|segundos?|second[oie]|secondes|detik"],
+    "year": ["(?:origin)?year|yr|yyyy|ano|anio|anno|annee|tahun|thn"],
+    "month": ["(?:origin)?month|mon|mo|mes|mese|mois|bulan|bln"],
+    "day": ["(?:origin)?day|dy|dd|dia|giorno|jour|hari"],
+    "hour": ["(?:origin)?hour|hr|hh"],
+    "minute": ["(?:origin)?minutes?|min|mi|mn|minutos?|minuti|menit"],
+    "second": ["(?:origin)?seconds?|sec|ss|seg|segundos?|second[oie]|secondes|detik"],
     "zone": ["timezone|zonahoraria|husohorario|fuso(?:h?orario)|fuseauhoraire|zonawaktu"],
     "half_of_day": ["ampm"],
     "latitude": [
@@ -93,7 +93,10 @@ _ZONE = re.compile(
 _LOCAL = re.compile(
     rf"locale?|lokal|setempat|\b(?:lt|hl|hlv|{'|'.join(AMBIGUOUS_ZONES).lower()})\b"
 )
-_NO_ZONE_IN_IT = re.compile(rf"{_LAYOUT}[sfz]*|(?:24|12)(?:h|hrs?|hours?)|ampm")
+_LAYOUT_NOTE = re.compile(
+    r"(?:[yamdjgbthns]+[ :/.,-]+)+[yamdjgbthnsf]+|[yamdjghs]{6,}|s?|iso ?(?:8601)?"
+    r"|(?:24|12)[ -]?(?:h|hrs?|hours?)|am/pm|\*+"
+)
 _DAY_FIRST_WORDS = "fecha|data|tanggal|tgl|dags|hora|ora$|heure|jam|waktu|tempo|tiempo|timi"
 
 
@@ -125,15 +128,16 @@ class Heading:
     @property
     def is_local(self) -> bool:
         """Whether it speaks of a clock that is not UTC, without saying how far off that is."""
-        notes = map(squashed, _BRACKETS.findall(self.text))
-        unexplained = not all(map(_NO_ZONE_IN_IT.fullmatch, notes))
+        unexplained = not _LAYOUT_NOTE.fullmatch(self.notes.strip())
         return not self.zone and (unexplained or bool(_LOCAL.search(_words(self.text))))
 
     @property
     def day_first(self) -> bool | None:
         """From a layout such as dd/mm/yyyy."""
-        key = squashed(self.text)
-        return False if "mmdd" in key else bool(re.search("(?:dd|jj|gg)mm", key)) or None
+        words = _words(self.text)
+        if re.search(r"mm\W?(?:dd|jj|gg)|\bm\W[djg]\b", words):
+            return False
+        return bool(re.search(r"(?:dd|jj|gg)\W?mm|\b[djg]\Wm\b", words)) or None
 
     @property
     def in_day_first_language(self) -> bool:

@@ -18,6 +18,7 @@ MAPPABLE = [
 ]
 # The reader numbers a repeated heading.
 _COPY = re.compile(r"(?<=.)#\d+$")
+_DATE = re.compile(r"\s*\d{1,4}[-/.]\d\d?[-/.]\d")
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ def read_catalogue_table(path: Path, columns: Mapping[str, str]) -> CatalogueTab
     def lacks(row: Sequence[str]) -> list[str]:
         missing = [name for name in columns.values() if name and not _spelled(name, row)]
         timed = columns.get("time") or columns.get("date")
-        if not timed and not any(headings_for(unit, row) for unit in ("time", "date", "year")):
+        # A line such as "Date:, 2024-03-20" may stand above the header.
+        if not timed and (any(map(_DATE.match, row)) or not _has_time(row)):
             missing.append("time")
         return missing
 
@@ -94,6 +96,10 @@ def read_catalogue_table(path: Path, columns: Mapping[str, str]) -> CatalogueTab
     mapped = {column: name and _spelled(name, names) for column, name in columns.items()}
     cells = _without_remarks(table.cells)
     return CatalogueTable(replace(table, cells=cells, headings={n: n for n in names}), mapped)
+
+
+def _has_time(headings: Sequence[str]) -> bool:
+    return any(headings_for(unit, headings) for unit in ("time", "date", "year"))
 
 
 def _spelled(wanted: str, headings: Sequence[str]) -> str:

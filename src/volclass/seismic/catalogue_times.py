@@ -77,9 +77,7 @@ def _vagueness(source: CatalogueTable, clock: Heading) -> tuple[bool, int]:
 def _from_clock(source: CatalogueTable, clocks: list[Heading], zone: tzinfo | None) -> pd.Series:
     clock = clocks[0]
     cells = _clock_cells(source, clock)
-    if not (source.heading("date") or source.heading("year")):
-        return _parsed(source, [clock], cells, zone)
-    if not is_clock(cells).any():
+    if not is_clock(cells.head(100)).any():
         return _from_whole_times(source, clock, cells, zone)
     date, days = _days(source, clock)
     if date.zone and date.zone != clock.zone and (clock.zone or clock.is_local):
@@ -148,13 +146,13 @@ def _days(source: CatalogueTable, clock: Heading | None) -> tuple[Heading, pd.Se
     year, month = source.heading("year"), source.heading("month")
     # In Indonesian one word is both the date and the day of the month.
     day = source.heading("day") or source.heading("date")
-    dates = [
-        d for d in source.candidates("date") if not (year and len(_first(source.cells(d))) < 3)
-    ]
-    if dates:
+    dates = source.candidates("date") + source.candidates("day")
+    if dates := [date for date in dates if len(_first(source.cells(date))) > 2]:
         date = min(dates, key=mismatch)
         return date, source.cells(date)
     if not (year and month and day):
+        if empty := source.heading("date"):
+            return empty, source.cells(empty)
         raise InputError(
             f"{source.table.path} has no column for the date, nor one each for year, month and "
             f"day. Name it as {how_to_name('date')}."
@@ -170,7 +168,10 @@ def _clock_cells(source: CatalogueTable, clock: Heading) -> pd.Series:
     if not (source.heading("date") or source.heading("year")):
         return cells
     cells = cells.str.replace(_DAY_ZERO, "", regex=True)
-    return cells.str.replace(r"^(\d\d)(\d\d)(\d\d(?:[.,]\d+)?)$", r"\1:\2:\3", regex=True)
+    if cells.str.fullmatch(r"\d{6}(?:[.,]\d+)?").any():
+        # A spreadsheet drops the zeros in front.
+        cells = cells.str.replace(r"^(\d{1,5}(?:[.,]\d+)?)$", r"00000\1", regex=True)
+    return cells.str.replace(r"^0*(\d\d)(\d\d)(\d\d(?:[.,]\d+)?)$", r"\1:\2:\3", regex=True)
 
 
 def _clock_by_unit(
