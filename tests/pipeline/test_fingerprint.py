@@ -24,7 +24,7 @@ def test_every_imported_module_is_in_a_stage_s_fingerprint():
     ("edited", "stale", "fresh"),
     [
         ("ash/texture.py", "ash_features", ["vit", "windows", "soft_labels"]),
-        ("labels/soft.py", "soft_labels", ["agreement", "xgboost", "ash_features"]),
+        ("labels/soft.py", "soft_labels", ["agreement", "windows", "ash_features"]),
         ("learn/vision/tuning.py", "vit", ["xgboost", "split"]),
         ("report/templates/page.css", "report", ["vit", "xgboost"]),
     ],
