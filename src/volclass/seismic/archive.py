@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
@@ -36,6 +35,18 @@ _SDS_OVERHANG_S = 600
 _TRUNCATED = UnusableError(Reason.TRUNCATED, "it is truncated, and is read as far as it goes.")
 
 
+class _Segments:
+    """One channel of a file. A file of triggers has thousands, so they are searched as arrays."""
+
+    def __init__(self, parts: list[Recording]) -> None:
+        self._parts = parts
+        self._starts_s, self._ends_s = np.array([(part.start_s, part.end_s) for part in parts]).T
+
+    def between(self, start_s: float, end_s: float) -> list[Recording]:
+        (inside,) = ((self._starts_s < end_s) & (self._ends_s > start_s)).nonzero()
+        return [self._parts[at] for at in inside]
+
+
 class Archive:
     """The channels in a folder, in one file, or in a table of `SPAN_COLUMNS`.
 
@@ -53,7 +64,7 @@ class Archive:
             for channel, rows in self.spans.groupby("channel")
         }
         self._ends_s = self.spans.groupby("file")["end_s"].max().to_dict()
-        self._decoded: dict[Path, dict[str, list[Recording]]] = {}
+        self._decoded: dict[Path, dict[str, _Segments]] = {}
 
     @property
     def channels(self) -> dict[str, Header]:
@@ -69,7 +80,8 @@ class Archive:
         for file in wanted:
             if file not in self._decoded:
                 self._decode(file, passed_s=start_s - (end_s - start_s))
-        segments = [part for file in wanted for part in self._decoded[file][channel]]
+        held = (own for file in wanted if (own := self._decoded[file].get(channel)))
+        segments = [part for own in held for part in own.between(start_s, end_s)]
         return join_segments(segments, start_s, end_s)
 
     def why_empty(self, channel: str, start_s: float, end_s: float) -> UnusableError:
@@ -102,7 +114,7 @@ class Archive:
 
     def _decode(self, file: Path, passed_s: float) -> None:
         self._decoded = {f: d for f, d in self._decoded.items() if self._ends_s[f] > passed_s}
-        self._decoded[file] = defaultdict(list)
+        self._decoded[file] = {}
         try:
             segments, truncated = read_file(file)
         except InputError as error:
@@ -114,8 +126,8 @@ class Archive:
             segments += self._under_name(file, span, segments)
         segments = [part for part in segments if part.channel in self._by_channel]
         self.seen[file] = [(part.channel, part.start_s, part.end_s) for part in segments]
-        for part in segments:
-            self._decoded[file][part.channel].append(part)
+        for channel in {part.channel for part in segments}:
+            self._decoded[file][channel] = _Segments([p for p in segments if p.channel == channel])
 
     def _under_name(self, file: Path, named: Span, segments: list[Recording]) -> list[Recording]:
         """An SDS file's segments under the file's own name, if they have lost only a lesser code.
