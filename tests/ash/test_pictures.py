@@ -275,6 +275,18 @@ def test_a_scan_is_held_no_more_than_as_stored_and_as_srgb(layout, tmp_path):
     assert peak < big.nbytes + scan.nbytes * (layout != "zlib") + 30 * 2**20
 
 
+def test_a_jpeg_strip_cannot_claim_more_than_its_page():
+    content = bytearray(LOSSY["JPEG in TIFF, by libtiff"](TWIN))
+    size = content.index(b"\xff\xc0") + 5
+    content[size : size + 4] = (20_000).to_bytes(2) * 2
+    tracemalloc.start()
+    with pytest.raises(InputError, match="damaged"):
+        decode_picture(bytes(content), LIMIT)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**7
+
+
 def test_pages_that_form_a_loop_are_read_once():
     content = bytearray(tiff(RED, byteorder="<"))
     link = 10 + 12 * content[8]

@@ -1,5 +1,6 @@
 """ICC profiles, and colours converted by them to sRGB with Little CMS."""
 
+import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
@@ -27,7 +28,7 @@ def described_profile(
     """
     if chromaticities is None or len(chromaticities) != 8 or COLOUR_SAMPLES[space] == 1:
         chromaticities = _SRGB_CHROMATICITIES
-    if np.allclose(chromaticities, _SRGB_CHROMATICITIES, atol=0.002) and (
+    if math.dist(chromaticities, _SRGB_CHROMATICITIES) < 0.003 and (
         curve is None or (isinstance(curve, float) and abs(curve - 2.2) < 0.03)
     ):
         return None

@@ -1,17 +1,20 @@
 """Which of a TIFF's pages are the picture, and their samples."""
 
+import io
 import logging
 import math
 import os
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import IO
 
 import imagecodecs
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
+from PIL import Image
+from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffFile, TiffPage
 
 from volclass.ash.layout import DAMAGED, over_limit
 from volclass.core.errors import InputError
@@ -19,6 +22,7 @@ from volclass.core.errors import InputError
 MOST_PAGES = 200
 _MOST_BYTES_PER_PX = 16
 _BUFFER_BYTES = 2**24
+_CODECS = ("JPEG", "JPEG2000", "PNG", "WEBP")
 
 for library in ("tifffile", "imagecodecs"):
     logging.getLogger(library).setLevel(logging.CRITICAL)
@@ -113,7 +117,21 @@ def _decode(content: bytes | Path, page: TiffPage, out: np.ndarray) -> None:
         data = np.memmap(content, mode="r") if isinstance(content, Path) else content
         imagecodecs.tiff_decode(data, index=page.index, out=out.reshape(page.shape))
         return
+    if page.compression in TIFF.IMAGE_COMPRESSIONS:
+        _check_parts(page)
     try:
         page.asarray(out=out, buffersize=_BUFFER_BYTES)
     except NotImplementedError:
         raise unreadable(page) from None
+
+
+def _check_parts(page: TiffPage) -> None:
+    """A strip or tile that is a JPEG or the like has a size of its own, which its codec trusts."""
+    most_px = 2 * max(area_px(page), math.prod(page.chunks))
+    parts = page.parent.filehandle.read_segments(
+        page.dataoffsets, page.databytecounts, buffersize=_BUFFER_BYTES
+    )
+    for part, _ in parts:
+        with suppress(OSError), Image.open(io.BytesIO(part or b""), formats=_CODECS) as header:
+            if header.width * header.height > most_px:
+                raise InputError(DAMAGED)
