@@ -109,6 +109,13 @@ def test_palettes_and_transparent_colours_are_as_pillow_reads_them(mode, kind, o
     assert errors(content, np.asarray(twin)).max() <= 1
 
 
+def test_a_palette_of_16_bits():
+    colours, indices = np.unique(TWIN.reshape(-1, 3), axis=0, return_inverse=True)
+    palette = np.pad(deep(colours, 16).T, [(0, 0), (0, 2**16 - len(colours))])
+    content = tiff(indices.reshape(RED.shape).astype(np.uint16), colormap=palette)
+    assert not errors(content, TWIN).any()
+
+
 def test_deep_grey_with_a_key_or_alpha():
     twin = CUT_OUT[..., [1, 1, 1, 3]]
     keyed = png(deep(twin[..., 0], 16), tRNS=(200 * 257).to_bytes(2))

@@ -7,6 +7,7 @@ from PIL import Image, ImageOps
 from typer.testing import CliRunner
 
 from volclass.api import ash_classify, survey
+from volclass.ash.checks import read_checks
 from volclass.ash.features import FEATURE_NAMES
 from volclass.ash.pictures import decode_picture, encode_picture
 from volclass.cli.ash import app
@@ -255,3 +256,9 @@ def test_a_page_replaces_only_an_earlier_page(particles, model, tmp_path):
         with pytest.raises(InputError, match="some other page"):
             volclass_ash(*command, particles, "--page", page)
     assert page.read_text() == bulletin
+
+
+def test_a_check_may_name_a_class_called_none(tmp_path):
+    (sheet := tmp_path / "checks.csv").write_text("image,label\na.png,none\nb.png,\nc.png,-\n")
+    assert list(read_checks(sheet, ["none", "lithic"])["label"]) == ["none"]
+    assert read_checks(sheet, ["juvenile", "lithic"]).empty

@@ -39,6 +39,8 @@ def to_srgb(layout: Layout, bit_depth: int | None) -> tuple[np.ndarray, int]:
 def _colours(values: np.ndarray, white: int, layout: Layout) -> np.ndarray:
     if layout.palette is not None:
         table = _colours(layout.palette[None], 65535, replace(layout, space="rgb", palette=None))
+        if values.dtype == np.uint8:  # Several times quicker.
+            return cv2.LUT(cv2.cvtColor(values, cv2.COLOR_GRAY2RGB), np.resize(table, (1, 256, 3)))
         return table[0].take(values[..., 0].astype(np.intp), axis=0, mode="clip")
     if layout.space in ("cielab", "icclab"):
         return from_lab(_lab(values, signed=layout.space == "cielab"))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import imagecodecs
 import numpy as np
@@ -114,7 +114,7 @@ def _decode(content: bytes | Path, page: TiffPage, out: np.ndarray) -> None:
     # asked for CMYK, which it would turn into RGB without the profile.
     by_libtiff = page.compression == COMPRESSION.LZW and page.photometric != PHOTOMETRIC.SEPARATED
     if by_libtiff and not page.is_subifd:
-        data = np.memmap(content, mode="r") if isinstance(content, Path) else content
+        data: Any = np.memmap(content, mode="r") if isinstance(content, Path) else content
         imagecodecs.tiff_decode(data, index=page.index, out=out.reshape(page.shape))
         return
     if page.compression in TIFF.IMAGE_COMPRESSIONS:
@@ -128,7 +128,7 @@ def _decode(content: bytes | Path, page: TiffPage, out: np.ndarray) -> None:
 def _check_parts(page: TiffPage) -> None:
     """A strip or tile that is a JPEG or the like has a size of its own, which its codec trusts."""
     most_px = 2 * max(area_px(page), math.prod(page.chunks))
-    parts = page.parent.filehandle.read_segments(
+    parts: Any = page.parent.filehandle.read_segments(
         page.dataoffsets, page.databytecounts, buffersize=_BUFFER_BYTES
     )
     for part, _ in parts:
