@@ -12,6 +12,6 @@ def training_features(
     project: Project, name: str, items: Sequence[str]
 ) -> tuple[pd.DataFrame, dict[str, bytes]]:
     """The features of `items`, in order, and the files that a model of them must carry."""
-    folder = project.set_dir(name, "features")
-    features = pd.read_parquet(folder / "features.parquet").set_index("item")
-    return features.loc[items], {PREPROCESSING_FILE: (folder / PREPROCESSING_FILE).read_bytes()}
+    features = pd.read_parquet(project.set_dir(name, "features") / "features.parquet")
+    preprocessing = project.params.ash[name].preprocessing.model_dump_json() + "\n"
+    return features.set_index("item").loc[items], {PREPROCESSING_FILE: preprocessing.encode()}

@@ -26,6 +26,7 @@ def run(project: Project, name: str) -> None:
         write_table(usable[["item"]].join(measured[list(names)]), folder / f"{table}.parquet")
     write_table(usable, folder / "items.parquet")
     write_table(left_out.astype(str), folder / "left_out.parquet")
+    # So that DVC retrains when it changes, even if no feature does.
     write_json(preprocessing.model_dump(), folder / PREPROCESSING_FILE)
     tell_remarks(remarks, BY_PARAMS)
     for reason, items in left_out.groupby("reason", sort=False)["item"]:
