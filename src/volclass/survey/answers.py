@@ -42,7 +42,8 @@ def sitting_answers(store: Store, rater: int, batch: int) -> list[Answer]:
 
 def _answer(row: Row) -> Answer:
     decoded = {name: json.loads(row[name]) for name in ("facts", "scores")}
-    return Answer(**dict(row) | decoded | {"moved_on": bool(row["moved_on"])})
+    decoded["moved_on"] = bool(row["moved_on"])
+    return Answer(**dict(row) | decoded)
 
 
 def update_answer(
