@@ -25,6 +25,8 @@ CLASSES = ["VT", "HYB", "LP", "OT"]
 def measured_project(make_project, count=40, **sections):
     project = make_project(labelled_waveforms={"vent": {"path": "events"}}, **sections)
     (project.root / "events").mkdir(exist_ok=True)
+    # The pipeline refuses an empty input folder.
+    (project.root / "events/stand-in.mseed").write_bytes(b"never read")
     measure(project, range(count))
     return project
 
