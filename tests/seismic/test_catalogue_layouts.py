@@ -77,6 +77,8 @@ LAYOUTS = {
     f"2024-03-19,6:05:09,PM,{PLACE},4.5,1.2",
     "layouts in brackets": "Exported;\nDate:;2024-04-01\nDay;Hour (hh:mm:ss);Lat;Lon;Z (km);M_L\n"
     "2024-03-20;2:05:09;-7.5;-110.25;4.5;1.2",
+    "row of units": "Date,Time,Lat,Lon,Depth,Mag\n,UTC+7,°S,°W,m,\n"
+    "2024-03-20,09:05:09,7.5,110.25,4500,1.2\nTotal,,,,4500,1.2",
     "zone column": "OriginTime,Time zone,Lat_deg,Lon_deg,DepthInKm,mag_ml,Depth error (km)\n"
     f"2024-03-20 15:05:09,NZDT,{PLACE},4.5,1.2,9",
     "spreadsheet": "Fecha,Hora,Latitud,Longitud,Profundidad (m),ML\n"

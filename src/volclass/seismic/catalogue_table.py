@@ -1,7 +1,7 @@
 """A catalogue's table, and which of its columns is which."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -92,10 +92,22 @@ def read_catalogue_table(path: Path, columns: Mapping[str, str]) -> CatalogueTab
         table = read_table(path, {}, lacks, number_repeats=True)
     except MissingColumnError as error:
         raise InputError(f"{error} Name a column as {how_to_name('time')}.") from None
-    names = list(table.cells)
-    mapped = {column: name and _spelled(name, names) for column, name in columns.items()}
     cells = _without_remarks(table.cells)
-    return CatalogueTable(replace(table, cells=cells, headings={n: n for n in names}), mapped)
+    units = _units_row(cells)
+    names = {name: f"{name} ({units[name]})" if units.get(name) else name for name in list(cells)}
+    cells = cells.iloc[1 if units else 0 :].rename(columns=names)
+    mapped = {column: name and names[_spelled(name, [*names])] for column, name in columns.items()}
+    return CatalogueTable(
+        replace(table, cells=cells, headings={n: n for n in names.values()}), mapped
+    )
+
+
+def _units_row(cells: pd.DataFrame) -> dict[Hashable, str]:
+    """The first row, if it gives each column's unit in place of a value."""
+    row: dict[Hashable, str] = cells.iloc[0].to_dict() if len(cells) else {}
+    words = {squashed(cell) for cell in row.values()}
+    has_units = words & {"km", "m", "deg", "degrees", "grados", "utc"}
+    return row if has_units and not any(word[:1].isdigit() for word in words) else {}
 
 
 def _has_time(headings: Sequence[str]) -> bool:
@@ -109,7 +121,7 @@ def _spelled(wanted: str, headings: Sequence[str]) -> str:
 
 
 def _without_remarks(cells: pd.DataFrame) -> pd.DataFrame:
-    """Without comments, rules, and the lines of prose that some agencies put below the table."""
+    """Without comments, rules, a total, and the lines of prose that some agencies put below the table."""
     if cells.shape[1] < 2:
         return cells
     first = cells.iloc[:, 0]
@@ -119,6 +131,8 @@ def _without_remarks(cells: pd.DataFrame) -> pd.DataFrame:
     prose = lone[lone.str.contains(r"^[#%*]|^(?:STOP|END)$|[A-Za-z]{2}\S* \S*[A-Za-z]{2}|^\D+: ")]
     prose = prose[cells.loc[prose.index].iloc[:, 1:].eq("").all(axis=1)]
     remarks = ruled.index.union(prose[~prose.str.contains(r"^\W*\d.*\d:\d\d")].index)
+    last = first.tail(1)
+    remarks = remarks.union(last[last.str.fullmatch(r"(?i)(?:totale?|jumlah):?")].index)
     return cells.drop(remarks) if len(remarks) else cells
 
 

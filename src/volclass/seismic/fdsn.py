@@ -169,9 +169,9 @@ def _check_content(request: Request, reply: Path) -> None:
         file.seek(max(reply.stat().st_size - 1000, 0))
         end = file.read()
     if isinstance(request, str):
-        is_sound = _MINISEED_START.match(start)
+        is_sound = bool(_MINISEED_START.match(start))
     else:
-        is_sound = _XML_END.search(end) or ("format" in request and _TEXT_END.search(end))
+        is_sound = bool(_XML_END.search(end) or ("format" in request and _TEXT_END.search(end)))
     if start and not is_sound:
         ending = end[-100:].decode(errors="replace")
         raise _PassingError(f"the reply is not what was asked for, and ends {ending!r}.")
