@@ -65,6 +65,8 @@ def parse_numbers(cells: pd.Series, decimal_comma: bool = False) -> pd.Series:
     >>> parse_numbers(pd.Series(["0,5", "-1", ""])).tolist()
     [0.5, -1.0, nan]
     """
+    if cells.str.fullmatch(r"(?:-?[0-9]{1,20}(?:\.[0-9]+)?)?").all():
+        return cells.mask(cells == "").astype("float64[pyarrow]").astype(float)
     empty = is_empty(cells)
     text = cells.mask(empty).str.replace("\N{MINUS SIGN}", "-")
     commas = text.str.contains(",", regex=False)

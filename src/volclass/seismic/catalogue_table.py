@@ -121,7 +121,7 @@ def _spelled(wanted: str, headings: Sequence[str]) -> str:
 
 
 def _without_remarks(cells: pd.DataFrame) -> pd.DataFrame:
-    """Without comments, rules, a total, and the lines of prose that some agencies put below the table."""
+    """Without comments, rules, a total, and the prose that some agencies put below the table."""
     if cells.shape[1] < 2:
         return cells
     first = cells.iloc[:, 0]
