@@ -1,5 +1,6 @@
-# A stage's name is that of its module in volclass.pipeline.stages. Its first dependency is a
-# fingerprint of the code that it imports. A foreach over an empty mapping switches a part off.
+# A stage's command names its function in volclass.pipeline.stages. Its first dependency is a note
+# of the code and the settings that it uses, which `check` writes.
+# A foreach over an empty mapping switches a part off.
 stages:
   check:
     desc: Check params.yaml and fingerprint the installed code.
@@ -43,8 +44,7 @@ stages:
       desc: Query an FDSN event service.
       cmd: volclass stage download_events ${key}
       deps:
-        - .volclass/code/download_events
-        - .volclass/code/download_clock
+        - .volclass/code/sets/${key}/download_events
       params:
         - downloads.events.${key}
         - catalogues.${key}.subset
@@ -57,10 +57,10 @@ stages:
       desc: Query an FDSN station service.
       cmd: volclass stage download_stations ${key}
       deps:
-        - .volclass/code/download_stations
+        - .volclass/code/sets/${key}/download_stations
       params:
         - downloads.stations.${key}
-        - catalogues.${key}
+        - catalogues.${key}.subset
       outs:
         - data/sets/${key}/fdsn/stations.csv
 
@@ -70,12 +70,11 @@ stages:
       desc: Fetch the windows that data/downloads lacks, and list its files.
       cmd: volclass stage download_waveforms ${key}
       deps:
-        - .volclass/code/download_waveforms
-        - .volclass/code/download_clock
+        - .volclass/code/sets/${key}/download_waveforms
         - data/sets/${key}/catalogue
       params:
         - downloads.waveforms.${key}
-        - catalogues.${key}
+        - catalogues.${key}.subset
       outs:
         - data/sets/${key}/fdsn/waveforms.csv
 
@@ -85,12 +84,12 @@ stages:
       desc: Validate the catalogue and keep the events at the volcano.
       cmd: volclass stage catalogue ${key}
       deps:
-        - .volclass/code/catalogue
+        - .volclass/code/sets/${key}/catalogue
         - expectations/catalogue.json
         - ${item.catalogue}
         - ${item.stations}
       params:
-        - catalogues.${key}
+        - catalogues.${key}.subset
       outs:
         - data/sets/${key}/catalogue
 
@@ -100,11 +99,11 @@ stages:
       desc: Cut and filter each event, and say why any was left out.
       cmd: volclass stage windows ${key}
       deps:
-        - .volclass/code/windows
+        - .volclass/code/sets/${key}/windows
         - data/sets/${key}/catalogue
         - ${item.waveforms}
       params:
-        - catalogues.${key}
+        - catalogues.${key}.subset
       outs:
         - data/sets/${key}/windows
 
@@ -112,13 +111,13 @@ stages:
     foreach: ${catalogues}
     do:
       desc: Measure the frequency index and the other features.
-      cmd: volclass stage event_features ${key}
+      cmd: volclass stage features ${key}
       deps:
-        - .volclass/code/event_features
+        - .volclass/code/sets/${key}/features
         - data/sets/${key}/catalogue
         - data/sets/${key}/windows
       params:
-        - catalogues.${key}
+        - catalogues.${key}.subset
       outs:
         - data/sets/${key}/features
 
@@ -126,13 +125,11 @@ stages:
     foreach: ${labelled_waveforms}
     do:
       desc: Validate labelled event files and measure their features.
-      cmd: volclass stage waveform_features ${key}
+      cmd: volclass stage features ${key}
       deps:
-        - .volclass/code/waveform_features
+        - .volclass/code/sets/${key}/features
         - expectations/waveforms.json
         - ${item.path}
-      params:
-        - labelled_waveforms.${key}
       outs:
         - data/sets/${key}/features
 
@@ -158,11 +155,9 @@ stages:
       desc: List and validate the images and their labels.
       cmd: volclass stage ash_index ${key}
       deps:
-        - .volclass/code/ash_index
+        - .volclass/code/sets/${key}/ash_index
         - expectations/ash.json
         - ${item.path}
-      params:
-        - ash.${key}
       outs:
         - data/sets/${key}/index
 
@@ -170,18 +165,29 @@ stages:
     foreach: ${ash}
     do:
       desc: Measure the 33 features of shape, texture and colour.
-      cmd: volclass stage ash_features ${key}
+      cmd: volclass stage features ${key}
       deps:
-        - .volclass/code/ash_features
+        - .volclass/code/sets/${key}/features
         - data/sets/${key}/index
-      params:
-        - ash.${key}
       outs:
         - data/sets/${key}/features
 
   ash_batches:
     foreach: ${ash}
     do: *batches
+
+  # Other kinds of item
+
+  dataset_features:
+    foreach: ${datasets}
+    do:
+      desc: List the items and their labels, and measure their features.
+      cmd: volclass stage features ${key}
+      deps:
+        - .volclass/code/sets/${key}/features
+        - ${item.path}
+      outs:
+        - data/sets/${key}/features
 
   # Labels
 
@@ -202,7 +208,7 @@ stages:
   agreement:
     foreach: ${ratings}
     do:
-      desc: ICC(2,1) and ICC(2,k), with limits.
+      desc: ICC(2,1) and ICC(2,k), with confidence intervals.
       cmd: volclass stage agreement ${key}
       deps:
         - .volclass/code/agreement
@@ -235,13 +241,12 @@ stages:
       desc: Join labels to items, and deal whole samples or periods into folds.
       cmd: volclass stage split ${key}
       deps:
-        - .volclass/code/split
+        - .volclass/code/sets/${key}/split
         - data/sets/${key}/features
         - data/labels/${key}
       params:
         - seed
         - split
-        - ratings
         - soft_labels
       outs:
         - data/sets/${key}/split
@@ -254,13 +259,17 @@ stages:
     foreach: ${ash}
     do: *split
 
+  dataset_split:
+    foreach: ${datasets}
+    do: *split
+
   event_xgboost:
     foreach: ${catalogues}
     do: &xgboost
       desc: Cross-validate XGBoost on the features, and refit it on everything.
-      cmd: volclass stage xgboost ${key}
+      cmd: volclass stage train ${key} xgboost
       deps:
-        - .volclass/code/xgboost
+        - .volclass/code/models/${key}/xgboost
         - data/sets/${key}/split
       params:
         - seed
@@ -276,14 +285,17 @@ stages:
     foreach: ${ash}
     do: *xgboost
 
+  dataset_xgboost:
+    foreach: ${datasets}
+    do: *xgboost
+
   spectrogram:
     foreach: ${spectrogram.sets}
     do:
       desc: Train a pretrained network on spectrograms.
-      cmd: volclass stage spectrogram ${item}
+      cmd: volclass stage train ${item} spectrogram
       deps:
-        - .volclass/code/spectrogram
-        - .volclass/code/spectrogram_weights
+        - .volclass/code/models/${item}/spectrogram
         - data/sets/${item}/split
       params:
         - seed
@@ -294,11 +306,10 @@ stages:
   vit:
     foreach: ${ash}
     do:
-      desc: Tune a pretrained vision transformer on the pictures.
-      cmd: volclass stage vit ${key}
+      desc: Fine-tune a pretrained vision transformer on the pictures.
+      cmd: volclass stage train ${key} vit
       deps:
-        - .volclass/code/vit
-        - .volclass/code/vit_weights
+        - .volclass/code/models/${key}/vit
         - data/sets/${key}/split
       params:
         - seed
@@ -306,17 +317,29 @@ stages:
       outs:
         - models/${key}/vit
 
+  train:
+    foreach: ${models}
+    do:
+      desc: Train one more model, of any family.
+      cmd: volclass stage train ${item.set} ${key}
+      deps:
+        - .volclass/code/models/${item.set}/${key}
+        - data/sets/${item.set}/split
+      params:
+        - seed
+        - models.${key}
+      outs:
+        - models/${item.set}/${key}
+
   event_figures:
     foreach: ${catalogues}
     do: &figures
       desc: Draw each model's figures, and list the labels that the models doubt.
       cmd: volclass stage figures ${key}
       deps:
-        - .volclass/code/figures
+        - .volclass/code/sets/${key}/figures
         - data/sets/${key}/split
         - models/${key}
-      params:
-        - spectrogram.sets
       outs:
         - data/sets/${key}/figures
 
@@ -326,6 +349,10 @@ stages:
 
   ash_figures:
     foreach: ${ash}
+    do: *figures
+
+  dataset_figures:
+    foreach: ${datasets}
     do: *figures
 
   comparison:
@@ -385,7 +412,7 @@ stages:
       desc: Classify the catalogue, if the champion was trained for its window and band.
       cmd: volclass stage classify ${key}
       deps:
-        - .volclass/code/classify
+        - .volclass/code/sets/${key}/classify
         - reports/champions.json
         - data/sets/${key}/catalogue
         - data/sets/${key}/features
@@ -408,9 +435,11 @@ stages:
       - catalogues
       - labelled_waveforms
       - ash
+      - datasets
       - ratings
       - soft_labels
       - spectrogram.sets
+      - models
       - comparison.sets
       - label_trial.studies
     outs:

@@ -34,6 +34,8 @@ ash:
   demo-ash:
     path: data/demo/inputs/ash
 
+datasets: {}
+
 ratings:
   demo-study:
     path: data/demo/study/ratings.csv
@@ -81,6 +83,8 @@ spectrogram:
     head_penalty: 1
     epochs: 0
     augmentation: {exposure: 0, colour_cast: 0}
+
+models: {}
 
 comparison:
   sets: []

@@ -24,18 +24,18 @@ from volclass.learn.bootstrap import limits, resampled_f1
 from volclass.learn.calibration import fit_temperature, softmax
 from volclass.learn.examples import Examples
 from volclass.learn.metrics import score
-from volclass.learn.settings import UNTONED, VitSettings
+from volclass.learn.settings import UNNORMALISED, VitSettings
 from volclass.learn.vision.frames import Frames, pack_frame
 from volclass.learn.vision.network import Network
 from volclass.learn.vision.recipe import Recipe
 from volclass.learn.vision.weights import fetch_weights
-from volclass.pipeline.params.presets import PAPER_VIT, QUICK_VIT
+from volclass.project.presets import PAPER_VIT, QUICK_VIT
 
 RECIPES = {
     "frozen": {"epochs": 0},
     "quick": QUICK_VIT,
     "default": {},
-    "untoned": {"tone": UNTONED},
+    "untoned": {"colour_normalisation": UNNORMALISED},
     "paper": PAPER_VIT,
 }
 
@@ -67,7 +67,9 @@ def vectors_of(network, grains):
 def recipe_for(grains, examples, settings, seed):
     frames = Frames([pack_frame(frame_grain(grain, settings.size_px)) for grain in grains])
     weights = fetch_weights(settings.backbone, Path())
-    vectors = vectors_of(Network(weights, settings), grains if settings.head_first else grains[:1])
+    vectors = vectors_of(
+        Network(weights, settings), grains if settings.linear_probe else grains[:1]
+    )
     features = tuple(FEATURE_NAMES) if settings.features else ()
     return Recipe(weights, settings, examples, frames, vectors, seed, features=features)
 

@@ -15,9 +15,9 @@ import pandas as pd
 from scipy.signal import resample_poly
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
+from volclass.inference.seismic_inputs import spectrogram_frame
 
 from volclass.core.errors import InputError
-from volclass.inference.seismic_inputs import spectrogram_frame
 from volclass.learn.boosting import fit_trees
 from volclass.learn.examples import balanced_weights
 from volclass.learn.settings import XGBoostSettings
@@ -25,7 +25,7 @@ from volclass.learn.splits import assign_folds
 from volclass.learn.vision.head import fit_head
 from volclass.learn.vision.network import Network
 from volclass.learn.vision.weights import fetch_weights
-from volclass.pipeline.params.schema import load_params
+from volclass.pipeline.params import load_params
 from volclass.seismic.archive import Archive
 from volclass.seismic.catalogue import read_catalogue
 from volclass.seismic.catalogue_windows import cut_events

@@ -13,18 +13,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
-from volclass.demo.raters import simulate_ratings
-from volclass.demo.volcano import write_volcano
-from volclass.labels.ratings import Ratings
-from volclass.labels.soft import plain_labels
 from volclass.pipeline.modelling.label_trial import run_trial
 from volclass.pipeline.modelling.rater_labels import RaterLabels
 from volclass.pipeline.params.ratings import SoftLabelParams
 from volclass.pipeline.params.trials import LabelTrialParams
 from volclass.pipeline.project import Project
-from volclass.pipeline.stages import catalogue, event_features, windows
 from volclass.pipeline.surveys.items import read_measured
+
+from volclass.demo.raters import simulate_ratings
+from volclass.demo.volcano import write_volcano
+from volclass.labels.ratings import Ratings
+from volclass.labels.soft import plain_labels
+from volclass.pipeline.stages import catalogue, event_features, windows
 
 ROOT = Path(__file__).parents[1]
 VOLCANO = "demo-volcano"

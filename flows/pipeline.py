@@ -15,9 +15,9 @@ from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from volclass.core.parallel import available_cores
-from volclass.pipeline.operations.graph import reproduce_stage, stage_graph, stale_stages
-from volclass.pipeline.project import Project
-from volclass.pipeline.scores import score_table
+from volclass.pipeline.folder import Project
+from volclass.project.graph import reproduce_stage, stage_graph, stale_stages
+from volclass.report.summary import score_table
 
 ROOT = Path(__file__).resolve().parents[1]
 DOWNLOAD_RETRIES = 3

@@ -16,8 +16,8 @@ from prefect.schedules import Interval
 from prefect.states import Completed, Failed, State
 
 from volclass.api import arrivals, survey
-from volclass.pipeline.project import Project
-from volclass.pipeline.surveys.folder import begun_surveys
+from volclass.pipeline.folder import Project
+from volclass.survey.surveys import begun_surveys
 
 
 @task(cache_policy=NO_CACHE)

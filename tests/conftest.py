@@ -52,7 +52,7 @@ def make_project(tmp_path):
     """Make a project with no inputs but the given sections of params.yaml."""
     from ruamel.yaml import YAML
 
-    from volclass.pipeline.project import Project
+    from volclass.pipeline.folder import Project
 
     def make(**sections):
         root = tmp_path / "project"

@@ -14,7 +14,7 @@ from benchmarks.speed.measure import Row, command, timed
 from volclass.api.models import export
 from volclass.api.project import init, preset
 from volclass.demo.particles import write_particles
-from volclass.pipeline.params.presets import PAPER_VIT
+from volclass.project.presets import PAPER_VIT
 
 BASELINE = "The paper's recipe, one fit (scaled)"
 

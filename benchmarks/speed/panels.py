@@ -10,7 +10,7 @@ from PIL import Image
 from benchmarks.speed.measure import Row, timed
 from volclass.demo.volcano import SITES
 from volclass.demo.volcano_signals import LEAD_S, draw_source, seismogram
-from volclass.report.event_panel import EventPainter
+from volclass.seismic.panels import EventPainter
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import WindowSettings
 from volclass.seismic.windows import Window, cut_window

@@ -20,11 +20,11 @@ from tests.survey.support import (
 from volclass.api import survey
 from volclass.core.errors import InputError
 from volclass.core.output import write_table
-from volclass.pipeline.project import Project
+from volclass.datasets.identity import reassigned_items
+from volclass.pipeline.folder import Project
 from volclass.pipeline.stages import batches
-from volclass.pipeline.surveys.folder import Survey, choose_data_set
-from volclass.pipeline.surveys.identity import reassigned_items
 from volclass.survey.frozen import frozen_items
+from volclass.survey.surveys import Survey, choose_data_set
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def numbers(ratings):
 def test_serving_freezes_the_proposal_once(project):
     def serve():
         with (
-            patch("volclass.pipeline.surveys.rounds.item_views", stand_in_views),
+            patch("volclass.survey.rounds.item_views", stand_in_views),
             patch("volclass.survey.web.run_server"),
         ):
             batches.run(project, "vent")

@@ -16,7 +16,7 @@ from volclass.core.files import folder_hashes
 from volclass.core.synthetic import mark_synthetic
 from volclass.demo.particles import draw_particle, write_particles
 from volclass.demo.scans import compose_scan
-from volclass.pipeline.project import Project
+from volclass.pipeline.folder import Project
 from volclass.pipeline.stages import ash_features, ash_index, batches, split, xgboost
 
 CLASSES = ["altered", "free_crystal", "juvenile", "lithic"]

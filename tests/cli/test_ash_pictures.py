@@ -7,6 +7,8 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from volclass.pipeline.items.ash_frames import ash_frames
+from volclass.pipeline.items.ash_model_inputs import model_inputs
 
 from tests.ash.layouts import deep, imagej, ome, rgb, scene
 from tests.cli.test_ash import volclass_ash
@@ -19,8 +21,6 @@ from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json
 from volclass.demo.particles import draw_particle, write_particles
 from volclass.demo.scans import compose_scan
-from volclass.pipeline.items.ash_frames import ash_frames
-from volclass.pipeline.items.ash_model_inputs import model_inputs
 from volclass.pipeline.stages import ash_features, ash_index, split, xgboost
 from volclass.registry.payload import answer
 

@@ -46,7 +46,8 @@ def test_a_scan_beside_its_own_cut_outs_counts_once(project):
 
 def test_the_quick_head_scores_a_file_as_it_scored_the_stored_features(project):
     from volclass.pipeline.items.frames import item_frames
-    from volclass.pipeline.project import Project
+
+    from volclass.pipeline.folder import Project
 
     if not (project / "models/grains/vit/card.json").exists():
         pytest.skip("the pretrained weights are not here; `volclass weights` fetches them")

@@ -13,7 +13,7 @@ from volclass.api.project import init
 from volclass.core.files import folder_hashes, read_json
 from volclass.core.synthetic import MARKER, mark_synthetic
 from volclass.demo.volcano import write_volcano
-from volclass.pipeline.params.editing import set_params
+from volclass.pipeline.editing import set_params
 
 
 def champion(project):

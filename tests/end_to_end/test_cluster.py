@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 from distributed import Client
+from volclass.pipeline.operations.stage_runner import run_stage
 
 from tests.end_to_end.processes import free_port, running, wait_until
 from volclass.core.cluster import Cluster
@@ -15,7 +16,6 @@ from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
 from volclass.demo.particles import write_particles
 from volclass.demo.volcano import write_volcano
-from volclass.pipeline.operations.stage_runner import run_stage
 from volclass.seismic import catalogue_windows
 
 STAGES = [

@@ -14,7 +14,7 @@ from obspy import UTCDateTime, read
 
 from tests.end_to_end.processes import encoded, run, running, served, stages_run
 from volclass.core.files import find_files
-from volclass.pipeline.params.editing import set_params
+from volclass.pipeline.editing import set_params
 from volclass.registry.store import open_store
 
 

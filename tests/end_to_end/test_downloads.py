@@ -7,7 +7,7 @@ from tests.end_to_end.processes import run, stages_run
 from tests.seismic.fdsn_server import FAR, NEAR, THEN, Service, quake, serving, station
 from tests.seismic.signals import event_trace
 from volclass.api.project import init
-from volclass.pipeline.params.editing import set_params
+from volclass.pipeline.editing import set_params
 
 
 def test_a_login_and_a_failure_each_make_the_download_stale(tmp_path):

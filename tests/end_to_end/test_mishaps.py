@@ -11,7 +11,7 @@ from volclass.api.models import export
 from volclass.api.project import init
 from volclass.core.files import find_files, folder_hashes
 from volclass.demo.particles import write_particles
-from volclass.pipeline.params.editing import set_params
+from volclass.pipeline.editing import set_params
 from volclass.registry.store import open_store
 from volclass.survey.store import open_store as open_answers
 

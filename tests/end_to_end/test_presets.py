@@ -6,9 +6,9 @@ import pytest
 
 from tests.end_to_end.processes import run, stages_run
 from volclass.core.files import read_json
-from volclass.inference.card import Card
-from volclass.pipeline.params.editing import set_params
-from volclass.pipeline.project import Project
+from volclass.models.card import Card
+from volclass.pipeline.editing import set_params
+from volclass.pipeline.folder import Project
 
 SETS = {"demo-volcano": 88, "demo-ash": 33}
 

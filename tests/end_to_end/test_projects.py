@@ -11,7 +11,7 @@ from volclass.api.project import init
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
 from volclass.demo.particles import write_particles
-from volclass.pipeline.params.editing import set_params
+from volclass.pipeline.editing import set_params
 
 
 def write_ratings(path):

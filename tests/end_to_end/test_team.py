@@ -12,7 +12,7 @@ from volclass.api import survey
 from volclass.api.project import init
 from volclass.core.files import find_files, folder_hashes
 from volclass.demo.particles import write_particles
-from volclass.pipeline.params.editing import set_params
+from volclass.pipeline.editing import set_params
 
 
 def test_a_second_clone_reruns_nothing_and_serves_the_same_champion(tmp_path):

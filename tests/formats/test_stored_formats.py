@@ -15,8 +15,8 @@ from volclass.api import arrivals, survey
 from volclass.api.models import open_classifier
 from volclass.api.project import update
 from volclass.core.files import read_json
-from volclass.pipeline.operations.graph import stage_graph
-from volclass.pipeline.project import Project
+from volclass.pipeline.folder import Project
+from volclass.project.graph import stage_graph
 
 
 @pytest.fixture(

@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-
 from volclass.learn.evaluation import evaluate
+
 from volclass.learn.examples import Examples
 from volclass.learn.held_out import mistakes, score_splits
-from volclass.learn.novelty import Familiarity, fit_familiarity
+from volclass.learn.neighbours import Neighbours, fit_neighbours
 
 LOGITS = np.random.default_rng(0).normal(0, 2, (100, 2))
 
@@ -56,7 +56,7 @@ def test_items_picked_for_doubt_are_not_scored():
 def test_only_far_items_are_unfamiliar(tmp_path):
     rng = np.random.default_rng(0)
     known = np.repeat(rng.normal(size=(300, 8)), 2, axis=0)
-    fit_familiarity(known, np.zeros(600, int), np.arange(600) // 2, 0).save(tmp_path)
-    familiarity, alike = Familiarity.load(tmp_path), rng.normal(size=(500, 8))
+    fit_neighbours(known, np.zeros(600, int), np.arange(600) // 2, 0).save(tmp_path)
+    familiarity, alike = Neighbours.load(tmp_path), rng.normal(size=(500, 8))
     assert familiarity.unfamiliar(alike).mean() == pytest.approx(0.04, abs=0.04)
     assert familiarity.unfamiliar(alike + 4).all()

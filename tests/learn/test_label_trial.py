@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from volclass.learn.label_trial import hard_labels, out_of_fold_logits, score_arms
 from volclass.learn.settings import XGBoostSettings
+from volclass.learn.trial_arms import hard_labels, out_of_fold_logits, score_arms
 
 
 def test_ties_are_settled_by_lot_and_not_by_column():

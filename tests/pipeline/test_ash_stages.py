@@ -2,13 +2,13 @@ import shutil
 
 import pandas as pd
 import pytest
+from volclass.pipeline.items.ash_views import ash_views
 
 from volclass.ash import features
 from volclass.core.errors import InputError
 from volclass.demo.particles import write_particles
-from volclass.pipeline.items.ash_views import ash_views
-from volclass.pipeline.sections.ash import section
 from volclass.pipeline.stages import ash_features, ash_index
+from volclass.report.ash_section import section
 from volclass.report.page import render_page
 
 

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 from volclass.api.project import update
 from volclass.cli.main import app
 from volclass.core.errors import InputError
-from volclass.pipeline.params.editing import set_params
-from volclass.pipeline.project import Project
+from volclass.pipeline.editing import set_params
+from volclass.pipeline.folder import Project
 from volclass.pipeline.stages import catalogue
 
 ROWS = "Evento;Fecha;Hora local;Tiefe;Clase\na;21/01/2020;20:00:00;3;LP\nb;22/01/2020;20:00:00;4;NA"

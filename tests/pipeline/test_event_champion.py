@@ -7,16 +7,16 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from volclass.inference.seismic_inputs import input_maker
+from volclass.pipeline.champion import predict_items
+from volclass.pipeline.items.event_measures import model_features, training_features
 
 from tests.seismic.sensors import response, through, write_stations
 from tests.seismic.signals import LP, START, VT, encoded, event_trace, measured, noise_trace
 from volclass.api import seismic
 from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json
-from volclass.inference.classifier import Classifier
-from volclass.inference.seismic_inputs import input_maker
-from volclass.pipeline.champion import predict_items
-from volclass.pipeline.items.event_measures import model_features, training_features
+from volclass.models.classifier import Classifier
 from volclass.pipeline.stages import (
     catalogue,
     event_features,

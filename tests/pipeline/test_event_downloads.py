@@ -7,6 +7,8 @@ import pytest
 from obspy import UTCDateTime
 from obspy.core.event import Arrival, Pick, WaveformStreamID
 from obspy.core.inventory import Inventory, Network
+from volclass.pipeline.downloads import waveform_download_state
+from volclass.pipeline.items.event_views import event_views
 
 from tests.seismic.fdsn_server import (
     ERROR_TEXT,
@@ -21,12 +23,9 @@ from tests.seismic.fdsn_server import (
 )
 from tests.seismic.signals import START, encoded, event_trace
 from volclass.core.errors import InputError
-from volclass.pipeline.downloads import waveform_download_state
-from volclass.pipeline.items.event_views import event_views
-from volclass.pipeline.params.downloads import WaveformQuery
-from volclass.pipeline.params.editing import set_params
-from volclass.pipeline.params.ruapehu import ruapehu_params
-from volclass.pipeline.project import Project
+from volclass.pipeline.editing import set_params
+from volclass.pipeline.folder import Project
+from volclass.pipeline.params import WaveformQuery
 from volclass.pipeline.stages import (
     catalogue,
     check,
@@ -35,6 +34,7 @@ from volclass.pipeline.stages import (
     download_waveforms,
     windows,
 )
+from volclass.project.presets import ruapehu_params
 from volclass.seismic import fdsn
 from volclass.seismic.download_store import DownloadStore
 from volclass.seismic.fdsn_queries import query_events

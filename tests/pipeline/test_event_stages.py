@@ -5,6 +5,10 @@ import obspy
 import pandas as pd
 import pytest
 from PIL import Image
+from volclass.pipeline.items.event_views import event_views
+from volclass.pipeline.items.event_windows import item_windows
+from volclass.pipeline.sections import catalogue as catalogue_section
+from volclass.pipeline.sections import waveforms as waveforms_section
 
 from tests.seismic.signals import LP, VT, encoded, event_trace, measured
 from volclass.core.errors import InputError
@@ -13,10 +17,6 @@ from volclass.core.output import write_table
 from volclass.demo.volcano import CLASSES, SUMMIT, write_volcano
 from volclass.learn.boosting import fit_trees
 from volclass.learn.settings import XGBoostSettings
-from volclass.pipeline.items.event_views import event_views
-from volclass.pipeline.items.event_windows import item_windows
-from volclass.pipeline.sections import catalogue as catalogue_section
-from volclass.pipeline.sections import waveforms as waveforms_section
 from volclass.pipeline.stages import batches, catalogue, event_features, waveform_features, windows
 from volclass.report.page import render_page
 from volclass.seismic.station_terms import read_station_terms

@@ -1,39 +1,73 @@
-import shutil
+"""A stage reruns only when its own params, inputs or code change."""
 
-import grimp
+import shutil
+import sys
+
 import pytest
 
-from volclass.pipeline.fingerprint import PACKAGE, fingerprint
+from tests.end_to_end.processes import ROOT, run
+from volclass.core.files import folder_hashes
+from volclass.pipeline.editing import set_params
 
-STAGES = sorted(file.stem for file in (PACKAGE / "pipeline/stages").glob("[a-z]*.py"))
-
-
-def test_every_imported_module_is_in_a_stage_s_fingerprint():
-    graph = grimp.build_graph("volclass", cache_dir=None)
-    for stage in (f"volclass.pipeline.stages.{name}" for name in STAGES):
-        files = {
-            f"{m.partition('.')[2].replace('.', '/')}.py"
-            for m in graph.find_upstream_modules(stage) - {"volclass.core.telemetry"}
-        }
-        assert {file for file in files if (PACKAGE / file).is_file()} <= set(
-            fingerprint(stage).split()
-        )
+SERVICE = {"service": "http://127.0.0.1:9"}
 
 
-@pytest.mark.parametrize(
-    ("edited", "stale", "fresh"),
-    [
-        ("ash/texture.py", "ash_features", ["vit", "windows", "soft_labels"]),
-        ("labels/soft.py", "soft_labels", ["agreement", "windows", "ash_features"]),
-        ("learn/vision/tuning.py", "vit", ["xgboost", "split"]),
-        ("report/templates/page.css", "report", ["vit", "xgboost"]),
-    ],
-)
-def test_an_edit_touches_only_the_stages_that_use_it(tmp_path, edited, stale, fresh):
-    copy = shutil.copytree(
-        PACKAGE, tmp_path / "elsewhere", ignore=shutil.ignore_patterns("__pycache__")
+@pytest.fixture
+def stale(make_project, tmp_path):
+    """Make a change, and give the notes that `check` then writes otherwise."""
+    package = shutil.copytree(ROOT / "src/volclass", tmp_path / "site/volclass")
+    inputs = dict.fromkeys(["catalogue", "stations", "waveforms"], "expectations")
+    project = make_project(
+        catalogues={"v": inputs | {"subset": {"centre": [0, 0]}}},
+        ash={"a": {"path": "expectations"}},
+        vit={"backbone": "no weights"},
+        downloads={
+            "events": {"v": SERVICE | {"start": "2020-01-01", "end": "2020-02-01"}},
+            "stations": {"v": SERVICE},
+            "waveforms": {"v": SERVICE},
+        },
     )
-    with (copy / edited).open("a") as file:
-        file.write("\n\n")
-    modules = {name: f"volclass.pipeline.stages.{name}" for name in [stale, *fresh]}
-    assert [n for n, m in modules.items() if fingerprint(m, copy) != fingerprint(m)] == [stale]
+
+    def notes():
+        site = {"PYTHONPATH": str(package.parent)}
+        run(project.root, sys.executable, "-m", "volclass", "stage", "check", env=site)
+        return folder_hashes(project.state_dir / "code")
+
+    def change(edits=(), params=None):
+        nonlocal before
+        for file, old, new in edits:
+            assert old in (text := (package / file).read_text())
+            (package / file).write_text(text.replace(old, new))
+        set_params(project.root, params or {})
+        earlier, before = before, notes()
+        return {name for name in before if before[name] != earlier[name]}
+
+    before = notes()
+    return change
+
+
+def test_only_the_stages_that_use_a_change_go_stale(stale):
+    wording = [
+        ("core/files.py", "import hashlib\n", "# A comment.\nimport hashlib\n"),
+        ("core/files.py", "The hash of each file below", "Each file's hash, below"),
+        ("core/files.py", "def read_json", "def unused() -> None: ...\n\n\ndef read_json"),
+    ]
+    assert stale(wording) == set()
+
+    default = [("learn/settings.py", "layer_decay: Share = 0.8", "layer_decay: Share = 0.7")]
+    assert stale(default) == {"models/a/vit"}
+
+    changed = stale(params={("catalogues", "v", "window"): {"length_s": 30}})
+    assert {"sets/v/windows", "sets/v/download_waveforms"} <= changed
+    assert changed.isdisjoint(["sets/v/download_stations", "sets/v/catalogue", "sets/a/features"])
+
+    changed = stale([("ash/texture.py", "import numpy as np\n", "import numpy as np\n\nprint()\n")])
+    assert "sets/a/features" in changed
+    assert not {name for name in changed if "/v/" in name} and "agreement" not in changed
+
+    changed = stale([("learn/boosting.py", '"max_bin": 64', '"max_bin": 32')])
+    assert {"models/a/xgboost", "models/v/xgboost"} <= changed
+    assert changed.isdisjoint(["models/a/vit", "sets/a/features", "sets/v/split"])
+
+    changed = stale([("report/templates/page.css", "{", "{ ")])
+    assert changed == {"report"}

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from joblib import parallel_config
+from volclass.pipeline.modelling import tree_training
+from volclass.pipeline.operations.stage_runner import run_stage
 
 from volclass.core.files import folder_hashes
 from volclass.demo.particles import write_particles
 from volclass.demo.raters import simulate_ratings
+from volclass.labels.sources import load_examples
 from volclass.learn.comparison import folds, protocol, repeats, search
-from volclass.pipeline.modelling import tree_training
-from volclass.pipeline.modelling.label_sources import load_examples
-from volclass.pipeline.operations.stage_runner import run_stage
 
 STUDY = [("ratings", "study"), ("soft_labels", "study"), ("split", "ash")]
 

@@ -1,10 +1,10 @@
 import pytest
 
 from volclass.core.errors import InputError
-from volclass.pipeline.operations.scaffold import copy_template
-from volclass.pipeline.params.editing import set_param
-from volclass.pipeline.params.schema import load_params
+from volclass.pipeline.editing import set_param
+from volclass.pipeline.params import load_params
 from volclass.pipeline.stages import check
+from volclass.project.creating import copy_template
 
 
 @pytest.mark.parametrize(

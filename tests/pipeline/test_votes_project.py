@@ -1,11 +1,11 @@
 """A project whose ratings are one class per rater."""
 
 import pandas as pd
+from volclass.pipeline.operations.stage_runner import run_stage
 
 from volclass.api.project import init
 from volclass.demo.particles import write_particles
 from volclass.learn.examples import Examples
-from volclass.pipeline.operations.stage_runner import run_stage
 
 
 def test_init_takes_votes_and_the_split_learns_their_shares(tmp_path):

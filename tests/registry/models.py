@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from volclass.inference.card import Card
-from volclass.registry.contest import Contender
+from volclass.models.card import Card
+from volclass.registry.challenge import Contender
 
 ITEMS = 200
 LABELS = np.array(["a", "b"])[np.arange(ITEMS) % 2]

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
+from volclass.learn.selection import present_f1
 
 from tests.registry.models import LABELS, model, relabelled
-from volclass.learn.selection import present_f1
-from volclass.registry.contest import best_contender, judge
+from volclass.registry.challenge import best_contender, judge
 
 SORTED = np.sort(LABELS)
 NEW_CLASS = relabelled({0: "tremor"})

@@ -8,7 +8,7 @@ from tests.registry.models import model
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hash
 from volclass.core.output import write_table
-from volclass.inference.card import PREDICTIONS_FILE
+from volclass.models.card import PREDICTIONS_FILE
 from volclass.registry.location import STORE_FILE
 from volclass.registry.promotion import challenge, promote, roll_back
 from volclass.registry.runs import Candidate, log_once

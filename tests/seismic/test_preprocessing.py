@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import pytest
+from volclass.inference.seismic_inputs import spectrogram_frame
 
 from tests.seismic.sensors import as_motion, response, through, write_stations
 from tests.seismic.signals import HYBRID, LP, PAPER, START, encoded, event_trace, noise_trace
-from volclass.inference.seismic_inputs import spectrogram_frame
 from volclass.seismic.archive import Archive
 from volclass.seismic.catalogue import read_catalogue
 from volclass.seismic.catalogue_windows import cut_events

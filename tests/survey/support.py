@@ -14,10 +14,10 @@ from PIL import Image
 
 from volclass.core.items import ItemViews
 from volclass.core.output import write_table
-from volclass.pipeline.project import Project
-from volclass.pipeline.surveys.folder import Survey
+from volclass.pipeline.folder import Project
 from volclass.survey.public_app import public_app
 from volclass.survey.store import open_store
+from volclass.survey.surveys import Survey
 
 CLASSES = ["VT", "HYB", "LP", "OT"]
 
@@ -65,7 +65,7 @@ def png(number):
 def add_round(project, **options):
     from volclass.api import survey
 
-    with patch("volclass.pipeline.surveys.rounds.item_views", stand_in_views):
+    with patch("volclass.survey.rounds.item_views", stand_in_views):
         return survey.add_round(project=project.root, **options)
 
 

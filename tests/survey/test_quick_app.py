@@ -4,9 +4,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.survey.support import CLASSES, add_round, app_of, begin, exported, png
-from volclass.pipeline.surveys.folder import Survey
 from volclass.survey.quick_app import link_secret, quick_app
 from volclass.survey.store import open_store
+from volclass.survey.surveys import Survey
 
 
 @pytest.fixture

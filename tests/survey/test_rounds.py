@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
+from volclass.pipeline.surveys import rounds
 
 from tests.survey.support import (
     add_round,
@@ -19,11 +20,10 @@ from tests.survey.support import (
     shown_number,
 )
 from volclass.core.errors import InputError
-from volclass.pipeline.params.batches import BatchParams
-from volclass.pipeline.surveys import rounds
-from volclass.pipeline.surveys.folder import Survey
+from volclass.pipeline.params import BatchParams
 from volclass.survey.frozen import frozen_items, item_uses
 from volclass.survey.quick_app import quick_app
+from volclass.survey.surveys import Survey
 
 
 @pytest.fixture

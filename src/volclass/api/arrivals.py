@@ -9,16 +9,15 @@ from pathlib import Path
 import pandas as pd
 
 from volclass.core.errors import InputError
-from volclass.core.files import find_files, read_json
-from volclass.core.items import Kind
+from volclass.core.files import find_files
 from volclass.core.labelled import find_labels_table, index_folder
 from volclass.core.output import write_table
 from volclass.core.synthetic import MARKER, is_synthetic
-from volclass.core.tables import read_table
-from volclass.inference.card import SYNTHETIC_WARNING
-from volclass.inference.classifier import Classifier
-from volclass.pipeline.operations.ledger import Ledger, open_ledger
-from volclass.pipeline.project import Project
+from volclass.models.card import SYNTHETIC_WARNING
+from volclass.models.classifier import Classifier
+from volclass.pipeline.folder import Project
+from volclass.pipeline.records import CheckedCatalogue, ClassifiedCatalogue, Reports
+from volclass.project.ledger import Ledger, open_ledger
 
 SETTLE_S = 5
 """A file that changed more recently may still be arriving."""
@@ -50,15 +49,15 @@ def record_catalogues(project: Path | None = None) -> int:
     found, count = Project.find(project), 0
     with open_ledger(found.results_dir) as ledger:
         for name in found.params.catalogues:
-            if not (file := found.classified_dir(name) / "events.csv").exists():
+            if not (classified := ClassifiedCatalogue.of(found, name).predictions()):
                 continue
-            champion = read_json(found.champions_file).get("seismic")
+            champion = Reports.of(found).published("champions").get("seismic")
             if not champion or (champion["card"]["synthetic"] and not found.set_is_synthetic(name)):
                 continue
-            events = read_table(file, {}, ["event"]).cells
+            events = classified.to_frame("event").astype(str)
             keys = f"catalogue/{name}/" + events["event"]
             new = ~keys.isin(ledger.keys())
-            times = pd.read_parquet(found.set_dir(name, "catalogue") / "events.parquet")
+            times = CheckedCatalogue.of(found, name).events
             rows = times[["event", "time"]].merge(events[new]).assign(catalogue=name)
             origin = _origin(champion["version"], champion["card"]["synthetic"])
             if ledger.enter(list(keys[new]), {"catalogue_events": rows.assign(**origin)}):
@@ -128,7 +127,7 @@ class _Run:
             page.unlink()
         return self.ledger.enter([key], tables)
 
-    def _new_files(self, kind: Kind, files: Sequence[Path]) -> dict[str, Path]:
+    def _new_files(self, kind: str, files: Sequence[Path]) -> dict[str, Path]:
         known, settled_s = self.ledger.keys(), time.time() - SETTLE_S
         new: dict[str, Path] = {}
         for file in files:
@@ -140,7 +139,7 @@ class _Run:
         return {key: file for key, file in new.items() if key not in known}
 
     def _champion(
-        self, kind: Kind, files: dict[str, Path]
+        self, kind: str, files: dict[str, Path]
     ) -> tuple[Classifier, dict[str, str]] | None:
         """The champion and its mark on a row. Files that must wait for another leave `files`."""
         if not files:

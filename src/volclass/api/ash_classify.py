@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import cast
 
 import cv2
 import numpy as np
@@ -16,8 +17,8 @@ from volclass.ash.componentry import componentry
 from volclass.ash.confusion import confusion_draws
 from volclass.ash.describing import describe_images
 from volclass.ash.display import portrait
+from volclass.ash.model_input import AshPreprocessor
 from volclass.ash.pictures import encode_picture
-from volclass.ash.preprocessing import Preprocessing
 from volclass.ash.reading import Reading, read_grains
 from volclass.ash.remarks import Remarks, tell_remarks
 from volclass.ash.scans import Scan, distinct_stems, sizes
@@ -29,7 +30,7 @@ from volclass.ash.settings import (
 )
 from volclass.ash.sources import require_images, tell_problems
 from volclass.core.progress import progress, say
-from volclass.inference.classifier import Classifier
+from volclass.models.classifier import Classifier
 
 _PORTRAIT_PX = 180
 
@@ -60,7 +61,7 @@ def classify(
     settings = settings.among(classes)
     sheets = [checked] if isinstance(checked, str | PathLike) else checked or []
     checks = {Path(sheet): read_checks(sheet, classes) for sheet in sheets}
-    trained_with = Preprocessing.of_model(classifier.card.preprocessing, classifier.folder)
+    trained_with = cast(AshPreprocessor, classifier.preprocessor).steps
     preprocessing = trained_with.with_bit_depth(scanning.bit_depth)
     described = describe_images(paths, classes, sample)
     run = _Run(classifier, [image.name for image in images], explain=page is not None)

@@ -13,9 +13,9 @@ from volclass.ash.scans import scan_stem
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash
 from volclass.core.output import write_table
-from volclass.pipeline.items.ash_images import project_images
-from volclass.pipeline.params.editing import set_param
-from volclass.pipeline.project import Project
+from volclass.datasets.ash import AshPictures
+from volclass.pipeline.editing import set_param
+from volclass.pipeline.folder import Project
 
 
 def require_empty(folder: Path) -> None:
@@ -49,7 +49,7 @@ def add_doubtful(analysis: Analysis, count: int, project: Path | None = None) ->
     found, name = Project.find(project), analysis.data_set
     if name not in found.params.ash:
         raise InputError(f"The model learnt from {name}, which is no ash data set of this project.")
-    known = {image.name for image in project_images(found, name).values()}
+    known = {image.name for image in AshPictures(found, name, "ash").files.values()}
     cut_out = {Path(image).name for image in known if scan_stem(image)}
     images = analysis.grains["image"].map(Path)
     present = images.map(lambda image: image.name in cut_out or str(image.resolve()) in known)

@@ -8,12 +8,12 @@ from typing import Any
 
 from volclass.core.errors import InputError
 from volclass.core.progress import say
-from volclass.pipeline.operations.flow_runner import prefect_server, run_flow
-from volclass.pipeline.operations.new_inputs import Inputs
-from volclass.pipeline.operations.scaffold import check_vacant, commit_template, copy_template
-from volclass.pipeline.params.editing import set_params
-from volclass.pipeline.params.presets import Preset, preset_changes
-from volclass.pipeline.project import Project
+from volclass.pipeline.editing import set_params
+from volclass.pipeline.folder import Project
+from volclass.pipeline.records import Reports
+from volclass.project.creating import NewInputs, check_vacant, commit_template, copy_template
+from volclass.project.flows import prefect_server, run_flow
+from volclass.project.presets import Preset, preset_changes
 
 
 def init(
@@ -37,7 +37,7 @@ def init(
     `timezone` say how to read the catalogue, as in `volclass.api.seismic.catalogue`.
     """
     check_vacant(folder := Path(folder))
-    inputs, changes = Inputs(), dict[tuple[str, ...], Any]()
+    inputs, changes = NewInputs(), dict[tuple[str, ...], Any]()
     if catalogue and waveforms and stations and centre:
         inputs.add_catalogue(catalogue, waveforms, stations, centre, columns or {}, timezone)
     elif catalogue or waveforms or stations or centre:
@@ -108,8 +108,7 @@ def watch(
 
 def update(project: Path | None = None) -> list[str]:
     """Bring the pipeline's files up to the installed version, and say what changed."""
-    from volclass.pipeline.operations.event_ids import keep_event_ids
-    from volclass.pipeline.operations.updating import update_project
+    from volclass.project.updating import keep_event_ids, update_project
 
     if project and not Path(project).is_dir():
         raise InputError(f"{project} is not a folder.")
@@ -119,15 +118,15 @@ def update(project: Path | None = None) -> list[str]:
 
 def share(project: Path | None = None) -> list[Path]:
     """Copy the inputs and surveys into the project, and give the folders that DVC now tracks."""
-    from volclass.pipeline.operations.sharing import share_project
+    from volclass.project.sharing import share_project
 
     return share_project(Project.find(project))
 
 
 def summary(project: Path | None = None) -> str:
     """The last run's scores, and how to open its report, the MLflow UI and the servers."""
-    from volclass.pipeline.summary import summary
+    from volclass.report.summary import summary
 
-    if not (found := Project.find(project)).report_file.exists():
+    if not Reports.of(found := Project.find(project)).has("page"):
         raise InputError("This project has no results yet. Run `dvc repro`.")
     return summary(found)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import pandas as pd
 from pydantic import ValidationError
@@ -119,11 +119,11 @@ def classify(
     reason, and left out. So is one with no event in it, unless `onset_s` is given.
     """
     from volclass.api.models import open_classifier
-    from volclass.inference.seismic_inputs import model_reader
+    from volclass.seismic.model_input import SeismicPreprocessor
 
     files = _event_files(paths)
     classifier = open_classifier("seismic", model)
-    reader = model_reader(classifier.card, classifier.folder)
+    reader = cast(SeismicPreprocessor, classifier.preprocessor).reader
     reader = _as_asked(reader, paths, onset_s, stations, channels)
     classified = classifier.classify([partial(reader.cut, file) for file in files])
     _tell_problems(files, classified.problems, reader)

@@ -8,22 +8,22 @@ import pandas as pd
 from volclass.core.errors import InputError
 from volclass.core.progress import say
 from volclass.core.user_outputs import check_outputs, write_output
-from volclass.pipeline.params.batches import BatchParams
-from volclass.pipeline.project import Project
-from volclass.pipeline.surveys import rounds
-from volclass.pipeline.surveys.folder import Survey, begun_surveys, choose_data_set
-from volclass.pipeline.surveys.studies import (
+from volclass.pipeline.folder import Project
+from volclass.pipeline.params import BatchParams
+from volclass.survey import rounds
+from volclass.survey.column_map import ColumnMap
+from volclass.survey.documents import read_document
+from volclass.survey.export import (
     IMPORTED,
     StudyFile,
     import_batch,
     rated_data_set,
     stored_ratings,
 )
-from volclass.survey.column_map import ColumnMap
-from volclass.survey.documents import read_document
 from volclass.survey.frozen import batch_sizes, frozen_items
 from volclass.survey.ratings import batch_fill
 from volclass.survey.store import Store, store_id
+from volclass.survey.surveys import Survey, begun_surveys, choose_data_set
 from volclass.survey.wide import read_wide
 
 
@@ -90,14 +90,14 @@ def add_round(
     shape = BatchParams(count=count or usual.count, size=size or usual.size)
     with survey.open() as store:
         if items:
-            ranked = rounds.listed_items(survey.project, survey.name, Path(items))
+            ranked = rounds.listed_items(survey, Path(items))
             shape = BatchParams(count=count or len(ranked) or 1, size=shape.size)
             batches = rounds.dealt_batches(survey, store, ranked, shape)
             if left := len(ranked) - sum(map(len, batches)):
                 why = "answered, waiting in an uncertain batch, a second view, or past --count"
                 say(f"Left out {left} items: {why}.")
         elif uncertain:
-            ranked = rounds.least_sure_items(survey.project, survey.name)
+            ranked = rounds.least_sure_items(survey)
             batches = rounds.dealt_batches(survey, store, ranked, shape)
         else:
             batches = rounds.audit_batches(survey, store, shape)

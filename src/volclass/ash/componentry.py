@@ -10,6 +10,7 @@ import pandas as pd
 from volclass.ash.confusion import one_against_rest
 from volclass.ash.settings import ComponentrySettings
 from volclass.ash.shares import Evidence, change_p_value
+from volclass.core.items import duplicate_groups
 
 SAMPLE_KEYS = ["date", "sample", "size_fraction", "volcano"]
 _CHANGE_COLUMNS = ["size_fraction", "earlier", "later", "share_before", "share_after", "p_value"]
@@ -85,9 +86,8 @@ def _pairs_in_time(samples: list[SampleShares]) -> list[tuple[SampleShares, Samp
 
 def grain_numbers(pictures: pd.DataFrame) -> pd.Series:
     """One number for all pictures that share a sample and `grain`; "" is a grain of its own."""
-    names = pictures.reindex(columns=[*SAMPLE_KEYS, "grain"], fill_value="").fillna("").astype(str)
-    names["picture"] = np.where(names["grain"] == "", np.arange(len(names)), -1)
-    return names.groupby(list(names), sort=False).ngroup()
+    named = pictures.filter([*SAMPLE_KEYS, "grain"])
+    return pd.Series(duplicate_groups(named, within=SAMPLE_KEYS), pictures.index)
 
 
 def one_row_a_grain(pictures: pd.DataFrame) -> pd.DataFrame:

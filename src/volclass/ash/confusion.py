@@ -15,7 +15,7 @@ _LEAN = 1.0
 def confusion_draws(held_out: pd.DataFrame, classes: Sequence[str], seed: int = 0) -> np.ndarray:
     """Plausible matrices of P(label | truth) for a new sample, shaped (draw, truth, label).
 
-    `held_out` has `sample`, `grain`, `truth` and `label` for grains that the fit never saw. Each
+    `held_out` has the `sample`, `duplicate_group`, `truth` and `label` of unseen grains. Each
     draw resamples the samples and takes the confusion of one. A new sample can lie beyond all the
     known ones, so the draw also leans towards some class, and further the fewer samples are known.
     """
@@ -33,7 +33,11 @@ def confusion_draws(held_out: pd.DataFrame, classes: Sequence[str], seed: int = 
 def _counts_by_sample(held_out: pd.DataFrame, classes: Sequence[str]) -> np.ndarray:
     """Shaped (sample, truth, label). A grain with several views counts once."""
     known = held_out[held_out["truth"].isin(classes)]
-    views = known.groupby(["sample", "grain"])["label"].transform("size").mask(known["grain"] == "")
+    views = (
+        known.groupby(["sample", "duplicate_group"])["label"]
+        .transform("size")
+        .mask(known["duplicate_group"] == "")
+    )
     samples, names = pd.factorize(known["sample"], sort=True)
     counts = np.zeros((max(1, len(names)), len(classes), len(classes)))
     truth, label = (pd.Index(classes).get_indexer(known[column]) for column in ("truth", "label"))

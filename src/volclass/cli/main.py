@@ -23,8 +23,8 @@ app.add_typer(ash.app, name="ash")
 @app.command(hidden=True)
 def stage(stage: str, names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Run one stage of dvc.yaml, whether it is stale or not."""
-    from volclass.pipeline.operations.stage_runner import run_stage
-    from volclass.pipeline.project import Project
+    from volclass.pipeline.folder import Project
+    from volclass.pipeline.stages import run_stage
 
     run_stage(Project.find(), stage, *names or [])
 

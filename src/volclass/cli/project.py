@@ -11,6 +11,8 @@ from volclass.cli.options import centre_pair, command_group, number_pair
 
 app = command_group("")
 
+Kind = Annotated[str, typer.Argument(help="ash or seismic.")]
+
 
 def _path(description: str, metavar: str = "PATH") -> typer.models.OptionInfo:
     option: typer.models.OptionInfo = typer.Option(help=description, metavar=metavar)
@@ -114,9 +116,7 @@ def share() -> None:
 
 
 @app.command()
-def export(
-    kind: Literal["ash", "seismic"], folder: Annotated[Path, typer.Argument(metavar="DIR")]
-) -> None:
+def export(kind: Kind, folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Copy the champion to a folder, which `--model` takes on any machine."""
     from volclass.api import models
 
@@ -133,7 +133,7 @@ def summary() -> None:
 
 @app.command()
 def promote(
-    kind: Literal["ash", "seismic"],
+    kind: Kind,
     version: Annotated[int, typer.Argument(help="Its number in MLflow's registry.")],
 ) -> None:
     """Make a registered version the champion, such as one that a run has held."""
@@ -143,7 +143,7 @@ def promote(
 
 
 @app.command()
-def rollback(kind: Literal["ash", "seismic"]) -> None:
+def rollback(kind: Kind) -> None:
     """Make the previous champion the champion again."""
     from volclass.api import models
 

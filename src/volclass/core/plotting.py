@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -46,3 +47,12 @@ def to_png(figure: Figure, dpi: int = 130) -> bytes:
 def class_colours(classes: Sequence[str]) -> dict[str, str]:
     """The same colour for a class in every figure, whatever the order of `classes`."""
     return {name: PALETTE[rank % len(PALETTE)] for rank, name in enumerate(sorted(classes))}
+
+
+def feature_strip(values: Any) -> bytes:
+    """Standardised features as bars: the picture of an item that has no other."""
+    figure = new_figure(1.3, 1.3)
+    axes = figure.subplots()
+    axes.bar(range(len(values)), values)
+    axes.set(ylim=(-3, 3), xticks=[], yticks=[])
+    return to_png(figure)

@@ -2,14 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-
-from volclass.core.output import write_table
-
-_TABLES = ("items", "targets", "truth")
 
 
 @dataclass(frozen=True)
@@ -17,7 +13,7 @@ class Examples:
     """Three tables with the same rows."""
 
     items: pd.DataFrame
-    """`item, content, grain, group, fold, grain_fold, role`, and whatever else describes them."""
+    """`item, content, duplicate_group, group, fold, mixed_fold, role`, and any others."""
     targets: pd.DataFrame
     """What to learn: a probability for each class."""
     truth: pd.DataFrame
@@ -40,18 +36,32 @@ class Examples:
         """Likewise, what a fit on `rows` may be calibrated on."""
         return np.asarray(self.relabel(rows)[1] if self.relabel else self.truth.iloc[rows])
 
-    def save(self, folder: Path) -> None:
-        for name in _TABLES:
-            write_table(getattr(self, name), folder / f"{name}.parquet")
 
-    @classmethod
-    def load(cls, folder: Path) -> "Examples":
-        return cls(*(pd.read_parquet(folder / f"{name}.parquet") for name in _TABLES))
+@dataclass(frozen=True)
+class Inputs:
+    """What a model is given of some items."""
+
+    features: pd.DataFrame
+    """By item. It has no columns if the model takes none."""
+    images: Any = None
+    """A square RGBA picture of each, if the model takes them."""
+    described: pd.DataFrame | None = None
+    """In training, their rows of `Examples.items`."""
+    embeddings: np.ndarray | None = None
+    """What a model has worked out once for all its fits."""
+
+    def take(self, rows: np.ndarray) -> "Inputs":
+        return Inputs(
+            self.features.iloc[rows],
+            None if self.images is None else self.images.take(rows),
+            None if self.described is None else self.described.iloc[rows].reset_index(drop=True),
+            None if self.embeddings is None else self.embeddings[rows],
+        )
 
 
-def view_weights(grains: pd.Series) -> np.ndarray:
-    """Weights with which a grain counts once, however many pictures it has."""
-    return np.asarray(1 / grains.map(grains.value_counts()), float)
+def duplicate_weights(groups: pd.Series) -> np.ndarray:
+    """Weights with which an item counts once, however many pictures or copies it has."""
+    return np.asarray(1 / groups.map(groups.value_counts()), float)
 
 
 def balanced_weights(targets: np.ndarray, weights: np.ndarray, strength: float = 1) -> np.ndarray:

@@ -1,63 +1,174 @@
-"""Predictions for items that the predicting fit never saw, and their scores."""
+"""The one protocol by which every model is judged, and the held-out predictions that it gives."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from volclass.core.output import write_table
 from volclass.learn.bootstrap import score_limits
-from volclass.learn.examples import view_weights
-from volclass.learn.metrics import score
+from volclass.learn.calibration import fit_temperature, softmax
+from volclass.learn.examples import Examples, duplicate_weights
+from volclass.learn.metrics import log_loss, score
 
-SPLITS = {
-    "validation": "the fold on which models are chosen",
-    "test": "a fold that only reports",
-    "cv": "every fold in turn",
-    "grain_cv": "every fold in turn, with samples mixed across folds",
-}
+FitAndPredict = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Fit on the first rows, and give logits for the second."""
 
 
-def unpack(
-    predictions: pd.DataFrame, classes: Sequence[str]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Truth, predicted probabilities and weights, as the metrics take them."""
-    truth, predicted = (
-        predictions[[f"{prefix}:{name}" for name in classes]].to_numpy() for prefix in "tp"
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions for items that the predicting fit never saw."""
+
+    rows: pd.DataFrame
+    """Each item's row of `Examples.items`, once for each `split` that scored it."""
+    classes: Sequence[str]
+    truth: np.ndarray
+    probabilities: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: pd.Series | np.ndarray) -> "HeldOut":
+        mask = np.asarray(chosen)
+        rows = self.rows[mask].reset_index(drop=True)
+        return HeldOut(rows, self.classes, self.truth[mask], self.probabilities[mask])
+
+    def of(self, *splits: str) -> "HeldOut":
+        return self[self.rows["split"].isin(splits)]
+
+    def widest(self) -> "HeldOut":
+        """One prediction for as many items as have one, each from a fit without its group."""
+        return self.of("cv") or self.of("validation", "test")
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Truth, probabilities and weights, as the metrics take them."""
+        return self.truth, self.probabilities, duplicate_weights(self.rows["duplicate_group"])
+
+    @property
+    def clusters(self) -> pd.DataFrame:
+        """What a bootstrap draws. Groups can be resampled only where there are several."""
+        return self.rows[["group"] * (self.rows["group"].nunique() > 3) + ["duplicate_group"]]
+
+    def top_classes(self) -> pd.DataFrame:
+        """The rows, each with its `truth`, its predicted `label`, and the `confidence` in that."""
+        truth, label = (
+            pd.array(np.take(self.classes, of.argmax(axis=1)), str)
+            for of in (self.truth, self.probabilities)
+        )
+        return self.rows.assign(truth=truth, label=label, confidence=self.probabilities.max(axis=1))
+
+    def mistakes(self) -> pd.DataFrame:
+        """`item, label, predicted, confidence` of each wrong prediction, the surest first."""
+        wrong = self.top_classes().query("truth != label")
+        wrong = wrong.sort_values("confidence", ascending=False).drop_duplicates("duplicate_group")
+        names = {"truth": "label", "label": "predicted"}
+        return wrong[["item", *names, "confidence"]].rename(columns=names)
+
+    def scores(self, seed: int) -> dict[str, float]:
+        """Metrics named like `test_macro_f1`, each with its 95% confidence interval."""
+        scores: dict[str, float] = {}
+        for split in self.rows["split"].unique():
+            part = self.of(split)
+            found = score(*part.arrays)
+            for name, interval in score_limits(*part.arrays, part.clusters, seed).items():
+                found[f"{name}_low"], found[f"{name}_high"] = interval
+            found["items"] = part.rows["duplicate_group"].nunique()
+            scores |= {f"{split}_{name}": round(float(value), 6) for name, value in found.items()}
+        return scores
+
+    def save(self, path: Path) -> None:
+        arrays = [
+            pd.DataFrame(values, columns=_stored_columns(part, self.classes))
+            for part, values in {"t": self.truth, "p": self.probabilities}.items()
+        ]
+        write_table(pd.concat([self.rows, *arrays], axis=1), path)
+
+    @classmethod
+    def load(cls, path: Path, classes: Sequence[str]) -> "HeldOut":
+        table = pd.read_parquet(path)
+        if "duplicate_group" not in table:  # Model folders of format 2.
+            table = table.rename(columns={"grain": "duplicate_group", "grain_fold": "mixed_fold"})
+        truth, probabilities = (table[_stored_columns(part, classes)] for part in "tp")
+        rows = table.drop(columns=[*truth, *probabilities])
+        return cls(rows, classes, truth.to_numpy(), probabilities.to_numpy())
+
+
+def _stored_columns(part: str, classes: Sequence[str]) -> list[str]:
+    """A class may have any name, even that of another column."""
+    return [f"{part}:{name}" for name in classes]
+
+
+def evaluate(
+    examples: Examples, fit_and_predict: FitAndPredict, cross_validations: Sequence[str]
+) -> tuple[HeldOut, float]:
+    """Hold out the validation and test folds, after any of `cv` and `grain_cv`.
+
+    No fold is scored with a temperature that it helped to fit, apart from validation. The one
+    that is returned is for a refit on everything, and is fitted on every held-out fold.
+    """
+    truth = examples.truth.to_numpy()
+    weights = duplicate_weights(examples.items["duplicate_group"]) * truth.any(axis=1)
+
+    def temperature_on(logits: np.ndarray, rows: np.ndarray) -> float:
+        return fit_temperature(logits[rows], examples.truth_of(rows), weights[rows])
+
+    tables, temperatures = {}, {}
+    for split in cross_validations:
+        folds = examples.items["fold" if split == "cv" else "mixed_fold"].to_numpy()
+        parts = [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds)]
+        logits, predicted = np.zeros(truth.shape), np.zeros(truth.shape)
+        for others, fold in parts:
+            logits[fold] = fit_and_predict(others, fold)
+        for others, fold in parts:
+            predicted[fold] = softmax(logits[fold], temperature_on(logits, others))
+        tables[split] = predicted
+        temperatures[split] = temperature_on(logits, np.arange(len(truth)))
+
+    held_out = examples.rows("validation", "test")
+    logits = np.zeros(truth.shape)
+    logits[held_out] = fit_and_predict(examples.rows("train"), held_out)
+    untested = examples.rows("train", "validation")
+    validating = weights * examples.items["role"].eq("validation").to_numpy()
+    temperature = fit_temperature(
+        logits[untested], examples.truth_of(untested), validating[untested]
     )
-    return truth, predicted, view_weights(predictions["grain"])
+    tables = dict.fromkeys(["validation", "test"], softmax(logits, temperature)) | tables
+    fallback = fit_temperature(logits[held_out], truth[held_out], weights[held_out])
+    rows = pd.concat([examples.items.assign(split=split) for split in tables], ignore_index=True)
+    every = HeldOut(
+        rows, examples.classes, np.tile(truth, (len(tables), 1)), np.vstack([*tables.values()])
+    )
+    scored = rows["split"].isin(cross_validations) | rows["split"].eq(rows["role"])
+    return every[scored & every.truth.any(axis=1)], temperatures.get("cv", fallback)
 
 
-def widest(predictions: pd.DataFrame) -> pd.DataFrame:
-    """One prediction for as many items as have one, each from a fit without its group."""
-    splits = ["cv"] if predictions["split"].eq("cv").any() else ["validation", "test"]
-    return predictions[predictions["split"].isin(splits)].reset_index(drop=True)
+def present_f1(truth: pd.Series, label: pd.Series, groups: pd.Series) -> float:
+    """Macro-F1 over the classes in `truth`. To predict another is one miss, not a class at 0.
+
+    >>> truth, groups = pd.Series(list("aabb")), pd.Series(range(4))
+    >>> round(present_f1(truth, pd.Series(list("aabc")), groups), 3)
+    0.833
+    """
+    weights = duplicate_weights(groups)
+    present = truth.unique().to_numpy(object)[:, None]
+    true, given = truth.to_numpy(object) == present, label.to_numpy(object) == present
+    return float(np.mean(2 * ((true & given) @ weights) / (true @ weights + given @ weights)))
 
 
-def clusters(predictions: pd.DataFrame) -> pd.DataFrame:
-    """What a bootstrap draws. Groups can be resampled only where there are several."""
-    return predictions[["group", "grain"] if predictions["group"].nunique() > 3 else ["grain"]]
+def selection_scores(rivals: Sequence[HeldOut]) -> list[tuple[float, float]]:
+    """Macro-F1 and minus the log loss of each rival's predictions of one data set.
 
-
-def score_splits(predictions: pd.DataFrame, classes: Sequence[str], seed: int) -> dict[str, float]:
-    """Metrics named like `test_macro_f1`, each with its 95% limits."""
-    scores: dict[str, float] = {}
-    for split, rows in predictions.groupby("split", sort=False):
-        arrays = unpack(rows, classes)
-        found = score(*arrays)
-        for name, both in score_limits(*arrays, clusters(rows), seed).items():
-            found[f"{name}_low"], found[f"{name}_high"] = both
-        found["items"] = rows["grain"].nunique()
-        scores |= {f"{split}_{name}": round(float(value), 6) for name, value in found.items()}
+    They are scored on every fold that all have, apart from the test fold.
+    """
+    split = "cv" if all(rival.of("cv") for rival in rivals) else "validation"
+    parts = [rival.of(split) for rival in rivals]
+    shared = set.intersection(*(set(part.rows.query("role != 'test'")["item"]) for part in parts))
+    scores = []
+    for part in (part[part.rows["item"].isin(shared)] for part in parts):
+        top = part.top_classes()
+        f1 = present_f1(top["truth"], top["label"], top["duplicate_group"])
+        scores.append((f1, -log_loss(*part.arrays)))
     return scores
-
-
-def mistakes(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
-    """`item, label, predicted, confidence` of each grain that was got wrong, the surest first."""
-    truth, predicted, _ = unpack(predictions, classes)
-    table = predictions[["item", "grain"]].assign(
-        label=np.take(classes, truth.argmax(axis=1)),
-        predicted=np.take(classes, predicted.argmax(axis=1)),
-        confidence=predicted.max(axis=1),
-    )
-    wrong = table[table["label"] != table["predicted"]].sort_values("confidence", ascending=False)
-    return wrong.drop_duplicates("grain").drop(columns="grain")

@@ -22,11 +22,11 @@ def permutation_importance(
     def f1(predicted: np.ndarray) -> np.ndarray:
         return np.nan_to_num(class_f1(confusion(truth, predicted, weights)))
 
-    intact, falls = f1(predict(features)), []
+    intact, importance = f1(predict(features)), []
     for column in range(features.shape[1]):
         copies = np.tile(features, (_SHUFFLES, 1, 1))
         copies[..., column] = rng.permuted(copies[..., column], axis=1)
         predicted = np.split(predict(copies.reshape(-1, features.shape[1])), _SHUFFLES)
-        falls.append(intact - np.mean([f1(part) for part in predicted], axis=0))
+        importance.append(intact - np.mean([f1(part) for part in predicted], axis=0))
     # Rounding errors would fill the axes where no feature matters.
-    return np.array(falls).round(9)
+    return np.array(importance).round(9)

@@ -15,7 +15,22 @@ from volclass.core.settings import Settings
 
 Share = Annotated[float, Field(gt=0, le=1)]
 Strength = Annotated[float, Field(ge=0, le=1)]
+GroupedBy = Literal["sample", "time", "item"]
+"""What is held out as a whole."""
 Optimiser = Literal["adamw", "sgd", "adagrad"]
+
+SPLITS = {
+    "validation": "the fold on which models are chosen",
+    "test": "a fold that is only scored",
+    "cv": "every fold in turn",
+    "grain_cv": "every fold in turn, with samples mixed across folds",
+}
+RENAMED_IN_NETWORK = {
+    "tone": "colour_normalisation",
+    "damping": "logit_norm_scaling",
+    "head_first": "linear_probe",
+}
+"""The settings that params and model cards of 0.2 name otherwise."""
 
 
 class XGBoostSettings(Settings):
@@ -44,7 +59,7 @@ class Augmentation(Settings):
     colour_cast: NonNegativeFloat = 0.05
 
 
-class Tone(Settings):
+class ColourNormalisation(Settings):
     """How each picture's colour is adjusted before the network sees it."""
 
     grey_world: Strength = 0.75
@@ -52,7 +67,7 @@ class Tone(Settings):
     saturation: NonNegativeFloat = 2
 
 
-UNTONED = {"grey_world": 0, "gamma": 1, "saturation": 1}
+UNNORMALISED = {"grey_world": 0, "gamma": 1, "saturation": 1}
 
 
 class Grid(Settings):
@@ -68,14 +83,14 @@ class VitSettings(Settings):
     backbone: str = "facebook/dinov2-small"
     size_px: int = Field(280, ge=32, le=1024)
     patches: Share = 0.6
-    tone: Tone = Tone()
+    colour_normalisation: ColourNormalisation = ColourNormalisation()
     pooling: Literal["means", "depths", "class_token"] = "means"
     features: bool = False
-    head_first: bool = True
+    linear_probe: bool = True
     head_penalty: PositiveFloat = 0.2
     consistency: NonNegativeFloat = 1.5
     sample_invariance: NonNegativeFloat = 0.3
-    damping: float = Field(0.6, ge=0, lt=1)
+    logit_norm_scaling: float = Field(0.6, ge=0, lt=1)
     epochs: NonNegativeInt = 8
     patch_dropout: float = Field(0.5, ge=0, lt=1)
     balance: Strength = 0.5
@@ -96,8 +111,8 @@ class VitSettings(Settings):
 
     @model_validator(mode="after")
     def _check_something_learns(self) -> Self:
-        if not self.epochs and not self.head_first:
-            raise ValueError("with no epochs, head_first must be true")
+        if not self.epochs and not self.linear_probe:
+            raise ValueError("with no epochs, linear_probe must be true")
         if self.epochs and self.features:
             raise ValueError("the features can join only a head on frozen weights, with epochs 0")
         return self

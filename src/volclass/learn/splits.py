@@ -1,15 +1,19 @@
 """Folds that keep together whatever would leak across them."""
 
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
+
+from volclass.core.items import duplicate_groups
+from volclass.learn.examples import Examples
+from volclass.learn.settings import GroupedBy
 
 MIN_GROUPS = 3
 """One each to train, validate and test."""
@@ -17,22 +21,37 @@ MIN_GROUPS = 3
 _TWIN_DISTANCE = 0.2
 _TWIN_RATIO = 0.35
 _CROWD = 8
+_PERIODS_PER_FOLD = 3
+KNOWN_ITEMS = (
+    "The backbone had learnt other pictures of the held-out items, so the scores flatter it. "
+    "On new items, expect less."
+)
+KNOWN_SAMPLES = (
+    "The backbone had learnt other items of the held-out samples. On a new sample, expect less."
+)
 
 
-def link_items(*keys: pd.Series, pairs: np.ndarray | None = None) -> np.ndarray:
-    """A number for each item, shared by all that any equal key or any of `pairs` connects.
+def group_items(
+    items: pd.DataFrame, measures: Sequence[pd.DataFrame], folds: int, overlap_s: float = 0
+) -> tuple[pd.DataFrame, GroupedBy]:
+    """`items` with a `duplicate_group`, a `sample`, and the `group` that is held out as a whole.
 
-    >>> link_items(pd.Series(["a", "a", "", ""]), pd.Series(["x", "y", "y", "z"])).tolist()
-    [0, 0, 0, 1]
+    Items are near duplicates if they are so in any one table of `measures`, each indexed by item.
+    Events within `overlap_s` of each other share samples.
     """
-    rows = np.arange(len(keys[0]))
-    edges = [np.empty((0, 2), int) if pairs is None else pairs]
-    for key in keys:
-        first = pd.Series(rows).groupby(key.to_numpy()).transform("first").to_numpy()
-        edges.append(np.column_stack([rows, first])[key.to_numpy() != ""])
-    links = np.concatenate(edges)
-    graph = coo_array((np.ones(len(links)), links.T), shape=(len(rows), len(rows)))
-    return np.asarray(connected_components(graph, directed=False)[1])
+    items = items.assign(sample=items.get("sample", ""))
+    pairs = [near_duplicates(table.loc[items["item"]].to_numpy(float)) for table in measures]
+    linked = duplicate_groups(items, np.concatenate(pairs))
+    items["duplicate_group"] = items["item"].groupby(linked).transform("first")
+    candidates: dict[GroupedBy, pd.Series] = {"sample": items["sample"]}
+    if "time" in items:
+        candidates["time"] = time_blocks(items["time"], folds * _PERIODS_PER_FOLD, overlap_s)
+    for grouped_by, names in candidates.items():
+        # A copy that was filed under another sample goes where its original is.
+        groups = names.mask(names == "").groupby(linked).transform("first").fillna("unknown")
+        if groups.nunique() >= MIN_GROUPS:
+            return items.assign(group=groups), grouped_by
+    return items.assign(group=items["duplicate_group"]), "item"
 
 
 def near_duplicates(features: np.ndarray) -> np.ndarray:
@@ -93,3 +112,32 @@ def assign_roles(targets: np.ndarray, truth: np.ndarray, folds: np.ndarray) -> n
 
     validation, test = max(permutations(to_learn.index, 2), key=merit)
     return np.select([folds == validation, folds == test], ["validation", "test"], "train")
+
+
+def identities(items: pd.DataFrame) -> pd.DataFrame:
+    """Each item's hash, and the names that the user gave it."""
+    return items.reindex(columns=["content", "sample", "item", "grain"], fill_value="").astype(str)
+
+
+def scored_on_new(
+    examples: Examples, seen: pd.DataFrame
+) -> tuple[Examples, tuple[str, ...]] | None:
+    """The examples with no truth for the `identities` that a backbone has `seen`, and any caveat.
+
+    Where every held-out item is known, its new pictures are scored. Where not even those are
+    new, there is nothing to score.
+    """
+    named = identities(examples.items)
+    both = pd.concat([named, seen], ignore_index=True)
+    # A picture that was taken again keeps its file's name.
+    numbers = [duplicate_groups(table) for table in (both, both.assign(grain=both["item"]))]
+    same_item = np.any([np.isin(n[: len(named)], n[len(named) :]) for n in numbers], axis=0)
+    same_picture = named["content"].isin(seen["content"])
+    for known, caveats in [(same_picture | same_item, ()), (same_picture, (KNOWN_ITEMS,))]:
+        unknown = ~known.groupby(examples.items["duplicate_group"]).transform("any")
+        truth = examples.truth.mul(unknown, axis=0)
+        scored = truth.any(axis=1) & examples.items["role"].ne("train")
+        if examples.items["role"][scored].nunique() == 2:
+            familiar = (named["sample"].isin(seen["sample"]) & named["sample"].ne(""))[scored].any()
+            return replace(examples, truth=truth), caveats or (KNOWN_SAMPLES,) * bool(familiar)
+    return None

@@ -1,1 +1,1 @@
-"""A project folder, its typed parameters and its DVC stages."""
+"""The DVC pipeline: its params, the records that pass between stages, and the stages."""

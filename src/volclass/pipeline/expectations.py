@@ -12,7 +12,7 @@ from great_expectations.data_context.types.base import ProgressBarsConfig
 
 from volclass.core.errors import InputError
 from volclass.core.files import read_json
-from volclass.pipeline.project import Project
+from volclass.pipeline.folder import Project
 
 _ROWS_SHOWN = 10
 

@@ -6,17 +6,16 @@ from functools import partial
 import pandas as pd
 
 from volclass.core.errors import InputError
-from volclass.inference.card import SYNTHETIC_WARNING
-from volclass.inference.classifier import Classifier
+from volclass.models.card import SYNTHETIC_WARNING
+from volclass.models.classifier import Classifier
 
-INPUT_COLUMNS = {"ash": "image", "seismic": "waveform"}
 MAX_ROWS = 1000
 MAX_CELL_BYTES = 64 * 2**20
 
 
 def answer(classifier: Classifier, request: pd.DataFrame) -> pd.DataFrame:
     """A row for each of the request's, or an `InputError` that names the first bad one."""
-    column = INPUT_COLUMNS[classifier.card.kind]
+    column = classifier.preprocessor.column
     if not 0 < len(request) <= MAX_ROWS:
         raise InputError(f"A request holds 1 to {MAX_ROWS} rows; this one has {len(request)}.")
     classified = classifier.classify([partial(_file_bytes, cell) for cell in request[column]])

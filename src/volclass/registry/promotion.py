@@ -10,13 +10,13 @@ from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
 from volclass.core.errors import InputError
-from volclass.inference.card import Card
-from volclass.inference.description import describe
-from volclass.registry.contest import Contender, Verdict, judge
+from volclass.models.card import ModelFolder
+from volclass.models.classifier import Classifier
+from volclass.registry.challenge import Contender, Verdict, judge
 from volclass.registry.runs import Candidate
 from volclass.registry.store import CHAMPION, Store
 
-_RECIPE = {"model", "data_hash", "seed", "window", "xgboost", "network"}
+_RECIPE = {"model", "data_hash", "seed", "preprocessor", "settings"}
 
 
 def challenge(store: Store, candidate: Candidate, run: Run, tolerance: float) -> tuple[bool, str]:
@@ -50,7 +50,7 @@ def promote(store: Store, kind: str, number: int) -> ModelVersion:
         known = f"The newest is {max(registry.versions)}." if registry.versions else "It has none."
         raise InputError(f"The {kind} model has no version {number}. {known}")
     # A version that this volclass cannot open must not take the alias.
-    Card.load(store.folder(registry.versions[number]))
+    _ = Classifier(store.folder(registry.versions[number])).preprocessor
     if number != registry.champion:
         registry.choose(number)
     return registry.versions[number]
@@ -89,7 +89,7 @@ class _Registry:
             (self.return_to if is_earlier else self.choose)(self.champion)
         elif not tags.get("last_crowned") or self.has(self.champion, "rolled_back"):
             self.tag(self.champion, "rolled_back", "")
-            self._crown(self.champion)
+            self._set_alias(self.champion)
 
     def has(self, number: int, tag: str) -> bool:
         return bool(self.versions[number].tags.get(tag))
@@ -125,7 +125,7 @@ class _Registry:
             run.data.tags["model_uri"],
             run.info.run_id,
             tags | {"preprocessing": str(candidate.card.preprocessing)},
-            description=describe(candidate.card),
+            description=candidate.model.description,
             model_id=run.data.tags["model_uri"].removeprefix("models:/"),
         )
         self._client.set_tag(run.info.run_id, "registered", "true")
@@ -163,7 +163,7 @@ class _Registry:
                 self.tag(later, "replaced", before)
         if self._last not in (0, number):
             self.tag(number, "replaced", str(self._last))
-        self._crown(number)
+        self._set_alias(number)
 
     def choose(self, number: int) -> None:
         self._note_decision()
@@ -178,14 +178,14 @@ class _Registry:
         for later in lineage[: lineage.index(number)]:
             self.tag(later, "rolled_back", "true")
         self.tag(number, "rolled_back", "")
-        self._crown(number)
+        self._set_alias(number)
 
     def _note_decision(self) -> None:
         """No version that the person could have chosen may undo the choice."""
         self._decided = max(self.versions)
         self._client.set_registered_model_tag(self._kind, "decided_at", str(self._decided))
 
-    def _crown(self, number: int) -> None:
+    def _set_alias(self, number: int) -> None:
         # Emptied first, so that a crash between these steps does not pass for a person's doing.
         if self.champion is not None or not self._last:
             self._client.set_registered_model_tag(self._kind, "last_crowned", "")
@@ -199,4 +199,6 @@ class _Registry:
         return Contender.load(self._store.folder(version), number, shortfall)
 
     def _recipe(self, number: int) -> dict[str, object]:
-        return Card.load(self._store.folder(self.versions[number])).model_dump(include=_RECIPE)
+        return ModelFolder(self._store.folder(self.versions[number])).card.model_dump(
+            include=_RECIPE
+        )

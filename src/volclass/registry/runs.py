@@ -1,6 +1,8 @@
-"""One MLflow run for each model."""
+"""One MLflow run for each model, and for each comparison of algorithms."""
 
+import json
 import subprocess
+import time
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,35 +11,34 @@ from pathlib import Path
 
 import mlflow
 import pandas as pd
+from mlflow.entities import Metric, Param
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
 import volclass
-from volclass.core.files import find_files
-from volclass.inference.card import Card
-from volclass.inference.description import describe
-from volclass.registry.payload import INPUT_COLUMNS
+from volclass.core.files import find_files, folder_hash
+from volclass.datasets import preprocessor_type
+from volclass.learn.predictions import FLAGS
+from volclass.models import model_family
+from volclass.models.card import Card, ModelFolder
+from volclass.pipeline.records import AlgorithmComparison
 from volclass.registry.store import Store
-from volclass.registry.trials import log_trials
 
 _PACKAGE = Path(volclass.__file__).parent
-_REQUIREMENTS = {
-    "every": "mlflow numpy pandas pyarrow scipy pydantic safetensors joblib tqdm beautifulsoup4",
-    "ash": "opencv-python-headless pillow tifffile imagecodecs defusedxml numba",
-    "seismic": "obspy pymseed defusedxml numba",
-    "trees": "xgboost",
-    "network": "torch transformers",
-}
+_REQUIREMENTS = "mlflow numpy pandas pyarrow scipy pydantic safetensors joblib beautifulsoup4"
 
 
 @dataclass(frozen=True)
 class Candidate:
     """A trained model folder."""
 
-    folder: Path
+    model: ModelFolder
     figures: Path
-    card: Card
     hash: str
+
+    @property
+    def card(self) -> Card:
+        return self.model.card
 
 
 def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.entities.Run:
@@ -53,14 +54,19 @@ def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.e
         **_git_tags(project_root),
     }
     with mlflow.start_run(
-        experiment_id=experiment, run_name=card.title, tags=tags, description=describe(card)
+        experiment_id=experiment,
+        run_name=card.title,
+        tags=tags,
+        description=candidate.model.description,
     ) as run:
-        recorded = card.model_dump(exclude_none=True, exclude={"metrics", "features", "format"})
+        recorded = card.model_dump(exclude={"metrics", "features", "format"})
+        recorded |= recorded.pop("preprocessor") | {card.family: recorded.pop("settings")}
         mlflow.log_params(pd.json_normalize(recorded).iloc[0].to_dict())
         mlflow.log_metrics(card.metrics)
         for figure in find_files([candidate.figures], [".png", ".csv"]):
             mlflow.log_artifact(str(figure), "figures")
-        log_trials(store, run.info.run_id, candidate.folder, card.synthetic)
+        if candidate.model.has("trials"):
+            log_trials(store, run.info.run_id, candidate.model.trials, card.synthetic)
         mlflow.set_tag("model_uri", _log_model(candidate, tags))
     return store.client.get_run(run.info.run_id)
 
@@ -70,22 +76,21 @@ def _log_model(candidate: Candidate, tags: Mapping[str, str]) -> str:
     outputs = [
         ColSpec("string", "label"),
         *(ColSpec("double", name) for name in card.classes),
-        ColSpec("boolean", "unfamiliar"),
+        *(ColSpec("boolean", flag) for flag in FLAGS),
         *([ColSpec("string", "warning")] if card.synthetic else []),
     ]
-    parts = ["every", card.kind, "network" if card.network else "trees"]
-    libraries = dict.fromkeys(name for part in parts for name in _REQUIREMENTS[part].split())
+    preprocessor = preprocessor_type(card.kind)
+    needs = _REQUIREMENTS, preprocessor.requirements, model_family(card.family).requirements
+    libraries = dict.fromkeys(" ".join(needs).split())
     # An example would put a user's file into every copy of the model.
     warnings.filterwarnings("ignore", ".*An input example was not provided")
     logged = mlflow.pyfunc.log_model(
         name=f"{card.kind}-{card.model}",
         python_model=str(_PACKAGE / "registry/served_model.py"),
-        artifacts={"model": str(candidate.folder)},
+        artifacts={"model": str(candidate.model.folder)},
         # The preprocessing travels with the model, as source code.
         code_paths=[str(_PACKAGE)],
-        signature=ModelSignature(
-            Schema([ColSpec("string", INPUT_COLUMNS[card.kind])]), Schema(outputs)
-        ),
+        signature=ModelSignature(Schema([ColSpec("string", preprocessor.column)]), Schema(outputs)),
         pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
         metadata={"synthetic": card.synthetic},
         tags=dict(tags),
@@ -104,3 +109,41 @@ def _git_tags(root: Path) -> dict[str, str]:
         "git_commit": commit,
         "git_dirty": str(bool(edits)).lower(),
     }
+
+
+def log_trials(store: Store, parent_id: str, trials: pd.DataFrame, synthetic: bool) -> None:
+    """A search's trials, as runs nested under the run that made it."""
+    experiment = store.client.get_run(parent_id).info.experiment_id
+    tags = {"mlflow.parentRunId": parent_id, "synthetic": str(synthetic).lower()}
+    for trial in trials.itertuples():
+        name = f"{trial.algorithm} {trial.trial}"
+        run_id = store.client.create_run(experiment, tags=tags, run_name=name).info.run_id
+        params = {"algorithm": trial.algorithm, **json.loads(trial.params)}
+        # Named apart from the models' scores, which are on other items.
+        score = Metric("trial_macro_f1", trial.validation_macro_f1, int(time.time() * 1000), 0)
+        store.client.log_batch(run_id, [score], [Param(k, str(v)) for k, v in params.items()])
+        store.client.set_terminated(run_id)
+
+
+def log_comparison_once(
+    store: Store, kind: str, name: str, record: AlgorithmComparison, synthetic: bool
+) -> None:
+    """One run for a data set's comparison of algorithms, with its tables and trials."""
+    experiment, digest = store.experiment_id(kind), folder_hash(record.folder)
+    if record.summary.obstacle or store.finished_run(experiment, "comparison_hash", digest):
+        return
+    tags = {"comparison_hash": digest, "synthetic": str(synthetic).lower()}
+    title = f"comparison on {name}" + " (synthetic)" * synthetic
+    run_id = store.client.create_run(experiment, tags=tags, run_name=title).info.run_id
+    store.client.log_artifacts(run_id, str(record.folder))
+    for row in record.results.itertuples():
+        for score in ("validation_macro_f1", "test_macro_f1"):
+            store.client.log_metric(
+                run_id, f"{row.algorithm}/{row.strategy}/{score}", getattr(row, score)
+            )
+    for repeated in record.repeat_means.to_dict("records"):
+        key = f"{repeated['algorithm']}/repeated_by_{repeated['unit']}/macro_f1"
+        store.client.log_metric(run_id, key, repeated["macro_f1"])
+        store.client.log_metric(run_id, f"{key}_sd", repeated["sd:macro_f1"])
+    log_trials(store, run_id, record.trials, synthetic)
+    store.client.set_terminated(run_id)

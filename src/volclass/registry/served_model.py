@@ -8,7 +8,7 @@ from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 
 from volclass.core.errors import InputError
-from volclass.inference.classifier import Classifier
+from volclass.models.classifier import Classifier
 from volclass.registry.payload import answer
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import chdir, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import mlflow
 from mlflow import MlflowClient
@@ -19,8 +19,8 @@ from sqlalchemy.exc import OperationalError
 
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash, replacing
-from volclass.core.items import Kind
-from volclass.inference.card import CARD_FILE, Card
+from volclass.datasets import KINDS
+from volclass.models.card import ModelFolder
 from volclass.registry.location import STORE_FILE, shared_store, store_root
 
 CHAMPION = "champion"
@@ -78,9 +78,9 @@ class Store:
             kind: {
                 "version": int(champion.version),
                 "hash": champion.tags.get("model_hash"),
-                "card": Card.load(self.folder(champion)).model_dump(mode="json"),
+                "card": ModelFolder(self.folder(champion)).card.model_dump(mode="json"),
             }
-            for kind in get_args(Kind)
+            for kind in KINDS
             if (champion := self.champion(kind))
         }
 
@@ -133,6 +133,6 @@ def _create_store(path: Path) -> None:
 def model_folder(uri: str, download_to: Path | None = None) -> Path:
     """The volclass model within the MLflow model at `uri`, downloaded if it is not on this disk."""
     local = Path(mlflow.artifacts.download_artifacts(uri, dst_path=download_to)).resolve()
-    if not (cards := sorted(local.glob(f"artifacts/*/{CARD_FILE}"))):
+    if not (model := ModelFolder.within(local)):
         raise InputError(f"{uri} is not a volclass model.")
-    return cards[0].parent
+    return model.folder

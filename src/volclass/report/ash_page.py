@@ -14,7 +14,7 @@ from volclass.ash.remarks import reading_notes
 from volclass.core.errors import InputError
 from volclass.core.files import write_text
 from volclass.core.plotting import class_colours
-from volclass.inference.card import SYNTHETIC_WARNING
+from volclass.models.card import SYNTHETIC_WARNING
 from volclass.report.ash_figures import is_scaled, sizes_figure
 from volclass.report.ash_shares import overview_blocks, recycled_note, sample_blocks
 from volclass.report.page import (

@@ -3,6 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from volclass.core.progress import say
+from volclass.datasets.identity import distinct_items
+from volclass.pipeline.folder import Project
+from volclass.pipeline.records import Measurements, ProposedBatches
+
 STRATA = ("low", "middle", "high")
 FREQUENCY_INDEX = "frequency_index"
 
@@ -59,3 +64,23 @@ def centred_ranks(features: pd.DataFrame) -> np.ndarray:
     """Features on one scale, which no unit or outlier can sway. A missing value is average."""
     ranks = features.rank(pct=True)
     return (ranks - ranks.mean()).fillna(0).to_numpy(float)
+
+
+def propose_batches(project: Project, name: str) -> None:
+    """Propose stratified batches for raters. `volclass survey` freezes them, outside the graph."""
+    wanted = project.params.batches
+    measured = Measurements.of(project, name)
+    items = distinct_items(measured.items)
+    values = stratifier(measured.features.loc[items])
+    batches = stratified_batches(values, wanted.count, wanted.size, project.params.seed)
+    ProposedBatches.of(project, name).save(batches=batches)
+    if batches.empty:
+        say(f"{name}: no batches, since there are no usable items.")
+        return
+    count = batches["batch"].nunique()
+    made = f"{count} {'batch' if count == 1 else 'batches'} of {len(batches) // count}"
+    say(f"{name}: {made}, stratified by {values.name}.")
+    if len(values) < len(items):
+        say(f"{len(items) - len(values)} items have no {values.name} and were not drawn.")
+    if len(batches) < (needed := wanted.count * wanted.size):
+        say(f"{wanted.count} of {wanted.size} would take {needed} items; there are {len(values)}.")

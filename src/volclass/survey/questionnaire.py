@@ -11,7 +11,6 @@ from ruamel.yaml import YAML
 
 from volclass.core.errors import InputError
 from volclass.core.files import write_text
-from volclass.core.items import Kind
 from volclass.core.settings import Settings
 from volclass.core.tables import heading_key
 from volclass.survey.documents import read_document
@@ -45,11 +44,13 @@ class Questionnaire(Settings):
     limits: Limits = Limits()
 
 
-def write_questionnaire(path: Path, kind: Kind, labels: Sequence[str]) -> None:
+def write_questionnaire(path: Path, kind: str, labels: Sequence[str]) -> None:
     """Write the starting texts. If the data has `labels`, they are the classes."""
     yaml = YAML()
     yaml.indent(sequence=4, offset=2)
-    texts = yaml.load((files("volclass.survey") / "defaults" / f"{kind}.yaml").read_bytes())
+    if not (starting := files("volclass.survey") / "defaults" / f"{kind}.yaml").is_file():
+        raise InputError(f"There are no starting texts for {kind}. Write {path} yourself.")
+    texts = yaml.load(starting.read_bytes())
     if len(labels) > 1:
         known = {heading_key(name): text for name, text in texts["classes"].items()}
         texts["classes"] = {label: known.get(heading_key(label), "") for label in labels}

@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModel
 
 from volclass.learn.examples import Examples
-from volclass.learn.settings import UNTONED, VitSettings
+from volclass.learn.settings import UNNORMALISED, VitSettings
 from volclass.learn.vision import hardware, tuning
 from volclass.learn.vision.attention import attention_maps
 from volclass.learn.vision.augment import augment
@@ -44,7 +44,7 @@ def recipe(weights, checkpoints=None, **changes):
 @pytest.mark.parametrize("family", ["dinov2", "vit", "resnet", "convnext"])
 def test_each_family_is_tuned_whole_and_reloads(tiny_backbone, tmp_path, family):
     weights = tiny_backbone(family)
-    plan = recipe(weights, epochs=8, learning_rate=3e-3, head_first=False)
+    plan = recipe(weights, epochs=8, learning_rate=3e-3, linear_probe=False)
     network, _ = plan.fit(EVERYTHING[:16])
     logits = network.logits(network.vectors(discs()))
     assert (logits.argmax(axis=1) == LABELS)[16:].all()
@@ -65,9 +65,9 @@ def test_with_every_patch_it_is_the_pretrained_network(monkeypatch):
     monkeypatch.setattr(hardware, "native_precision", lambda _: torch.float32)
     frames = np.random.default_rng(0).integers(0, 256, (2, 56, 56, 4), dtype=np.uint8)
     frames[..., 3] = 255
-    ours = Network(weights, VitSettings(patches=1, pooling="class_token", tone=UNTONED)).vectors(
-        frames
-    )
+    ours = Network(
+        weights, VitSettings(patches=1, pooling="class_token", colour_normalisation=UNNORMALISED)
+    ).vectors(frames)
     pixels = (frames[..., :3] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     theirs = AutoModel.from_pretrained(weights)(torch.tensor(pixels).float().permute(0, 3, 1, 2))
     assert ours == pytest.approx(theirs.pooler_output.detach().numpy(), abs=2e-3)
@@ -131,7 +131,7 @@ def test_bf16_is_used_only_where_it_is_native(monkeypatch, native, precision):
 def test_a_gpu_trains_and_classifies_as_the_cpu_does(tiny_backbone, monkeypatch, family):
     monkeypatch.setattr(hardware, "native_precision", lambda _: torch.float32)
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    plan = recipe(tiny_backbone(family), optimiser="sgd", learning_rate=0.1, head_first=False)
+    plan = recipe(tiny_backbone(family), optimiser="sgd", learning_rate=0.1, linear_probe=False)
     on_gpu, vectors = plan.fit(EVERYTHING)
     monkeypatch.setattr("volclass.learn.vision.network.best_device", lambda: "cpu")
     on_cpu, expected = plan.fit(EVERYTHING)

@@ -6,10 +6,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from volclass.learn.settings import UNTONED, Augmentation, Tone
+from volclass.learn.settings import UNNORMALISED, Augmentation, ColourNormalisation
 from volclass.learn.vision.augment import augment
 from volclass.learn.vision.frames import Frames, pack_frame, read_ahead
-from volclass.learn.vision.tone import toned
+from volclass.learn.vision.tone import normalise_colour
 
 STILL = dict.fromkeys(Augmentation.model_fields, 0)
 
@@ -25,23 +25,29 @@ def test_the_default_tone_of_a_known_colour():
     # The mean is 0.25, so the gains are (1/2, 2, 2) ** 0.75.
     lifted = np.sqrt([0.5 * 0.5**0.75, 0.125 * 2**0.75, 0.125 * 2**0.75])
     alpha = torch.tensor([1, 0.5, 0]).view(1, 1, 1, 3)
-    found = toned(torch.tensor([0.5, 0.125, 0.125]).view(1, 3, 1, 1) * alpha, alpha, Tone())
+    found = normalise_colour(
+        torch.tensor([0.5, 0.125, 0.125]).view(1, 3, 1, 1) * alpha, alpha, ColourNormalisation()
+    )
     expected = np.outer(2 * lifted - lifted.mean(), [1, 0.5, 0])
     assert found[0, :, 0].numpy() == pytest.approx(expected, abs=2e-3)
 
 
 @given(st.integers(0, 1000), st.floats(0.7, 1.3))
 def test_a_full_grey_world_leaves_a_cast_no_trace_but_brightness(seed, red):
-    (colour, alpha), tone = pictures(seed), Tone(grey_world=1)
+    (colour, alpha), colour_normalisation = pictures(seed), ColourNormalisation(grey_world=1)
     cast = colour * torch.tensor([red, 1, 1]).view(3, 1, 1)
-    plain, tinted = (toned(c, alpha, tone).flatten(1) for c in (colour, cast))
+    plain, tinted = (
+        normalise_colour(c, alpha, colour_normalisation).flatten(1) for c in (colour, cast)
+    )
     assert torch.allclose(*(x / x.norm(dim=1, keepdim=True) for x in (plain, tinted)), atol=2e-4)
 
 
 def test_tone_can_be_off_and_bears_a_black_silhouette():
     colour, alpha = pictures()
-    assert torch.allclose(toned(colour, alpha, Tone(**UNTONED)), colour, atol=1e-6)
-    assert not toned(0 * colour, alpha, Tone()).any()
+    assert torch.allclose(
+        normalise_colour(colour, alpha, ColourNormalisation(**UNNORMALISED)), colour, atol=1e-6
+    )
+    assert not normalise_colour(0 * colour, alpha, ColourNormalisation()).any()
 
 
 def test_augmentation_that_is_off_changes_nothing():

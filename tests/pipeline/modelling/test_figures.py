@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
+from volclass.pipeline.modelling.figures import write_suspect_labels
 
 from volclass.core.output import write_table
-from volclass.inference.card import PREDICTIONS_FILE
 from volclass.learn.examples import Examples
-from volclass.pipeline.modelling.figures import write_suspect_labels
+from volclass.models.card import PREDICTIONS_FILE
 
 
 def test_a_label_that_raters_have_corrected_is_no_longer_suspect(tmp_path):

@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from volclass.pipeline.modelling.grouping import group_items
+from volclass.pipeline.modelling.labelling import join_labels
 
 from volclass.core.files import write_text
 from volclass.labels.ratings import read_ratings
-from volclass.pipeline.modelling.grouping import group_items
-from volclass.pipeline.modelling.labelling import join_labels
 
 ITEMS = pd.DataFrame(
     {"item": ["x/a.png", "x/b.png", "y/c.png", "d.png"], "label": ["x", "x", "y", ""]}

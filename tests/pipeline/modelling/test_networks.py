@@ -6,18 +6,18 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from volclass.pipeline.modelling.seen import KNOWN_GRAINS, KNOWN_SAMPLES
+from volclass.pipeline.operations.stage_runner import run_stage
 
 from tests.seismic.signals import LP, VT, encoded, event_trace
 from volclass.core.files import read_json
 from volclass.demo.particles import write_particles
-from volclass.inference.card import Card
-from volclass.inference.classifier import Classifier
-from volclass.learn.novelty import Familiarity
-from volclass.pipeline.modelling.seen import KNOWN_GRAINS, KNOWN_SAMPLES
-from volclass.pipeline.operations.stage_runner import run_stage
-from volclass.pipeline.params.editing import set_params
-from volclass.pipeline.params.presets import preset_changes
-from volclass.pipeline.project import Project
+from volclass.learn.neighbours import Neighbours
+from volclass.models.card import Card
+from volclass.models.classifier import Classifier
+from volclass.pipeline.editing import set_params
+from volclass.pipeline.folder import Project
+from volclass.project.presets import preset_changes
 from volclass.registry.store import open_store
 
 
@@ -104,8 +104,8 @@ def test_a_tuned_network_s_reliability_is_drawn_from_the_test_fold_alone(train):
 
 
 def test_another_tone_is_not_served_from_the_cache_of_embeddings(train):
-    def embeddings(**tone):
-        return Familiarity.load(train(epochs=0, tone=tone)[1]).centre
+    def embeddings(**colour_normalisation):
+        return Neighbours.load(train(epochs=0, colour_normalisation=colour_normalisation)[1]).centre
 
     assert not np.allclose(embeddings(), embeddings(gamma=1), atol=1e-2)
 
@@ -114,7 +114,7 @@ def test_a_spectrogram_is_neither_toned_nor_turned(make_project):
     network = {"epochs": 2, "augmentation": {"noise": 0.1}}
     found = make_project(spectrogram={"sets": [], "network": network}).params.spectrogram.network
     changes = found.augmentation
-    assert found.tone.model_dump() == {"grey_world": 0, "gamma": 1, "saturation": 1}
+    assert found.colour_normalisation.model_dump() == {"grey_world": 0, "gamma": 1, "saturation": 1}
     assert not (changes.quarter_turns or changes.flips or changes.turn_deg) and changes.noise == 0.1
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 
 from volclass.labels.ratings import Ratings
-from volclass.pipeline.modelling.rater_labels import RaterLabels, cast_votes
-from volclass.pipeline.params.ratings import SoftLabelParams
+from volclass.models.label_trial import RaterLabels, cast_votes
+from volclass.pipeline.params import SoftLabelParams
 
 
 def labels_of(*rows):

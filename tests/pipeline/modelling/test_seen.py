@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from volclass.pipeline.modelling.seen import KNOWN_SAMPLES, identities, scored_on_new
 
 from volclass.learn.examples import Examples
-from volclass.pipeline.modelling.seen import KNOWN_SAMPLES, identities, scored_on_new
 
 ITEMS = pd.DataFrame(
     {

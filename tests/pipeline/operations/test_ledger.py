@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from volclass.core.errors import InputError
-from volclass.pipeline.operations.ledger import open_ledger
+from volclass.project.ledger import open_ledger
 
 
 def test_of_two_runs_only_the_first_enters_an_item(tmp_path):

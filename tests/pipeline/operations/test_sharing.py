@@ -2,7 +2,7 @@ from volclass.api.project import init, share
 from volclass.core.files import folder_hashes
 from volclass.core.synthetic import mark_synthetic
 from volclass.demo.volcano import write_volcano
-from volclass.pipeline.project import Project
+from volclass.pipeline.folder import Project
 
 
 def test_inputs_are_copied_whole_once_and_stay_marked_as_synthetic(tmp_path):

@@ -7,8 +7,8 @@ from ruamel.yaml import YAML
 from volclass.api.project import init, update
 from volclass.core.errors import InputError
 from volclass.core.files import text_hash, write_json
-from volclass.pipeline.operations.scaffold import RECORD, template_files
-from volclass.pipeline.project import Project
+from volclass.pipeline.folder import Project
+from volclass.project.creating import RECORD, template_files
 
 
 def test_an_update_replaces_what_was_shipped_and_keeps_what_was_edited(tmp_path):

@@ -1,17 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from volclass.pipeline.sections import study_labels
 
 from tests.labels.support import noisy_scores, study
 from volclass.core.items import ItemViews
 from volclass.core.output import write_table
 from volclass.core.plotting import new_figure, to_png
 from volclass.core.synthetic import mark_synthetic
-from volclass.pipeline.sections import study_labels
-from volclass.pipeline.sections.study import section
-from volclass.pipeline.sections.study_agreement import advice
 from volclass.pipeline.stages import agreement, ratings, soft_labels
 from volclass.report.page import render_page
+from volclass.report.rater_agreement import advice
+from volclass.report.study import section
 
 HOSTILE = "<b>$x$</b>"
 

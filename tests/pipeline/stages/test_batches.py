@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from volclass.core.fingerprint import fingerprint
 from volclass.core.output import write_table
-from volclass.pipeline.fingerprint import fingerprint
 from volclass.pipeline.stages import batches
 
 

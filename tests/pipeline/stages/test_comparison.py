@@ -10,8 +10,8 @@ from volclass.core.files import folder_hashes
 from volclass.core.output import write_table
 from volclass.learn.comparison.settings import ComparisonSettings
 from volclass.learn.settings import XGBoostSettings
-from volclass.pipeline.sections.comparison import section
 from volclass.pipeline.stages import comparison, split
+from volclass.report.experiments import section
 from volclass.report.page import render_page
 
 SMALL = {"sets": ["grains"], "trials": 2, "folds": 3, "repeats": 3}

@@ -7,8 +7,8 @@ from volclass.core.output import write_table
 from volclass.core.synthetic import mark_synthetic
 from volclass.demo.raters import simulate_ratings
 from volclass.labels.ratings import Ratings
-from volclass.pipeline.sections.label_trial import section
 from volclass.pipeline.stages import label_trial
+from volclass.report.experiments import section
 from volclass.report.page import render_page
 
 EVENTS = [f"{number:04}" for number in range(150)]

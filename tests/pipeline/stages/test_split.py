@@ -3,10 +3,10 @@ import numpy as np
 import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
+from volclass.pipeline.operations.stage_runner import run_stage
 
 from volclass.ash.likeness import likeness
 from volclass.demo.particles import write_particles
-from volclass.pipeline.operations.stage_runner import run_stage
 
 
 def test_a_brightened_and_enlarged_copy_in_another_sample_joins_its_original(

@@ -1,12 +1,12 @@
 """The stages `ratings`, `agreement` and `soft_labels`, which run in turn."""
 
 import pytest
+from volclass.pipeline.studies import read_result
 
 from tests.labels.support import noisy_scores, study
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
 from volclass.pipeline.stages import agreement, ratings, soft_labels
-from volclass.pipeline.studies import read_result
 
 HEADER = "batch,event,rater,VT,LP,selection\n"
 

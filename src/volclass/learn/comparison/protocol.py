@@ -15,7 +15,7 @@ from volclass.learn.comparison.folds import prepare_fold
 from volclass.learn.comparison.repeats import draw_splits, repeated_f1
 from volclass.learn.comparison.search import best_trials, search
 from volclass.learn.comparison.settings import ComparisonSettings
-from volclass.learn.examples import Examples, view_weights
+from volclass.learn.examples import Examples, duplicate_weights
 from volclass.learn.metrics import class_f1, confusion, macro_f1
 from volclass.learn.splits import assign_folds
 
@@ -43,7 +43,7 @@ def compare(
     folds = assign_folds(
         _labels(examples, rows), items[search_unit(examples)].to_numpy(), settings.folds, seed
     )
-    weights = view_weights(items["grain"])
+    weights = duplicate_weights(items["duplicate_group"])
     trials = search(
         features[rows],
         lambda part: _labels(examples, rows[part]),
@@ -68,7 +68,9 @@ def compare(
 def search_unit(examples: Examples) -> str:
     """The column whose values the search's folds keep whole: groups, if it has two to train on."""
     return (
-        "group" if examples.items["group"].iloc[examples.rows("train")].nunique() > 1 else "grain"
+        "group"
+        if examples.items["group"].iloc[examples.rows("train")].nunique() > 1
+        else "duplicate_group"
     )
 
 
@@ -78,7 +80,9 @@ def _labels(examples: Examples, rows: np.ndarray) -> np.ndarray:
 
 
 def _scoring_weights(examples: Examples) -> np.ndarray:
-    return np.asarray(view_weights(examples.items["grain"]) * examples.truth.any(axis=1))
+    return np.asarray(
+        duplicate_weights(examples.items["duplicate_group"]) * examples.truth.any(axis=1)
+    )
 
 
 def _held_out_scores(
@@ -94,7 +98,7 @@ def _held_out_scores(
     ]
     fits = predict_folds([(recipe, fold) for _, recipe in variants], seed)
     truth, weights, rows = examples.truth.to_numpy(), _scoring_weights(examples), []
-    grains = examples.items[["grain"]].iloc[test]
+    grains = examples.items[["duplicate_group"]].iloc[test]
     for (name, recipe), classes in zip(variants, fits, strict=True):
         predicted = np.zeros(truth.shape)
         predicted[held_out, classes] = 1
@@ -130,8 +134,8 @@ def _repeat(
     items, weights = examples.items, _scoring_weights(examples)
     labels, labels_of = examples.targets.to_numpy().argmax(axis=1), partial(_labels, examples)
     # A group holds several classes, so only grains can be stratified.
-    strata = {"group": np.zeros_like(labels), "grain": labels}
-    if items["group"].equals(items["grain"]):
+    strata = {"group": np.zeros_like(labels), "duplicate_group": labels}
+    if items["group"].equals(items["duplicate_group"]):
         del strata["group"]
     tables = []
     for unit, stratum in strata.items():

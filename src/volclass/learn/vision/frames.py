@@ -9,6 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from volclass.core.files import content_hash
+
 _AHEAD = 8
 
 
@@ -27,6 +29,9 @@ class Frames(Sequence[np.ndarray]):
         if isinstance(at, slice):
             return Frames(self.packed[at])
         return cv2.imdecode(self.packed[at], cv2.IMREAD_UNCHANGED)
+
+    def hashes(self) -> list[str]:
+        return [content_hash(packed.tobytes()) for packed in self.packed]
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Frames":
         return Frames([self.packed[row] for row in rows])

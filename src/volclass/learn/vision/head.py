@@ -26,14 +26,14 @@ class Head(nn.Module):
         return functional.linear((vectors - self.centre) / self.spread, self.weight, self.bias)
 
     @torch.no_grad()
-    def logits(self, vectors: np.ndarray, damping: float = 0) -> np.ndarray:
-        """With `damping`, each row's length is drawn towards a usual one. No label changes.
+    def logits(self, vectors: np.ndarray, logit_norm_scaling: float = 0) -> np.ndarray:
+        """`logit_norm_scaling` draws each row's length towards a usual one. No label changes.
 
         A linear head is surest of what lies far from its training items, as a new sample does.
         """
         logits = self(self.bias.new_tensor(vectors)).cpu()
         length = (logits - logits.mean(dim=1, keepdim=True)).norm(dim=1, keepdim=True)
-        return np.asarray(logits * (_USUAL_LENGTH / length.clamp(min=1e-3)) ** damping)
+        return np.asarray(logits * (_USUAL_LENGTH / length.clamp(min=1e-3)) ** logit_norm_scaling)
 
 
 def fit_head(

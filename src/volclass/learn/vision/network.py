@@ -27,7 +27,7 @@ from volclass.learn.vision.hardware import (
 from volclass.learn.vision.head import Head
 from volclass.learn.vision.pooling import pooled
 from volclass.learn.vision.poses import UPRIGHT, Pose
-from volclass.learn.vision.tone import toned
+from volclass.learn.vision.tone import normalise_colour
 
 _TRANSFORMERS = ("dinov2", "vit")
 _CONVOLUTIONAL = ("resnet", "convnext", "convnextv2")
@@ -74,7 +74,10 @@ class Network(nn.Module):
     ) -> torch.Tensor:
         """The embedding of each picture, or of the patches that `draw_survivors` gave it."""
         alpha, (mean, std) = pictures[:, 3:], self.pixel_scale.view(2, 3, 1, 1)
-        pixels = (toned(pictures[:, :3], alpha, self.settings.tone) - alpha * mean) / std
+        pixels = (
+            normalise_colour(pictures[:, :3], alpha, self.settings.colour_normalisation)
+            - alpha * mean
+        ) / std
         with mixed_precision(self.device):
             if not self.is_transformer:
                 return torch.Tensor.float(self.backbone(pixels).pooler_output.flatten(1))
@@ -125,7 +128,7 @@ class Network(nn.Module):
         return torch.cat([self(batch) for batch in pictures]).cpu().numpy()
 
     def logits(self, vectors: np.ndarray) -> np.ndarray:
-        return self.head.logits(vectors, self.settings.damping)
+        return self.head.logits(vectors, self.settings.logit_norm_scaling)
 
     def save(self, folder: Path) -> None:
         self.backbone.save_pretrained(folder / "network")

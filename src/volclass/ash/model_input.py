@@ -1,0 +1,56 @@
+"""A picture of a grain, as a model takes it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from volclass.ash.features import FEATURE_NAMES, grain_features
+from volclass.ash.framing import frame_grain
+from volclass.ash.images import read_grain
+from volclass.ash.preprocessing import PREPROCESSING_FILE, VERSION, Preprocessing
+from volclass.ash.remarks import BY_PARAMS, Remarks, tell_remarks
+from volclass.core.errors import InputError
+from volclass.core.files import write_json
+from volclass.core.items import Preprocessor
+
+
+@dataclass(frozen=True)
+class AshPreprocessor(Preprocessor):
+    column: ClassVar = "image"
+    requirements: ClassVar = "opencv-python-headless pillow tifffile imagecodecs defusedxml numba"
+    feature_names: ClassVar = FEATURE_NAMES
+
+    steps: Preprocessing
+    _told: set[Remarks] = field(default_factory=set, compare=False, repr=False)
+
+    @property
+    def version(self) -> int:
+        return self.steps.version
+
+    def read(self, source: bytes | Path | np.ndarray) -> np.ndarray:
+        """The grain as RGBA. An array is one that is already cut out."""
+        if isinstance(source, np.ndarray):
+            return source
+        grain = read_grain(source if isinstance(source, bytes) else source.read_bytes(), self.steps)
+        if grain.remarks not in self._told:
+            self._told.add(grain.remarks)
+            tell_remarks({"some pictures": grain.remarks}, f"{BY_PARAMS}, and retrain")
+        return grain.pixels
+
+    def features(self, item: np.ndarray) -> np.ndarray:
+        return grain_features(item)
+
+    def image(self, item: np.ndarray, size_px: int) -> np.ndarray:
+        return frame_grain(item, size_px)
+
+    def save(self, folder: Path) -> None:
+        write_json(self.steps.model_dump(), folder / PREPROCESSING_FILE)
+
+    @classmethod
+    def load(cls, folder: Path, version: int, settings: Mapping[str, Any]) -> Self:
+        if version > VERSION:
+            raise InputError(f"{folder} has the preprocessing of a newer volclass.")
+        return cls(Preprocessing.of_model(version, folder))

@@ -1,0 +1,153 @@
+"""Pictures of ash grains, in a folder or zip, with any doubtful grains that were added."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volclass.ash.display import portrait
+from volclass.ash.features import FEATURE_NAMES, Measured, measure_images
+from volclass.ash.framing import frame_grain
+from volclass.ash.images import decode_grain
+from volclass.ash.index import SHARE, index_images, labels_source
+from volclass.ash.likeness import LIKENESS_NAMES
+from volclass.ash.model_input import AshPreprocessor
+from volclass.ash.pictures import encode_picture
+from volclass.ash.preprocessing import Preprocessing
+from volclass.ash.remarks import BY_PARAMS, tell_remarks
+from volclass.ash.sources import ImageFile, set_images
+from volclass.core.cache import cached
+from volclass.core.errors import InputError
+from volclass.core.files import content_hash
+from volclass.core.items import ItemViews
+from volclass.core.labelled import misspellings
+from volclass.core.parallel import map_items, spread
+from volclass.datasets.dataset import Dataset
+from volclass.learn.examples import Inputs
+from volclass.learn.vision.frames import Frames, pack_frame
+from volclass.pipeline.records import PictureIndex
+
+log = logging.getLogger(__name__)
+
+_SIDES_PX = {"thumbnail": 160, "main": 640}
+
+
+class AshPictures(Dataset):
+    @cached_property
+    def files(self) -> dict[str, ImageFile]:
+        return {
+            prefix + item: image
+            for prefix, path in self._folders().items()
+            for item, image in set_images(path).items()
+        }
+
+    def list_pictures(self) -> None:
+        """List the pictures with their labels and content hashes, and check that list."""
+        parts = [self._index(path).add_prefix(start, 0) for start, path in self._folders().items()]
+        index = pd.concat(parts)
+        shares = index.filter(regex=f"^{SHARE}")
+        items = index.drop(columns=shares.columns).fillna("")
+        shares = shares.rename(columns=lambda name: name.removeprefix(SHARE)).astype(float)
+        PictureIndex.of(self.project, self.name).save(items=items, shares=shares)
+        classes = items["label"][items["label"] != ""].value_counts().sort_index()
+        labelled = ", ".join(f"{count} {label}" for label, count in classes.items())
+        log.info(f"{self.name}: {len(items)} pictures ({labelled or 'none labelled'}).")
+
+    def measure(self) -> None:
+        index = PictureIndex.of(self.project, self.name)
+        table, problems, remarks = self._measure(index.items, self.params.preprocessing)
+        tell_remarks(remarks, BY_PARAMS)
+        self.save_measured(
+            index.items,
+            table[list(FEATURE_NAMES)],
+            {index.items.index[at]: problem for at, problem in problems.items()},
+            perceptual_hashes=table[list(LIKENESS_NAMES)],
+            shares=index.shares.loc[table.index],
+        )
+
+    def preprocessor(self) -> AshPreprocessor:
+        return AshPreprocessor(self.params.preprocessing)
+
+    def images(self, ids: Sequence[str], size_px: int) -> Frames:
+        return self._images(ids, size_px, self.params.preprocessing)
+
+    def model_inputs(self, preprocessor: Any, size_px: int) -> Inputs:
+        table, _, remarks = self._measure(self.items(), preprocessor.steps)
+        tell_remarks({file: remark for file, remark in remarks.items() if remark.misread})
+        ids = list(table.index)
+        return Inputs(table, self._images(ids, size_px, preprocessor.steps) if size_px else None)
+
+    def views(self, ids: Sequence[str], full: bool = True) -> dict[str, ItemViews]:
+        """A grain's pixels alone, since a file's name may tell its label."""
+        files = self.files
+        if missing := [item for item in ids if item not in files]:
+            raise InputError(
+                f"{missing[0]} is not in {self.name}. Run `dvc repro` if its files changed."
+            )
+        sides = {view: side for view, side in _SIDES_PX.items() if full or view == "thumbnail"}
+
+        def draw(item: str) -> ItemViews:
+            try:
+                grain = decode_grain(files[item].read(), self.params.preprocessing)
+            except InputError as error:
+                raise InputError(f"{files[item].name}: {error}") from None
+            return ItemViews(
+                {view: encode_picture(portrait(grain, px)) for view, px in sides.items()}
+            )
+
+        return dict(zip(ids, map_items(draw, ids, "Drawing grains"), strict=True))
+
+    def _folders(self) -> dict[str, Path]:
+        """Each folder or zip, by what its items' ids begin with."""
+        added = {f"added/{path.name}/": path for path in self.params.added}
+        folders = {"": self.params.path} | added
+        return {prefix: self.project.input_path(path) for prefix, path in folders.items()}
+
+    def _index(self, path: Path) -> pd.DataFrame:
+        if not (images := set_images(path)):
+            raise InputError(f"{path} holds no pictures.")
+        index = index_images(path, list(images))
+        index["content"] = map_items(_content, list(images.values()), "Hashing pictures")
+        shares = index.filter(like=SHARE).astype(float)
+        return self.checked_index(
+            "ash",
+            index,
+            labels_source(path),
+            label_misspells=index["label"].map(misspellings(Counter(filter(None, index["label"])))),
+            smallest_share=shares.min(axis=1),
+            sum_of_shares=shares.sum(axis=1, min_count=1),
+        )
+
+    def _measure(self, items: pd.DataFrame, steps: Preprocessing) -> Measured:
+        """Features and perceptual hashes by item. Each picture is measured once."""
+        cache = self.item_cache(
+            "ash_features", [f"{measure_images.__module__}:measure_images"], steps
+        )
+        files = [self.files[item] for item in items.index]
+        found = measure_images(files, steps, list(items["content"]), cache, with_likeness=True)
+        return found._replace(table=found.table.set_axis(items.index[found.table.index]))
+
+    def _images(self, ids: Sequence[str], size_px: int, steps: Preprocessing) -> Frames:
+        def make(rows: Sequence[int]) -> list[np.ndarray]:
+            files = [self.files[ids[row]] for row in rows]
+            return spread(partial(_packed_image, steps, size_px), files, "Preparing pictures")
+
+        keys = [f"{size_px}:{content}" for content in self.items()["content"][ids]]
+        cache = self.item_cache("ash_images", [f"{__name__}:_packed_image"], steps)
+        return Frames(cached(make, keys, cache))
+
+
+def _content(image: ImageFile) -> str:
+    try:
+        return content_hash(image.read())
+    except InputError as error:  # The next stage names it and goes on.
+        return content_hash(str(error).encode())
+
+
+def _packed_image(steps: Preprocessing, size_px: int, image: ImageFile) -> np.ndarray:
+    return pack_frame(frame_grain(decode_grain(image.read(), steps), size_px))

@@ -1,0 +1,277 @@
+"""A catalogue's events, cut from an archive of waveforms."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volclass.core.cells import is_empty
+from volclass.core.errors import InputError
+from volclass.core.files import content_hash
+from volclass.datasets.events import EventDataset, Surroundings, spectrograms
+from volclass.learn.examples import Inputs
+from volclass.pipeline.records import CheckedCatalogue, CutWindows
+from volclass.seismic.archive import DAY_S, Archive
+from volclass.seismic.catalogue import read_catalogue, without_repeats
+from volclass.seismic.catalogue_times import DATES_ALONE, are_dates
+from volclass.seismic.catalogue_windows import EventCuts, cut_events
+from volclass.seismic.channels import describe_channels, station_of
+from volclass.seismic.event_features import measure_by_channel
+from volclass.seismic.inventory import Inventory, epoch_seconds
+from volclass.seismic.model_input import SeismicPreprocessor
+from volclass.seismic.preprocessing import CURRENT, VERSIONS, Preprocessing
+from volclass.seismic.quality import Reason
+from volclass.seismic.recordings import Recording
+from volclass.seismic.sensors import measured_epochs
+from volclass.seismic.signal_to_noise import NO_EVENT
+from volclass.seismic.station_terms import (
+    combine_stations,
+    combine_with_ties,
+    estimate_station_terms,
+)
+from volclass.seismic.stations import read_stations
+from volclass.seismic.subset import describe_subset, subset_events
+from volclass.seismic.uptime import daily_uptime
+from volclass.seismic.windows import LONGER_SPAN, Window, with_say
+
+log = logging.getLogger(__name__)
+
+_FILES_SHOWN = 5
+_NOT_RECORDED = [
+    Reason.NO_DATA,
+    Reason.GAP,
+    Reason.FLAT,
+    Reason.TRUNCATED,
+    Reason.UNREADABLE,
+    Reason.MISNAMED,
+]
+_FACTS = {
+    "magnitude": ("Magnitude", "{:z.1f}"),
+    "depth_km": ("Depth", "{:z.1f} km"),
+    "distance_km": ("Distance to the summit", "{:.1f} km"),
+    "station_km": ("Distance to the station", "{:.1f} km"),
+}
+
+
+class CataloguedEvents(EventDataset):
+    @cached_property
+    def catalogue(self) -> CheckedCatalogue:
+        return CheckedCatalogue.of(self.project, self.name)
+
+    @cached_property
+    def cuts(self) -> CutWindows:
+        return CutWindows.of(self.project, self.name)
+
+    def check_catalogue(self) -> None:
+        """Validate the catalogue, keep the events at the volcano, and read the stations."""
+        from volclass.pipeline.expectations import validate
+
+        params, key = self.params, f"catalogues.{self.name}.classes"
+        if params.classes and "label" not in params.columns:
+            raise InputError(f"{key} needs columns.label to name a heading.")
+        path = self.project.input_path(params.catalogue)
+        rows = read_catalogue(path, params.columns, params.timezone)
+        events = without_repeats(rows)
+        events["label"] = _labels(events["label"], params.classes, key, path)
+        half_located = events["latitude"].isna() != events["longitude"].isna()
+        validate(self.project, "catalogue", events.assign(half_located=half_located), path)
+        if len(events) > 1 and are_dates(events["time"]):
+            raise InputError(f"No window can be cut, since {path} has {DATES_ALONE}")
+        kept = subset_events(events, params.subset)
+        stations = read_stations(self.project.input_path(params.stations))
+        self.catalogue.save(events=kept, stations=stations)
+        log.info(f"{self.name}: {describe_subset(events, kept, params.subset)}")
+        if repeats := len(rows) - len(events):
+            log.warning(f"{repeats:,} rows repeat an event; the last row of each was used.")
+
+    def cut_windows(self) -> None:
+        """Cut each event at its nearest stations, and say why any was left out."""
+        events, archive, inventory = self.catalogue.events, self._archive(), self.inventory()
+        if passed_over := measured_epochs(inventory, archive.channels)[1]:
+            log.warning(f"{self.name}: passed over {describe_channels(passed_over)}.")
+        cuts = self._cut(archive, inventory, CURRENT)
+        attempts = _attempts(cuts)
+        faults = {
+            cut.event: cut.why_left_out(self.params.nearest) for cut in cuts if not cut.windows
+        }
+        left_out = pd.DataFrame(faults.values(), list(faults), ["reason", "detail"]).map(str)
+        samples = np.array([window.samples for cut in cuts for window in cut.windows], np.float32)
+        self.cuts.save(
+            attempts=attempts,
+            samples=samples.reshape(-1, self.window.samples),
+            left_out=left_out,
+            uptime=_uptime(archive, attempts, events),
+        )
+        log.info(
+            f"{self.name}: windows for {len(events) - len(faults):,} of {len(events):,} events."
+        )
+        if faults:
+            counts = ", ".join(
+                f"{n:,} {why}" for why, n in left_out["reason"].value_counts().items()
+            )
+            listed = self.cuts.path("left_out").relative_to(self.project.root)
+            log.warning(f"Left out: {counts}. See {listed}.")
+        for file, problem in list(archive.problems.items())[:_FILES_SHOWN]:
+            log.warning(f"{file}: {problem.detail}")
+        if (more := len(archive.problems) - _FILES_SHOWN) > 0:
+            log.warning(f"{more} more files are unreadable, truncated or misnamed.")
+
+    def measure(self) -> None:
+        """Measure the windows, correct for the stations, and combine them by event."""
+        windows = self._stored_windows(self._usable)
+        by_channel = measure_by_channel(windows, self.window)
+        terms = estimate_station_terms(by_channel)
+        nearest = {event: cuts[0] for event, cuts in windows.items()}
+        items = pd.DataFrame(
+            [
+                (content_hash(cut.samples.tobytes()), station_of(cut.channel))
+                for cut in nearest.values()
+            ],
+            pd.Index(nearest, str),
+            ["content", "station"],
+            str,
+        )
+        items = self.catalogue.events.set_index("event")[["label", "time"]].join(items, how="inner")
+        features = combine_stations(by_channel, terms)
+        self.save_measured(items, features, {}, by_channel=by_channel, station_terms=terms)
+        heard = by_channel[by_channel["weight"] > 0].index.get_level_values("channel")
+        log.info(
+            f"{len(heard):,} windows; station terms for {len(terms)} of {heard.nunique()} sensors."
+        )
+        if quiet := len(by_channel) - len(heard):
+            log.info(f"{quiet:,} more windows have no say, since their event hardly shows in them.")
+
+    def fit_preprocessor(self, ids: Sequence[str]) -> tuple[pd.DataFrame, SeismicPreprocessor]:
+        by_channel = self.measured.by_channel
+        by_channel = by_channel[by_channel.index.isin(ids, "event") & (by_channel["weight"] > 0)]
+        # The last digits depend on a window's place in its batch, and so on the other events.
+        by_channel = by_channel.round(6)
+        # A sensor with too few shared events was trained on as it is, which a term of 0 records.
+        sensors = by_channel.index.unique("channel").sort_values()
+        terms = estimate_station_terms(by_channel).reindex(sensors, fill_value=0)
+        channels = self._usable["channel"][self._usable["event"].isin(ids)].unique()
+        known = Inventory(self.inventory().stations_of(channels), self.params.channels)
+        features = combine_stations(by_channel, terms).loc[ids]
+        return features, SeismicPreprocessor(self.window, known, terms)
+
+    def model_inputs(self, preprocessor: Any, size_px: int) -> Inputs:
+        """The stored windows, unless the model has another version or other responses."""
+        steps, inventory = VERSIONS[preprocessor.version], self.inventory(preprocessor.inventory)
+        channels = self._usable["channel"].unique()
+        if steps == CURRENT and inventory.agrees_with(self.inventory(), channels):
+            if not size_px:
+                return Inputs(combine_with_ties(self.measured.by_channel, preprocessor.terms))
+            windows = self.windows(list(self.items().index))
+        else:
+            cuts = self._cut(self._archive(), inventory, steps)
+            windows = {cut.event: with_say(cut.windows, steps) for cut in cuts if cut.windows}
+        if size_px:
+            images = spectrograms(preprocessor, windows.values(), size_px)
+            return Inputs(pd.DataFrame(index=pd.Index(windows, str)), images)
+        by_channel = measure_by_channel(windows, self.window, steps)
+        return Inputs(combine_with_ties(by_channel, preprocessor.terms))
+
+    def inventory(self, trained: Inventory | None = None) -> Inventory:
+        if "dip" not in (stations := self.catalogue.stations):  # As 0.2 left them.
+            stations = stations.assign(dip=np.nan, units="", zeros="", poles="")
+        return Inventory(stations, self.params.channels, trained)
+
+    def windows(self, ids: Sequence[str]) -> dict[str, list[Window]]:
+        stored = self._stored_windows(self._usable[self._usable["event"].isin(ids)])
+        return {item: with_say(stored[item], CURRENT) for item in ids}
+
+    def surroundings(self) -> Surroundings:
+        archive, inventory = self._archive(), self.inventory()
+        start_s, end_s = (share * self.window.length_s for share in LONGER_SPAN)
+
+        def read(_: str, cut: Window) -> Recording | None:
+            recording = archive.read(cut.channel, cut.onset_s + start_s, cut.onset_s + end_s)
+            sensor = inventory.sensor_at(cut.channel, cut.onset_s)
+            return recording and sensor.to_velocity(recording, CURRENT)
+
+        return read
+
+    def facts(self, windows: dict[str, list[Window]]) -> dict[str, dict[str, str]]:
+        events = self.catalogue.events.set_index("event").loc[list(windows)]
+        station_km = self._usable.set_index(["event", "channel"])["distance_km"]
+        events["station_km"] = [station_km[item, cuts[0].channel] for item, cuts in windows.items()]
+        events["station_km"] = events["station_km"].where(events["latitude"].notna())
+        return {
+            item: {
+                title: form.format(event[column])
+                for column, (title, form) in _FACTS.items()
+                if pd.notna(event[column])
+            }
+            for item, event in zip(windows, events.to_dict("records"), strict=True)
+        }
+
+    @cached_property
+    def _usable(self) -> pd.DataFrame:
+        usable = self.cuts.attempts[self.cuts.attempts["fault"] == ""]
+        if "row" in usable:
+            return usable
+        # As 0.2 left them, until the next run.
+        return usable.assign(row=range(len(usable)), snr=NO_EVENT, sensor=usable["channel"])
+
+    def _archive(self) -> Archive:
+        return Archive(self.project.input_path(self.params.waveforms))
+
+    def _cut(self, archive: Archive, inventory: Inventory, steps: Preprocessing) -> list[EventCuts]:
+        events, centre = self.catalogue.events, self.params.subset.centre
+        return cut_events(
+            events, inventory, archive, centre, self.params.nearest, self.window, steps
+        )
+
+    def _stored_windows(self, attempts: pd.DataFrame) -> dict[str, list[Window]]:
+        windows: dict[str, list[Window]] = {}
+        samples = self.cuts.samples
+        for at in attempts.itertuples():
+            cut = Window(at.channel, at.start_s, at.onset_s, samples[at.row], at.snr, at.sensor)
+            windows.setdefault(at.event, []).append(cut)
+        return windows
+
+
+def _labels(codes: pd.Series, classes: Mapping[str, str], key: str, path: Path) -> pd.Series:
+    """The class of each code, or "". NA is no label, unless `classes` lists it."""
+    blank = is_empty(codes)
+    if not classes:
+        if words := [word for word in codes[blank].unique() if word.isalpha()]:
+            log.warning(
+                f"{path}: {words[0]} was taken as no label. If it is a class, list it in {key}."
+            )
+        return codes.mask(blank, "")
+    any_case = {code.casefold(): label for code, label in classes.items()}
+    labels = codes.map(classes).fillna(codes.str.casefold().map(any_case))
+    if labels.isna().all() and (found := sorted(set(codes[~blank]))):
+        raise InputError(f"{key} has none of the codes in {path}: {', '.join(found[:20])}.")
+    return labels.fillna("").astype(str)
+
+
+def _attempts(cuts: list[EventCuts]) -> pd.DataFrame:
+    rows = [
+        (cut.event, arrival.channel, arrival.distance_km)
+        + (
+            (result.start_s, result.onset_s, "", result.snr, result.sensor)
+            if isinstance(result, Window)
+            else (np.nan, arrival.time_s, str(result.reason), np.nan, arrival.sensor.name)
+        )
+        for cut in cuts
+        for arrival, result in cut.attempts
+    ]
+    types = {"event": str, "channel": str, "distance_km": float, "start_s": float, "onset_s": float}
+    types |= {"fault": str, "snr": float, "sensor": str}
+    attempts = pd.DataFrame(rows, columns=list(types)).astype(types)
+    usable = attempts["fault"] == ""
+    return attempts.assign(row=(usable.cumsum() - 1).where(usable, -1))
+
+
+def _uptime(archive: Archive, attempts: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
+    days = (epoch_seconds(events["time"]) // DAY_S).astype(int)
+    first, last = (days.min(), days.max()) if len(days) else (0, 0)
+    spans = archive.recorded_spans(set(attempts["channel"]), first * DAY_S, (last + 1) * DAY_S)
+    recorded = ~attempts["fault"].isin(_NOT_RECORDED)
+    return daily_uptime(spans, attempts.assign(recorded=recorded), range(first, last + 1))

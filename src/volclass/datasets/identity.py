@@ -1,0 +1,81 @@
+"""Whether an id still means the item that was rated.
+
+A new catalogue or seed can give an id to another event, and a moved file gets a new id. So a
+rated item is known by its content or, since an event can be cut again, by its time.
+"""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from volclass.core.files import read_json
+from volclass.core.items import duplicate_groups
+from volclass.pipeline.folder import Project
+from volclass.pipeline.params import NO_DATA_SET
+from volclass.pipeline.records import Measurements
+
+# A relocation moves an origin time by less than this.
+SAME_EVENT_S = 2
+
+
+def identities(project: Project, name: str) -> pd.DataFrame:
+    """`name, content, time_s` of the data set's items today, indexed by name."""
+    items = pd.DataFrame({"content": []}, pd.Index([], dtype=str), dtype=str)
+    if name != NO_DATA_SET and (measured := Measurements.of(project, name)).has("items"):
+        items = measured.items
+    time_s = np.nan
+    if "time" in items:
+        time_s = (items["time"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    return items[["content"]].assign(name=items.index, time_s=time_s).rename_axis(None)
+
+
+def current_names(rated: pd.DataFrame, today: pd.DataFrame) -> pd.Series:
+    """The id that each of the `rated` identities has `today`; missing where it is gone."""
+    # An item that is in two rounds must not be its own rival for the id.
+    same = rated.groupby(["name", "content"], sort=False).ngroup()
+    first = ~same.duplicated()
+    return same.map(_distinct_names(rated[first].set_axis(same[first]), today)).astype(str)
+
+
+def _distinct_names(rated: pd.DataFrame, today: pd.DataFrame) -> pd.Series:
+    namesake = today.reindex(rated["name"]).set_axis(rated.index)
+    names = rated["name"].where(_same(namesake, rated))
+    for row in names.index[names.isna()]:
+        candidates = today.index[_same(today, rated.loc[row])]
+        if len(candidates) == 1 and not names.eq(candidates[0]).any():
+            names[row] = candidates[0]
+    return names
+
+
+def _same(one: pd.DataFrame, other: pd.DataFrame | pd.Series) -> pd.Series:
+    close = (one["time_s"] - other["time_s"]).abs() <= SAME_EVENT_S
+    return one["content"].eq(other["content"]) | close
+
+
+def record_path(ratings: Path) -> Path:
+    """Beside a ratings file that `volclass survey` wrote: where it came from, and what it rates."""
+    return ratings.with_suffix(".record.json")
+
+
+def recorded_identities(ratings: Path) -> pd.DataFrame:
+    path = record_path(ratings)
+    items = read_json(path)["items"] if path.is_file() else []
+    return pd.DataFrame(items, columns=["name", "content", "time_s"]).astype({"time_s": float})
+
+
+def reassigned_items(project: Project, study: str) -> set[str]:
+    """The ids in a study that have come to mean other items since it was exported."""
+    params = project.params.ratings[study]
+    rated = recorded_identities(project.input_path(params.path))
+    today = identities(project, params.rates)
+    rated = rated[rated["name"].isin(today.index)]
+    return set(rated["name"][~_same(today.loc[rated["name"]].set_axis(rated.index), rated)])
+
+
+def distinct_items(items: pd.DataFrame, taken: Collection[str] = ()) -> pd.Index:
+    """One item of each group of duplicates, and none of the groups that `taken` shows."""
+    items = items.sort_index()
+    groups, is_taken = pd.Series(duplicate_groups(items)), items.index.isin(taken)
+    return items.index[~groups.duplicated() & ~groups.isin(groups[is_taken])]

@@ -1,0 +1,142 @@
+"""Joining labels to a data set's items, and dealing those into folds."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from volclass.core.errors import InputError
+from volclass.core.files import content_hash
+from volclass.core.labelled import match_names
+from volclass.datasets.dataset import Dataset
+from volclass.datasets.identity import reassigned_items
+from volclass.labels.ratings import Ratings
+from volclass.labels.sources import LabelSources, RatedItems, spelt_alike, usable_beside
+from volclass.learn.predictions import RESERVED_NAMES
+from volclass.learn.splits import MIN_GROUPS, assign_folds, assign_roles, group_items
+from volclass.pipeline.folder import Project
+from volclass.pipeline.records import SoftLabels, SplitSummary
+
+log = logging.getLogger(__name__)
+
+MIN_ITEMS = 10
+
+
+@dataclass(frozen=True)
+class Labels:
+    sources: LabelSources
+    synthetic: bool
+    notes: list[str]
+
+    @property
+    def truth(self) -> pd.DataFrame:
+        """By item and class, from all the ratings."""
+        return self.sources.labels(self.sources.items)[1]
+
+
+def join_labels(dataset: Dataset) -> Labels:
+    """The items' own labels, and the ratings of every study of them."""
+    project, name, own = dataset.project, dataset.name, dataset.own_labels()
+    notes: list[str] = []
+    studies, synthetic = [], dataset.synthetic
+    for study in (key for key, entry in project.params.ratings.items() if entry.rates == name):
+        ratings = SoftLabels.of(project, study).ratings()
+        rated = match_ratings(project, study, ratings, list(dataset.items().index), notes)
+        if rated.items:
+            studies.append(rated)
+            synthetic |= project.study_is_synthetic(study)
+    if studies:
+        own, studies = spelt_alike(own, studies)
+        own = usable_beside(own, studies, name, notes)
+    settings = project.params.soft_labels
+    sources = LabelSources(own, studies, settings.method, settings.temperature)
+    if taken := RESERVED_NAMES.intersection(sources.classes):
+        raise InputError(f"A class cannot be named {min(taken)}, which is a column of the results.")
+    return Labels(sources, synthetic, notes)
+
+
+def match_ratings(
+    project: Project, study: str, ratings: Ratings, items: Sequence[str], notes: list[str]
+) -> RatedItems:
+    """The answers that are about one of `items`, less what raters said of themselves."""
+    answers = ratings.scored[["batch", "event", "rater", "selection", *ratings.classes]]
+    events = answers["event"].drop_duplicates()
+    matched = pd.Series(match_names(list(events), items), events, dtype=str)
+    if (stale := matched.index.isin(reassigned_items(project, study))).any():
+        notes.append(
+            f"{stale.sum()} ids that {study} rates now mean other items, and are left out. "
+            "Run `volclass survey export` again."
+        )
+    if matched.isna().all():
+        notes.append(f"The ratings of {study} match no item, so they train nothing.")
+    elif matched.isna().any():
+        notes.append(
+            f"{matched.isna().sum()} of {len(events)} labels of {study} match no usable item."
+        )
+    matched = matched[~stale].dropna()
+    kept = replace(ratings, table=answers).only(answers["event"].isin(matched.index))
+    return RatedItems(kept, matched.to_dict())
+
+
+def split_items(dataset: Dataset, has_models: bool) -> None:
+    """Save the data set's `split`. Too few labels are an error only if it `has_models` to lose."""
+    labels, name = join_labels(dataset), dataset.name
+    for note in labels.notes:
+        log.warning(note)
+    try:
+        facts = _split(dataset, labels.sources)
+    except _TooLittleError as obstacle:
+        if has_models:
+            raise InputError(
+                f"{name} has a trained model, but now too little to train one. {obstacle} "
+                f"Check its inputs. If that is meant, delete models/{name} and run again."
+            ) from None
+        facts = {"obstacle": str(obstacle)}
+        log.info(f"{name}: nothing to train yet. {obstacle}")
+    dataset.split.save(
+        summary=SplitSummary(synthetic=labels.synthetic, notes=labels.notes, **facts)
+    )
+
+
+class _TooLittleError(Exception):
+    pass
+
+
+def _split(dataset: Dataset, sources: LabelSources) -> dict[str, Any]:
+    items = dataset.items().drop(columns="label")
+    if (ids := items.index[items.index.isin(sources.items)]).empty:
+        raise _TooLittleError("No item has a label; `volclass survey serve` collects them.")
+    # Unlabelled items may have brought columns of their own.
+    items = items.loc[ids, items.loc[ids].ne("").any()].sort_index(axis=1).reset_index()
+    targets, truth = sources.labels(ids)
+    if (classes := len(set(targets.to_numpy().argmax(axis=1)))) < 2 or len(items) < MIN_ITEMS:
+        raise _TooLittleError(
+            f"Training takes {MIN_ITEMS} labelled items and two classes; "
+            f"there are {len(items)} and {classes}."
+        )
+    features, preprocessor = dataset.fit_preprocessor(list(ids))
+    folds, seed = dataset.project.params.split.folds, dataset.project.params.seed
+    measures = [features, *dataset.duplicate_tables()]
+    items, grouped_by = group_items(items, measures, folds, dataset.overlap_s)
+    to_learn, to_score = (table.to_numpy() for table in sources.strata(ids))
+    for column, unit in [("fold", "group"), ("mixed_fold", "duplicate_group")]:
+        items[column] = assign_folds(to_learn.argmax(axis=1), items[unit].to_numpy(), folds, seed)
+    scored = truth.any(axis=1).to_numpy()
+    if items["fold"].nunique() < MIN_GROUPS or items["fold"][scored].nunique() < 2:
+        raise _TooLittleError("Too few distinct items were drawn at random to score a model on.")
+    items["role"] = assign_roles(to_learn, to_score, items["fold"].to_numpy())
+    split = dataset.split
+    split.save(items=items.set_index("item"), targets=targets, truth=truth, features=features)
+    preprocessor.save(split.preprocessor_folder)
+    if sources.studies:
+        sources.save(split.label_sources_folder)
+    counts = items["role"].value_counts()
+    log.info(
+        f"{dataset.name}: {len(items)} labelled items, split by {grouped_by} into "
+        f"{counts['train']} to train, {counts['validation']} to validate and "
+        f"{counts['test']} to test."
+    )
+    learnt = targets.set_axis(items["content"]).to_csv(lineterminator="\n")
+    return {"grouped_by": grouped_by, "data_hash": content_hash(learnt.encode())}

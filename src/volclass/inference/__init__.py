@@ -1,1 +1,0 @@
-"""A model folder joined to its preprocessing: files in, probabilities out."""

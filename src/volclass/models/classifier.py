@@ -1,0 +1,172 @@
+"""Files in, labels and probabilities out. The commands and the server both come through here."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volclass.core.cache import measure_items
+from volclass.core.errors import InputError
+from volclass.core.items import Preprocessor
+from volclass.core.progress import progress
+from volclass.datasets import preprocessor_type
+from volclass.learn.calibration import softmax
+from volclass.learn.examples import Inputs
+from volclass.learn.neighbours import Neighbours
+from volclass.learn.predictions import Predictions
+from volclass.models import model_family
+from volclass.models.card import ModelFolder
+from volclass.models.family import Model
+
+_CHUNK = 256
+_FEATURES_NAMED = 3
+_NEIGHBOURS_NAMED = 10
+
+
+class Classifier:
+    """A trained model, with the preprocessing that it was trained with.
+
+    `volclass.api.models.open_classifier` opens one.
+
+    Attributes
+    ----------
+    card : Card
+        What it is, what it was trained on, and its scores.
+    folder : pathlib.Path
+        Where it is stored.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = Path(folder)
+        self.card = ModelFolder(self.folder).card
+        self._neighbours = Neighbours.load(self.folder)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The classes, in the order of the columns of `predict_proba`."""
+        return np.array(self.card.classes)
+
+    @cached_property
+    def preprocessor(self) -> Preprocessor:
+        card = self.card
+        return preprocessor_type(card.kind).load(self.folder, card.preprocessing, card.preprocessor)
+
+    @cached_property
+    def model(self) -> Model:
+        return model_family(self.card.family).load(self.folder, self.card.settings)
+
+    def warm_up(self) -> None:
+        """Load now what the first item would otherwise wait for."""
+        if unknown := set(self.card.features) - set(self.preprocessor.feature_names):
+            raise InputError(f"{self.card.title} needs {min(unknown)}, which is not measured.")
+        _ = self.model
+
+    def predict(self, items: Any) -> np.ndarray:
+        """The most probable class of each item.
+
+        Parameters
+        ----------
+        items
+            One item or a list, as for `classify`. One that cannot be read raises `InputError`.
+        """
+        return np.asarray(self._all_of(items).label, str)
+
+    def predict_proba(self, items: Any) -> np.ndarray:
+        """The calibrated probabilities, by item and class. It takes what `predict` does."""
+        return np.asarray(self._all_of(items).probabilities)
+
+    def classify(self, items: Any, explain: bool = False) -> Predictions:
+        """Classify each item that can be read, and say why the others cannot.
+
+        Parameters
+        ----------
+        items
+            One item or a list. An item is a path, a file's bytes, a function that gives those, an
+            ObsPy `Stream` or `Trace` for an earthquake model, or a picture for an ash model.
+        explain : bool
+            Also say why each got its label.
+
+        Returns
+        -------
+        Predictions
+            By the position of each item.
+        """
+        self.warm_up()
+        sources = list(items) if isinstance(items, list | tuple | Iterator | pd.Series) else [items]
+        parts, problems = [], dict[int, str]()
+        for start in progress(range(0, max(len(sources), 1), _CHUNK), "Classifying"):
+            chunk = measure_items(self._read, sources[start : start + _CHUNK], "Reading")
+            made = dict(enumerate(chunk, start))
+            problems |= {at: str(it) for at, it in made.items() if isinstance(it, InputError)}
+            usable = {at: it for at, it in made.items() if isinstance(it, tuple)}
+            names = list(self.preprocessor.feature_names) if self.card.features else []
+            values = np.reshape([row for row, _ in usable.values()], (len(usable), len(names)))
+            features = pd.DataFrame(values, pd.Index(usable, int), names)
+            images = [image for _, image in usable.values()]
+            parts.append(self.classify_inputs(Inputs(features, images), explain))
+        return Predictions(
+            pd.concat(part.probabilities for part in parts),
+            pd.concat(part.flags for part in parts),
+            problems,
+            {at: why for part in parts for at, why in part.reasons.items()},
+        )
+
+    def classify_inputs(self, inputs: Inputs, explain: bool = False) -> Predictions:
+        """Classify items whose features or pictures are already made."""
+        card, ids = self.card, inputs.features.index
+        if ids.empty:
+            return Predictions.of(ids, card.classes, np.empty((0, len(card.classes))))
+        vectors = self.model.vectors(replace(inputs, features=inputs.features[list(card.features)]))
+        probabilities = softmax(self.model.logits(vectors), card.temperature)
+        unfamiliar = self._neighbours.unfamiliar(vectors)
+        found = Predictions.of(ids, card.classes, probabilities, unfamiliar=unfamiliar)
+        if not explain:
+            return found
+        reasons = self._reasons(vectors, probabilities.argmax(axis=1))
+        return replace(found, reasons=dict(zip(ids, reasons, strict=True)))
+
+    def held_out(self) -> pd.DataFrame:
+        """Training items, each with its `truth` and the `label` from a fit that never saw it."""
+        return ModelFolder(self.folder).held_out().widest().top_classes()
+
+    def _all_of(self, items: Any) -> Predictions:
+        found = self.classify(items)
+        for position, problem in found.problems.items():
+            raise InputError(f"Item {position + 1}: {problem}")
+        return found
+
+    def _read(self, source: Any) -> tuple[Sequence[float] | np.ndarray, np.ndarray | None]:
+        source = source() if callable(source) else source
+        try:
+            item = self.preprocessor.read(Path(source) if isinstance(source, str) else source)
+        except OSError as error:
+            raise InputError(f"{error.filename}: {error.strerror}.") from None
+        size_px = self.model.image_px
+        return (
+            self.preprocessor.features(item) if self.card.features else [],
+            self.preprocessor.image(item, size_px) if size_px else None,
+        )
+
+    def _reasons(self, vectors: np.ndarray, labels: np.ndarray) -> Iterator[list[str]]:
+        """The features whose SHAP values most favour the label, or else the nearest items."""
+        names, centre = self.card.features, self._neighbours.centre
+        if (shap_values := self.model.explain(vectors)) is not None:
+            for row, values in zip(
+                vectors, shap_values[np.arange(len(labels)), labels], strict=True
+            ):
+                yield [
+                    f"{'high' if row[at] > centre[at] else 'low'} {names[at]} "
+                    f"({row[at]:.3g}): {values[at]:+.2f}"
+                    for at in np.argsort(-values)[:_FEATURES_NAMED]
+                    if values[at] > 0
+                ]
+            return
+        for nearest in self._neighbours.nearest_labels(vectors, _NEIGHBOURS_NAMED):
+            counts = Counter[int](nearest).most_common()
+            listed = ", ".join(f"{count} {self.card.classes[label]}" for label, count in counts)
+            yield [f"Its {len(nearest)} nearest training items: {listed}"]

@@ -1,0 +1,147 @@
+"""Training a model of any family on a data set of any kind."""
+
+import json
+import logging
+import shutil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from volclass.datasets.dataset import Dataset
+from volclass.learn.examples import Examples, Inputs, duplicate_weights
+from volclass.learn.held_out import HeldOut, evaluate, selection_scores
+from volclass.learn.importance import permutation_importance
+from volclass.learn.neighbours import fit_neighbours
+from volclass.models import planned_model
+from volclass.models.card import Card, ModelFolder
+from volclass.models.family import Model, UntrainableError
+
+log = logging.getLogger(__name__)
+
+_EXPLAINED_ITEMS = 1000
+
+
+def train_model(dataset: Dataset, name: str) -> None:
+    """Evaluate each candidate, refit the best on every item, and write the model's folder."""
+    project, split = dataset.project, dataset.split
+    folder = ModelFolder(project.model_dir(dataset.name, name))
+    scratch = project.state_dir / "checkpoints" / dataset.name / name
+    try:
+        if split.summary.obstacle:
+            raise UntrainableError(split.summary.obstacle)
+        untrained = planned_model(project, name)
+        candidates = untrained.candidates(project.root, project.cache_dir, scratch)
+        examples, caveats = split.examples(), tuple[str, ...]()
+        for candidate in candidates:
+            examples, more = candidate.unseen(examples)
+            caveats = caveats or more
+    except UntrainableError as reason:
+        folder.save(skipped=str(reason))
+        log.warning(f"{dataset.name}: no {name} model. {reason}")
+        return
+
+    features = split.features.dropna(axis=1, how="all")
+    given = Inputs(
+        features if untrained.takes_features else features[[]],
+        dataset.images(list(features.index), untrained.image_px) if untrained.image_px else None,
+        examples.items,
+    )
+    trials = [_Trial(model, model.prepare(given), examples) for model in candidates]
+    scores = [f1 for f1, _ in selection_scores([trial.held_out for trial in trials])]
+    if len(trials) > 1:
+        folder.save(trials=_trials_table(candidates, scores))
+    best = trials[int(np.argmax(scores))]
+    model = best.refit(folder)
+    best.held_out.save(folder.held_out_path)
+    if split.preprocessor_folder.exists():
+        shutil.copytree(split.preprocessor_folder, folder.folder, dirs_exist_ok=True)
+    preprocessor = dataset.preprocessor()
+    card = Card(
+        **_data_facts(dataset, examples),
+        model=name,
+        family=project.params.plan_of(name)[0],
+        settings=model.settings,
+        caveats=caveats,
+        seed=model.seed,
+        temperature=best.temperature,
+        metrics=best.held_out.scores(model.seed),
+        preprocessing=preprocessor.version,
+        preprocessor=preprocessor.settings,
+        features=tuple(given.features.columns),
+    )
+    folder.save(description=card.describe(preprocessor.describe()), card=card)
+    log.info(f"{card.title}: macro-F1 {card.score('validation')} on validation data.")
+
+
+class _Trial:
+    """One candidate, evaluated."""
+
+    held_out: HeldOut
+
+    def __init__(self, model: Model, inputs: Inputs, examples: Examples) -> None:
+        self._model, self._inputs, self._examples = model, inputs, examples
+        self._weights = duplicate_weights(examples.items["duplicate_group"])
+        self.held_out, self.temperature = evaluate(examples, self._predict, model.cross_validations)
+
+    def refit(self, folder: ModelFolder) -> Model:
+        """Fit on every item, and save the model with what explains it."""
+        inputs, examples = self._inputs, self._examples
+        targets = examples.targets_of(np.arange(len(examples.items)))
+        model = self._model.fit(inputs, targets, self._weights)
+        folder.folder.mkdir(parents=True, exist_ok=True)
+        model.save(folder.folder)
+        model.finish(folder, inputs, examples)
+        vectors, labels = model.vectors(inputs), examples.targets.to_numpy().argmax(axis=1)
+        groups = examples.items["duplicate_group"].to_numpy()
+        fit_neighbours(vectors, labels, groups, model.seed).save(folder.folder)
+        explained = np.random.default_rng(model.seed).permutation(len(vectors))[:_EXPLAINED_ITEMS]
+        if (shap_values := model.explain(vectors[explained])) is not None:
+            explanations = {
+                "importance": self._importance(),
+                "items": inputs.features.index.to_numpy(str)[explained],
+                "features": vectors[explained],
+                "shap_values": shap_values,
+            }
+            folder.save(explanations=explanations)
+        return model
+
+    def _fit(self, rows: np.ndarray) -> Model:
+        targets = self._examples.targets_of(rows)
+        return self._model.fit(self._inputs.take(rows), targets, self._weights[rows])
+
+    def _predict(self, train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        fitted = self._fit(train)
+        return fitted.logits(fitted.vectors(self._inputs.take(held_out)))
+
+    def _importance(self) -> np.ndarray:
+        examples = self._examples
+        fitted, rows = self._fit(examples.rows("train")), examples.rows("validation", "test")
+        truth = examples.truth.to_numpy()[rows]
+        vectors, weights = fitted.vectors(self._inputs.take(rows)), self._weights[rows]
+        return permutation_importance(
+            fitted.logits, vectors, truth, weights * truth.any(axis=1), fitted.seed
+        )
+
+
+def _trials_table(candidates: list[Model], scores: list[float]) -> pd.DataFrame:
+    names, settings = zip(*(model.trial() for model in candidates), strict=True)
+    table = {"algorithm": names, "trial": range(len(names)), "validation_macro_f1": scores}
+    return pd.DataFrame(table | {"params": list(map(json.dumps, settings))})
+
+
+def _data_facts(dataset: Dataset, examples: Examples) -> dict[str, Any]:
+    summary, classes = dataset.split.summary, examples.classes
+    counts = np.bincount(examples.targets.to_numpy().argmax(axis=1), minlength=len(classes))
+    groups = examples.items.groupby("role")["group"].unique()
+    return {
+        "kind": dataset.kind,
+        "data_set": dataset.name,
+        "data_hash": summary.data_hash,
+        "synthetic": summary.synthetic,
+        "classes": classes,
+        "items": len(examples.items),
+        "class_items": dict(zip(classes, counts.tolist(), strict=True)),
+        "grouped_by": summary.grouped_by,
+        "groups": {} if summary.grouped_by == "item" else groups.map(sorted).to_dict(),
+    }

@@ -1,0 +1,143 @@
+"""Before any other stage: protect the inputs, and note what each stage depends on.
+
+DVC sees the files and the keys of params.yaml that dvc.yaml names. It sees the rest through one
+note for each stage: its code, its settings with their defaults, and the state of things outside.
+"""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from volclass.core.errors import InputError
+from volclass.core.files import (
+    content_hash,
+    is_labels_table,
+    read_json,
+    walk_files,
+    write_json,
+    write_text,
+)
+from volclass.core.fingerprint import PACKAGE, fingerprint
+from volclass.core.synthetic import MARKER, foreign_files
+from volclass.datasets import listing
+from volclass.models import FAMILIES, planned_model
+from volclass.pipeline.folder import Project
+from volclass.pipeline.records import OUTPUT_FOLDERS, SoftLabels
+
+# DVC empties what is in these before it runs a stage.
+_MADE = (*OUTPUT_FOLDERS, ".volclass")
+_STAGES = "volclass.pipeline.stages"
+_FOR_ALL = (
+    *("demo", "demo_ratings", "ratings", "agreement", "soft_labels"),
+    *("batches", "comparison", "publish"),
+)
+_CUTTING = {"subset", "nearest", "channels", "window"}
+_SETTINGS_READ = {
+    "download_events": {"subset"},
+    "download_stations": {"subset", "nearest"},
+    "download_waveforms": _CUTTING,
+    "catalogue": {"subset", "columns", "classes", "timezone"},
+    "windows": _CUTTING,
+    "ash_index": {"added"},
+    "features": {"channels", "window", "bit_depth", "type", "options"},
+    "split": {"channels", "window", "bit_depth", "options"},
+    "figures": set[str](),
+    "classify": _CUTTING,
+}
+"""The stages of one data set, and which of its settings each one reads."""
+
+
+def check_project(project: Project) -> None:
+    _protect_inputs(project)
+    # Later stages depend on these folders, which no stage makes while its part is off.
+    for folder in (*_MADE, *map(SoftLabels.place.format, project.params.data_sets)):
+        (project.root / folder).mkdir(parents=True, exist_ok=True)
+        (project.root / folder / ".keep").touch()
+    notes = list(_notes(project))
+    code = _fingerprints(project, {roots for _, roots, _ in notes})
+    for file, roots, rest in notes:
+        write_text(f"{code[roots]}{rest}\n", project.state_dir / "code" / file)
+
+
+def _notes(project: Project) -> Iterator[tuple[str, str, str]]:
+    """Each note's file, the roots of its code, and all else that it holds."""
+    params = project.params
+    yield from ((stage, f"{_STAGES}:{stage}", "") for stage in _FOR_ALL)
+    classes = {name: listing(project, name)[1] for name in params.data_sets}
+    for stage in ("label_trial", "report"):
+        yield stage, " ".join([f"{_STAGES}:{stage}", *sorted(set(classes.values()))]), ""
+    for name, entry in params.data_sets.items():
+        outside = _outside_state(project, name)
+        for stage, keys in _SETTINGS_READ.items():
+            roots = f"{_STAGES}:{stage}" + f" {classes[name]}" * (not stage.startswith("download"))
+            rest = entry.model_dump_json(include=keys) + outside.get(stage, "")
+            yield f"sets/{name}/{stage}", roots, rest
+        for model in params.trained_on(name):
+            planned, family = planned_model(project, model), FAMILIES[params.plan_of(model)[0]]
+            rest = planned.settings.model_dump_json() + planned.fetch(project.root)
+            yield f"models/{name}/{model}", f"{_STAGES}:train {classes[name]} {family}", rest
+
+
+def _outside_state(project: Project, name: str) -> dict[str, str]:
+    params = project.params
+    query = params.downloads.events.get(name)
+    clock = str(time.time()) if query and query.end is None else ""
+    state = {
+        "download_events": clock,
+        "split": " ".join(key for key, study in params.ratings.items() if study.rates == name),
+        "figures": " ".join(params.trained_on(name)),
+    }
+    if name in params.downloads.waveforms:
+        from volclass.datasets.downloads import waveform_download_state
+
+        state["download_waveforms"] = clock + waveform_download_state(project, name)
+    return state
+
+
+def _fingerprints(project: Project, wanted: set[str]) -> dict[str, str]:
+    """Parsing the package takes a second, so the result is kept until a source file changes."""
+    sources = [file for pattern in ("*.py", "templates/*") for file in PACKAGE.rglob(pattern)]
+    stamps = sorted((str(f), (stat := f.stat()).st_size, stat.st_mtime_ns) for f in sources)
+    key, path = content_hash(repr(stamps).encode()), project.cache_dir / "fingerprints.json"
+    known = read_json(path).get(key, {}) if path.exists() else {}
+    if missing := wanted - set(known):
+        known |= {roots: fingerprint(*roots.split()) for roots in missing}
+        write_json({key: known}, path)
+    return dict(known)
+
+
+def _protect_inputs(project: Project) -> None:
+    params, root = project.params, project.root.resolve()
+    made = [root / folder for folder in _MADE] + ([root / "data/demo"] if params.demo else [])
+    for name, entry in [*params.data_sets.items(), *params.ratings.items()]:
+        for path in entry.inputs:
+            place = project.input_path(path).resolve()
+            if any(folder.is_relative_to(place) for folder in made):
+                raise InputError(f"{path}, an input of {name}, holds the project. Keep them apart.")
+            ours = _is_generated(place.relative_to(root)) if place.is_relative_to(root) else False
+            if not ours and any(place.is_relative_to(folder) for folder in made):
+                raise InputError(
+                    f"{path}, an input of {name}, lies in a folder that the pipeline rewrites. "
+                    "Move it elsewhere, such as to data/inputs."
+                )
+            if not ours and not place.exists():
+                raise InputError(f"{path}, an input of {name} in params.yaml, does not exist.")
+            if not ours and place.is_dir() and not _holds_items(place):
+                raise InputError(
+                    f"{path}, an input of {name}, is empty. If it is on a shared drive, mount that."
+                )
+    for marker in project.demo_dir.glob(f"*/{MARKER}") if params.demo else ():
+        for file in foreign_files(marker.parent):
+            raise InputError(
+                f"{file} was added or edited by hand, and the demo would overwrite it. Move your "
+                "files out of data/demo and delete that folder; `volclass init` takes real inputs."
+            )
+
+
+def _holds_items(folder: Path) -> bool:
+    return any(not is_labels_table(file) for file in walk_files(folder))
+
+
+def _is_generated(path: Path) -> bool:
+    demo = ("data/demo/inputs/volcano/*", "data/demo/inputs/ash", "data/demo/study/ratings.csv")
+    return any(map(path.match, [*demo, "data/sets/*/fdsn/*"]))

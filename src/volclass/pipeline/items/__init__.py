@@ -1,1 +1,0 @@
-"""A data set's items as pictures, windows and frames."""

@@ -1,1 +1,0 @@
-"""From a data set's labels to model folders."""

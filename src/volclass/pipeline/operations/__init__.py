@@ -1,1 +1,0 @@
-"""Making, running, sharing and updating a project."""

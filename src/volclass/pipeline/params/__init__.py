@@ -1,1 +1,0 @@
-"""`params.yaml`, typed. Each part of the pipeline keeps its own section's model."""

@@ -1,0 +1,257 @@
+"""What passes between stages. Each record is one stage's output, and names its files once."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from volclass.core.records import Array, Json, Record, Summary, Table, Text
+from volclass.core.settings import Settings
+from volclass.learn.settings import GroupedBy
+from volclass.pipeline.folder import Project
+
+if TYPE_CHECKING:
+    from volclass.labels.ratings import Ratings
+    from volclass.learn.examples import Examples
+    from volclass.learn.predictions import Predictions
+
+OUTPUT_FOLDERS = (
+    "data/sets",
+    "data/studies",
+    "data/labels",
+    "data/classified",
+    "models",
+    "reports",
+)
+_ITEM = ["item"]
+_RATED = ["batch", "event"]
+_OF_STUDY = [*_RATED, "rater", "class", "selection", "icc_type", "rater_concern"]
+
+
+class _Output(Record):
+    place: ClassVar[str]
+
+    @classmethod
+    def of(cls, project: Project, name: str = "") -> Self:
+        return cls(project.root / cls.place.format(name))
+
+
+class Downloads(_Output):
+    place = "data/sets/{}/fdsn"
+    events = Table("events.csv")
+    stations = Table("stations.csv")
+    waveforms = Table("waveforms.csv")
+
+
+class CheckedCatalogue(_Output):
+    place = "data/sets/{}/catalogue"
+    events = Table("events.parquet")
+    """Those at the volcano, oldest first."""
+    stations = Table("stations.parquet")
+
+
+class CutWindows(_Output):
+    place = "data/sets/{}/windows"
+    attempts = Table("attempts.parquet")
+    """Each channel tried, the nearest first, with its `fault` or its `row` of `samples`."""
+    samples = Array("windows.npy")
+    left_out = Table("left_out.csv", ["event"], ["reason", "detail"])
+    uptime = Table("uptime.parquet")
+
+
+class PictureIndex(_Output):
+    place = "data/sets/{}/index"
+    items = Table("index.parquet", _ITEM)
+    shares = Table("shares.parquet", _ITEM)
+
+
+class Measurements(_Output):
+    """A data set's usable items."""
+
+    place = "data/sets/{}/features"
+    items = Table("items.parquet", _ITEM)
+    """Each one's `content` hash and own `label`, and any `sample`, `grain` or `time`."""
+    features = Table("features.parquet", _ITEM)
+    left_out = Table("left_out.parquet", _ITEM)
+    shares = Table("shares.parquet", _ITEM)
+    """By class, where an item's own label is divided. Not every data set has them."""
+    perceptual_hashes = Table("perceptual_hashes.parquet", _ITEM)
+    """Of pictures, to find their copies by."""
+    by_channel = Table("by_channel.parquet", ["event", "channel"])
+    """Of a catalogue: each window's features and `weight`, before any correction."""
+    station_terms = Table("station_terms.csv", ["channel"])
+    listed_left_out = Table("left_out.csv", _ITEM, ["reason"])
+
+
+class ProposedBatches(_Output):
+    place = "data/sets/{}/batches"
+    batches = Table("batches.csv", text=[*_RATED, "stratum"])
+
+
+class _WithRatings(_Output):
+    def ratings(self) -> "Ratings":
+        from volclass.labels.ratings import Ratings
+
+        return Ratings.load(self.ratings_path)
+
+    @property
+    def ratings_path(self) -> Path:
+        return self.folder / "ratings.parquet"
+
+
+class CheckedRatings(_WithRatings):
+    place = "data/studies/{}/ratings"
+
+
+class Agreement(_Output):
+    place = "data/studies/{}/agreement"
+    table = Table("agreement.csv", text=_OF_STUDY)
+    classical = Table("classical.csv", text=_OF_STUDY)
+    raters = Table("raters.csv", text=_OF_STUDY)
+    without_flagged = Table("without_flagged.csv", text=_OF_STUDY)
+
+
+class SoftLabels(_WithRatings):
+    """The ratings are here too, since each fit makes its labels again."""
+
+    place = "data/labels/{}"
+    labels = Table("soft_labels.csv", _RATED)
+    weighted = Table("weighted.csv", _RATED)
+    paper = Table("paper.csv", _RATED)
+    details = Table("details.csv", _RATED, _OF_STUDY)
+
+    @classmethod
+    def of(cls, project: Project, name: str = "") -> Self:
+        """Filed under the data set that the study rates, so that no other set depends on it."""
+        return super().of(project, f"{project.params.ratings[name].rates}/{name}")
+
+
+class SplitSummary(Settings):
+    synthetic: bool
+    notes: tuple[str, ...]
+    obstacle: str = ""
+    """Why nothing can be trained, if that is so."""
+    grouped_by: GroupedBy = "item"
+    data_hash: str = ""
+
+
+class Split(_Output):
+    """All that training reads. It owes nothing to unlabelled items, so they retrain no model."""
+
+    place = "data/sets/{}/split"
+    summary = Summary("summary.json", SplitSummary)
+    items = Table("items.parquet", _ITEM)
+    targets = Table("targets.parquet", _ITEM)
+    truth = Table("truth.parquet", _ITEM)
+    features = Table("features.parquet", _ITEM)
+
+    @property
+    def preprocessor_folder(self) -> Path:
+        """The files of the preprocessor, which each model takes along."""
+        return self.folder / "preprocessor"
+
+    @property
+    def label_sources_folder(self) -> Path:
+        return self.folder / "label_sources"
+
+    def examples(self) -> "Examples":
+        """In the order of `features`, and able to label any of their rows without the others."""
+        from volclass.learn.examples import Examples
+
+        ids = self.features.index
+        targets, truth = (of.loc[ids].reset_index(drop=True) for of in (self.targets, self.truth))
+        examples = Examples(self.items.loc[ids].reset_index(), targets, truth)
+        if not self.label_sources_folder.exists():
+            return examples
+
+        from volclass.labels.sources import LabelSources
+
+        sources = LabelSources.load(self.label_sources_folder)
+        return replace(examples, relabel=lambda rows: sources.labels(ids[rows]))
+
+
+class Figures(_Output):
+    place = "data/sets/{}/figures"
+    suspects = Table("suspect_labels.csv", text=["item", "label", "predicted"])
+
+    def of_model(self, model: str) -> "ModelFigures":
+        return ModelFigures(self.folder / model)
+
+
+class ModelFigures(Record):
+    captions = Json("captions.json")
+
+    def picture(self, key: str) -> Path:
+        return self.folder / f"{key}.png"
+
+
+class ComparisonSummary(Settings):
+    obstacle: str = ""
+    items: int = 0
+    searched_items: int = 0
+    search_unit: GroupedBy = "item"
+    classes: tuple[str, ...] = ()
+
+
+class AlgorithmComparison(_Output):
+    place = "data/sets/{}/comparison"
+    summary = Summary("summary.json", ComparisonSummary)
+    trials = Table("trials.parquet")
+    results = Table("results.csv", text=["algorithm", "strategy", "params"])
+    repeats = Table("repeats.parquet")
+    repeat_means = Table("repeats.csv", text=["algorithm", "unit"])
+    best_xgboost = Text("xgboost.yaml")
+
+
+class TrialSummary(Settings):
+    obstacle: str = ""
+    """Why there is no trial, if that is so."""
+    items: int = 0
+    audited: int = 0
+    votes_per_item: float = 0
+    folds: int = 0
+    grouped_by: GroupedBy = "item"
+    resampled: GroupedBy = "item"
+    distinct: int = 0
+    """How many of the items are left once duplicates count as one."""
+
+
+class LabelTrial(_Output):
+    place = "data/studies/{}/label_trial"
+    summary = Summary("summary.json", TrialSummary)
+    scores = Table("scores.csv", text=["reference", "calibration", "arm", "metric"])
+
+
+class ClassifiedCatalogue(_Output):
+    place = "data/classified/{}"
+    note = Text("note.txt")
+    events = Table("events.csv")
+    """The `predictions`, for people and their scripts."""
+    probabilities = Table("probabilities.parquet", _ITEM)
+    flags = Table("flags.parquet", _ITEM)
+
+    @property
+    def quakeml_path(self) -> Path:
+        return self.folder / "events.xml"
+
+    def predictions(self) -> "Predictions | None":
+        from volclass.learn.predictions import Predictions
+
+        return Predictions(self.probabilities, self.flags) if self.has("flags") else None
+
+
+class Reports(_Output):
+    place = "reports"
+    page = Text("report.html")
+    metrics = Json("metrics.json")
+    champions = Json("champions.json")
+    """Each kind's champion: its `version`, `hash` and `card`."""
+    verdicts = Json("verdicts.json")
+    """Why each kind's best model is not the champion, where it is not."""
+
+    @property
+    def plots_folder(self) -> Path:
+        return self.folder / "plots"
+
+    def published(self, field: str) -> dict[str, Any]:
+        """The `champions` or `verdicts`; none before the first run."""
+        return dict(getattr(self, field)) if self.has(field) else {}

@@ -1,1 +1,0 @@
-"""The report's sections, built from what the stages wrote."""

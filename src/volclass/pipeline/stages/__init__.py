@@ -1,1 +1,0 @@
-"""One module per DVC stage, each with a `run` function."""

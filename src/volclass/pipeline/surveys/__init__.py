@@ -1,1 +1,0 @@
-"""A project's surveys, and the studies that they become."""

@@ -1,0 +1,1 @@
+"""Looking after a project: making, updating and sharing it, and running it on a schedule."""

@@ -1,0 +1,136 @@
+"""Bringing a project's files up to the installed version."""
+
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from volclass.core.errors import InputError
+from volclass.core.files import read_json, text_hash, write_text
+from volclass.labels.settings import METHOD, REMOVED_METHOD
+from volclass.learn.settings import RENAMED_IN_NETWORK
+from volclass.pipeline.editing import set_param, set_params
+from volclass.pipeline.folder import Project
+from volclass.pipeline.params import Params, read_params
+from volclass.pipeline.records import CheckedCatalogue
+from volclass.project.creating import RECORD, record_template, template_files
+from volclass.registry.location import STORE_FILE
+from volclass.seismic.catalogue import ids_from_times
+from volclass.seismic.catalogue_table import read_catalogue_table
+
+_USERS_OWN = {"expectations", ".dvc"}
+_METHOD_KEYS = ("soft_labels", "method")
+
+
+def update_project(root: Path) -> list[str]:
+    """Update the project, and say what changed. Nothing that the user wrote is lost."""
+    sources = template_files()
+    notes = list(_update_params(root, sources.pop(Path("params.yaml"))))
+    shipped = read_json(root / RECORD) if (root / RECORD).exists() else {}
+    for name, source in sources.items():
+        notes += _update_file(root, name, source, shipped.get(name.as_posix()))
+    record_template(root)
+    _upgrade_store(root)
+    return notes
+
+
+def _update_params(root: Path, template: Path) -> Iterator[str]:
+    yield from _rename_params(root)
+    try:
+        Params.model_validate(read_params(root / "params.yaml"))
+    except ValidationError as error:
+        defaults = read_params(template)
+        # The template's own inputs are the demo's, which no other project wants.
+        defaults |= {key: {} for key in ("demo", "catalogues", "ash", "ratings")}
+        missing = [tuple(map(str, e["loc"])) for e in error.errors() if e["type"] == "missing"]
+        added = {}
+        for keys in missing:
+            with suppress(KeyError):
+                added[keys] = reduce(getitem, keys, defaults)
+        removed = any(
+            (e["loc"], e["input"]) == (_METHOD_KEYS, REMOVED_METHOD) for e in error.errors()
+        )
+        set_params(root, added | ({_METHOD_KEYS: METHOD} if removed else {}))
+        yield from (f"Added {'.'.join(keys)} to params.yaml." for keys in added)
+        if removed:
+            yield (
+                f"Changed soft_labels.method from {REMOVED_METHOD} to {METHOD}. "
+                "The next run makes the soft labels again, and retrains on them."
+            )
+
+
+def _rename_params(root: Path) -> Iterator[str]:
+    """In the text, so that comments and layout stay."""
+    text = (path := root / "params.yaml").read_text(encoding="utf-8")
+    for old, new in RENAMED_IN_NETWORK.items():
+        for section in re.findall(r"^(?:vit|spectrogram):.*\n(?:(?:[ \t#].*)?\n?)*", text, re.M):
+            if (renamed := re.sub(rf"(?<![\w/.-]){old}(?=\s*:)", new, section)) != section:
+                write_text(text := text.replace(section, renamed), path)
+                yield f"Renamed {section.partition(':')[0]}'s {old} to {new} in params.yaml."
+
+
+def _update_file(root: Path, name: Path, source: Path, shipped_hash: str | None) -> list[str]:
+    file, new = root / name, source.read_text(encoding="utf-8")
+    if not file.exists() or text_hash(file) == shipped_hash != text_hash(source):
+        write_text(new, file)
+        return [f"Updated {name}."]
+    if text_hash(source) in (text_hash(file), shipped_hash):
+        return []
+    if name.name.endswith("ignore"):
+        own = file.read_text(encoding="utf-8").splitlines()
+        added = [line for line in new.splitlines() if line not in own]
+        write_text("\n".join([*own, *added, ""]), file)
+        return [f"Added {len(added)} lines to {name}."] if added else []
+    if name.parts[0] in _USERS_OWN:
+        write_text(new, file.with_name(f"{file.name}.new"))
+        return [f"Kept your {name}. The new one is beside it, as {file.name}.new."]
+    kept = file.with_name(f"{file.name}.{text_hash(file)[:8]}.old")
+    shutil.copyfile(file, kept)
+    write_text(new, file)
+    return [f"Updated {name}. Yours was edited, and is now {kept.name}."]
+
+
+def _upgrade_store(root: Path) -> None:
+    """MLflow refuses a store of an older schema, and its migrations are not atomic."""
+    if not (store := root / STORE_FILE).exists():
+        return
+    shutil.copyfile(store, draft := store.with_name(f"{STORE_FILE}.upgrading"))
+    command = [sys.executable, "-m", "mlflow", "db", "upgrade", f"sqlite:///{draft.name}"]
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True)
+    if done.returncode:
+        draft.unlink()
+        cause = done.stderr.strip().splitlines()[-1]
+        raise InputError(f"{STORE_FILE} could not be upgraded, and is as it was: {cause}")
+    if draft.read_bytes() == store.read_bytes():
+        draft.unlink()
+    else:
+        draft.replace(store)
+
+
+def keep_event_ids(project: Project) -> Iterator[str]:
+    """A heading that is newly recognised must not rename events that went by their times."""
+    for name, params in project.params.catalogues.items():
+        last_run = CheckedCatalogue.of(project, name)
+        if "event" in params.columns or not last_run.has("events"):
+            continue
+        events = last_run.events
+        if events.empty or not events["event"].eq(ids_from_times(events["time"])).all():
+            continue
+        columns = {str(key): heading for key, heading in params.columns.items()}
+        # A file that cannot be read stops the next run, which says why.
+        with suppress(InputError):
+            source = read_catalogue_table(project.input_path(params.catalogue), columns)
+            heading = source.heading("event")
+            if heading and not events["event"].isin(source.cells(heading)).any():
+                set_param(project.root, ("catalogues", name, "columns", "event"), "")
+                yield (
+                    f"Set catalogues.{name}.columns.event to '', so that its events keep their "
+                    f"times as ids, and not those under {heading.text}."
+                )

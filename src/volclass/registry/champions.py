@@ -1,0 +1,67 @@
+"""Applying a kind's champion to a project's own items."""
+
+import logging
+
+from volclass.core.errors import InputError
+from volclass.datasets import open_dataset
+from volclass.datasets.dataset import Dataset
+from volclass.learn.predictions import Predictions
+from volclass.models.card import SYNTHETIC_WARNING, Card
+from volclass.pipeline.folder import Project
+from volclass.pipeline.records import CheckedCatalogue, ClassifiedCatalogue, Reports
+
+log = logging.getLogger(__name__)
+
+
+def published_champions(project: Project) -> dict[str, Card]:
+    """The champions' cards, as the last run of `publish` found them."""
+    champions = Reports.of(project).published("champions")
+    return {kind: Card.model_validate(champion["card"]) for kind, champion in champions.items()}
+
+
+def incompatibility(dataset: Dataset, card: Card | None) -> str:
+    """Why the model of `card` must not classify the data set, or nothing if it may."""
+    if card is None:
+        return f"There is no {dataset.kind} champion yet."
+    if card.synthetic and not dataset.synthetic and card.data_set != dataset.name:
+        return f"The champion, {card.title}, is not applied to real data."
+    ours = dataset.preprocessor().settings
+    if differing := [key for key in ours if card.preprocessor.get(key) != ours[key]]:
+        return f"The champion, {card.title}, was trained for another {differing[0]}."
+    return ""
+
+
+def predict_items(dataset: Dataset) -> Predictions:
+    """For every item that is usable by the champion's own version of the preprocessing."""
+    if reason := incompatibility(dataset, published_champions(dataset.project).get(dataset.kind)):
+        raise InputError(reason)
+
+    from volclass.models.classifier import Classifier
+    from volclass.registry.store import open_store
+
+    with open_store(dataset.project.root) as store:
+        if (version := store.champion(dataset.kind)) is None:
+            raise InputError(incompatibility(dataset, None))
+        champion = Classifier(store.folder(version))
+    if reason := incompatibility(dataset, champion.card):
+        raise InputError(reason)
+    inputs = dataset.model_inputs(champion.preprocessor, champion.model.image_px)
+    return champion.classify_inputs(inputs)
+
+
+def classify_catalogue(project: Project, name: str) -> None:
+    dataset, record = open_dataset(project, name), ClassifiedCatalogue.of(project, name)
+    card = published_champions(project).get(dataset.kind)
+    if (reason := incompatibility(dataset, card)) or card is None:
+        note = f"{name} is not classified. {reason}"
+    else:
+        from volclass.seismic.quakeml_export import write_quakeml
+
+        found = predict_items(dataset)
+        table, events = found.to_frame("event"), CheckedCatalogue.of(project, name).events
+        record.save(events=table, probabilities=found.probabilities, flags=found.flags)
+        write_quakeml(events, table, record.quakeml_path, card.synthetic)
+        note = f"{name}: {len(table):,} events classified by {card.title}."
+        note += f" {SYNTHETIC_WARNING}" if card.synthetic else ""
+    record.save(note=note)
+    log.info(note)

@@ -1,0 +1,197 @@
+"""Figures of how well a model does on held-out items, and of what it goes by."""
+
+import io
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import imread
+from matplotlib.offsetbox import AnnotationBbox, OffsetImage
+
+from volclass.core.plotting import ACCENT, MUTED, PALETTE, class_colours, new_figure, to_png
+from volclass.learn.bootstrap import limits, resampled_class_f1, resampled_f1
+from volclass.learn.held_out import HeldOut
+from volclass.learn.metrics import class_f1, confusion, macro_f1, reliability
+
+_BREAKDOWNS = ("sample", "volcano", "eruptive_style")
+_MOST_BARS = 30
+_TOP_FEATURES = 10
+_MOST_CLASSES = 6
+_TILES_PER_ROW = 6
+
+
+def confusion_figure(held_out: HeldOut, seed: int) -> bytes:
+    classes, counts = held_out.classes, confusion(*held_out.arrays)
+    figure = new_figure(8, max(3, 0.35 * len(classes) + 1.4))
+    matrix, bars = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-9)
+    matrix.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (row, column), count in np.ndenumerate(counts):
+        colour = "white" if shares[row, column] > 0.55 else None
+        matrix.text(column, row, f"{count:.0f}", ha="center", va="center", color=colour)
+    matrix.set_xticks(range(len(classes)), classes, rotation=25, ha="right", rotation_mode="anchor")
+    matrix.set_yticks(range(len(classes)), classes)
+    matrix.set(xlabel="Predicted", ylabel="Label", title="Confusion")
+    colours = class_colours(classes)
+    spreads = limits(resampled_class_f1(*held_out.arrays, held_out.clusters, seed)).T
+    _f1_bars(bars, class_f1(counts), spreads, [colours[name] for name in classes])
+    bars.set_title("F1 of each class")
+    return to_png(figure)
+
+
+def confidence_figure(held_out: HeldOut) -> bytes:
+    truth, predicted, weights = held_out.arrays
+    figure = new_figure(8, 3)
+    calibration, coverage = figure.subplots(1, 2, sharey=True)
+    bins = reliability(truth, predicted, weights)
+    calibration.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle="--")
+    calibration.plot(bins["confidence"], bins["accuracy"], "o-", color=ACCENT, clip_on=False)
+    calibration.set(xlabel="Confidence", ylabel="Share that is right", xlim=(0, 1), ylim=(0, 1))
+    calibration.set_title("Reliability")
+    order = np.argsort(-predicted.max(axis=1))
+    right = truth[order, predicted[order].argmax(axis=1)] * weights[order]
+    kept = weights[order].cumsum()
+    coverage.plot(kept / kept[-1], right.cumsum() / kept, clip_on=False)
+    coverage.set(xlabel="Share of items kept, surest first", xlim=(0, 1))
+    coverage.set_title("Accuracy against confidence")
+    return to_png(figure)
+
+
+def breakdown_figure(held_out: HeldOut, seed: int) -> bytes | None:
+    """Macro-F1 within each sample, volcano and eruptive style, where there are several."""
+    predictions = held_out.rows
+    columns = [c for c in _BREAKDOWNS if c in predictions and predictions[c].nunique() > 1]
+    if not columns:
+        return None
+    rows = min(_MOST_BARS, max(predictions[column].nunique() for column in columns))
+    figure = new_figure(8, 1.2 + 0.22 * rows)
+    for axes, column in zip(
+        figure.subplots(1, len(columns), squeeze=False)[0], columns, strict=True
+    ):
+        largest = predictions[column].value_counts().index[:_MOST_BARS].sort_values()
+        parts = [held_out[predictions[column] == name] for name in largest]
+        values = [macro_f1(*part.arrays) for part in parts]
+        spreads = [limits(resampled_f1(*p.arrays, p.clusters, seed)) for p in parts]
+        _f1_bars(axes, np.array(values), np.array(spreads), [PALETTE[0]])
+        names = [
+            f"{name or 'unknown'} ({len(part)})" for name, part in zip(largest, parts, strict=True)
+        ]
+        axes.set_yticks(range(len(parts)), names)
+        axes.set(title=f"Macro-F1 by {column.replace('_', ' ')}", ylim=(rows - 0.4, -0.6))
+    return to_png(figure)
+
+
+def _f1_bars(axes: Axes, values: np.ndarray, spreads: np.ndarray, colours: Sequence[str]) -> None:
+    places = range(len(values))
+    axes.barh(places, np.nan_to_num(values), 0.6, color=colours)
+    axes.hlines(places, *spreads.T, color="black", linewidth=1)
+    for place, value, end in zip(places, values, np.nan_to_num(spreads[:, 1]), strict=True):
+        axes.text(end + 0.02, place, "no items" if np.isnan(value) else f"{value:.2f}", va="center")
+    axes.set(xlim=(0, 1.15), xticks=np.linspace(0, 1, 6))
+
+
+def importance_figure(importance: pd.DataFrame, shap_values: np.ndarray) -> bytes:
+    """`importance` is by feature and class; `shap_values` by item, class and feature."""
+    shap = pd.DataFrame(np.abs(shap_values).mean(axis=0).T, importance.index, importance.columns)
+    figure = new_figure(8, 3.4)
+    colours = class_colours(list(importance.columns))
+    titles = ["Fall in macro-F1 when shuffled", "Mean absolute SHAP value"]
+    for axes, table, title in zip(figure.subplots(1, 2), [importance, shap], titles, strict=True):
+        top = table.loc[table.sum(axis=1).nlargest(_TOP_FEATURES).index[::-1]] / table.shape[1]
+        top.plot.barh(ax=axes, stacked=True, color=colours, legend=False, width=0.7)
+        axes.set(title=title, ylabel="")
+    figure.legend(axes.containers, importance.columns, loc="outside lower center", ncols=5)
+    return to_png(figure)
+
+
+def beeswarm_figure(
+    features: pd.DataFrame, shap_values: np.ndarray, classes: Sequence[str]
+) -> bytes:
+    """Every item's SHAP values for each class's leading features."""
+    import shap
+
+    shown = classes[:_MOST_CLASSES]
+    figure = new_figure(8, 1.9 * ((len(shown) + 1) // 2))
+    np.random.seed(0)  # noqa: NPY002  shap jitters its dots with the global generator.
+    for at, name in enumerate(shown):
+        axes = figure.add_subplot((len(shown) + 1) // 2, 2, at + 1)
+        values = shap.Explanation(
+            shap_values[:, at], data=features.to_numpy(), feature_names=list(features)
+        )
+        shap.plots.beeswarm(
+            values,
+            5,
+            ax=axes,
+            s=6,
+            color_bar=False,
+            plot_size=None,
+            show=False,
+            group_remaining_features=False,
+        )
+        axes.tick_params(labelsize=8, pad=0)
+        axes.set(title=name, xlabel="")
+    return to_png(figure)
+
+
+def dependence_figure(
+    features: pd.DataFrame,
+    shap_values: np.ndarray,
+    classes: Sequence[str],
+    thumbnails: Callable[[Sequence[str]], Mapping[str, bytes]],
+) -> bytes:
+    """For each class, its leading feature's SHAP values, under items from along its range."""
+    shown = list(classes[:_MOST_CLASSES])
+    leading = np.abs(shap_values).mean(axis=0).argmax(axis=1)
+    examples = [
+        features.iloc[:, leading[at]]
+        .sort_values()
+        .index[np.linspace(0, len(features) - 1, 9).astype(int)[1::2]]
+        for at in range(len(shown))
+    ]
+    pictures = thumbnails(sorted({item for items in examples for item in items}))
+    figure = new_figure(8, 2.7 * ((len(shown) + 1) // 2))
+    for at, name in enumerate(shown):
+        axes = figure.add_subplot((len(shown) + 1) // 2, 2, at + 1)
+        values, pushes = features.iloc[:, leading[at]], shap_values[:, at, leading[at]]
+        axes.scatter(values, pushes, 8, class_colours(classes)[name], alpha=0.6, linewidths=0)
+        axes.set(title=name, xlabel=values.name, ylabel="SHAP value")
+        axes.locator_params(axis="x", nbins=4)
+        axes.set_ylim(top=pushes.max() + 0.75 * np.ptp(pushes) + 1e-3)
+        for place, item in zip(np.linspace(0.14, 0.86, 4), examples[at], strict=True):
+            pixels = imread(io.BytesIO(pictures[item]))
+            axes.add_artist(
+                AnnotationBbox(
+                    OffsetImage(pixels, zoom=44 / max(pixels.shape[:2])),
+                    (values[item], pushes[features.index.get_loc(item)]),
+                    (place, 0.83),
+                    boxcoords="axes fraction",
+                    frameon=False,
+                    pad=0,
+                    arrowprops={"arrowstyle": "-", "color": MUTED, "linewidth": 0.5},
+                )
+            )
+    return to_png(figure)
+
+
+def tiles_figure(
+    pictures: Sequence[bytes | np.ndarray], titles: Sequence[str], heat: np.ndarray | None = None
+) -> bytes:
+    """Titled pictures in rows, each under its map in `heat` if that is given."""
+    rows = -(-len(pictures) // _TILES_PER_ROW)
+    # A plain grid needs no layout engine, which would take most of the time.
+    figure = Figure((8, 1.7 * rows))
+    figure.subplots_adjust(0.005, 0.01, 0.995, 1 - 0.22 / rows, 0.06, 0.3)
+    for at, (picture, title) in enumerate(zip(pictures, titles, strict=True)):
+        axes = figure.add_subplot(rows, _TILES_PER_ROW, at + 1)
+        image = axes.imshow(imread(io.BytesIO(picture)) if isinstance(picture, bytes) else picture)
+        if heat is not None:
+            strength = np.sqrt(heat[at] / heat[at].max())
+            extent = image.get_extent()
+            axes.imshow(
+                strength, "inferno", alpha=0.75 * strength, extent=extent, interpolation="bilinear"
+            )
+        axes.set_title(title, fontsize=7.5, y=1)
+        axes.set_axis_off()
+    return to_png(figure)

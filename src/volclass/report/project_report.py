@@ -1,0 +1,68 @@
+"""One HTML report, with the metrics and plots that DVC shows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from volclass.core.progress import say
+from volclass.datasets import open_dataset
+from volclass.models import trained_models
+from volclass.pipeline.folder import Project
+from volclass.pipeline.records import Reports
+from volclass.report.models import models_section, overview
+from volclass.report.page import Block, Folded, Picture, Section, render_page
+from volclass.report.summary import dvc_metrics, summary
+
+_SYNTHETIC = (
+    "Parts marked as synthetic come from generated data. They show how volclass works, and say "
+    "nothing about any volcano or about accuracy on real data."
+)
+
+
+def write_report(project: Project) -> None:
+    record = Reports.of(project)
+    sections = [overview(project), *_sections(project)]
+    notices = [_SYNTHETIC] if any(section.synthetic for section in sections) else []
+    record.save(
+        page=render_page("volclass report", sections, notices), metrics=dvc_metrics(project)
+    )
+    (plots := record.plots_folder).mkdir(exist_ok=True)
+    for section in sections:
+        stem = re.sub(r"\W+", "-", section.title.lower() + " synthetic" * section.synthetic)
+        for number, picture in enumerate(_figures(section.blocks), start=1):
+            (plots / f"{stem}-{number:02}.png").write_bytes(picture.image)
+    say(f"\n{summary(project)}\n")
+
+
+def _sections(project: Project) -> Iterator[Section]:
+    """Each part's libraries load only if the project has that part."""
+    params = project.params
+    for name in params.event_sets:
+        from volclass.report.event_sections import catalogue_section, event_files_section
+
+        section: Any = catalogue_section if name in params.catalogues else event_files_section
+        yield section(open_dataset(project, name))
+    for name in params.ratings:
+        from volclass.report.study import study_section
+
+        yield study_section(project, name)
+    for name in params.ash:
+        from volclass.report.ash_section import ash_section
+
+        yield ash_section(open_dataset(project, name))
+    for name in params.data_sets:
+        if trained_models(project, name):
+            yield models_section(project, name)
+    if params.comparison.sets or params.label_trial.studies:
+        from volclass.report.experiments import comparison_section, label_trial_section
+
+        yield from (comparison_section(project, name) for name in params.comparison.sets)
+        yield from (label_trial_section(project, name) for name in params.label_trial.studies)
+
+
+def _figures(blocks: Sequence[Block]) -> Iterator[Picture]:
+    for block in blocks:
+        if isinstance(block, Folded):
+            yield from _figures(block.blocks)
+        elif isinstance(block, Picture) and block.image.startswith(b"\x89PNG"):
+            yield block

@@ -1,0 +1,242 @@
+"""How well a study's raters agree, who stands apart, and how many more it needs."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from volclass.core.plotting import MUTED, class_colours, new_figure, to_png
+from volclass.labels.agreement import pooled_agreement, pooled_alphas
+from volclass.labels.background import agreement_by_experience, experience_groups, usefulness_scores
+from volclass.labels.ratings import Ratings
+from volclass.labels.reliability import (
+    EXCELLENT,
+    GOOD,
+    MODERATE,
+    band,
+    raters_needed,
+    spearman_brown,
+)
+from volclass.pipeline.records import Agreement
+from volclass.report.page import Block, DataTable, Folded, Heading, Paragraph, Picture
+
+_LARGEST_PANEL = 100
+_MOST_BATCHES_OPEN = 12
+_BANDS = "Koo and Li's bands: poor below 0.5, moderate to 0.75, good to 0.9, then excellent."
+_BAND_FLOORS = {"poor": 0, "moderate": MODERATE, "good": GOOD, "excellent": EXCELLENT}
+
+
+def agreement_blocks(ratings: Ratings, record: Agreement) -> list[Block]:
+    table = record.table
+    opening: list[Block] = [Heading("Agreement")]
+    if ratings.form == "votes":
+        opening += _votes(ratings)
+    if table["icc_single"].isna().all():
+        reason = "It needs two raters who share two events, and scores that are not all the same."
+        return [*opening, Paragraph(f"Agreement cannot be measured by ICC. {reason}")]
+    singles = pooled_agreement(ratings)
+    raters = float(table.loc[table["icc_single"].notna(), "ratings_per_event"].median())
+    by_batch = [
+        _by_batch(table, "average", "ICC(2,k), the agreement of the panel's mean"),
+        _by_batch(table, "single", "ICC(2,1), the agreement of one rater"),
+    ]
+    if table["batch"].nunique() > _MOST_BATCHES_OPEN:
+        by_batch = [Folded("Agreement in each batch", by_batch)]
+    return [
+        *opening,
+        _by_class(singles, raters),
+        Picture(
+            spearman_brown_curves(singles, raters),
+            "Agreement by panel size, from the Spearman–Brown formula. Dots mark this study.",
+        ),
+        *by_batch,
+        Folded("F tests and bootstrap limits", [_other_limits(table, record)]),
+    ]
+
+
+def icc_tones(iccs: pd.DataFrame) -> dict[tuple[int, str], str]:
+    """The band of each cell, for a `DataTable` with the same rows and these columns."""
+    return {
+        (position, name): band(value)
+        for name in iccs
+        for position, value in enumerate(iccs[name])
+        if not math.isnan(value)
+    }
+
+
+def advice(name: str, single: float, raters: float) -> str:
+    """
+    >>> advice("LP", 0.42, 3)
+    'You need 2 more raters for good agreement on LP.'
+    """
+    if math.isnan(single):
+        return f"The scores for {name} do not vary, or cannot be compared."
+    needed = raters_needed(single)
+    if needed is None or needed > _LARGEST_PANEL:
+        return f"No practical panel would agree on {name}: the class may be unclear or absent."
+    if band(float(spearman_brown(single, raters))) in ("good", "excellent"):
+        return f"You have enough raters: good agreement on {name} takes {needed}."
+    more = max(1, needed - round(raters))
+    return f"You need {more} more rater{'s' * (more > 1)} for good agreement on {name}."
+
+
+def _votes(ratings: Ratings) -> list[Block]:
+    alphas = pooled_alphas(ratings)
+    if alphas["alpha"].isna().all():
+        return []
+    votes = (ratings.scores > 0).sum(axis=1)
+    rows = alphas.set_axis(["Krippendorff's α", "Low", "High"], axis=1)
+    rows.insert(0, "Votes", [*votes, votes.sum()])
+    caption = (
+        "Each rater chose one class. α is 1 if they always agree and 0 if they agree by chance; "
+        "a class's α sets it against all the others. The 95% limits resample events. "
+        "The ICCs below score a vote as 1 for its class and −1 for the rest."
+    )
+    return [DataTable(rows.reset_index(names="Class"), caption)]
+
+
+def _by_class(singles: pd.Series, raters: float) -> DataTable:
+    averages = spearman_brown(singles, raters)
+    iccs = pd.DataFrame({"ICC(2,1)": singles, "ICC(2,k)": averages})
+    rows = iccs.assign(
+        Agreement=list(map(band, averages)),
+        Advice=[advice(name, single, raters) for name, single in singles.items()],
+    )
+    caption = f"All batches pooled, with k = {raters:.3g} ratings of a typical event. {_BANDS}"
+    return DataTable(rows.reset_index(names="Class"), caption, tones=icc_tones(iccs))
+
+
+def _by_batch(table: pd.DataFrame, kind: str, title: str) -> Block:
+    column = f"icc_{kind}"
+    text = table[column].map("{:z.2f}".format) + "\N{NO-BREAK SPACE}" + _limits(table, column)
+    table = table.assign(text=text.where(table[column].notna()))
+    order = {"index": table["batch"].unique(), "columns": table["class"].unique()}
+    iccs, rows = (
+        table.pivot(index="batch", columns="class", values=values).reindex(**order)
+        for values in (column, "text")
+    )
+    raters = table.groupby("batch")["raters"].max().astype(int)
+    rows.insert(0, "Raters", raters, allow_duplicates=True)
+    rows = rows.reset_index(names="Batch", allow_duplicates=True)
+    return DataTable(rows, f"{title}, with 95% limits.", tones=icc_tones(iccs))
+
+
+def _limits(table: pd.DataFrame, column: str) -> pd.Series:
+    low, high = (table[f"{column}_{end}"] for end in ("low", "high"))
+    text = "[" + low.map("{:z.2f}".format) + ",\N{NO-BREAK SPACE}" + high.map("{:z.2f}".format)
+    return (text + "]").where(low.notna())
+
+
+def _other_limits(table: pd.DataFrame, record: Agreement) -> DataTable:
+    classical = record.classical.query("icc_type == 'ICC(A,1)'")
+    tests = table[["batch", "class"]].merge(classical, how="left")
+    rows = {
+        "Batch": table["batch"],
+        "Class": table["class"],
+        "F": tests["F"],
+        "p": tests["p"].map("{:.2g}".format, na_action="ignore"),
+        "ICC(2,1)": table["icc_single"],
+        "by F": _limits(table, "icc_single"),
+        "by bootstrap": _limits(table, "bootstrap_single"),
+        "ICC(2,k)": table["icc_average"],
+        "by F ": _limits(table, "icc_average"),
+        "by bootstrap ": _limits(table, "bootstrap_average"),
+    }
+    caption = (
+        "pingouin's test of no agreement, on the complete part of each table, and both kinds of "
+        "95% limits. With ten events the bootstrap's are too narrow."
+    )
+    return DataTable(pd.DataFrame(rows), caption)
+
+
+def rater_blocks(ratings: Ratings, record: Agreement, study: str) -> list[Block]:
+    blocks = [*_flagged(record, study), *_experience(ratings), *_usefulness(ratings)]
+    return [Heading("Raters"), *blocks] if blocks else []
+
+
+def _flagged(record: Agreement, study: str) -> list[Block]:
+    raters = record.raters
+    flagged = raters[raters["rater_concern"] != ""]
+    if flagged.empty:
+        compared = raters["correlation"].notna().any()
+        return [Paragraph("No rater looks careless or reversed.")] if compared else []
+    headings = ["Batch", "Rater", "Events", "Correlation", "Concern"]
+    return [
+        Paragraph(
+            "These raters stand apart from their batch. That may be a slip or a real difference "
+            "of opinion, so they still count, though for less in the weighted labels. "
+            "To leave one out, list them under "
+            f"ratings.{study}.exclude_raters in params.yaml."
+        ),
+        DataTable(
+            flagged.astype({"events": int}).set_axis(headings, axis=1),
+            f"The correlation is with the mean of the other raters; this study's median is "
+            f"{raters['correlation'].median():.2f}.",
+        ),
+        _without_flagged(record, flagged["batch"]),
+    ]
+
+
+def _without_flagged(record: Agreement, batches: pd.Series) -> DataTable:
+    everyone, others = (
+        table.set_index(["batch", "class"]) for table in (record.table, record.without_flagged)
+    )
+    everyone = everyone.loc[batches.unique()]
+    iccs = pd.DataFrame(
+        {
+            "ICC(2,1)": everyone["icc_single"],
+            "ICC(2,1) without them": others["icc_single"],
+            "ICC(2,k)": everyone["icc_average"],
+            "ICC(2,k) without them": others["icc_average"],
+        },
+        index=everyone.index,
+    )
+    rows = iccs.reset_index(names=["Batch", "Class"])
+    return DataTable(rows, "Their batches, with and without them.", tones=icc_tones(iccs))
+
+
+def _experience(ratings: Ratings) -> list[Block]:
+    iccs = agreement_by_experience(ratings)
+    if iccs.isna().all(axis=None):
+        return []
+    raters = [group.table["rater"].nunique() for group in experience_groups(ratings).values()]
+    rows = iccs.reset_index(names="Experience", allow_duplicates=True)
+    rows.insert(1, "Raters", raters, allow_duplicates=True)
+    caption = (
+        "ICC(2,1) among raters of like experience, pooled over the batches that have two of them. "
+        "Small groups give rough figures."
+    )
+    return [DataTable(rows, caption, tones=icc_tones(iccs))]
+
+
+def _usefulness(ratings: Ratings) -> list[Block]:
+    if usefulness_scores(ratings).empty:
+        return []
+    groups = {"Everyone": ratings} | experience_groups(ratings)
+    scores = {level: usefulness_scores(group) for level, group in groups.items()}
+    means = pd.DataFrame({level: table.mean() for level, table in scores.items()}).T
+    means = means[means.iloc[0].sort_values(ascending=False).index]
+    rows = means.reset_index(names="Experience", allow_duplicates=True)
+    rows.insert(1, "Raters", list(map(len, scores.values())), allow_duplicates=True)
+    return [DataTable(rows, "How useful each plot was: the mean score, from 1 to 10.", decimals=1)]
+
+
+def spearman_brown_curves(singles: pd.Series, raters_now: float) -> bytes:
+    """The ICC(2,k) that each class would reach with k raters, given its ICC(2,1)."""
+    figure = new_figure(7, 3.3)
+    axes = figure.subplots()
+    raters = np.arange(1, max(20, int(1.5 * raters_now)) + 1)
+    colours = class_colours(list(singles.index))
+    defined = singles.dropna().sort_values(ascending=False)
+    lines = []
+    for name, single in defined.items():
+        lines += axes.plot(raters, spearman_brown(single, raters), color=colours[name])
+        axes.plot(raters_now, spearman_brown(single, raters_now), "o", color=colours[name], ms=4)
+    for word, floor in _BAND_FLOORS.items():
+        axes.axhline(floor, color=MUTED, lw=0.5, ls=":")
+        axes.text(raters[-1] * 1.01, floor + 0.012, word, color=MUTED, size=8)
+    axes.set(xlim=(1, raters[-1] * 1.12), ylim=(0, 1.02))
+    axes.set(xlabel="Raters per event, k", ylabel="ICC(2,k)")
+    axes.locator_params(axis="x", integer=True)
+    figure.legend(lines[:15], list(defined.index[:15]), loc="outside right upper")
+    return to_png(figure)

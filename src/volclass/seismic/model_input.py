@@ -1,0 +1,90 @@
+"""An event file, as a model takes it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from volclass.core.errors import InputError
+from volclass.core.files import read_json, write_json, write_text
+from volclass.core.items import Preprocessor
+from volclass.core.output import write_table
+from volclass.seismic.event_features import measure_event
+from volclass.seismic.event_files import EventReader, Source
+from volclass.seismic.features import FEATURE_NAMES
+from volclass.seismic.inventory import Inventory
+from volclass.seismic.preprocessing import VERSION, VERSIONS
+from volclass.seismic.quality import Reason
+from volclass.seismic.settings import WindowSettings
+from volclass.seismic.spectra import spectrogram_picture
+from volclass.seismic.station_terms import read_station_terms
+from volclass.seismic.windows import Window
+
+_TERMS_FILE = "station_terms.csv"
+_SENSORS_FILE = "sensors.parquet"
+_CHANNELS_FILE = "channels.json"
+
+
+@dataclass(frozen=True, eq=False)
+class SeismicPreprocessor(Preprocessor):
+    column: ClassVar = "waveform"
+    requirements: ClassVar = "obspy pymseed defusedxml numba"
+    feature_names: ClassVar = FEATURE_NAMES
+
+    window: WindowSettings
+    inventory: Inventory
+    """The metadata of the stations that it was fitted on, and the channels that were named."""
+    terms: pd.DataFrame | None = None
+    version: int = VERSION
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"window": self.window.model_dump(mode="json")}
+
+    @cached_property
+    def reader(self) -> EventReader:
+        """What cuts a file as training did, and refuses one that is not an event."""
+        refuses = (Reason.NO_EVENT, Reason.CONTINUOUS)
+        return EventReader(self.window, self.inventory, VERSIONS[self.version], refuses=refuses)
+
+    def read(self, source: Source | list[Window]) -> list[Window]:
+        """The event's windows. A list holds those that a `reader` has already cut."""
+        return source if isinstance(source, list) else self.reader.cut(source)
+
+    def features(self, item: Sequence[Window]) -> np.ndarray:
+        return measure_event(item, self.window, VERSIONS[self.version], self.terms)
+
+    def image(self, item: Sequence[Window], size_px: int) -> np.ndarray:
+        """The first station's spectrogram."""
+        picture = spectrogram_picture(item[0].samples, self.window, size_px)
+        return np.pad(picture, [(0, 0), (0, 0), (0, 1)], constant_values=255)
+
+    def describe(self) -> str:
+        low_hz, high_hz = self.window.band_hz
+        return f"It reads {self.window.length_s:g} s of an event at {low_hz:g}-{high_hz:g} Hz."
+
+    def save(self, folder: Path) -> None:
+        if self.terms is not None:
+            write_text(self.terms.to_csv(lineterminator="\n"), folder / _TERMS_FILE)
+        if self.inventory.stations is not None:
+            write_table(self.inventory.stations, folder / _SENSORS_FILE)
+        if self.inventory.named:
+            write_json(self.inventory.named, folder / _CHANNELS_FILE)
+
+    @classmethod
+    def load(cls, folder: Path, version: int, settings: Mapping[str, Any]) -> Self:
+        if version not in VERSIONS:
+            raise InputError(f"{folder} has the preprocessing of a newer volclass.")
+        terms, sensors, channels = (
+            folder / f for f in (_TERMS_FILE, _SENSORS_FILE, _CHANNELS_FILE)
+        )
+        inventory = Inventory(
+            pd.read_parquet(sensors) if sensors.exists() else None,
+            read_json(channels) if channels.exists() else (),
+        )
+        known = read_station_terms(terms) if terms.exists() else None
+        return cls(WindowSettings(**settings["window"]), inventory, known, version)

@@ -1,0 +1,146 @@
+"""Choosing the items of a round, and freezing them with their pictures."""
+
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+
+import pandas as pd
+
+from volclass.core.errors import InputError
+from volclass.core.labelled import match_names
+from volclass.core.progress import say
+from volclass.core.tables import read_table
+from volclass.datasets.identity import current_names, distinct_items, identities
+from volclass.pipeline.params import BatchParams
+from volclass.pipeline.records import ProposedBatches
+from volclass.survey.batches import stratified_batches, stratifier
+from volclass.survey.frozen import FrozenItem, Selection, freeze, frozen_items, item_uses
+from volclass.survey.store import Store
+from volclass.survey.surveys import Survey
+
+MAX_ROUND_ITEMS = 5000
+
+Batches = list[list[str]]
+
+
+def proposed_batches(survey: Survey) -> Batches:
+    """What the `batches` stage proposed; nothing for a data set that has no such stage."""
+    proposed = ProposedBatches.of(survey.project, survey.name)
+    if survey.quick or not proposed.has("batches"):
+        return []
+    batches = proposed.batches
+    if not batches["event"].isin(identities(survey.project, survey.name).index).all():
+        raise InputError(f"The batches of {survey.name} are out of date. Run `dvc repro` first.")
+    return _as_lists(batches)
+
+
+def audit_batches(survey: Survey, store: Store, shape: BatchParams) -> Batches:
+    """Drawn as if there had been no uncertain round, which would have taken the hard items.
+
+    Quick mode draws only items without a label of their own, for as long as there are any.
+    """
+    audited = item_uses(store).query("selection == 'audit'")
+    items = survey.dataset.items()
+    pool = distinct_items(items, _names_today(survey, store, audited.index))
+    unlabelled = pool[items["label"][pool].eq("")]
+    features = survey.dataset.features()
+    values = stratifier(features.loc[unlabelled if survey.quick and len(unlabelled) else pool])
+    seed = survey.project.params.seed + audited["batch"].nunique()
+    return _as_lists(stratified_batches(values, shape.count, shape.size, seed))
+
+
+def _as_lists(batches: pd.DataFrame) -> Batches:
+    return [list(events) for _, events in batches.groupby("batch", sort=False)["event"]]
+
+
+def least_sure_items(survey: Survey) -> list[str]:
+    """Every item, from the narrowest lead of the champion's first class over its second."""
+    from volclass.registry.champions import predict_items
+
+    margins = predict_items(survey.dataset).margin
+    return list(
+        margins[margins.index.isin(survey.dataset.items().index)].sort_values(kind="stable").index
+    )
+
+
+def listed_items(survey: Survey, path: Path) -> list[str]:
+    """The items that a table names, by id, path or file name, in its order."""
+    table = read_table(path, {"item": ["event", "image", "file"]}, ["item"])
+    names, items = table.cells["item"], list(survey.dataset.items().index)
+    file_names = [PureWindowsPath(spelling).name for spelling in names]
+    matches = [
+        by_id or by_file
+        for by_id, by_file in zip(
+            match_names(list(names), items), match_names(file_names, items), strict=True
+        )
+    ]
+    if None in matches:
+        row = names.index[matches.index(None)]
+        raise table.error(row, f"{names[row]!r} is not one item of the data set {survey.name}.")
+    return list(dict.fromkeys(filter(None, matches)))
+
+
+def dealt_batches(
+    survey: Survey, store: Store, ranked: Sequence[str], shape: BatchParams
+) -> Batches:
+    """The first of `ranked` that have no answer, dealt like cards into equal batches.
+
+    Being frozen is no answer. Only an uncertain batch that nobody has begun keeps its items.
+    """
+    items = survey.dataset.items()
+    uses = item_uses(store).query("scored or (selection == 'uncertain' and not begun)")
+    taken = _names_today(survey, store, uses.index)
+    wanted = items.loc[list(dict.fromkeys([*taken, *ranked]))]
+    fresh = set(distinct_items(wanted, taken))
+    chosen = [item for item in ranked if item in fresh][: shape.count * shape.size]
+    batches = -(-len(chosen) // shape.size)
+    return [chosen[start::batches] for start in range(batches)]
+
+
+def _names_today(survey: Survey, store: Store, numbers: pd.Index) -> list[str]:
+    today = identities(survey.project, survey.name)
+    return list(current_names(frozen_items(store).loc[numbers], today).dropna())
+
+
+def freeze_round(survey: Survey, store: Store, batches: Batches, selection: Selection) -> None:
+    names = [item for batch in batches for item in batch]
+    if not names:
+        if identities(survey.project, survey.name).empty:
+            raise InputError(f"{survey.name} has no measured items. The report says why.")
+        why = (
+            "they are all in an audit already"
+            if selection == "audit"
+            else "they all have an answer, or wait in an uncertain batch that nobody has begun"
+        )
+        raise InputError(
+            f"{survey.name} has no items for this round: {why}. "
+            f"`{survey.command}` offers the batches that hold them."
+        )
+    if len(names) > MAX_ROUND_ITEMS:
+        raise InputError(f"A round of {len(names)} items is over the limit of {MAX_ROUND_ITEMS}.")
+    today = identities(survey.project, survey.name)
+    views = survey.dataset.views(names, full=not survey.quick)
+    frozen = (
+        [
+            FrozenItem(item, today["content"][item], today["time_s"][item], views[item], cluster)
+            for item, cluster in _clusters(survey, batch).items()
+        ]
+        for batch in batches
+    )
+    freeze(store, list(frozen), selection)
+    say(f"Froze {len(names)} items of {survey.name} with their pictures ({selection}).")
+
+
+def _clusters(survey: Survey, batch: list[str]) -> dict[str, int]:
+    if not survey.quick:
+        return dict.fromkeys(batch, 0)
+    from volclass.survey.similarity import cluster_items
+
+    features = survey.dataset.features()
+    return dict(cluster_items(features.loc[batch]).to_dict())
+
+
+def draw_main(survey: Survey, frozen: pd.DataFrame) -> bytes | None:
+    """The full picture of the one item in `frozen`, if the data set still has it."""
+    names = list(current_names(frozen, identities(survey.project, survey.name)).dropna())
+    views = survey.dataset.views(names) if names else {}
+    return next((view.pictures["main"] for view in views.values()), None)
