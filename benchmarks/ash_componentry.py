@@ -1,6 +1,6 @@
 """Componentry of mixtures with known shares, beside raw counting.
 
-Run: python benchmarks/ash_componentry.py MODEL [--data LABELLED_FOLDER]
+Run: python benchmarks/ash.py MODEL [--data LABELLED_FOLDER]
 
 Each mixture draws, with replacement, from one sample that the model did not see. Without --data
 those are the model's own held-out samples, each corrected with the confusion on the others only.
@@ -12,12 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from volclass.api.ash_classify import classify
+from volclass.api.ash import classify
 from volclass.api.models import open_classifier
 from volclass.ash.componentry import sample_shares
-from volclass.ash.confusion import confusion_draws
-from volclass.ash.describing import describe_images
-from volclass.ash.shares import change_p_value
+from volclass.ash.index import describe_images
+from volclass.ash.shares import change_p_value, confusion_draws
 
 WATCHED_SHARES = (0, 0.02, 0.05, 0.2, 0.5)
 # Fewer grains than this do not stand for a class in a sample.

@@ -18,10 +18,10 @@ import numpy as np
 import psutil
 import tifffile
 
-from volclass.ash.bit_depth import white_level
-from volclass.ash.images import decode_grain
+from volclass.ash.formats.common import decode_v1
+from volclass.ash.formats.layout import white_level
+from volclass.ash.grains import decode_grain
 from volclass.ash.pictures import MAX_SCAN_PIXELS, decode_picture, encode_picture
-from volclass.ash.pictures_v1 import decode_v1
 from volclass.ash.sources import find_images
 
 READERS = [partial(read, max_pixels=MAX_SCAN_PIXELS) for read in (decode_v1, decode_picture)]

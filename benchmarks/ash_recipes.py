@@ -18,14 +18,13 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from volclass.ash.features import FEATURE_NAMES, grain_features
-from volclass.ash.framing import frame_grain
-from volclass.ash.images import decode_grain
-from volclass.learn.bootstrap import limits, resampled_f1
-from volclass.learn.calibration import fit_temperature, softmax
+from volclass.ash.grains import decode_grain
+from volclass.ash.masks import input_image
+from volclass.learn.bootstrap import interval, resampled_f1
 from volclass.learn.examples import Examples
-from volclass.learn.metrics import score
+from volclass.learn.metrics import fit_temperature, score, softmax
 from volclass.learn.settings import UNNORMALISED, VitSettings
-from volclass.learn.vision.frames import Frames, pack_frame
+from volclass.learn.vision.images import Images, pack_image
 from volclass.learn.vision.network import Network
 from volclass.learn.vision.recipe import Recipe
 from volclass.learn.vision.weights import fetch_weights
@@ -58,14 +57,14 @@ CHANGES = {
 
 
 def vectors_of(network, grains):
-    vectors = network.vectors([frame_grain(grain, network.settings.size_px) for grain in grains])
+    vectors = network.vectors([input_image(grain, network.settings.size_px) for grain in grains])
     if not network.settings.features:
         return vectors
     return np.hstack([vectors, [grain_features(grain) for grain in grains]], dtype=np.float32)
 
 
 def recipe_for(grains, examples, settings, seed):
-    frames = Frames([pack_frame(frame_grain(grain, settings.size_px)) for grain in grains])
+    frames = Images([pack_image(input_image(grain, settings.size_px)) for grain in grains])
     weights = fetch_weights(settings.backbone, Path())
     vectors = vectors_of(
         Network(weights, settings), grains if settings.linear_probe else grains[:1]
@@ -145,7 +144,7 @@ def main():
         by_seed, draws = zip(*islice(results, asked.seeds), strict=True)
         scores, draws = pd.DataFrame(by_seed), np.mean(draws, axis=0)
         first = draws if first is None else first
-        spread, gain = (limits(d).round(3) for d in (draws, draws - first))
+        spread, gain = (interval(d).round(3) for d in (draws, draws - first))
         table[name] = scores.mean().round(3).to_dict() | {"limits": spread, "gain": gain}
     print("The four changes give the share of labels that survive them.")
     print(pd.DataFrame(table).to_string())

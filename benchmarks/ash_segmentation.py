@@ -17,13 +17,13 @@ import numpy as np
 import pandas as pd
 from speed.measure import command
 
+from tests.ash.scans import compose_scan, overlaps
 from volclass.api.models import open_classifier
-from volclass.ash.blobs import find_blobs
-from volclass.ash.images import decode_grain
+from volclass.ash.background import find_blobs
+from volclass.ash.grains import decode_grain
 from volclass.ash.masks import cut_out, largest_outline, opaque
 from volclass.ash.pictures import MAX_SCAN_PIXELS, decode_picture, resized
-from volclass.ash.segment import segment
-from volclass.demo.scans import compose_scan, overlaps
+from volclass.ash.segmentation import segment
 
 FOUND_IOU = 0.7
 

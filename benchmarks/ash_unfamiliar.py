@@ -13,7 +13,7 @@ import numpy as np
 import skimage.data
 
 from volclass.api.models import open_classifier
-from volclass.ash.images import decode_grain
+from volclass.ash.grains import decode_grain
 from volclass.ash.sources import find_images
 
 GRAINS = 120

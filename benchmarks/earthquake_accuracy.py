@@ -22,25 +22,21 @@ from volclass.learn.boosting import fit_trees
 from volclass.learn.examples import balanced_weights
 from volclass.learn.settings import XGBoostSettings
 from volclass.learn.splits import assign_folds
-from volclass.learn.vision.head import fit_head
+from volclass.learn.vision.linear_probe import fit_head
 from volclass.learn.vision.network import Network
 from volclass.learn.vision.weights import fetch_weights
 from volclass.pipeline.params import load_params
 from volclass.seismic.archive import Archive
-from volclass.seismic.catalogue import read_catalogue
 from volclass.seismic.catalogue_windows import cut_events
-from volclass.seismic.event_features import measure_event
-from volclass.seismic.event_files import EventReader, Source, find_event_files
+from volclass.seismic.catalogues.reading import read_catalogue
+from volclass.seismic.event_files import EventReader, Source, find_event_files, suggest_window
+from volclass.seismic.filters import frequency_index
 from volclass.seismic.inventory import Inventory
-from volclass.seismic.preprocessing import VERSIONS
-from volclass.seismic.quality import Reason
-from volclass.seismic.settings import StationSettings, SubsetSettings, WindowSettings
-from volclass.seismic.spectra import frequency_index
-from volclass.seismic.station_terms import estimate_station_terms
+from volclass.seismic.seismicity import subset_events
+from volclass.seismic.settings import VERSIONS, StationSettings, SubsetSettings, WindowSettings
+from volclass.seismic.station_terms import estimate_station_terms, measure_event
 from volclass.seismic.stations import read_stations
-from volclass.seismic.subset import subset_events
-from volclass.seismic.window_choice import suggest_window
-from volclass.seismic.windows import Window
+from volclass.seismic.windows import Reason, Window
 
 REDOUBT = SubsetSettings(centre=(60.4852, -152.7438))
 NETWORK = load_params(Path(__file__).parents[1] / "params.yaml").spectrogram.network

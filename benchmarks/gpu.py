@@ -17,10 +17,10 @@ import torch
 from transformers import AutoModelForImageClassification, Trainer, TrainingArguments
 
 from benchmarks.ash_recipes import load, recipe_for
-from volclass.learn.calibration import softmax
+from volclass.learn.metrics import softmax
 from volclass.learn.settings import VitSettings
 from volclass.learn.vision import hardware, network, tuning
-from volclass.learn.vision.head import Head
+from volclass.learn.vision.linear_probe import Head
 from volclass.learn.vision.network import Network
 
 REPEATS = 3

@@ -10,9 +10,7 @@ import numpy as np
 import pandas as pd
 
 from volclass.demo.raters import simulate_scores
-from volclass.labels.bootstrap import bootstrap_limits
-from volclass.labels.icc import f_limits, icc, panel_size
-from volclass.labels.reliability import spearman_brown
+from volclass.labels.icc import bootstrap_limits, f_limits, icc, panel_size, spearman_brown
 
 EVENTS = 10
 Simulate = Callable[[int, int, np.random.Generator], np.ndarray]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from volclass.labels.ratings import Ratings, read_ratings
 from volclass.labels.soft import plain_labels, soft_labels
-from volclass.labels.support import top_shares
+from volclass.labels.weighted import top_shares
 from volclass.models.label_trial import cast_votes
 
 GOLD = {"snow-2008": "gold.csv", "cifar-10s": "cifar10h_counts.csv"}

@@ -13,8 +13,7 @@ import pandas as pd
 
 from volclass.core.items import ItemViews
 from volclass.survey.answers import sitting_answers, update_answer
-from volclass.survey.frozen import FrozenItem, freeze
-from volclass.survey.raters import add_rater, neediest_batch, start_sitting
+from volclass.survey.frozen import FrozenItem, add_rater, freeze, neediest_batch, start_sitting
 from volclass.survey.ratings import batch_fill
 from volclass.survey.store import open_store
 

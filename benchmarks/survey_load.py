@@ -21,11 +21,10 @@ import pandas as pd
 
 from volclass.core.items import ItemViews
 from volclass.survey.frozen import FrozenItem, freeze
-from volclass.survey.group_commit import GroupCommit
 from volclass.survey.public_app import public_app
 from volclass.survey.questionnaire import read_questionnaire, write_questionnaire
 from volclass.survey.ratings import questionnaire_ratings
-from volclass.survey.store import open_store
+from volclass.survey.store import GroupCommit, open_store
 from volclass.survey.web import run_server
 
 CLASSES = ["VT", "HYB", "LP", "OT"]

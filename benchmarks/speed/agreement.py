@@ -6,8 +6,7 @@ import pingouin
 
 from benchmarks.speed.measure import Row, timed
 from volclass.labels.agreement import agreement_table
-from volclass.labels.bootstrap import resampled_iccs
-from volclass.labels.icc import f_limits, icc
+from volclass.labels.icc import f_limits, icc, resampled_iccs
 from volclass.labels.ratings import Ratings
 
 DRAWS = 2000

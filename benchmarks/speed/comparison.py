@@ -19,8 +19,7 @@ from xgboost import XGBClassifier
 from benchmarks.speed.measure import Row, timed
 from volclass.core.parallel import available_cores
 from volclass.learn.comparison.algorithms import PAPER_XGBOOST, SPACES
-from volclass.learn.comparison.repeats import draw_splits, repeated_f1
-from volclass.learn.comparison.search import search
+from volclass.learn.comparison.search import draw_splits, repeated_f1, search
 
 SEED = 1
 # The splits and trials that are timed. Times are scaled to the paper preset's numbers.

@@ -4,12 +4,11 @@ import numpy as np
 import obspy
 
 from benchmarks.speed.measure import Row, command
+from tests.ash.scans import compose_scan
 from volclass.api.project import init
-from volclass.ash.images import decode_grain
+from volclass.ash.grains import decode_grain
 from volclass.ash.pictures import encode_picture
-from volclass.demo.scans import compose_scan
-from volclass.demo.volcano import SITES
-from volclass.demo.volcano_signals import draw_source, seismogram
+from volclass.demo.volcano import SITES, draw_source, seismogram
 
 
 def rows(inputs):

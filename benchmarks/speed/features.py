@@ -10,7 +10,7 @@ from skimage.measure import regionprops
 from benchmarks.speed.measure import Row, command, timed
 from tests.ash.test_features import plain_shape, plain_texture
 from volclass.ash.features import FEATURE_NAMES, grain_features, measure_images
-from volclass.ash.images import decode_grain
+from volclass.ash.grains import decode_grain
 from volclass.ash.sources import find_images
 from volclass.core.parallel import available_cores
 from volclass.demo.particles import write_particles

@@ -14,7 +14,7 @@ from transformers import pipeline
 from benchmarks.speed.features import linked
 from benchmarks.speed.measure import Row, Timing, timed
 from tests.end_to_end.processes import encoded, served
-from volclass.api.ash_classify import classify
+from volclass.api.ash import classify
 from volclass.ash.sources import find_images
 from volclass.learn.vision import hardware
 from volclass.learn.vision.weights import fetch_weights

@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from benchmarks.speed.measure import Row, timed
-from volclass.demo.volcano import SITES
-from volclass.demo.volcano_signals import LEAD_S, draw_source, seismogram
+from volclass.demo.volcano import LEAD_S, SITES, draw_source, seismogram
 from volclass.seismic.panels import EventPainter
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import WindowSettings

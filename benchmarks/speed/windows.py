@@ -8,14 +8,13 @@ import obspy
 import pandas as pd
 
 from benchmarks.speed.measure import Row, Timing, timed
-from volclass.demo.volcano import SITES
-from volclass.demo.volcano_signals import LEAD_S, draw_source, seismogram
+from volclass.demo.volcano import LEAD_S, SITES, draw_source, seismogram
 from volclass.seismic.archive import Archive
-from volclass.seismic.catalogue import read_catalogue
 from volclass.seismic.catalogue_windows import cut_events
+from volclass.seismic.catalogues.reading import read_catalogue
+from volclass.seismic.filters import frequency_index
 from volclass.seismic.inventory import Inventory
 from volclass.seismic.settings import StationSettings, WindowSettings
-from volclass.seismic.spectra import frequency_index
 from volclass.seismic.stations import read_stations
 from volclass.seismic.windows import TAPERED_SHARE
 

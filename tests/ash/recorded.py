@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.ash import layouts
 from volclass.ash.features import grain_features
-from volclass.ash.framing import frame_grain
+from volclass.ash.masks import input_image
 
 _SCENE = layouts.scene(150, 200)
 _LAYOUTS = [
@@ -31,7 +31,7 @@ def outputs(pixels, grain):
         "pixels": _summary(pixels),
         "mask": [*_summary(grain[..., 3:]), np.count_nonzero(grain[..., 3])],
         "features": grain_features(grain).tolist(),
-        "frame": _summary(frame_grain(grain, 64)),
+        "frame": _summary(input_image(grain, 64)),
     }
 
 

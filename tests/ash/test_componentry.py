@@ -5,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from volclass.ash.componentry import labelled_componentry, sample_shares
-from volclass.ash.confusion import confusion_draws
-from volclass.ash.findings import as_text
+from volclass.ash.componentry import as_text, labelled_componentry, sample_shares
 from volclass.ash.settings import ComponentrySettings
+from volclass.ash.shares import confusion_draws
 from volclass.report.ash_shares import recycled_note
 
 CLASSES = ["glass", "rock"]

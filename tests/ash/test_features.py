@@ -11,7 +11,7 @@ from skimage.feature import graycomatrix, graycoprops
 from skimage.measure import perimeter, regionprops
 
 from volclass.ash.features import FEATURE_NAMES, grain_features
-from volclass.ash.images import decode_grain
+from volclass.ash.grains import decode_grain
 
 
 def measured(rgba):

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from volclass.ash.images import decode_grain
+from tests.ash.scans import compose_scan
+from volclass.ash.grains import decode_grain
 from volclass.ash.pictures import MAX_SCAN_PIXELS, decode_picture, encode_picture
 from volclass.core.errors import InputError
-from volclass.demo.scans import compose_scan
 
 
 def saved(picture, kind, **options):

@@ -32,7 +32,7 @@ from tests.ash.layouts import (
     tiff,
 )
 from volclass.ash.pictures import decode_picture, read_picture
-from volclass.ash.preprocessing import Preprocessing
+from volclass.ash.settings import Preprocessing
 from volclass.core.errors import InputError
 
 LIMIT = 10**6

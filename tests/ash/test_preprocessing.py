@@ -9,9 +9,9 @@ import pytest
 
 from tests.ash.layouts import COLOUR, scene
 from tests.ash.recorded import FILES, outputs
-from volclass.ash.images import decode_grain
+from volclass.ash.grains import decode_grain
 from volclass.ash.pictures import read_picture
-from volclass.ash.preprocessing import VERSION, Preprocessing
+from volclass.ash.settings import VERSION, Preprocessing
 from volclass.core.files import read_json
 
 

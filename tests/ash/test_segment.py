@@ -2,12 +2,12 @@ import cv2
 import numpy as np
 import pytest
 
-from volclass.ash.blobs import find_blobs
-from volclass.ash.images import scan_blobs
+from tests.ash.scans import compose_scan, overlaps
+from volclass.ash.background import find_blobs
+from volclass.ash.grains import scan_blobs
 from volclass.ash.masks import opaque
 from volclass.ash.pictures import MAX_SCAN_PIXELS, decode_picture, resized
-from volclass.ash.segment import segment
-from volclass.demo.scans import compose_scan, overlaps
+from volclass.ash.segmentation import segment
 
 
 @pytest.mark.parametrize(("ground", "scale"), [("white", 0.5), ("black", 1), ("uneven", 2)])

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from volclass.api.ash_download import download
+from volclass.api.ash import download
 from volclass.ash.index import index_images
 from volclass.ash.pictures import encode_picture
 from volclass.ash.sources import set_images
 from volclass.ash.volcashdb import describe_name
-from volclass.ash.volcashdb_client import Route
-from volclass.ash.volcashdb_download import download_particles
+from volclass.ash.volcashdb_download import Route, download_particles
 from volclass.core.errors import InputError
 
 PNG = encode_picture(np.full((4, 4, 4), 255, np.uint8))

@@ -6,8 +6,9 @@ import pytest
 from PIL import Image, ImageOps
 from typer.testing import CliRunner
 
-from volclass.api import ash_classify, survey
-from volclass.ash.checks import read_checks
+from tests.ash.scans import compose_scan
+from volclass.api import ash, survey
+from volclass.ash.analysis import read_checks
 from volclass.ash.features import FEATURE_NAMES
 from volclass.ash.pictures import decode_picture, encode_picture
 from volclass.cli.ash import app
@@ -15,7 +16,6 @@ from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
 from volclass.core.synthetic import mark_synthetic
 from volclass.demo.particles import draw_particle, write_particles
-from volclass.demo.scans import compose_scan
 from volclass.pipeline.folder import Project
 from volclass.pipeline.stages import ash_features, ash_index, batches, split, xgboost
 
@@ -203,7 +203,7 @@ def test_a_second_sheet_carries_on_and_every_sheet_counts(one_sample, model, tmp
     assert counted(b) == counted(a, b) == {"lithic": 48, "juvenile": 48}
     second[second["label"] == "juvenile"].to_csv(b, index=False)
     assert counted(a, b) == counted(b, a) == {"lithic": 48, "juvenile": 48}
-    assert ash_classify.classify([one_sample], model, str(a)).grains["truth"].ne("").sum() == 48
+    assert ash.classify([one_sample], model, str(a)).grains["truth"].ne("").sum() == 48
     second.assign(label="altered").to_csv(b, index=False)
     with pytest.raises(InputError, match=r"b/checks.csv, row 50: .* altered, but lithic in .*a/"):
         counted(a, b)

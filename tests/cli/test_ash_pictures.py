@@ -11,16 +11,15 @@ from volclass.pipeline.items.ash_frames import ash_frames
 from volclass.pipeline.items.ash_model_inputs import model_inputs
 
 from tests.ash.layouts import deep, imagej, ome, rgb, scene
+from tests.ash.scans import compose_scan
 from tests.cli.test_ash import volclass_ash
-from volclass.api.ash_classify import classify
-from volclass.api.ash_labelling import add_doubtful
+from volclass.api.ash import add_doubtful, classify
 from volclass.api.models import open_classifier
 from volclass.ash.pictures import decode_picture
 from volclass.ash.settings import ScanSettings
 from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json
 from volclass.demo.particles import draw_particle, write_particles
-from volclass.demo.scans import compose_scan
 from volclass.pipeline.stages import ash_features, ash_index, split, xgboost
 from volclass.registry.payload import answer
 

@@ -3,9 +3,8 @@ import pandas as pd
 
 from volclass.core.synthetic import is_synthetic
 from volclass.demo.raters import simulate_ratings
-from volclass.labels.agreement import pooled_agreement
+from volclass.labels.agreement import pooled_agreement, screen_raters
 from volclass.labels.ratings import read_ratings
-from volclass.labels.screening import screen_raters
 from volclass.pipeline.stages import demo_ratings
 
 CLASSES = ["VT", "HYB", "LP", "OT"]

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.ash.scans import compose_scan
 from tests.end_to_end.guides import follow
 from tests.end_to_end.processes import run
 from volclass.api import arrivals
-from volclass.api.ash_classify import classify
+from volclass.api.ash import classify
 from volclass.api.models import open_classifier
 from volclass.ash.pictures import encode_picture
 from volclass.demo.particles import draw_particle
-from volclass.demo.scans import compose_scan
 
 
 def write_scan(path, seed):

@@ -11,9 +11,9 @@ from distributed import Client
 from volclass.pipeline.operations.stage_runner import run_stage
 
 from tests.end_to_end.processes import free_port, running, wait_until
-from volclass.core.cluster import Cluster
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
+from volclass.core.parallel import Cluster
 from volclass.demo.particles import write_particles
 from volclass.demo.volcano import write_volcano
 from volclass.seismic import catalogue_windows

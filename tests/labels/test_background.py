@@ -1,7 +1,7 @@
 import numpy as np
 
 from tests.labels.support import noisy_scores, study
-from volclass.labels.background import (
+from volclass.labels.agreement import (
     agreement_by_experience,
     experience_groups,
     usefulness_scores,

@@ -7,9 +7,8 @@ from statsmodels.formula.api import mixedlm
 
 from tests.labels.support import any_scores, noisy_scores, study
 from volclass.labels.agreement import agreement_table, pooled_agreement
-from volclass.labels.bootstrap import resampled_iccs
 from volclass.labels.classical import classical_table
-from volclass.labels.icc import f_limits, icc
+from volclass.labels.icc import f_limits, icc, resampled_iccs
 
 PAST_THE_POLE = np.array([[1, 5, 3], [5, 1, 3], [3, 3, 4], [2, 4, 2]])
 

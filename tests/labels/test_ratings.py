@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from volclass.core.errors import InputError
-from volclass.labels.cautions import cautions
-from volclass.labels.panels import panels
-from volclass.labels.ratings import rated_events, read_ratings
+from volclass.labels.ratings import cautions, rated_events, read_ratings
+from volclass.labels.variance import panels
 
 
 @pytest.fixture

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from volclass.learn.boosting import BoostedTrees, fit_trees
-from volclass.learn.calibration import softmax
-from volclass.learn.importance import permutation_importance
+from volclass.learn.metrics import permutation_importance, softmax
 from volclass.learn.settings import XGBoostSettings
 
 

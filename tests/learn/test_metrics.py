@@ -5,9 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as oracle
 
-from volclass.learn.bootstrap import resampled_f1, score_limits
-from volclass.learn.calibration import fit_temperature, softmax
-from volclass.learn.metrics import macro_f1, score
+from volclass.learn.bootstrap import resampled_f1, score_intervals
+from volclass.learn.metrics import fit_temperature, macro_f1, score, softmax
 
 
 @given(seed=st.integers(0, 10_000), size=st.integers(2, 60), classes=st.integers(3, 6))
@@ -47,7 +46,7 @@ def test_drawing_one_cluster_gives_the_plain_scores_of_the_top_classes(seed, cla
     rng = np.random.default_rng(seed)
     (truth, predicted), weights = rng.dirichlet([1] * classes, (2, 30)), rng.uniform(0.2, 1, 30)
     arrays = truth, predicted, weights, pd.DataFrame({"grain": [0] * 30}), 1
-    labels, found = (truth.argmax(axis=1), predicted.argmax(axis=1)), score_limits(*arrays)
+    labels, found = (truth.argmax(axis=1), predicted.argmax(axis=1)), score_intervals(*arrays)
     f1 = oracle.f1_score(*labels, average="macro", sample_weight=weights)
     assert np.allclose([*found["macro_f1"], *resampled_f1(*arrays)], f1)
     assert np.allclose(found["accuracy"], oracle.accuracy_score(*labels, sample_weight=weights))
@@ -57,7 +56,7 @@ def test_every_score_has_limits_and_a_mean_s_are_the_normal_ones():
     rng = np.random.default_rng(0)
     predicted = rng.dirichlet([1] * 3, 400)
     arrays = (truth := rng.multinomial(1, predicted)), predicted, np.ones(400)
-    found = score_limits(*arrays, pd.DataFrame({"grain": range(400)}), 1)
+    found = score_intervals(*arrays, pd.DataFrame({"grain": range(400)}), 1)
     for name, value in score(*arrays).items():
         assert found[name][0] < value < found[name][1]
     by_item = {
@@ -76,7 +75,7 @@ def test_the_limits_of_calibration_error_cover_the_true_one(items, error):
         confidence = rng.uniform(0.5, 1, items)
         truth = np.eye(2)[(rng.random(items) > confidence - error).astype(int)]
         arrays = truth, np.column_stack([confidence, 1 - confidence]), np.ones(items)
-        found.append(score_limits(*arrays, pd.DataFrame({"grain": range(items)}), 1)["ece"])
+        found.append(score_intervals(*arrays, pd.DataFrame({"grain": range(items)}), 1)["ece"])
     low, high = np.transpose(found)
     assert np.mean((low <= error) & (error <= high)) >= 0.9
     assert low.mean() >= error - 0.1

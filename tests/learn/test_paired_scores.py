@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score, log_loss
 
-from volclass.learn.bootstrap import METRICS
+from volclass.learn.bootstrap import METRICS, paired_scores
 from volclass.learn.metrics import score
-from volclass.learn.paired_scores import paired_scores
 
 
 def scored(rivals, reference, weights=None, clusters=None):

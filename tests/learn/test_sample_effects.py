@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.formula.api import wls
 
-from volclass.learn.sample_effects import sample_effects
+from volclass.learn.vision.linear_probe import sample_effects
 
 
 @given(st.integers(0, 1000))

@@ -36,9 +36,9 @@ from volclass.pipeline.stages import (
 )
 from volclass.project.presets import ruapehu_params
 from volclass.seismic import fdsn
-from volclass.seismic.download_store import DownloadStore
-from volclass.seismic.fdsn_queries import query_events
 from volclass.seismic.recordings import read_spans
+from volclass.seismic.services.dataselect import DownloadStore
+from volclass.seismic.services.queries import query_events
 from volclass.seismic.settings import SubsetSettings
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from obspy import Stream, Trace, UTCDateTime
 
-from volclass.seismic.event_features import measure_event
 from volclass.seismic.event_files import EventReader
 from volclass.seismic.features import FEATURE_NAMES
 from volclass.seismic.settings import WindowSettings
+from volclass.seismic.station_terms import measure_event
 
 PAPER = WindowSettings()
 START = UTCDateTime("2024-03-01T12:00:00")

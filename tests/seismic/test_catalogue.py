@@ -8,12 +8,11 @@ from obspy.core import event as qml
 from obspy.geodetics import locations2degrees
 
 from volclass.core.errors import InputError
-from volclass.seismic.catalogue import check_catalogue, read_catalogue, without_repeats
-from volclass.seismic.geography import distance_km
-from volclass.seismic.sensors import channel_epochs
+from volclass.seismic.catalogue_windows import channel_epochs
+from volclass.seismic.catalogues.reading import check_catalogue, read_catalogue, without_repeats
+from volclass.seismic.seismicity import distance_km, subset_events
 from volclass.seismic.settings import SubsetSettings
 from volclass.seismic.stations import read_stations
-from volclass.seismic.subset import subset_events
 
 TIME = pd.Timestamp("2024-03-20 14:05:09.5", tz="UTC")
 

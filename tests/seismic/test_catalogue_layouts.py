@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from volclass.api import seismic
 from volclass.core.cells import parse_times
 from volclass.core.errors import InputError
-from volclass.seismic.catalogue import check_catalogue, read_catalogue
+from volclass.seismic.catalogues.reading import check_catalogue, read_catalogue
 
 TIME = pd.Timestamp("2024-03-20 02:05:09", tz="UTC")
 PLACE = "-7.5,-110.25"

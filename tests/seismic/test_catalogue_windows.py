@@ -11,8 +11,8 @@ from tests.seismic.sensors import as_motion
 from tests.seismic.signals import START, encoded, event_trace
 from volclass.seismic import archive as archive_module
 from volclass.seismic.archive import Archive
-from volclass.seismic.catalogue import read_catalogue
 from volclass.seismic.catalogue_windows import cut_events
+from volclass.seismic.catalogues.reading import read_catalogue
 from volclass.seismic.inventory import Inventory
 from volclass.seismic.recordings import Recording, join_segments
 from volclass.seismic.settings import StationSettings, WindowSettings

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from volclass.seismic.magnitudes import fit_gutenberg_richter
+from volclass.seismic.seismicity import fit_gutenberg_richter
 
 
 @pytest.mark.parametrize("b_value", [0.8, 1.0, 1.6])

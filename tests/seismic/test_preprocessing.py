@@ -16,14 +16,17 @@ from volclass.inference.seismic_inputs import spectrogram_frame
 from tests.seismic.sensors import as_motion, response, through, write_stations
 from tests.seismic.signals import HYBRID, LP, PAPER, START, encoded, event_trace, noise_trace
 from volclass.seismic.archive import Archive
-from volclass.seismic.catalogue import read_catalogue
 from volclass.seismic.catalogue_windows import cut_events
-from volclass.seismic.event_features import measure_by_channel, measure_event
+from volclass.seismic.catalogues.reading import read_catalogue
 from volclass.seismic.event_files import EventReader
 from volclass.seismic.inventory import Inventory
-from volclass.seismic.preprocessing import VERSION, VERSIONS
-from volclass.seismic.settings import StationSettings, WindowSettings
-from volclass.seismic.station_terms import combine_stations, estimate_station_terms
+from volclass.seismic.settings import VERSION, VERSIONS, StationSettings, WindowSettings
+from volclass.seismic.station_terms import (
+    combine_stations,
+    estimate_station_terms,
+    measure_by_channel,
+    measure_event,
+)
 from volclass.seismic.stations import read_stations
 
 RECORDED = Path(__file__).with_name("preprocessing")

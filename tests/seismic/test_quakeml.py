@@ -4,7 +4,7 @@ from obspy.core import event as qml
 
 from tests.seismic.signals import START
 from volclass.core.errors import InputError
-from volclass.seismic.catalogue import read_catalogue
+from volclass.seismic.catalogues.reading import read_catalogue
 
 
 def quake(name, lag_s=0, status=None, **fields):

@@ -2,8 +2,8 @@ import obspy
 import pandas as pd
 from obspy.io.quakeml.core import _validate
 
-from volclass.seismic.catalogue import read_catalogue
-from volclass.seismic.quakeml_export import write_quakeml
+from volclass.seismic.catalogues.quakeml import write_quakeml
+from volclass.seismic.catalogues.reading import read_catalogue
 
 
 def test_the_export_is_valid_quakeml_that_obspy_reads(tmp_path):

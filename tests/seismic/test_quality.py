@@ -21,14 +21,14 @@ from tests.seismic.signals import (
 from volclass.api import seismic
 from volclass.core.errors import InputError
 from volclass.seismic.archive import Archive
-from volclass.seismic.catalogue import read_catalogue
 from volclass.seismic.catalogue_windows import cut_events
+from volclass.seismic.catalogues.reading import read_catalogue
 from volclass.seismic.event_files import EventReader
 from volclass.seismic.inventory import Inventory
-from volclass.seismic.quality import Reason
+from volclass.seismic.seismicity import subset_events
 from volclass.seismic.settings import StationSettings, SubsetSettings
 from volclass.seismic.stations import read_stations
-from volclass.seismic.subset import subset_events
+from volclass.seismic.windows import Reason
 
 STRICT = EventReader(PAPER, refuses=[Reason.NO_EVENT])
 SEEDS, CENTRES = st.integers(0, 1000), st.sampled_from([VT, HYBRID, LP])

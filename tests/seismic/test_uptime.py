@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from volclass.seismic.uptime import daily_uptime
+from volclass.seismic.archive import daily_uptime
 
 HOUR = 3600
 

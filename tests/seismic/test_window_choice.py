@@ -1,8 +1,8 @@
 import numpy as np
 
 from tests.seismic.signals import encoded, event_trace, measured, trace
+from volclass.seismic.event_files import suggest_window
 from volclass.seismic.settings import WindowSettings
-from volclass.seismic.window_choice import suggest_window
 
 
 def written(folder, traces):

@@ -5,8 +5,14 @@ import pytest
 
 from volclass.core.items import ItemViews
 from volclass.survey.answers import sitting_answers, update_answer
-from volclass.survey.frozen import FrozenItem, freeze
-from volclass.survey.raters import ACTIVE_S, add_rater, neediest_batch, start_sitting
+from volclass.survey.frozen import (
+    ACTIVE_S,
+    FrozenItem,
+    add_rater,
+    freeze,
+    neediest_batch,
+    start_sitting,
+)
 from volclass.survey.store import open_store
 
 codes = map(str, count())

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.survey.support import app_of, begin, exported
-from volclass.survey.raters import add_rater
-from volclass.survey.revisions import Edit, revise, with_revisions
+from volclass.survey.answers import Edit, revise, with_revisions
+from volclass.survey.frozen import add_rater
 from volclass.survey.store import open_store
 
 

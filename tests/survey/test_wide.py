@@ -1,8 +1,7 @@
 import pytest
 
 from volclass.core.errors import InputError
-from volclass.survey.column_map import ColumnMap
-from volclass.survey.wide import read_wide
+from volclass.survey.forms import ColumnMap, read_wide
 
 QUALTRICS = """\
 Status,IPAddress,ResponseId,RecipientEmail,Q1_1,Q1_2,Q2_1,Q2_2,Q1_note,Q2_note,Q8,Q9_1

@@ -110,7 +110,7 @@ class _Run:
         model: Classifier,
         origin: dict[str, str],
     ) -> bool:
-        from volclass.api.ash_classify import classify
+        from volclass.api.ash import classify
 
         page = self.ledger.folder / f"pages/{file.stem}-{key[-8:]}.html"
         analysis = classify([file], model.folder, page=page, sample=sample)

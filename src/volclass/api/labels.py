@@ -9,8 +9,7 @@ from volclass.core.errors import InputError
 from volclass.core.progress import say
 from volclass.core.synthetic import is_synthetic
 from volclass.labels.agreement import ALPHA_COLUMNS, COLUMNS, agreement_table
-from volclass.labels.cautions import cautions
-from volclass.labels.ratings import Ratings, read_ratings
+from volclass.labels.ratings import Ratings, cautions, read_ratings
 from volclass.labels.settings import METHOD, TEMPERATURE, Method
 from volclass.labels.soft import soft_labels
 

@@ -14,17 +14,16 @@ from volclass.core.errors import InputError
 from volclass.core.parallel import map_items
 from volclass.core.progress import say
 from volclass.core.settings import Settings
-from volclass.seismic.catalogue import check_catalogue, read_catalogue, without_repeats
-from volclass.seismic.channels import station_of
-from volclass.seismic.event_features import measure_event
+from volclass.seismic.catalogues.reading import check_catalogue, read_catalogue, without_repeats
 from volclass.seismic.event_files import ChannelNotes, EventReader, find_event_files
 from volclass.seismic.features import FEATURE_NAMES
-from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory
-from volclass.seismic.quality import Reason
+from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory, station_of
+from volclass.seismic.onset import NO_EVENT
+from volclass.seismic.seismicity import describe_subset, subset_events
 from volclass.seismic.settings import SubsetSettings, WindowSettings
-from volclass.seismic.signal_to_noise import NO_EVENT
+from volclass.seismic.station_terms import measure_event
 from volclass.seismic.stations import read_stations
-from volclass.seismic.subset import describe_subset, subset_events
+from volclass.seismic.windows import Reason
 
 _CATALOGUE_COLUMNS = ["event", "time", "latitude", "longitude", "depth_km", "magnitude"]
 _PROBLEMS_SHOWN = 20

@@ -6,13 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from volclass.core.errors import InputError
+from volclass.core.output import check_outputs, write_output
 from volclass.core.progress import say
-from volclass.core.user_outputs import check_outputs, write_output
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import BatchParams
 from volclass.survey import rounds
-from volclass.survey.column_map import ColumnMap
-from volclass.survey.documents import read_document
 from volclass.survey.export import (
     IMPORTED,
     StudyFile,
@@ -20,11 +18,12 @@ from volclass.survey.export import (
     rated_data_set,
     stored_ratings,
 )
+from volclass.survey.forms import ColumnMap, read_wide
 from volclass.survey.frozen import batch_sizes, frozen_items
+from volclass.survey.questionnaire import read_document
 from volclass.survey.ratings import batch_fill
 from volclass.survey.store import Store, store_id
 from volclass.survey.surveys import Survey, begun_surveys, choose_data_set
-from volclass.survey.wide import read_wide
 
 
 def serve(

@@ -1,5 +1,6 @@
 """The 33 features of Benet et al. (2023): nine of shape, six of texture and 18 of colour."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -7,20 +8,159 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import pandas as pd
+from numba import njit
 
-from volclass.ash.colour import COLOUR_NAMES, colour_features
-from volclass.ash.images import read_grain
-from volclass.ash.likeness import LIKENESS_NAMES, likeness
-from volclass.ash.masks import filled, largest_outline, opaque
-from volclass.ash.preprocessing import DEFAULT_PREPROCESSING, Preprocessing
-from volclass.ash.remarks import Remarks
-from volclass.ash.shape import SHAPE_NAMES, shape_features
+from volclass.ash.grains import read_grain
+from volclass.ash.masks import HASH_NAMES, filled, largest_outline, opaque, perceptual_hash
+from volclass.ash.pictures import Remarks
+from volclass.ash.settings import DEFAULT_PREPROCESSING, Preprocessing
 from volclass.ash.sources import ImageFile
 from volclass.ash.texture import TEXTURE_NAMES, texture_features
 from volclass.core.cache import ItemCache, measure_items
 from volclass.core.errors import InputError
 
+SHAPE_NAMES = (
+    *("convexity", "solidity", "elongation", "roundness", "aspect_rat"),
+    *("circ_dellino", "circ_cioni", "rectangularity", "compactness"),
+)
+# In half pixels from a pixel's centre.
+_EDGE_MIDDLES = np.array([[0, 1], [0, -1], [1, 0], [-1, 0]], np.int32)
+_CORNERS = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]], np.int32)
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_CHANNELS = ("red", "green", "blue", "hue", "saturation", "value")
+COLOUR_NAMES = tuple(f"{name}_{of}" for name in _CHANNELS for of in ("mean", "std", "mode"))
+_BINS = np.arange(360)
+_UNIT_VECTORS = np.exp(1j * np.radians(_BINS))
 FEATURE_NAMES = (*SHAPE_NAMES, *TEXTURE_NAMES, *COLOUR_NAMES)
+
+
+def shape_features(mask: np.ndarray) -> list[float]:
+    """The values of `SHAPE_NAMES` for a uint8 mask of one grain."""
+    area, perimeter = cv2.countNonZero(mask), _perimeter(mask)
+    corners = _hull_corners(mask)
+    hull = _fill_hull(_grown_hull(corners, _EDGE_MIDDLES), *mask.shape)
+    feret = _widest_span(_grown_hull(_hull_corners(hull), _EDGE_MIDDLES)) / 2
+    width, length = sorted(side / 2 for side in cv2.minAreaRect(_grown_hull(corners, _CORNERS))[1])
+    return [
+        _perimeter(hull) / perimeter,
+        area / cv2.countNonZero(hull),
+        feret**2 / area,
+        4 * area / (math.pi * feret**2),
+        length / width,
+        perimeter / (2 * math.sqrt(math.pi * area)),
+        4 * math.pi * area / perimeter**2,
+        perimeter / (2 * length + 2 * width),
+        area / (length * width),
+    ]
+
+
+def _hull_corners(mask: np.ndarray) -> np.ndarray:
+    found, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.convexHull(np.concatenate(found))
+
+
+def _grown_hull(corners: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The hull of the given points of each corner pixel, as (x, y) in half pixels."""
+    points = 2 * corners.reshape(-1, 1, 2) + offsets
+    return cv2.convexHull(points.reshape(-1, 2)).reshape(-1, 2)
+
+
+def _widest_span(points: np.ndarray) -> float:
+    plane = points[:, 0] + 1j * points[:, 1]
+    return float(np.abs(plane - plane[:, None]).max())
+
+
+@njit(cache=True, nogil=True)
+def _fill_hull(corners: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The pixels whose centres lie in or on a convex polygon that is given in half pixels."""
+    first, last = np.full(height, width), np.full(height, -1)
+    for corner in range(len(corners)):
+        x0, y0 = corners[corner - 1, 0], corners[corner - 1, 1]
+        x1, y1 = corners[corner, 0], corners[corner, 1]
+        if y0 == y1:
+            continue
+        for row in range((min(y0, y1) + 1) // 2, max(y0, y1) // 2 + 1):
+            crossing = (x0 + (x1 - x0) * (2 * row - y0) / (y1 - y0)) / 2
+            first[row] = min(first[row], math.ceil(crossing))
+            last[row] = max(last[row], math.floor(crossing))
+    hull = np.zeros((height, width), np.uint8)
+    for row in range(height):
+        hull[row, max(first[row], 0) : last[row] + 1] = 255
+    return hull
+
+
+def _perimeter(mask: np.ndarray) -> float:
+    """Benkrid and Crookes's length of the line through the border pixels; at least 1."""
+    padded = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    border = cv2.compare(padded, cv2.erode(padded, _CROSS), cv2.CMP_GT)
+    return max(1.0, _border_length(border, cv2.findNonZero(border).reshape(-1, 2)))
+
+
+@njit(cache=True, nogil=True)
+def _border_length(border: np.ndarray, points: np.ndarray) -> float:
+    length = 0.0
+    for point in range(len(points)):
+        x, y = points[point, 0], points[point, 1]
+        beside, diagonal = 0, 0
+        for step in (-1, 1):
+            beside += (border[y + step, x] > 0) + (border[y, x + step] > 0)
+            diagonal += (border[y + step, x - 1] > 0) + (border[y + step, x + 1] > 0)
+        if 2 <= beside <= 3 and diagonal <= 2:
+            length += 1
+        elif (beside == 0 and diagonal == 2) or (beside == 1 and diagonal == 3):
+            length += math.sqrt(2)
+        elif beside == 1 and 1 <= diagonal <= 2:
+            length += (1 + math.sqrt(2)) / 2
+    return length
+
+
+def colour_features(rgba: np.ndarray, mask: np.ndarray) -> list[float]:
+    """The values of `COLOUR_NAMES`: hue in degrees from -180 to 180, the others from 0 to 255."""
+    counts = _histograms(rgba.reshape(-1, 4), mask.reshape(-1))
+    return [
+        value
+        for name, shares in zip(_CHANNELS, counts / counts[0].sum(), strict=True)
+        for value in (_circular if name == "hue" else _linear)(shares)
+    ]
+
+
+def _linear(shares: np.ndarray) -> tuple[float, float, float]:
+    mean = shares @ _BINS
+    return mean, math.sqrt(shares @ (_BINS - mean) ** 2), float(shares.argmax())
+
+
+def _circular(shares: np.ndarray) -> tuple[float, float, float]:
+    resultant = shares @ _UNIT_VECTORS
+    length = min(max(abs(resultant), 1e-9), 1)
+    return (
+        math.degrees(np.angle(resultant)),
+        math.degrees(math.sqrt(abs(2 * math.log(length)))),
+        float((shares.argmax() + 180) % 360 - 180),
+    )
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _histograms(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Hue in whole degrees from 0, which a grey pixel has, and the others in whole levels."""
+    counts = np.zeros((6, 360), np.int64)
+    for pixel in range(len(mask)):
+        if not mask[pixel]:
+            continue
+        red, green = np.int64(pixels[pixel, 0]), np.int64(pixels[pixel, 1])
+        blue = np.int64(pixels[pixel, 2])
+        value = max(red, green, blue)
+        chroma = value - min(red, green, blue)
+        sixths = red - green + 4 * chroma
+        sixths = blue - red + 2 * chroma if value == green else sixths
+        sixths = green - blue + 6 * chroma if value == red else sixths
+        hue = np.uint64(60 * sixths / np.maximum(chroma, 1) + 0.5) % np.uint64(360)
+        counts[0, np.uint64(red)] += 1
+        counts[1, np.uint64(green)] += 1
+        counts[2, np.uint64(blue)] += 1
+        counts[3, hue] += 1
+        counts[4, np.uint64(255 * chroma / np.maximum(value, 1) + 0.5)] += 1
+        counts[5, np.uint64(value)] += 1
+    return counts
 
 
 def grain_features(rgba: np.ndarray) -> np.ndarray:
@@ -47,21 +187,21 @@ def measure_images(
     preprocessing: Preprocessing = DEFAULT_PREPROCESSING,
     keys: Sequence[str] = (),
     cache: ItemCache | None = None,
-    with_likeness: bool = False,
+    with_hash: bool = False,
 ) -> Measured:
     """The features of each image and, since decoding takes half of the time, its likeness too."""
-    measure = partial(_measure, preprocessing, with_likeness)
+    measure = partial(_measure, preprocessing, with_hash)
     results = dict(enumerate(measure_items(measure, images, "Measuring", keys, cache)))
     problems = {at: str(result) for at, result in results.items() if isinstance(result, InputError)}
     rows = {at: result for at, result in results.items() if isinstance(result, np.ndarray)}
-    names = [*FEATURE_NAMES, *LIKENESS_NAMES * with_likeness]
+    names = [*FEATURE_NAMES, *HASH_NAMES * with_hash]
     values = np.array([row[: len(names)] for row in rows.values()]).reshape(-1, len(names))
     remarks = {images[at].name: Remarks(int(row[-2]), bool(row[-1])) for at, row in rows.items()}
     return Measured(pd.DataFrame(values, pd.Index(list(rows), dtype=int), names), problems, remarks)
 
 
-def _measure(preprocessing: Preprocessing, with_likeness: bool, image: ImageFile) -> np.ndarray:
+def _measure(preprocessing: Preprocessing, with_hash: bool, image: ImageFile) -> np.ndarray:
     """One array, which the cache can keep."""
     grain = read_grain(image.read(), preprocessing)
-    rings = likeness(grain.pixels) if with_likeness else np.empty(0)
+    rings = perceptual_hash(grain.pixels) if with_hash else np.empty(0)
     return np.array([*grain_features(grain.pixels), *rings, *grain.remarks])

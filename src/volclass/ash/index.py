@@ -1,6 +1,6 @@
-"""What is known of each picture in a folder or zip: its label, grain, sample and so on."""
+"""What is known of each picture: its label, grain, sample and date."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -8,13 +8,15 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from volclass.ash import volcashdb
+from volclass.ash.componentry import SAMPLE_KEYS
 from volclass.ash.scans import scan_stem
-from volclass.ash.sources import ImageFile, is_zip, zipped_files
+from volclass.ash.sources import ImageFile, find_images, is_zip, set_images, zipped_files
+from volclass.ash.volcashdb import describe_names
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.labelled import find_labels_table, index_folder
 from volclass.core.output import FRACTION_COLUMNS, unsigned_fractions
-from volclass.core.tables import read_table
+from volclass.core.tables import heading_key, read_table
 
 SHARE = "share:"
 _EXTRA_SPELLINGS = {
@@ -113,3 +115,46 @@ def _unpacked(file: ImageFile | None) -> Iterator[Path]:
         except InputError as error:
             place = str(Path(file.name).parent) if file else folder
             raise InputError(str(error).replace(folder, place)) from None
+
+
+def describe_images(
+    paths: Sequence[Path],
+    classes: Sequence[str] | None = None,
+    sample: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """By each picture's name: `label`, `grain` and `SAMPLE_KEYS`, "" where unknown, and `folder`.
+
+    `folder` stands in for the sample where nothing else tells it. It is the named folder or zip,
+    or a subfolder of it when those are not among a model's `classes`. What `sample` says holds
+    wherever a zip's own table or a picture's name is silent, and no other table is read.
+    """
+    places: dict[Path, list[Path]] = {}
+    for path in map(Path, paths):
+        places.setdefault(path if path.is_dir() or is_zip(path) else path.parent, []).append(path)
+    tables = [_describe(place, named, classes, sample is None) for place, named in places.items()]
+    table = (
+        pd.concat(tables)
+        .reindex(columns=["label", "grain", *SAMPLE_KEYS, "folder"])
+        .astype(str)
+        .fillna("")
+    )
+    for key in set(SAMPLE_KEYS).intersection(sample or {}):
+        table[key] = table[key].replace("", (sample or {})[key])
+    table["sample"] = table["sample"].mask(table["sample"] == "", table.index.map(scan_stem))
+    return table[~table.index.duplicated()]
+
+
+def _describe(
+    place: Path, named: list[Path], classes: Sequence[str] | None, beside: bool
+) -> pd.DataFrame:
+    names = [image.name for image in find_images(named)]
+    folder = place.resolve().name
+    if place not in named and not (beside and find_labels_table(place)):
+        return describe_names(names).assign(folder=folder)
+    images = set_images(place)
+    index = index_images(place, list(images)).set_axis([image.name for image in images.values()])
+    subfolders = index["label"].where(index["row"] == 0, "")
+    known = set(map(heading_key, classes or ()))
+    are_samples = classes is not None and known.isdisjoint(map(heading_key, subfolders))
+    index["folder"] = subfolders.where(subfolders.ne("") & are_samples, folder)
+    return index.reindex(names)

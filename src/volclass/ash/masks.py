@@ -1,14 +1,24 @@
-"""A grain's mask: alpha above 120, its largest outline, filled."""
+"""A grain's mask, and the grain as a network, a person and a perceptual hash see it."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
+from volclass.ash.pictures import resized
 from volclass.core.errors import InputError
 
 ALPHA_THRESHOLD = 120
 NO_GRAIN = "The picture shows no grain."
+_GROUND = 176
+_FILL = 0.92
+_RADIUS_PX = 24
+"""That of a disc with the grain's area, once it is rescaled."""
+_REACH = 1.3
+_BLUR_PX = 2
+_RINGS, _ANGLES, _HARMONICS = 6, 64, 8
+HASH_NAMES = tuple(f"ring {r} harmonic {h}" for h in range(_HARMONICS) for r in range(_RINGS))
 
 
 def opaque(rgba: np.ndarray) -> np.ndarray:
@@ -47,3 +57,77 @@ def cut_out(pixels: np.ndarray, outline: np.ndarray) -> np.ndarray:
     mask = filled(outline)
     rgba = box if box.shape[2] == 4 else cv2.cvtColor(box, cv2.COLOR_RGB2RGBA)
     return cv2.insertChannel(mask, cv2.copyTo(rgba, mask), 3)
+
+
+def input_image(grain: np.ndarray, size_px: int) -> np.ndarray:
+    """The RGBA grain, centred in a square that its enclosing circle just fills.
+
+    So any turn of it stays in the frame, and magnification and margins make no difference.
+    Colour is premultiplied by alpha: nothing of the ground shows through.
+    """
+    grain = _oriented(grain)
+    outlines, _ = cv2.findContours(
+        np.ascontiguousarray(grain[..., 3]), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    points = np.concatenate(outlines)
+    (centre_x, centre_y), radius = cv2.minEnclosingCircle(points)
+    box, scale = cv2.boundingRect(points), size_px / (2 * radius + 2)
+    resized = scaled_crop(grain, box, scale)
+    size = resized.shape[1::-1]
+    x, y = (
+        int(np.clip(round(size_px / 2 - (centre - start + 0.5) * scale), 0, size_px - length))
+        for centre, start, length in zip((centre_x, centre_y), box[:2], size, strict=True)
+    )
+    frame = np.zeros((size_px, size_px, 4), np.uint8)
+    frame[y : y + size[1], x : x + size[0]] = resized
+    return frame
+
+
+def scaled_crop(grain: np.ndarray, box: Sequence[int], scale: float) -> np.ndarray:
+    """The part of an RGBA grain in `box`, resized, with its colour premultiplied by alpha."""
+    left, top, width, height = box
+    crop = np.ascontiguousarray(grain[top : top + height, left : left + width])
+    return cv2.resize(
+        cv2.cvtColor(crop, cv2.COLOR_RGBA2mRGBA),
+        (max(1, round(width * scale)), max(1, round(height * scale))),
+        interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR,
+    )
+
+
+def _oriented(grain: np.ndarray) -> np.ndarray:
+    """Of its eight quarter turns and mirror images, the one whose tail points right and down."""
+    moments = cv2.moments(np.ascontiguousarray(grain[..., 3]), binaryImage=True)
+    right, down = moments["mu30"] + moments["mu12"], moments["mu03"] + moments["mu21"]
+    grain = cv2.flip(grain, 1) if right < 0 else grain
+    grain = cv2.flip(grain, 0) if down < 0 else grain
+    return cv2.transpose(grain) if abs(down) > abs(right) else grain
+
+
+def portrait(rgba: np.ndarray, side_px: int) -> np.ndarray:
+    """An RGB square that the grain nearly fills."""
+    grounded = np.where(rgba[..., 3:] > 0, rgba[..., :3], np.uint8(_GROUND))
+    grain = resized(grounded, _FILL * side_px / max(rgba.shape[:2]))
+    square = np.full((side_px, side_px, 3), _GROUND, np.uint8)
+    top, left = ((side_px - side) // 2 for side in grain.shape[:2])
+    square[top : top + grain.shape[0], left : left + grain.shape[1]] = grain
+    return square
+
+
+def perceptual_hash(grain: np.ndarray) -> np.ndarray:
+    """How an RGBA grain's brightness varies round each of some rings about its centre.
+
+    Turning, mirroring, resizing, compressing or brightening the picture hardly changes it.
+    """
+    scale = _RADIUS_PX / np.sqrt(cv2.sumElems(grain)[3] / 255 / np.pi)
+    box = cv2.boundingRect(np.ascontiguousarray(grain[..., 3]))
+    small = np.pad(scaled_crop(grain, box, scale), [[3 * _BLUR_PX]] * 2 + [[0]])
+    grey, alpha = small[..., :3].mean(axis=2), small[..., 3].astype(float)
+    # With the alpha in it, a black silhouette has a likeness too.
+    picture = cv2.GaussianBlur(grey / max(grey.sum(), 1) + alpha / alpha.sum(), (0, 0), _BLUR_PX)
+    moments = cv2.moments(alpha)
+    centre = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+    reach = _REACH * np.sqrt(moments["m00"] / 255 / np.pi)
+    flags = cv2.INTER_LINEAR | cv2.WARP_FILL_OUTLIERS
+    polar = cv2.warpPolar(picture * alpha.sum() / 255, (4 * _RINGS, _ANGLES), centre, reach, flags)
+    rings = polar.reshape(_ANGLES, _RINGS, -1).mean(axis=2)
+    return np.abs(np.fft.rfft(rings, axis=0))[:_HARMONICS].ravel()

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from volclass.ash.features import FEATURE_NAMES, grain_features
-from volclass.ash.framing import frame_grain
-from volclass.ash.images import read_grain
-from volclass.ash.preprocessing import PREPROCESSING_FILE, VERSION, Preprocessing
-from volclass.ash.remarks import BY_PARAMS, Remarks, tell_remarks
+from volclass.ash.grains import read_grain
+from volclass.ash.masks import input_image
+from volclass.ash.pictures import BY_PARAMS, Remarks, tell_remarks
+from volclass.ash.settings import PREPROCESSING_FILE, VERSION, Preprocessing
 from volclass.core.errors import InputError
 from volclass.core.files import write_json
 from volclass.core.items import Preprocessor
@@ -44,7 +44,7 @@ class AshPreprocessor(Preprocessor):
         return grain_features(item)
 
     def image(self, item: np.ndarray, size_px: int) -> np.ndarray:
-        return frame_grain(item, size_px)
+        return input_image(item, size_px)
 
     def save(self, folder: Path) -> None:
         write_json(self.steps.model_dump(), folder / PREPROCESSING_FILE)

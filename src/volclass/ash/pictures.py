@@ -1,22 +1,24 @@
-"""Pixels from the bytes of a picture file, and back."""
+"""Pixels from the bytes of a picture file and back, with what to tell of their reading."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from volclass.ash.common_formats import common_layout, open_binary
-from volclass.ash.layout import DAMAGED, Layout, upright
-from volclass.ash.pictures_v1 import decode_v1
-from volclass.ash.preprocessing import DEFAULT_PREPROCESSING, Preprocessing
-from volclass.ash.remarks import NO_REMARKS, Remarks
-from volclass.ash.srgb import to_srgb
+from volclass.ash.formats.common import common_layout, decode_v1, open_binary
+from volclass.ash.formats.layout import DAMAGED, Layout, upright
+from volclass.ash.formats.srgb import to_srgb
+from volclass.ash.settings import DEFAULT_PREPROCESSING, Preprocessing
 from volclass.core.errors import InputError
+from volclass.core.progress import say
 
+BY_OPTION = "--bit-depth"
+BY_PARAMS = "`bit_depth` for the data set in params.yaml"
 MAX_GRAIN_PIXELS = 64_000_000
 MAX_SCAN_PIXELS = 625_000_000
 RATE_LIMITED = (
@@ -28,6 +30,47 @@ _HEAD_BYTES = 2048
 _RATE_LIMIT_TEXT = re.compile(rb"[^\0]*too many (\w+ )?requests[^\0]*", re.IGNORECASE)
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _COMPARED_SIDE_PX = 500
+
+
+class Remarks(NamedTuple):
+    inferred_bits: int = 0
+    """The bit depth, if it had to be inferred."""
+    misread: bool = False
+    """Whether an earlier model's preprocessing gave other pixels than today's would."""
+
+
+NO_REMARKS = Remarks()
+
+
+def reading_notes(remarks: Mapping[str, Remarks], setting: str = BY_OPTION) -> list[str]:
+    """Of files by their names. `setting` is how the user can set the bit depth."""
+    notes = []
+    by_depth: dict[int, list[str]] = {}
+    for name, remark in remarks.items():
+        if remark.inferred_bits:
+            by_depth.setdefault(remark.inferred_bits, []).append(name)
+    if by_depth:
+        depths = [f"{bits} bits for {_some(names)}" for bits, names in sorted(by_depth.items())]
+        notes.append(
+            f"No tag gives the bit depth, so it was inferred from the values: {'; '.join(depths)}. "
+            f"A very dark picture can pass for one of fewer bits. To set the depth, use {setting}."
+        )
+    if misread := [name for name, remark in remarks.items() if remark.misread]:
+        notes.append(
+            "The model is from volclass 0.2.0, so it is given pictures as that version read "
+            f"them. For {_some(misread)}, the bit depth, pages or colours are then wrong. "
+            "Retrain the model with `dvc repro`, to have them read correctly."
+        )
+    return notes
+
+
+def tell_remarks(remarks: Mapping[str, Remarks], setting: str = BY_OPTION) -> None:
+    for note in reading_notes(remarks, setting):
+        say(note)
+
+
+def _some(names: Sequence[str]) -> str:
+    return PurePath(names[0]).name + f" and {len(names) - 1:,} more" * (len(names) > 1)
 
 
 @dataclass(frozen=True)
@@ -77,8 +120,8 @@ def _opened(content: bytes | Path, max_pixels: int) -> Iterator[Layout]:
             raise InputError(RATE_LIMITED)
         with np.errstate(all="ignore"):
             if head.startswith(_TIFF_STARTS):
-                from volclass.ash.tiff import tiff_layout
-                from volclass.ash.tiff_pages import open_tiff
+                from volclass.ash.formats.tiff import tiff_layout
+                from volclass.ash.formats.tiff_pages import open_tiff
 
                 with open_binary(content) as file, open_tiff(file) as tiff:
                     yield tiff_layout(tiff, content, max_pixels)

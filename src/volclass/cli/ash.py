@@ -52,11 +52,11 @@ Page = Annotated[Path | None, typer.Option(callback=_html, help="An HTML page to
 @app.command()
 def features(paths: Pictures, output: Output, bit_depth: Depth = None) -> None:
     """Measure 33 features of shape, texture and colour on each grain."""
-    from volclass.api import ash_features
-    from volclass.core.user_outputs import check_outputs, write_output
+    from volclass.api import ash
+    from volclass.core.output import check_outputs, write_output
 
     check_outputs([output], paths)
-    table = ash_features.features(paths, bit_depth)
+    table = ash.features(paths, bit_depth)
     write_output(table, output)
     typer.echo(f"Wrote the features of {len(table)} grains to {output}.")
 
@@ -70,11 +70,11 @@ def segment(
     bit_depth: Depth = None,
 ) -> None:
     """Cut each grain out of slide scans."""
-    from volclass.api import ash_segment
+    from volclass.api import ash
     from volclass.ash.settings import ScanSettings
 
     settings = ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px, bit_depth=bit_depth)
-    grains = ash_segment.segment(scans, output, settings)
+    grains = ash.segment(scans, output, settings)
     typer.echo(f"Wrote {len(grains)} grains, grains.csv and an overlay of each scan to {output}.")
 
 
@@ -103,27 +103,27 @@ def classify(
     bit_depth: Depth = None,
 ) -> None:
     """Label the grains in pictures or whole scans, and give each sample's componentry."""
-    from volclass.api import ash_classify, ash_labelling
-    from volclass.ash.findings import as_text
+    from volclass.api import ash
+    from volclass.ash.componentry import as_text
     from volclass.ash.settings import ComponentrySettings, ScanSettings
-    from volclass.core.user_outputs import check_outputs, write_output
+    from volclass.core.output import check_outputs, write_output
 
     check_outputs([output, shares], [*paths, *(checked or [])], page)
     if to_check:
-        ash_labelling.require_empty(to_check)
+        ash.require_empty(to_check)
     settings = ComponentrySettings(watch=watch, margin=margin / 100)
     scanning = ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px, bit_depth=bit_depth)
-    analysis = ash_classify.classify(paths, model, checked, settings, scanning, page)
+    analysis = ash.classify(paths, model, checked, settings, scanning, page)
     write_output(analysis.table, output)
     if shares:
         write_output(analysis.componentry.table(), shares)
     typer.echo(as_text(analysis.componentry))
     typer.echo(f"\nWrote {', '.join(str(path) for path in (output, shares, page) if path)}.")
     if to_check:
-        sheet = ash_labelling.write_checks(analysis, to_check)
+        sheet = ash.write_checks(analysis, to_check)
         typer.echo(f"Label the grains in {sheet}, then run this again with --checked {sheet}.")
     if doubtful:
-        items, name = ash_labelling.add_doubtful(analysis, doubtful), analysis.data_set
+        items, name = ash.add_doubtful(analysis, doubtful), analysis.data_set
         typer.echo(
             f"Added doubtful grains to {name}. To label them in the gallery:\n"
             f"  dvc repro ash_batches@{name}\n"
@@ -144,14 +144,14 @@ def componentry(
     margin: Margin = 5,
 ) -> None:
     """Give the componentry of the grains that you have labelled. It needs no model."""
-    from volclass.api import ash_componentry
-    from volclass.ash.findings import as_text
+    from volclass.api import ash
+    from volclass.ash.componentry import as_text
     from volclass.ash.settings import ComponentrySettings
-    from volclass.core.user_outputs import check_outputs, write_output
+    from volclass.core.output import check_outputs, write_output
 
     check_outputs([output], paths, page)
     settings = ComponentrySettings(watch=watch, margin=margin / 100)
-    found = ash_componentry.componentry(paths, settings, page)
+    found = ash.componentry(paths, settings, page)
     if output:
         write_output(found.table(), output)
     typer.echo(as_text(found))
@@ -168,9 +168,9 @@ def download(
     site: Annotated[str | None, typer.Option(metavar="URL", help="A mirror of the site.")] = None,
 ) -> None:
     """Fetch labelled particles from VolcAshDB. Run it again to resume."""
-    from volclass.api import ash_download
+    from volclass.api import ash
 
-    labels = ash_download.download(output, volcano, sample, limit, site)
+    labels = ash.download(output, volcano, sample, limit, site)
     typer.echo(
         f"{output} has {len(labels)} particles. Train with `volclass init DIR --ash {output}`."
     )

@@ -25,7 +25,7 @@ def agreement(
 ) -> None:
     """ICC(2,1) and ICC(2,k) of each batch and class, with 95% limits; for votes, alpha too."""
     from volclass.api import labels
-    from volclass.core.user_outputs import check_outputs, write_output
+    from volclass.core.output import check_outputs, write_output
 
     check_outputs([output], [ratings])
     table = labels.agreement(ratings, number_pair(scale, "--scale"), exclude_rater or ())
@@ -52,7 +52,7 @@ def soft(
 ) -> None:
     """One probability per class for each event."""
     from volclass.api import labels
-    from volclass.core.user_outputs import check_outputs, write_output
+    from volclass.core.output import check_outputs, write_output
 
     check_outputs([output], [ratings])
     ends = number_pair(scale, "--scale")

@@ -47,7 +47,7 @@ def catalogue(
 ) -> None:
     """Keep the events at one volcano."""
     from volclass.api import seismic
-    from volclass.core.user_outputs import check_outputs, write_output
+    from volclass.core.output import check_outputs, write_output
 
     check_outputs([output], [file])
     summit, columns = centre_pair(centre), column_map(column)
@@ -69,7 +69,7 @@ def features(
 ) -> None:
     """Measure the frequency index and the other features of events that are already cut."""
     from volclass.api import seismic
-    from volclass.core.user_outputs import check_outputs, write_output
+    from volclass.core.output import check_outputs, write_output
 
     check_outputs([output], [*paths, *filter(None, [stations])])
     band = number_pair(band_hz, "--band-hz")
@@ -89,7 +89,7 @@ def classify(
 ) -> None:
     """Give each event a label, a probability for each class, and whether it is unfamiliar."""
     from volclass.api import seismic
-    from volclass.core.user_outputs import check_outputs, write_output
+    from volclass.core.output import check_outputs, write_output
 
     check_outputs([output], [*paths, *filter(None, [stations])])
     table = seismic.classify(paths, model, onset, stations, channel or ())

@@ -6,9 +6,7 @@ from datetime import UTC, tzinfo
 import numpy as np
 import pandas as pd
 
-from volclass.core.time_spellings import CLOCK, respelled
-from volclass.core.words import plain
-from volclass.core.zones import AMBIGUOUS_ZONES
+from volclass.core.clocks import AMBIGUOUS_ZONES, CLOCK, plain, respelled
 
 _EMPTY = ["", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "null", "none"]
 _GROUPED = r"[+-]?[1-9]\d{0,2}(?:,\d{3})+"

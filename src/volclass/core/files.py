@@ -1,9 +1,10 @@
-"""Finding, hashing and safely writing files."""
+"""Finding, hashing and safely writing files, and refusing a newer version's."""
 
 import hashlib
 import json
 import os
 import shutil
+import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -92,3 +93,17 @@ def write_json(content: Any, path: Path) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def stored_version(database: sqlite3.Connection, path: Path, newest: int) -> int:
+    """The file's schema version, which is 0 if it is empty. A damaged or later one is refused."""
+    try:
+        version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{path} cannot be opened: {error}. Restore it from a backup.") from None
+    if version > newest:
+        raise InputError(
+            f"{path} has schema version {version}, and this volclass reads up to {newest}. "
+            "Upgrade volclass."
+        )
+    return version

@@ -1,15 +1,90 @@
-"""Per-item work on every core, or on a cluster."""
+"""Per-item work on every core, or on a Dask cluster whose workers see the same files."""
 
-from collections.abc import Callable, Sequence
+import pickle
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Literal, TypeVar
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, TypeVar
 
-from volclass.core.cluster import Cluster
+from volclass.core.errors import InputError
+from volclass.core.files import content_hash, text_hash
 from volclass.core.progress import progress
 
+_WAIT_S = 60
+_MOST_ITEMS_IN_A_JOB = 64
+_JOBS_FOR_A_THREAD = 4
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Workers = Literal["threads", "processes", "one"]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    address: str
+    shared_paths: tuple[Path, ...]
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+        """`function` of each item, in order.
+
+        Each job carries all that it needs, so the scheduler can repeat those of a lost worker.
+        """
+        import cloudpickle
+        from distributed import KilledWorker
+
+        client = _connect(self.address)
+        threads = max(1, sum(client.nthreads().values()))
+        size = max(1, min(_MOST_ITEMS_IN_A_JOB, len(items) // (_JOBS_FOR_A_THREAD * threads)))
+        jobs = [
+            client.submit(
+                _work,
+                cloudpickle.dumps((function, items[start : start + size])),
+                _code_hash(),
+                list(map(str, self.shared_paths)),
+                pure=False,
+            )
+            for start in range(0, len(items), size)
+        ]
+        try:
+            for job in jobs:
+                yield from job.result()
+        except KilledWorker as error:
+            raise InputError(
+                f"One job ended several Dask workers in turn, the last at "
+                f"{error.last_worker.address}. They may need more memory."
+            ) from None
+
+
+@cache
+def _connect(address: str) -> Any:
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=_WAIT_S, set_as_default=False)
+        client.wait_for_workers(1, _WAIT_S)
+    except (OSError, ValueError) as error:
+        raise InputError(f"DASK_SCHEDULER_ADDRESS is {address}: {error}") from None
+    return client
+
+
+def _work(job: bytes, code_hash: str, shared_paths: Sequence[str]) -> list[Any]:
+    """Other code would give other results, and an unseen file would pass for a broken one."""
+    if code_hash != _code_hash():
+        raise InputError("A Dask worker has another version of volclass. Install this one there.")
+    for path in shared_paths:
+        if not Path(path).exists():
+            raise InputError(f"A Dask worker cannot see {path}. Mount it there too.")
+    function, items = pickle.loads(job)
+    return list(map(function, items))
+
+
+@cache
+def _code_hash() -> str:
+    sources = sorted(Path(__file__).parents[1].glob("*/**/*.py"))
+    hashes = [text_hash(file) for file in sources if "template" not in file.parts[-3:]]
+    return content_hash("".join(hashes).encode())
+
 
 CLUSTER: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 

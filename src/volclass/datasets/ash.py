@@ -10,16 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from volclass.ash.display import portrait
 from volclass.ash.features import FEATURE_NAMES, Measured, measure_images
-from volclass.ash.framing import frame_grain
-from volclass.ash.images import decode_grain
+from volclass.ash.grains import decode_grain
 from volclass.ash.index import SHARE, index_images, labels_source
-from volclass.ash.likeness import LIKENESS_NAMES
+from volclass.ash.masks import HASH_NAMES, input_image, portrait
 from volclass.ash.model_input import AshPreprocessor
-from volclass.ash.pictures import encode_picture
-from volclass.ash.preprocessing import Preprocessing
-from volclass.ash.remarks import BY_PARAMS, tell_remarks
+from volclass.ash.pictures import BY_PARAMS, encode_picture, tell_remarks
+from volclass.ash.settings import Preprocessing
 from volclass.ash.sources import ImageFile, set_images
 from volclass.core.cache import cached
 from volclass.core.errors import InputError
@@ -29,7 +26,7 @@ from volclass.core.labelled import misspellings
 from volclass.core.parallel import map_items, spread
 from volclass.datasets.dataset import Dataset
 from volclass.learn.examples import Inputs
-from volclass.learn.vision.frames import Frames, pack_frame
+from volclass.learn.vision.images import Images, pack_image
 from volclass.pipeline.records import PictureIndex
 
 log = logging.getLogger(__name__)
@@ -66,14 +63,14 @@ class AshPictures(Dataset):
             index.items,
             table[list(FEATURE_NAMES)],
             {index.items.index[at]: problem for at, problem in problems.items()},
-            perceptual_hashes=table[list(LIKENESS_NAMES)],
+            perceptual_hashes=table[list(HASH_NAMES)],
             shares=index.shares.loc[table.index],
         )
 
     def preprocessor(self) -> AshPreprocessor:
         return AshPreprocessor(self.params.preprocessing)
 
-    def images(self, ids: Sequence[str], size_px: int) -> Frames:
+    def images(self, ids: Sequence[str], size_px: int) -> Images:
         return self._images(ids, size_px, self.params.preprocessing)
 
     def model_inputs(self, preprocessor: Any, size_px: int) -> Inputs:
@@ -129,17 +126,17 @@ class AshPictures(Dataset):
             "ash_features", [f"{measure_images.__module__}:measure_images"], steps
         )
         files = [self.files[item] for item in items.index]
-        found = measure_images(files, steps, list(items["content"]), cache, with_likeness=True)
+        found = measure_images(files, steps, list(items["content"]), cache, with_hash=True)
         return found._replace(table=found.table.set_axis(items.index[found.table.index]))
 
-    def _images(self, ids: Sequence[str], size_px: int, steps: Preprocessing) -> Frames:
+    def _images(self, ids: Sequence[str], size_px: int, steps: Preprocessing) -> Images:
         def make(rows: Sequence[int]) -> list[np.ndarray]:
             files = [self.files[ids[row]] for row in rows]
             return spread(partial(_packed_image, steps, size_px), files, "Preparing pictures")
 
         keys = [f"{size_px}:{content}" for content in self.items()["content"][ids]]
         cache = self.item_cache("ash_images", [f"{__name__}:_packed_image"], steps)
-        return Frames(cached(make, keys, cache))
+        return Images(cached(make, keys, cache))
 
 
 def _content(image: ImageFile) -> str:
@@ -150,4 +147,4 @@ def _content(image: ImageFile) -> str:
 
 
 def _packed_image(steps: Preprocessing, size_px: int, image: ImageFile) -> np.ndarray:
-    return pack_frame(frame_grain(decode_grain(image.read(), steps), size_px))
+    return pack_image(input_image(decode_grain(image.read(), steps), size_px))

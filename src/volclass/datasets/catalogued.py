@@ -15,28 +15,24 @@ from volclass.core.files import content_hash
 from volclass.datasets.events import EventDataset, Surroundings, spectrograms
 from volclass.learn.examples import Inputs
 from volclass.pipeline.records import CheckedCatalogue, CutWindows
-from volclass.seismic.archive import DAY_S, Archive
-from volclass.seismic.catalogue import read_catalogue, without_repeats
-from volclass.seismic.catalogue_times import DATES_ALONE, are_dates
-from volclass.seismic.catalogue_windows import EventCuts, cut_events
-from volclass.seismic.channels import describe_channels, station_of
-from volclass.seismic.event_features import measure_by_channel
-from volclass.seismic.inventory import Inventory, epoch_seconds
+from volclass.seismic.archive import DAY_S, Archive, daily_uptime
+from volclass.seismic.catalogue_windows import EventCuts, cut_events, measured_epochs
+from volclass.seismic.catalogues.reading import read_catalogue, without_repeats
+from volclass.seismic.catalogues.times import DATES_ALONE, are_dates
+from volclass.seismic.inventory import Inventory, describe_channels, epoch_seconds, station_of
 from volclass.seismic.model_input import SeismicPreprocessor
-from volclass.seismic.preprocessing import CURRENT, VERSIONS, Preprocessing
-from volclass.seismic.quality import Reason
+from volclass.seismic.onset import NO_EVENT
 from volclass.seismic.recordings import Recording
-from volclass.seismic.sensors import measured_epochs
-from volclass.seismic.signal_to_noise import NO_EVENT
+from volclass.seismic.seismicity import describe_subset, subset_events
+from volclass.seismic.settings import CURRENT, VERSIONS, Preprocessing
 from volclass.seismic.station_terms import (
     combine_stations,
     combine_with_ties,
     estimate_station_terms,
+    measure_by_channel,
 )
 from volclass.seismic.stations import read_stations
-from volclass.seismic.subset import describe_subset, subset_events
-from volclass.seismic.uptime import daily_uptime
-from volclass.seismic.windows import LONGER_SPAN, Window, with_say
+from volclass.seismic.windows import LONGER_SPAN, Reason, Window, with_say
 
 log = logging.getLogger(__name__)
 

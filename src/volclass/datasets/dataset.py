@@ -48,7 +48,7 @@ class Dataset(ABC):
 
     @abstractmethod
     def images(self, ids: Sequence[str], size_px: int) -> Any:
-        """What a network sees of each item, as `Frames`."""
+        """What a network sees of each item, as `Images`."""
 
     @abstractmethod
     def model_inputs(self, preprocessor: Any, size_px: int) -> Inputs:
@@ -211,7 +211,7 @@ class FileDataset(Dataset):
         return features, {item: str(error) for item, error in found.items() if item not in rows}
 
     def _images(self, preprocessor: Preprocessor, ids: Sequence[str], size_px: int) -> Any:
-        from volclass.learn.vision.frames import Frames, pack_frame
+        from volclass.learn.vision.images import Images, pack_image
 
         items = map(self.reader(preprocessor), (self.folder / item for item in ids))
-        return Frames([pack_frame(preprocessor.image(item, size_px)) for item in items])
+        return Images([pack_image(preprocessor.image(item, size_px)) for item in items])

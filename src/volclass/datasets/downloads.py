@@ -11,11 +11,14 @@ from volclass.core.progress import say
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import WaveformQuery
 from volclass.pipeline.records import CheckedCatalogue, Downloads
-from volclass.seismic.download_store import DownloadStore
-from volclass.seismic.fdsn import has_login
-from volclass.seismic.fdsn_dataselect import Dataselect
-from volclass.seismic.fdsn_queries import query_events, query_stations
-from volclass.seismic.fdsn_waveforms import download_windows, plan_arrivals
+from volclass.seismic.services.dataselect import (
+    Dataselect,
+    DownloadStore,
+    download_windows,
+    plan_arrivals,
+)
+from volclass.seismic.services.fdsn import has_login
+from volclass.seismic.services.queries import query_events, query_stations
 
 _UNFINISHED = "last-unfinished.txt"
 

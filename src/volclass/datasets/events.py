@@ -123,9 +123,9 @@ class EventFiles(EventDataset, FileDataset):
 def spectrograms(
     preprocessor: SeismicPreprocessor, windows: Iterable[Sequence[Window]], size_px: int
 ) -> Any:
-    from volclass.learn.vision.frames import Frames, pack_frame
+    from volclass.learn.vision.images import Images, pack_image
 
-    return Frames([pack_frame(preprocessor.image(cuts, size_px)) for cuts in windows])
+    return Images([pack_image(preprocessor.image(cuts, size_px)) for cuts in windows])
 
 
 def _longer(

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 import pingouin
 
-from volclass.labels.anova import anova
 from volclass.labels.icc import is_defined
-from volclass.labels.panels import panels, rated_part
 from volclass.labels.ratings import Ratings
+from volclass.labels.variance import anova, panels, rated_part
 
 _COLUMNS = ["batch", "class", "events", "raters", "icc_type", "icc", "F", "df1", "df2", "p"]
 _FEWEST_SCORES = 5

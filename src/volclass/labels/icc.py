@@ -1,6 +1,6 @@
-"""ICC(2,1) and ICC(2,k): the absolute agreement of one rater, and of the panel's mean.
+"""ICC(2,1) and ICC(2,k): the absolute agreement of one rater, and of the mean of several.
 
-    ICC(2,1) = σ²event / (σ²event + σ²rater + σ²residual)        (Shrout and Fleiss 1979)
+ICC(2,1) = σ²event / (σ²event + σ²rater + σ²residual)        (Shrout and Fleiss 1979)
 
 Every function takes a table of events by raters, in which NaN is not rated.
 """
@@ -11,12 +11,48 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from volclass.labels.anova import Anova, anova
-from volclass.labels.panels import rated_part
-from volclass.labels.reliability import spearman_brown
-from volclass.labels.reml import reml_components
+from volclass.labels.variance import Anova, anova, rated_part, reml_components
 
+MODERATE, GOOD, EXCELLENT = 0.5, 0.75, 0.9
 TAILS = (0.025, 0.975)
+_COUNTS_AT_ONCE = 2_000_000
+
+
+def spearman_brown(single: ArrayLike, raters: ArrayLike) -> np.ndarray:
+    """Reliability of the mean of `raters` scores, given that of one; never below -1.
+
+    The bare formula has a pole at -1 / (raters - 1), past which disagreement comes out above 1.
+
+    >>> spearman_brown([0.54, -0.67], [12, 3]).round(2).tolist()
+    [0.93, -1.0]
+    """
+    single, raters = np.asarray(single), np.asarray(raters)
+    denominator = np.maximum(1 + (raters - 1) * single, -raters * single)
+    return np.asarray(raters * single / denominator)
+
+
+def raters_needed(single: float, target: float = GOOD) -> int | None:
+    """The smallest panel whose mean reaches `target`, or None if no panel would.
+
+    >>> raters_needed(0.42), raters_needed(-0.02)
+    (5, None)
+    """
+    if not single > 0:
+        return None
+    return max(1, math.ceil(round(target * (1 - single) / (single * (1 - target)), 9)))
+
+
+def band(icc: float) -> str:
+    """Koo and Li's (2016) word for an ICC.
+
+    >>> [band(icc) for icc in (0.49, 0.5, 0.75, 0.9, 0.91, math.nan)]
+    ['poor', 'moderate', 'good', 'good', 'excellent', 'undefined']
+    """
+    if math.isnan(icc):
+        return "undefined"
+    if icc < GOOD:
+        return "poor" if icc < MODERATE else "moderate"
+    return "good" if icc <= EXCELLENT else "excellent"
 
 
 class Icc(NamedTuple):
@@ -89,3 +125,48 @@ def _satterthwaite_df(analysis: Anova, single: float) -> float:
     residual_part = residual_weight * analysis.ss_residual / analysis.df_residual
     spread = rater_part**2 / analysis.df_rater + residual_part**2 / analysis.df_residual
     return (rater_part + residual_part) ** 2 / spread if spread else analysis.df_residual
+
+
+def resample_counts(size: int, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """How often each of `size` things is picked, in each of `draws` draws with replacement."""
+    picks = rng.integers(size, size=(draws, size)) + size * np.arange(draws)[:, None]
+    return np.bincount(picks.ravel(), minlength=draws * size).reshape(draws, size).astype(float)
+
+
+def bootstrap_limits(scores: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """For a table of events by raters. Draws in which the ICC is undefined are passed over."""
+    scores = rated_part(scores)
+    step = max(1, _COUNTS_AT_ONCE // len(scores))
+    chunks = (min(step, draws - done) for done in range(0, draws, step))
+    singles = np.concatenate(
+        [resampled_iccs(scores, resample_counts(len(scores), chunk, rng)) for chunk in chunks]
+    )
+    singles = singles[~np.isnan(singles)]
+    return np.quantile(singles, TAILS) if singles.size else np.full(2, np.nan)
+
+
+def resampled_iccs(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """ICC(2,1) of each table that repeats the events as often as a row of `counts` says.
+
+    Henderson's method I needs only sums over events, so all the draws are one matrix product.
+    For a complete table it is the usual analysis of variance.
+    """
+    rated = ~np.isnan(scores)
+    values = np.where(rated, scores - np.nanmin(scores), 0)
+    per_event, squares = rated.sum(axis=1), (values**2).sum(axis=1)
+    within_event = squares - values.sum(axis=1) ** 2 / per_event
+    sums = counts @ np.column_stack([squares, within_event, per_event**2, values, rated])
+    square_sum, ss_within_event, event_pairs = sums[:, :3].T
+    rater_sums, per_rater = np.hsplit(sums[:, 3:], 2)
+    total = per_rater.sum(axis=1)
+    ss_total = square_sum - rater_sums.sum(axis=1) ** 2 / total
+    ss_within_rater = square_sum - (rater_sums**2 / np.maximum(per_rater, 1)).sum(axis=1)
+    event_weight = total - event_pairs / total
+    rater_weight = total - (per_rater**2).sum(axis=1) / total
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rater_and_residual = ss_within_event / (total - counts.sum(axis=1))
+        event_and_residual = ss_within_rater / (total - (per_rater > 0).sum(axis=1))
+        explained = event_weight * event_and_residual + rater_weight * rater_and_residual
+        residual = (explained - ss_total) / (event_weight + rater_weight - total + 1)
+        singles = event_share(event_and_residual - residual, rater_and_residual, 0)
+    return np.where(ss_total > 1e-11 * square_sum, singles, np.nan)

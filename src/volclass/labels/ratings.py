@@ -1,4 +1,4 @@
-"""Checked ratings, on the scale from -1 (no) to 1 (yes)."""
+"""Checked ratings, on the scale from -1 (no) to 1 (yes), and what to warn of in them."""
 
 import math
 from collections.abc import Collection
@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from volclass.core.cells import is_empty
 from volclass.core.errors import InputError
 from volclass.core.output import write_table
 from volclass.labels.ratings_file import (
@@ -22,6 +23,7 @@ from volclass.labels.ratings_file import (
     is_class_column,
     read_ratings_file,
 )
+from volclass.labels.settings import METHOD, Method
 
 __all__ = [
     "KEY_COLUMNS",
@@ -33,10 +35,9 @@ __all__ = [
     "rated_events",
     "read_ratings",
 ]
-
-
 Form = Literal["two_sided", "one_sided", "votes"]
 """What raters were given: sliders that rest in the middle, sliders from 0, or a list of classes."""
+_MANY_EMPTY = 0.3
 
 
 @dataclass(frozen=True)
@@ -140,3 +141,41 @@ def checked_ratings(file: RatingsFile, scale: tuple[float, float]) -> Ratings:
     by_class = pd.DataFrame(mapped.clip(-1, 1), columns=classes.categories)
     form: Form = "votes" if file.has_votes else "one_sided" if low == 0 else "two_sided"
     return Ratings(pd.concat([answers.first(), by_class], axis=1), form)
+
+
+def cautions(ratings: Ratings, method: Method = METHOD) -> list[str]:
+    scored = ratings.scored
+    if scored.empty:
+        return ["There are no ratings yet."]
+    scores, notes = scored[ratings.classes], []
+    # A class that nobody rated has its own note, unless raters move one slider each.
+    lone_sliders = scores.notna().sum(axis=1).eq(1).all() and len(ratings.classes) > 2
+    empty = scores.loc[:, scores.notna().any() | lone_sliders].isna().mean(axis=None)
+    # Raters who move only the slider that they believe in never use the lower half.
+    upper_half = scores.min(axis=None) >= 0 and empty <= _MANY_EMPTY and ratings.form != "votes"
+    if upper_half or scores.max(axis=None) <= 0:
+        notes.append("Every score lies in one half of the scale. Check that the scale is right.")
+    if unrated := list(scores.columns[scores.isna().all()]):
+        notes.append(f"Nobody rated {', '.join(unrated)}.")
+    if empty > _MANY_EMPTY:
+        notes.append(
+            f"{empty:.0%} of the scores are empty. The ICCs and the paper's labels take them as "
+            "not rated. The weighted labels go by the sliders that each rater did move."
+        )
+    names = pd.Series(ratings.classes, dtype=str)
+    if ratings.form == "votes" and (blank_like := list(names[is_empty(names)])):
+        notes.append(
+            f"The label {blank_like[0]} is read as a class. If it means not rated, empty its cells."
+        )
+    raters = scored.groupby(["batch", "event"]).size()
+    if alone := int((raters == 1).sum()):
+        notes.append(
+            f"{alone:,} of {len(raters):,} events have one rater, "
+            "so their labels are one person's opinion, with no measure of uncertainty."
+        )
+    if method == "paper" and (raters.groupby("batch").agg(["max", "size"]) == 1).any(axis=None):
+        notes.append(
+            "A batch with one rater or one event has no ICC, so the paper's method gives it "
+            "uniform labels. The weighted method does not."
+        )
+    return notes

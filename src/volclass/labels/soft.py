@@ -1,4 +1,4 @@
-"""Soft labels, and how much they owe to who happened to rate them."""
+"""Soft labels by either method, and how much they owe to who happened to rate them."""
 
 import math
 from functools import partial
@@ -8,16 +8,25 @@ import numpy as np
 import pandas as pd
 
 from volclass.core.errors import InputError
-from volclass.labels.bootstrap import resample_counts
-from volclass.labels.icc import TAILS
-from volclass.labels.panels import panels
-from volclass.labels.paper import paper_pool
-from volclass.labels.pool import Pool, ratio, softmax
+from volclass.labels.icc import TAILS, icc, resample_counts
 from volclass.labels.ratings import Ratings
 from volclass.labels.settings import METHOD, REMOVED_METHOD, TEMPERATURE, Method
-from volclass.labels.weighted import weighted_pool
+from volclass.labels.variance import panels
+from volclass.labels.weighted import Pool, ratio, softmax, weighted_pool
 
 _SCORES_AT_ONCE = 2_000_000
+
+
+def paper_pool(ratings: Ratings, temperature: float) -> Pool:
+    """softmax(ρ·s̄ / T). ρ is max(0, ICC(2,k)) of the batch and class, or 0 if that is undefined."""
+    iccs = [[icc(scores).average for scores in panel.scores] for panel in panels(ratings)]
+    reliability = np.fmax(iccs, 0).T[:, ratings.batch_numbers]
+    scores = ratings.scores
+    return Pool(
+        reliability * np.nan_to_num(scores),
+        (~np.isnan(scores)).astype(float),
+        partial(softmax, temperature=temperature),
+    )
 
 
 def soft_labels(

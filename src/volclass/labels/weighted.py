@@ -1,28 +1,148 @@
-"""The default soft labels: a mean of rescaled, weighted raters, as sure as left-out raters allow.
+"""The default soft labels: a weighted mean of scaled raters, with a fitted sharpness.
 
-    label ∝ (Σ w·u / Σ w) ^ γ
+label ∝ (Σ w·u / Σ w) ^ γ
 
 u is an answer's support for a class, in its rater's own units; w is the rater's weight; and γ is
 the study's sharpness. All three come from the ratings alone.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from volclass.labels.pool import Pool, group_sums, ratio, softmax
 from volclass.labels.ratings import Ratings
 from volclass.labels.settings import TEMPERATURE
-from volclass.labels.sharpness import UNFITTED, fit_sharpness
-from volclass.labels.support import class_support, has_preference
 
+UNFITTED = 2.0
+"""The sharpness where no event has two raters. It also starts every fit, as three events."""
+_PRIOR_EVENTS = 3
+_SHARPEST = 8.0
+# A small study is halved in several ways, since one way would be a matter of luck.
+_ANSWERS_WANTED, _MOST_HALVINGS = 20_000, 30
+_TINY = 1e-12
 # A rater's correlation starts from the typical one, which counts for this many answers.
 _PRIOR_ANSWERS = 3
 _WEIGHT_PASSES = 3
 _LEAST_WEIGHT = 1e-3
 _FAINT_SUPPORT = 0.1
-_TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Arrays by class and answer, in the order of `Ratings.scored`."""
+
+    values: np.ndarray
+    weights: np.ndarray
+    probabilities: Callable[[np.ndarray], np.ndarray]
+    """Labels from mean values, with classes on the first axis."""
+
+    def labels(self, events: np.ndarray) -> np.ndarray:
+        """By class and event, given the number of each answer's event."""
+        sums = group_sums(self.values * self.weights, events)
+        return self.probabilities(ratio(sums, group_sums(self.weights, events)))
+
+
+def group_sums(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each row's sums over the columns that `groups` gives the same number.
+
+    >>> group_sums(np.array([[1, 2, 4]]), np.array([0, 1, 0])).tolist()
+    [[5.0, 2.0]]
+    """
+    return np.stack([np.bincount(groups, row) for row in values])
+
+
+def ratio(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The means, and 0 where nothing has weight."""
+    return np.asarray(sums / np.where(weights > 0, weights, np.inf))
+
+
+def softmax(scores: np.ndarray, temperature: float) -> np.ndarray:
+    """Over the first axis."""
+    odds = np.exp((scores - scores.max(axis=0)) / temperature)
+    return np.asarray(odds / odds.sum(axis=0))
+
+
+def class_support(ratings: Ratings) -> np.ndarray:
+    """By class and answer. Untouched sliders share what the highest score leaves short of 1.
+
+    So one slider at the top is a vote for its class, and one at the bottom a vote for the rest.
+    """
+    support = ((ratings.scores + 1) / 2).clip(0, 1)
+    untouched = np.isnan(support)
+    if not untouched.any():
+        return support
+    batches, raters = ratings.batch_numbers, ratings.rater_numbers
+    # Where raters score several classes, one that nobody in the batch scored was not on offer.
+    offered = (group_sums(~untouched, batches) > 0)[:, batches] | ((~untouched).sum(axis=0) == 1)
+    sharing = untouched & offered
+    if ratings.form == "one_sided":
+        # These sliders rest at 0, so a rater who never enters 0 says no by leaving them alone.
+        sharing &= (np.bincount(raters, (support == 0).any(axis=0)) > 0)[raters]
+    share = (1 - np.nanmax(support, axis=0)) / np.maximum(sharing.sum(axis=0), 1)
+    return np.where(untouched, sharing * share, support)
+
+
+def top_shares(support: np.ndarray) -> np.ndarray:
+    """A vote for the highest class, on the first axis. A tie splits it.
+
+    >>> top_shares(np.array([0.9, 0.2, 0.9])).tolist()
+    [0.5, 0.0, 0.5]
+    """
+    top = support >= support.max(axis=0) - 1e-9
+    return np.asarray(top / top.sum(axis=0))
+
+
+def has_preference(support: np.ndarray) -> np.ndarray:
+    """By answer: whether it tells the classes apart. One that does not is an abstention."""
+    return np.asarray(np.ptp(support, axis=0) > 1e-9)
+
+
+def fit_sharpness(
+    support: np.ndarray, weights: np.ndarray, events: np.ndarray, raters: np.ndarray
+) -> float:
+    """The power at which half a panel's label is as sure as the other half bears out.
+
+    That is, its top probability averages how often the other half puts the same class first.
+    It is never below 1, so that no label is less sure than the ratings themselves.
+    `support` is by class and answer, and each of the answers' `events` has two or more of them.
+    """
+    if (np.count_nonzero(support, axis=0) == 1).all():
+        return 1.0  # Shares of votes are left as they are.
+    events = np.unique(events, return_inverse=True)[1]
+    rng = np.random.default_rng(0)
+    halvings = np.clip(_ANSWERS_WANTED // len(events), 1, _MOST_HALVINGS)
+    queues = (rng.permutation(raters.max() + 1)[raters] for _ in range(halvings))
+    weighted = np.vstack([support * weights, weights])
+    sums = np.hstack([group_sums(weighted, _halves(events, queue)) for queue in queues])
+    means = sums[:-1] / sums[-1]
+    # A half that holds only a guesser says little about the other.
+    pairs = sums[-1].reshape(-1, 2)
+    trust = pairs.min(axis=1) / pairs.sum(axis=1)
+    tops = top_shares(means)
+    agreed = np.average((tops[:, ::2] * tops[:, 1::2]).sum(axis=0), weights=trust)
+    logs = np.log(np.maximum(means / means.max(axis=0), _TINY))
+
+    def confidence(power: float) -> float:
+        return float(np.average(1 / np.exp(power * logs).sum(axis=0), weights=trust.repeat(2)))
+
+    wanted = np.average([agreed, confidence(UNFITTED)], weights=[events.max() + 1, _PRIOR_EVENTS])
+    # By bisection, since importing SciPy would take longer than most studies' labels do.
+    low, high = 1.0, _SHARPEST
+    while high - low > 0.01:
+        middle = (low + high) / 2
+        low, high = (middle, high) if confidence(middle) < wanted else (low, middle)
+    return low
+
+
+def _halves(events: np.ndarray, queue: np.ndarray) -> np.ndarray:
+    """Each answer's half: 2n or 2n + 1 for event n. Raters join by turns, in `queue`'s order."""
+    order = np.argsort(events * (queue.max() + 1) + queue, kind="stable")
+    halves = np.empty(len(events), int)
+    halves[order] = 2 * events[order] + np.arange(len(events)) % 2
+    return halves
 
 
 def weighted_pool(ratings: Ratings, temperature: float) -> Pool:

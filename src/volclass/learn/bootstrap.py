@@ -1,7 +1,7 @@
-"""How far a score would move on other samples and grains."""
+"""Confidence intervals: how far a score, or the gap between two, would move on other items."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ METRICS = ("log_loss", "brier", "ece", "macro_f1")
 """The rows of `scores_of_sums`."""
 _TAILS = (0.025, 0.975)
 _DRAWS = 1000
+_PAIRED_DRAWS = 2000
 
 
 def resampled_class_f1(
@@ -34,7 +35,7 @@ def resampled_f1(
     return np.asarray(np.nanmean(by_class, axis=1))
 
 
-def score_limits(
+def score_intervals(
     truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray, clusters: pd.DataFrame, seed: int
 ) -> dict[str, np.ndarray]:
     """The 95% limits of everything that `score` gives, from those draws."""
@@ -47,12 +48,12 @@ def score_limits(
         "accuracy": counts[:, : truth.shape[1]].sum(axis=1) / (2 * shares[1:, 0]),
         "macro_f1": np.nanmean(_f1_of_sums(counts), axis=1),
     }
-    found = {name: limits(values) for name, values in scores.items()}
+    found = {name: interval(values) for name, values in scores.items()}
     found["ece"][0] = _least_calibration_error(shares, len(truth))
     return found
 
 
-def limits(draws: np.ndarray) -> np.ndarray:
+def interval(draws: np.ndarray) -> np.ndarray:
     """The lower and upper 95% limit; NaN for a class that no draw has."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return np.asarray(np.nanquantile(draws, _TAILS, axis=0))
@@ -117,3 +118,50 @@ def _resampled_weights(
         if drawn.any():
             left -= 1
             yield drawn
+
+
+def paired_scores(
+    rivals: Mapping[str, Sequence[np.ndarray]],
+    reference: np.ndarray,
+    weights: np.ndarray,
+    clusters: np.ndarray,
+    seed: int,
+) -> pd.DataFrame:
+    """`arm, metric`, its `value` and its `difference` from the first arm's, with 95% limits.
+
+    A rival with several sets of probabilities gets their mean score. F1 counts each share of the
+    `reference` as a vote of its own. Whole `clusters` are resampled.
+    """
+    scores = {
+        arm: np.mean(
+            [
+                _resampled(score_terms(p, reference) * weights[:, None], clusters, seed)
+                for p in draws
+            ],
+            0,
+        )
+        for arm, draws in rivals.items()
+    }
+    first = next(iter(scores.values()))
+    rows = [
+        (arm, metric, *_with_interval(values[place]), *_with_interval(values[place] - first[place]))
+        for arm, values in scores.items()
+        for place, metric in enumerate(METRICS)
+    ]
+    columns = ["value", "low", "high", "difference", "difference_low", "difference_high"]
+    return pd.DataFrame(rows, columns=["arm", "metric", *columns])
+
+
+def _with_interval(values: np.ndarray) -> tuple[float, ...]:
+    return values[0], *interval(values[1:])
+
+
+def _resampled(terms: np.ndarray, clusters: np.ndarray, seed: int) -> np.ndarray:
+    """By metric: its value, and then its value in each draw."""
+    rng = np.random.default_rng(seed)
+    sums = pd.DataFrame(terms).groupby(clusters).sum().to_numpy()
+    size = len(sums)
+    counts = (
+        np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(_PAIRED_DRAWS)
+    )
+    return scores_of_sums(np.array([sums.sum(axis=0), *(count @ sums for count in counts)]))

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from volclass.core.output import write_table
-from volclass.learn.bootstrap import score_limits
-from volclass.learn.calibration import fit_temperature, softmax
+from volclass.learn.bootstrap import score_intervals
 from volclass.learn.examples import Examples, duplicate_weights
-from volclass.learn.metrics import log_loss, score
+from volclass.learn.metrics import fit_temperature, log_loss, score, softmax
 
 FitAndPredict = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Fit on the first rows, and give logits for the second."""
@@ -73,8 +72,8 @@ class HeldOut:
         for split in self.rows["split"].unique():
             part = self.of(split)
             found = score(*part.arrays)
-            for name, interval in score_limits(*part.arrays, part.clusters, seed).items():
-                found[f"{name}_low"], found[f"{name}_high"] = interval
+            for name, ends in score_intervals(*part.arrays, part.clusters, seed).items():
+                found[f"{name}_low"], found[f"{name}_high"] = ends
             found["items"] = part.rows["duplicate_group"].nunique()
             scores |= {f"{split}_{name}": round(float(value), 6) for name, value in found.items()}
         return scores

@@ -1,9 +1,13 @@
-"""Scores of predicted probabilities against true ones. Every model reports the same set."""
+"""Scores of predicted probabilities, their calibration, and each feature's part in them."""
+
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 CALIBRATION_BINS = 10
+_TEMPERATURES = np.geomspace(1 / 8, 8, 169)
+_SHUFFLES = 10
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -57,3 +61,43 @@ def score(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> dict
         "brier": float(np.average(((truth - predicted) ** 2).sum(axis=1), weights=weights)),
         "ece": float(np.average(gaps, weights=bins["weight"])),
     }
+
+
+def softmax(logits: np.ndarray, temperature: float = 1) -> np.ndarray:
+    odds = np.exp((logits - logits.max(axis=1, keepdims=True)).astype(float) / temperature)
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def fit_temperature(logits: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
+    """The most probable temperature. A log-normal prior holds it near 1 when items are few."""
+    if not weights.any():
+        return 1.0
+    costs = [
+        weights.sum() * log_loss(truth, softmax(logits, temperature), weights)
+        + 2 * np.log(temperature) ** 2
+        for temperature in _TEMPERATURES
+    ]
+    return float(_TEMPERATURES[np.argmin(costs)])
+
+
+def permutation_importance(
+    predict: Callable[[np.ndarray], np.ndarray],
+    features: np.ndarray,
+    truth: np.ndarray,
+    weights: np.ndarray,
+    seed: int,
+) -> np.ndarray:
+    """The fall in each class's F1 when a feature is shuffled, by feature and class."""
+    rng = np.random.default_rng(seed)
+
+    def f1(predicted: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(class_f1(confusion(truth, predicted, weights)))
+
+    intact, importance = f1(predict(features)), []
+    for column in range(features.shape[1]):
+        copies = np.tile(features, (_SHUFFLES, 1, 1))
+        copies[..., column] = rng.permuted(copies[..., column], axis=1)
+        predicted = np.split(predict(copies.reshape(-1, features.shape[1])), _SHUFFLES)
+        importance.append(intact - np.mean([f1(part) for part in predicted], axis=0))
+    # Rounding errors would fill the axes where no feature matters.
+    return np.array(importance).round(9)

@@ -1,6 +1,6 @@
-"""How each kind of model is trained."""
+"""How each family of models is trained, and how large a comparison is."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import (
     Field,
@@ -18,7 +18,6 @@ Strength = Annotated[float, Field(ge=0, le=1)]
 GroupedBy = Literal["sample", "time", "item"]
 """What is held out as a whole."""
 Optimiser = Literal["adamw", "sgd", "adagrad"]
-
 SPLITS = {
     "validation": "the fold on which models are chosen",
     "test": "a fold that is only scored",
@@ -31,6 +30,10 @@ RENAMED_IN_NETWORK = {
     "head_first": "linear_probe",
 }
 """The settings that params and model cards of 0.2 name otherwise."""
+UNNORMALISED = {"grey_world": 0, "gamma": 1, "saturation": 1}
+Algorithm = Literal[
+    "decision_tree", "nearest_neighbours", "random_forest", "gradient_boosting", "xgboost"
+]
 
 
 class XGBoostSettings(Settings):
@@ -65,9 +68,6 @@ class ColourNormalisation(Settings):
     grey_world: Strength = 0.75
     gamma: Share = 0.5
     saturation: NonNegativeFloat = 2
-
-
-UNNORMALISED = {"grey_world": 0, "gamma": 1, "saturation": 1}
 
 
 class Grid(Settings):
@@ -116,3 +116,10 @@ class VitSettings(Settings):
         if self.epochs and self.features:
             raise ValueError("the features can join only a head on frozen weights, with epochs 0")
         return self
+
+
+class ComparisonSettings(Settings):
+    algorithms: tuple[Algorithm, ...] = Field(get_args(Algorithm), min_length=1)
+    trials: PositiveInt = 12
+    folds: int = Field(5, ge=2)
+    repeats: int = Field(30, ge=2)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from volclass.core.progress import progress
 from volclass.learn.boosting import fit_trees
-from volclass.learn.calibration import fit_temperature, softmax
-from volclass.learn.paired_scores import paired_scores
+from volclass.learn.bootstrap import paired_scores
+from volclass.learn.metrics import fit_temperature, softmax
 from volclass.learn.settings import XGBoostSettings
 
 Arms = Mapping[str, Sequence[np.ndarray]]

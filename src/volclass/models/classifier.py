@@ -15,8 +15,8 @@ from volclass.core.errors import InputError
 from volclass.core.items import Preprocessor
 from volclass.core.progress import progress
 from volclass.datasets import preprocessor_type
-from volclass.learn.calibration import softmax
 from volclass.learn.examples import Inputs
+from volclass.learn.metrics import softmax
 from volclass.learn.neighbours import Neighbours
 from volclass.learn.predictions import Predictions
 from volclass.models import model_family

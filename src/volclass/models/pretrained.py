@@ -105,8 +105,8 @@ class NetworkModel(Model):
         import numpy as np
 
         from volclass.core.cache import ItemCache, cached
-        from volclass.learn.vision.embedding import frozen_vectors
-        from volclass.learn.vision.hardware import best_device, native_precision
+        from volclass.learn.vision.network import best_device, native_precision
+        from volclass.learn.vision.recipe import frozen_vectors
 
         settings, device = self.settings, best_device()
         precision = str(native_precision(device)).removeprefix("torch.")
@@ -166,7 +166,7 @@ class NetworkModel(Model):
 
         from volclass.core.output import write_table
         from volclass.learn.splits import identities
-        from volclass.learn.vision.attention import attention_maps
+        from volclass.learn.vision.network import attention_maps
 
         seen = pd.concat([self._seen(), identities(examples.items)]).drop_duplicates()
         write_table(seen, folder.folder / "network" / _SEEN_FILE)

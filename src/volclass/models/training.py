@@ -11,7 +11,7 @@ import pandas as pd
 from volclass.datasets.dataset import Dataset
 from volclass.learn.examples import Examples, Inputs, duplicate_weights
 from volclass.learn.held_out import HeldOut, evaluate, selection_scores
-from volclass.learn.importance import permutation_importance
+from volclass.learn.metrics import permutation_importance
 from volclass.learn.neighbours import fit_neighbours
 from volclass.models import planned_model
 from volclass.models.card import Card, ModelFolder

@@ -22,13 +22,11 @@ from pydantic import (
 )
 from ruamel.yaml import YAML, YAMLError
 
-from volclass.ash.preprocessing import BitDepth, Preprocessing
-from volclass.ash.settings import ComponentrySettings
+from volclass.ash.settings import BitDepth, ComponentrySettings, Preprocessing
 from volclass.core.errors import InputError
 from volclass.core.settings import Settings
 from volclass.labels.settings import METHOD, REMOVED_METHOD, TEMPERATURE, Method
-from volclass.learn.comparison.settings import ComparisonSettings
-from volclass.learn.settings import UNNORMALISED, VitSettings, XGBoostSettings
+from volclass.learn.settings import UNNORMALISED, ComparisonSettings, VitSettings, XGBoostSettings
 from volclass.seismic.settings import StationSettings, SubsetSettings, WindowSettings
 
 CatalogueColumn = Literal[

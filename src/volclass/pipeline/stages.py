@@ -6,8 +6,7 @@ Each imports only what it needs, since every stage is a process of its own.
 import os
 from typing import Any
 
-from volclass.core.cluster import Cluster
-from volclass.core.parallel import CLUSTER
+from volclass.core.parallel import CLUSTER, Cluster
 from volclass.datasets import open_dataset
 from volclass.models import trained_models
 from volclass.pipeline.folder import Project

@@ -107,10 +107,9 @@ class NewInputs:
         self._add("catalogues", entry["catalogue"], entry, ids)
 
     def add_labelled_waveforms(self, path: Path) -> None:
-        from volclass.seismic.event_files import find_event_files
+        from volclass.seismic.event_files import find_event_files, suggest_window
         from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory
         from volclass.seismic.stations import read_stations
-        from volclass.seismic.window_choice import suggest_window
 
         if not (path := _existing(path)).is_dir() or not (files := find_event_files([path])):
             raise InputError(f"{path} is not a folder of waveform files.")
@@ -164,7 +163,7 @@ class NewInputs:
 
 def _event_ids(catalogue: Path, columns: Mapping[str, str], timezone: str | None) -> list[str]:
     """None, if the file needs a column map and has none, as that can be added to `params.yaml`."""
-    from volclass.seismic.catalogue import read_catalogue
+    from volclass.seismic.catalogues.reading import read_catalogue
 
     try:
         return list(read_catalogue(catalogue, columns, timezone)["event"])

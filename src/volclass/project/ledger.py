@@ -10,9 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from volclass.core.files import file_hash
+from volclass.core.files import file_hash, stored_version
 from volclass.core.output import write_table
-from volclass.core.schema_version import stored_version
 
 _SCHEMA_VERSION = 1
 _SCHEMA = f"""

@@ -22,8 +22,8 @@ from volclass.pipeline.params import Params, read_params
 from volclass.pipeline.records import CheckedCatalogue
 from volclass.project.creating import RECORD, record_template, template_files
 from volclass.registry.location import STORE_FILE
-from volclass.seismic.catalogue import ids_from_times
-from volclass.seismic.catalogue_table import read_catalogue_table
+from volclass.seismic.catalogues.headings import read_catalogue_table
+from volclass.seismic.catalogues.reading import ids_from_times
 
 _USERS_OWN = {"expectations", ".dvc"}
 _METHOD_KEYS = ("soft_labels", "method")

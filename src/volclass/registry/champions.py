@@ -55,7 +55,7 @@ def classify_catalogue(project: Project, name: str) -> None:
     if (reason := incompatibility(dataset, card)) or card is None:
         note = f"{name} is not classified. {reason}"
     else:
-        from volclass.seismic.quakeml_export import write_quakeml
+        from volclass.seismic.catalogues.quakeml import write_quakeml
 
         found = predict_items(dataset)
         table, events = found.to_frame("event"), CheckedCatalogue.of(project, name).events

@@ -6,17 +6,20 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgb
 
-from volclass.ash.analysis import Analysis
-from volclass.ash.checks import doubtful_grains
-from volclass.ash.componentry import SAMPLE_KEYS, Componentry, SampleShares
-from volclass.ash.findings import unfamiliar_warnings
-from volclass.ash.remarks import reading_notes
+from volclass.ash.analysis import Analysis, doubtful_grains
+from volclass.ash.componentry import SAMPLE_KEYS, Componentry, SampleShares, unfamiliar_warnings
+from volclass.ash.pictures import reading_notes
 from volclass.core.errors import InputError
 from volclass.core.files import write_text
 from volclass.core.plotting import class_colours
 from volclass.models.card import SYNTHETIC_WARNING
-from volclass.report.ash_figures import is_scaled, sizes_figure
-from volclass.report.ash_shares import overview_blocks, recycled_note, sample_blocks
+from volclass.report.ash_shares import (
+    is_scaled,
+    overview_blocks,
+    recycled_note,
+    sample_blocks,
+    sizes_figure,
+)
 from volclass.report.page import (
     Block,
     DataTable,

@@ -1,15 +1,104 @@
-"""A componentry as blocks of a page."""
+"""A componentry and its grain sizes, as figures and blocks of a report."""
 
-from volclass.ash import findings
-from volclass.ash.componentry import Componentry, SampleShares
-from volclass.report.ash_figures import shares_figure, trend_figure
-from volclass.report.page import Block, DataTable, Notice, Paragraph, Picture
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.dates import ConciseDateFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from volclass.ash.componentry import (
+    Componentry,
+    SampleShares,
+    change_lines,
+    counts_line,
+    grain_numbers,
+    labelled_componentry,
+    share_rows,
+    watch_lines,
+)
+from volclass.core.plotting import INK, class_colours, new_figure, to_png
+from volclass.datasets.dataset import Dataset
+from volclass.datasets.splitting import join_labels
+from volclass.report.page import (
+    Block,
+    DataTable,
+    Folded,
+    Gallery,
+    Heading,
+    Notice,
+    Paragraph,
+    Picture,
+    Section,
+)
 
 _MOST_BARS = 60
 _RECYCLED = (
     "Fresh-looking grains may be recycled from earlier eruptions. Telling recycled juveniles from "
     "new magma usually takes an SEM; no light microscope picture can settle it."
 )
+_EXAMPLES = 8
+_NO_LABEL = "no label"
+
+
+def shares_figure(samples: Sequence[SampleShares]) -> bytes:
+    """A panel for each class and a bar for each sample; pale where it may be zero."""
+    colours = class_colours(list(samples[0].shares.index))
+    figure = new_figure(8, 0.9 + 0.32 * len(samples))
+    panels = figure.subplots(1, len(colours), sharex=True, sharey=True, squeeze=False)[0]
+    rows = np.arange(len(samples))
+    for axes, (name, colour) in zip(panels, colours.items(), strict=True):
+        shares = pd.DataFrame([sample.shares.loc[name] for sample in samples])
+        tints = [(colour, 1 if detected else 0.35) for detected in shares["detected"]]
+        axes.barh(rows, shares["share"], 0.6, color=tints)
+        axes.hlines(rows, shares["low"], shares["high"], INK, linewidth=1.2)
+        axes.set(title=name, xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(rows) - 0.4, -0.6))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    panels[0].set_yticks(rows, [sample.title[:48] for sample in samples])
+    return to_png(figure)
+
+
+def trend_figure(samples: Sequence[SampleShares], watch: str) -> bytes:
+    """One class's share by date, with a line for each volcano and size fraction."""
+    table = pd.DataFrame(
+        {"date": pd.Timestamp(sample.date), **sample.shares.loc[watch]}
+        | {"series": f"{sample.volcano} {sample.size_fraction}".strip()}
+        for sample in samples
+    )
+    figure = new_figure(7, 2.8)
+    axes = figure.subplots()
+    for series, rows in table.groupby("series"):
+        spans = [rows["share"] - rows["low"], rows["high"] - rows["share"]]
+        axes.errorbar(rows["date"], rows["share"], spans, marker="o", capsize=3, label=series)
+    axes.set(ylabel=f"{watch} share", ylim=(0, None))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
+    if table["series"].ne("").any():
+        axes.legend()
+    return to_png(figure)
+
+
+def is_scaled(grains: pd.DataFrame) -> bool:
+    """Whether every grain's file had a scale."""
+    return "phi" in grains and bool(grains["phi"].notna().all())
+
+
+def sizes_figure(grains: pd.DataFrame, classes: Sequence[str]) -> bytes:
+    """Grains by size and label, in φ if there is a scale."""
+    column, unit = (
+        ("phi", "Diameter (φ; larger grains lie to the left)")
+        if is_scaled(grains)
+        else ("diameter_px", "Diameter (pixels)")
+    )
+    colours: Mapping[str, str] = class_colours(classes)
+    figure = new_figure(7, 2.3)
+    axes = figure.subplots()
+    by_class = [grains.loc[grains["label"] == name, column] for name in colours]
+    axes.hist(by_class, 16, stacked=True, color=list(colours.values()), label=list(colours))
+    axes.set(xlabel=unit, ylabel="Grains")
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    figure.legend(loc="outside right upper")
+    return to_png(figure)
 
 
 def overview_blocks(componentry: Componentry) -> list[Block]:
@@ -23,14 +112,12 @@ def overview_blocks(componentry: Componentry) -> list[Block]:
     if len({sample.date for sample in dated}) > 1:
         caption = f"The {watch} share by date, with 95% intervals."
         blocks.append(Picture(trend_figure(dated, watch), caption))
-    return [*blocks, *map(Paragraph, findings.change_lines(componentry))]
+    return [*blocks, *map(Paragraph, change_lines(componentry))]
 
 
 def sample_blocks(componentry: Componentry, sample: SampleShares) -> list[Block]:
-    verdict, *more = findings.watch_lines(sample, componentry.settings) or [""]
-    table = DataTable(
-        findings.share_rows(sample), f"{sample.title}: {findings.counts_line(sample)}"
-    )
+    verdict, *more = watch_lines(sample, componentry.settings) or [""]
+    table = DataTable(share_rows(sample), f"{sample.title}: {counts_line(sample)}")
     return [Notice(verdict), table, Paragraph(" ".join(more))] if verdict else [table]
 
 
@@ -38,3 +125,48 @@ def recycled_note(componentry: Componentry) -> list[Block]:
     """Only where there is a juvenile class."""
     classes = "/".join(name for sample in componentry.samples for name in sample.evidence)
     return [Paragraph(_RECYCLED)] if "juvenile" in classes.casefold() else []
+
+
+def ash_section(dataset: Dataset) -> Section:
+    items, left_out = dataset.items().reset_index(), dataset.measured.left_out.reset_index()
+    # Grains that were rated for being doubtful would bias the shares, and have no truth.
+    truth = join_labels(dataset).truth
+    if not (truth := truth[truth.any(axis=1)]).empty:
+        items["label"] = items["item"].map(truth.idxmax(axis=1)).fillna("")
+    grains = items[~grain_numbers(items).duplicated()]
+    grains = grains.assign(label=grains["label"].replace("", _NO_LABEL))
+    summary = f"{len(items)} pictures of {len(grains)} grains; {len(left_out)} could not be used."
+    blocks: list[Block] = [Paragraph(summary)]
+    if len(left_out):
+        blocks.append(Folded("What was left out, and why", [DataTable(left_out)]))
+    if len(grains):
+        blocks += [_counts(grains), *_examples(dataset, grains)]
+    if items["label"].ne("").any():
+        blocks += _componentry(dataset, items)
+    return Section(f"Ash: {dataset.name}", blocks, dataset.synthetic)
+
+
+def _counts(grains: pd.DataFrame) -> DataTable:
+    samples = grains.reindex(columns=["sample"], fill_value="")["sample"].replace("", "not stated")
+    counts = pd.crosstab(samples.rename("Sample"), grains["label"])
+    return DataTable(counts.reset_index(), "Grains by sample and class")
+
+
+def _examples(dataset: Dataset, grains: pd.DataFrame) -> list[Block]:
+    chosen = grains.sample(frac=1, random_state=0).groupby("label").head(_EXAMPLES)
+    views = dataset.views(list(chosen["item"]), full=False)
+    return [
+        Gallery([Picture(views[item].pictures["thumbnail"], "") for item in items], str(label), 100)
+        for label, items in chosen.groupby("label")["item"]
+    ]
+
+
+def _componentry(dataset: Dataset, items: pd.DataFrame) -> list[Block]:
+    found = labelled_componentry(items, dataset.params.componentry)
+    tables = [block for sample in found.samples for block in sample_blocks(found, sample)]
+    return [
+        Heading("Componentry of the labelled grains"),
+        *overview_blocks(found),
+        Folded("Each sample's shares and detection limit", tables),
+        *recycled_note(found),
+    ]

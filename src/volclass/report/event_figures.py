@@ -9,8 +9,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.patches import Circle
 
 from volclass.core.plotting import ACCENT, INK, MUTED, PALETTE, class_colours, new_figure, to_png
-from volclass.seismic.geography import offsets_km
-from volclass.seismic.magnitudes import DELTA_M, GutenbergRichter, binned
+from volclass.seismic.seismicity import DELTA_M, GutenbergRichter, binned, offsets_km
 from volclass.seismic.settings import SubsetSettings
 
 _MARGIN = 1.15

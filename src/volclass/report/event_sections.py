@@ -25,8 +25,8 @@ from volclass.report.page import (
     Picture,
     Section,
 )
-from volclass.seismic.magnitudes import fit_gutenberg_richter
 from volclass.seismic.panels import EventPainter
+from volclass.seismic.seismicity import fit_gutenberg_richter
 from volclass.seismic.station_terms import MIN_SHARED_EVENTS
 
 _LEFT_OUT_SHOWN = 200

@@ -11,7 +11,7 @@ from matplotlib.image import imread
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 
 from volclass.core.plotting import ACCENT, MUTED, PALETTE, class_colours, new_figure, to_png
-from volclass.learn.bootstrap import limits, resampled_class_f1, resampled_f1
+from volclass.learn.bootstrap import interval, resampled_class_f1, resampled_f1
 from volclass.learn.held_out import HeldOut
 from volclass.learn.metrics import class_f1, confusion, macro_f1, reliability
 
@@ -35,7 +35,7 @@ def confusion_figure(held_out: HeldOut, seed: int) -> bytes:
     matrix.set_yticks(range(len(classes)), classes)
     matrix.set(xlabel="Predicted", ylabel="Label", title="Confusion")
     colours = class_colours(classes)
-    spreads = limits(resampled_class_f1(*held_out.arrays, held_out.clusters, seed)).T
+    spreads = interval(resampled_class_f1(*held_out.arrays, held_out.clusters, seed)).T
     _f1_bars(bars, class_f1(counts), spreads, [colours[name] for name in classes])
     bars.set_title("F1 of each class")
     return to_png(figure)
@@ -73,7 +73,7 @@ def breakdown_figure(held_out: HeldOut, seed: int) -> bytes | None:
         largest = predictions[column].value_counts().index[:_MOST_BARS].sort_values()
         parts = [held_out[predictions[column] == name] for name in largest]
         values = [macro_f1(*part.arrays) for part in parts]
-        spreads = [limits(resampled_f1(*p.arrays, p.clusters, seed)) for p in parts]
+        spreads = [interval(resampled_f1(*p.arrays, p.clusters, seed)) for p in parts]
         _f1_bars(axes, np.array(values), np.array(spreads), [PALETTE[0]])
         names = [
             f"{name or 'unknown'} ({len(part)})" for name, part in zip(largest, parts, strict=True)

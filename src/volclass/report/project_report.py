@@ -47,7 +47,7 @@ def _sections(project: Project) -> Iterator[Section]:
 
         yield study_section(project, name)
     for name in params.ash:
-        from volclass.report.ash_section import ash_section
+        from volclass.report.ash_shares import ash_section
 
         yield ash_section(open_dataset(project, name))
     for name in params.data_sets:

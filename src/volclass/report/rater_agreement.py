@@ -6,10 +6,14 @@ import numpy as np
 import pandas as pd
 
 from volclass.core.plotting import MUTED, class_colours, new_figure, to_png
-from volclass.labels.agreement import pooled_agreement, pooled_alphas
-from volclass.labels.background import agreement_by_experience, experience_groups, usefulness_scores
-from volclass.labels.ratings import Ratings
-from volclass.labels.reliability import (
+from volclass.labels.agreement import (
+    agreement_by_experience,
+    experience_groups,
+    pooled_agreement,
+    pooled_alphas,
+    usefulness_scores,
+)
+from volclass.labels.icc import (
     EXCELLENT,
     GOOD,
     MODERATE,
@@ -17,6 +21,7 @@ from volclass.labels.reliability import (
     raters_needed,
     spearman_brown,
 )
+from volclass.labels.ratings import Ratings
 from volclass.pipeline.records import Agreement
 from volclass.report.page import Block, DataTable, Folded, Heading, Paragraph, Picture
 

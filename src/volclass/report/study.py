@@ -8,8 +8,7 @@ import pandas as pd
 from volclass.core.labelled import match_names
 from volclass.core.plotting import INK, class_colours, new_figure, to_png
 from volclass.datasets import open_dataset
-from volclass.labels.cautions import cautions
-from volclass.labels.ratings import Ratings
+from volclass.labels.ratings import Ratings, cautions
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import NO_DATA_SET
 from volclass.pipeline.records import Agreement, CheckedRatings, SoftLabels

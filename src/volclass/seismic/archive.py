@@ -1,8 +1,8 @@
-"""Continuous or triggered waveforms on disk."""
+"""Continuous or triggered waveforms on disk, and how much of each day they cover."""
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,8 +15,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.progress import progress
 from volclass.core.tables import read_table
-from volclass.seismic.channels import codes_of
-from volclass.seismic.quality import Reason, UnusableError
+from volclass.seismic.inventory import codes_of, station_of
 from volclass.seismic.recordings import (
     Header,
     Recording,
@@ -26,6 +25,7 @@ from volclass.seismic.recordings import (
     read_headers,
     read_spans,
 )
+from volclass.seismic.windows import Reason, UnusableError
 
 DAY_S = 86400
 SPAN_COLUMNS = ["file", "channel", "start_s", "end_s"]
@@ -33,6 +33,8 @@ _SDS_NAME = re.compile(r"(\w*\.\w+\.\w*\.\w{3})\.D\.([12]\d{3})\.([0-3]\d\d)")
 # A day file ends with the last record that began on that day.
 _SDS_OVERHANG_S = 600
 _TRUNCATED = UnusableError(Reason.TRUNCATED, "it is truncated, and is read as far as it goes.")
+# An archive that is mostly in stretches shorter than this holds triggers, not continuous data.
+_CONTINUOUS_S = 1200
 
 
 class _Segments:
@@ -200,3 +202,39 @@ def _listed_spans(path: Path) -> pd.DataFrame:
             raise table.error(row, f"{file.name} is gone. `dvc repro --force` fetches it again.")
     times = {column: table.numbers(column) for column in ("start_s", "end_s")}
     return table.cells[["channel"]].assign(file=files, **times)
+
+
+def daily_uptime(spans: pd.DataFrame, attempts: pd.DataFrame, days: Sequence[int]) -> pd.DataFrame:
+    """`day, station, uptime, measure`, for `days` counted from 1970.
+
+    From continuous data `uptime` is the share of the day that was recorded (`measure` is "time").
+    From triggered data it is the share of the day's events that the station was tried for and had
+    data of ("events"). `attempts` has `channel`, `onset_s` and `recorded`.
+    """
+    lengths_s = spans["end_s"] - spans["start_s"]
+    if lengths_s[lengths_s >= _CONTINUOUS_S].sum() > lengths_s.sum() / 2:
+        edges_s = DAY_S * np.append(days, days[-1] + 1)
+        shares = [
+            pd.DataFrame({"day": days, "station": station, "uptime": _covered(own, edges_s)})
+            for station, own in spans.groupby(spans["channel"].map(station_of))
+        ]
+        uptime = pd.concat(shares).assign(measure="time")
+    else:
+        tried = attempts.assign(
+            day=attempts["onset_s"] // DAY_S, station=attempts["channel"].map(station_of)
+        )
+        recorded = tried.groupby(["day", "station", "event"])["recorded"].any()
+        by_day = recorded.groupby(["day", "station"]).mean()
+        uptime = by_day.rename("uptime").reset_index().assign(measure="events")
+    return uptime.assign(day=pd.to_datetime(uptime["day"].astype(int), unit="D", utc=True))
+
+
+def _covered(spans: pd.DataFrame, edges_s: np.ndarray) -> np.ndarray:
+    """The share of each interval that the spans cover, counting overlaps once."""
+    starts_s, ends_s = spans.sort_values("start_s")[["start_s", "end_s"]].to_numpy().T
+    ends_s = np.maximum.accumulate(ends_s)
+    starts_s = np.maximum(starts_s, np.append(-np.inf, ends_s[:-1]))
+    total_s = np.cumsum(ends_s - starts_s)
+    corners_s = np.column_stack([starts_s, ends_s]).ravel()
+    so_far_s = np.column_stack([total_s - (ends_s - starts_s), total_s]).ravel()
+    return np.diff(np.interp(edges_s, corners_s, so_far_s)) / np.diff(edges_s)

@@ -9,17 +9,29 @@ from itertools import pairwise
 
 import numpy as np
 
-from volclass.seismic.distributions import FLOOR, Features, quiet_level, shares, smoothed
-from volclass.seismic.filters import core_band, shared_band
+from volclass.seismic.filters import core_band, frequency_index, shared_band
 from volclass.seismic.settings import WindowSettings
-from volclass.seismic.spectra import frequency_index
-from volclass.seismic.spectral_features import SPECTRAL_NAMES, spectral_features
-from volclass.seismic.time_features import TIME_NAMES, time_features
 
+Features = dict[str, np.ndarray]
+SHAPE_NAMES = ("spread", "skewness", "kurtosis", "entropy")
+FLOOR = 1e-3
+"""The share of a peak amplitude below which differences are those of rounding."""
+_TINY = 1e-30
+_CEPSTRUM_NAMES = tuple(f"cepstrum_{term}" for term in range(1, 7))
+SPECTRAL_NAMES = (
+    *("peak_hz", "centroid_hz", "lower_quartile_hz", "median_hz", "upper_quartile_hz"),
+    "spectral_flatness",
+    *(f"{domain}_{name}" for domain in ("spectral", "cepstral") for name in SHAPE_NAMES),
+    *_CEPSTRUM_NAMES,
+)
+TIME_NAMES = (
+    *("duration_s", "core_duration_s", "rise_s", "decay_s", "onset_sharpness", "peak_to_mean"),
+    *("peak_to_quiet", "active_share", "envelope_roughness", "amplitude_kurtosis"),
+    *(f"time_{name}" for name in SHAPE_NAMES),
+)
 _CORE_BANDS = 6
 _WIDE_BANDS = 7
 _CHUNK_SAMPLES = 30_000
-
 FEATURE_NAMES = (
     "frequency_index",
     *TIME_NAMES,
@@ -29,6 +41,100 @@ FEATURE_NAMES = (
     *(f"wide_{band + 1}_{name}" for name in ("snr", "contrast") for band in range(_WIDE_BANDS)),
     *(f"{view}_{name}" for view in ("high", "whitened") for name in TIME_NAMES),
 )
+
+
+def shares(weights: np.ndarray) -> np.ndarray:
+    weights = weights + _TINY
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def shape(domain: str, weights: np.ndarray, axis: np.ndarray) -> Features:
+    """The moments and entropy of each row along `axis`, with the wide-ranging ones compressed."""
+    share = shares(weights)
+    offsets = axis - (share @ axis)[:, None]
+    second = share * offsets * offsets
+    variance = second.sum(axis=1) + _TINY
+    values = (
+        np.sqrt(variance),
+        np.arcsinh((second * offsets).sum(axis=1) / variance**1.5),
+        np.log10((second * offsets * offsets).sum(axis=1) / variance**2 + 1),
+        -(share * np.log(share)).sum(axis=1) / np.log(len(axis)),
+    )
+    return {f"{domain}_{name}": value for name, value in zip(SHAPE_NAMES, values, strict=True)}
+
+
+def quantiles(weights: np.ndarray, axis: np.ndarray, levels: tuple[float, ...]) -> list[np.ndarray]:
+    """Where along `axis` each row has gathered each of `levels` of its weight."""
+    gathered = np.cumsum(shares(weights), axis=1)
+    return [axis[(gathered >= level).argmax(axis=1)] for level in levels]
+
+
+def smoothed(values: np.ndarray, count: int) -> np.ndarray:
+    """The centred running mean along the last axis, with zeros beyond the ends.
+
+    >>> smoothed(np.array([0.0, 3, 0, 0]), 3).tolist()
+    [1.0, 1.0, 1.0, 0.0]
+    """
+    count = max(1, count)
+    sums = np.zeros((*values.shape[:-1], values.shape[-1] + count))
+    sums[..., count // 2 + 1 :][..., : values.shape[-1]] = values
+    np.cumsum(sums, axis=-1, out=sums)
+    return (sums[..., count:] - sums[..., :-count]).clip(0) / count
+
+
+def quiet_level(envelopes: np.ndarray) -> np.ndarray:
+    """The level that the quietest fifth of each smooth row stays under."""
+    coarse = envelopes[..., :: max(1, envelopes.shape[-1] // 200)]
+    return np.sort(coarse, axis=-1)[..., coarse.shape[-1] // 5]
+
+
+def spectral_features(power: np.ndarray, frequencies_hz: np.ndarray) -> Features:
+    """`SPECTRAL_NAMES` of each row of `power`."""
+    level = _level(power, 5)
+    lower, median, upper = quantiles(power, frequencies_hz, (0.25, 0.5, 0.75))
+    # The cepstrum's first terms outline the spectrum; its shape shows evenly spaced peaks.
+    count = max(power.shape[1], len(_CEPSTRUM_NAMES) + 1)
+    cepstrum = np.fft.irfft(np.log10(_level(power, 3)), 2 * count - 2)[:, 1:count]
+    return {
+        "peak_hz": frequencies_hz[level.argmax(axis=1)],
+        "centroid_hz": shares(power) @ frequencies_hz,
+        "lower_quartile_hz": lower,
+        "median_hz": median,
+        "upper_quartile_hz": upper,
+        "spectral_flatness": np.log10(level).mean(axis=1) - np.log10(level.mean(axis=1)),
+        **shape("spectral", power, frequencies_hz),
+        **shape("cepstral", np.abs(cepstrum), np.linspace(0, 1, count - 1)),
+        **dict(zip(_CEPSTRUM_NAMES, cepstrum.T, strict=False)),
+    }
+
+
+def _level(power: np.ndarray, smoothing: int) -> np.ndarray:
+    smooth = smoothed(power, smoothing)
+    return smooth / smooth.max(axis=1, keepdims=True) + FLOOR**2
+
+
+def time_features(traces: np.ndarray, window: WindowSettings) -> Features:
+    """`TIME_NAMES` of each row. Times are differences, so a shift of the event changes none."""
+    times_s = np.arange(traces.shape[1]) / window.rate_hz
+    energy = (traces / np.abs(traces).max(axis=1, keepdims=True)) ** 2
+    lag = max(1, window.samples // 80)
+    power = smoothed(energy, window.samples // 20)
+    envelope, fine = np.sqrt(power), np.sqrt(smoothed(energy, lag))
+    peak = envelope.max(axis=1)
+    start, early, middle, late, end = quantiles(energy, times_s, (0.02, 0.25, 0.5, 0.75, 0.95))
+    return {
+        "duration_s": end - start,
+        "core_duration_s": late - early,
+        "rise_s": early - start,
+        "decay_s": end - middle,
+        "onset_sharpness": (fine[:, lag:] - fine[:, :-lag]).max(axis=1) / fine.max(axis=1),
+        "peak_to_mean": np.log10(peak / envelope.mean(axis=1)),
+        "peak_to_quiet": -np.log10(quiet_level(envelope) / peak + FLOOR),
+        "active_share": (envelope > peak[:, None] / 2).mean(axis=1),
+        "envelope_roughness": np.abs(fine - envelope).sum(axis=1) / envelope.sum(axis=1),
+        "amplitude_kurtosis": np.log10((energy**2).mean(axis=1) / energy.mean(axis=1) ** 2),
+        **shape("time", power, times_s),
+    }
 
 
 @dataclass(frozen=True)

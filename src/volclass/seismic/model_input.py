@@ -13,16 +13,13 @@ from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json, write_text
 from volclass.core.items import Preprocessor
 from volclass.core.output import write_table
-from volclass.seismic.event_features import measure_event
 from volclass.seismic.event_files import EventReader, Source
 from volclass.seismic.features import FEATURE_NAMES
+from volclass.seismic.filters import spectrogram_picture
 from volclass.seismic.inventory import Inventory
-from volclass.seismic.preprocessing import VERSION, VERSIONS
-from volclass.seismic.quality import Reason
-from volclass.seismic.settings import WindowSettings
-from volclass.seismic.spectra import spectrogram_picture
-from volclass.seismic.station_terms import read_station_terms
-from volclass.seismic.windows import Window
+from volclass.seismic.settings import VERSION, VERSIONS, WindowSettings
+from volclass.seismic.station_terms import measure_event, read_station_terms
+from volclass.seismic.windows import Reason, Window
 
 _TERMS_FILE = "station_terms.csv"
 _SENSORS_FILE = "sensors.parquet"

@@ -1,4 +1,6 @@
-"""Where an event begins."""
+"""Where an event begins, and how far it stands above the noise."""
+
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,6 +13,20 @@ _STEPS_PER_WINDOW = 20
 _CLEAR_OF_NOISE = 10
 _ABOVE_NOISE = 5
 _FLOOR_OF_PEAK = 0.002
+NO_EVENT = 1.0
+"""The ratio of a window in which nothing stands out from steady noise."""
+_FRAMES_PER_WINDOW = 20
+_BANDS = np.array([(0, 1), (1, 2), (2, 3), (3, 4), (1, 3), (2, 4), (0, 4)])
+"""From and to, in quarters of the window's band on a log scale."""
+_SPANS = np.array([2, 5, 12])
+"""How many half-overlapping frames are averaged."""
+_QUIET_SHARE = 0.1
+# Standard deviations that steady noise seldom reaches. A band of few frequencies needs more, since
+# one spectral peak, such as the microseism, makes them all beat together.
+_SIGNIFICANT, _SIGNIFICANT_IF_NARROW = 7, 9
+_NARROW_BINS = 6
+_FULL_SAY_SNR = 100
+_LEAST_SHARE_OF_BEST = 0.1
 
 
 def pick_in_file(recording: Recording, first: int, last: int, window: WindowSettings) -> float:
@@ -78,3 +94,62 @@ def _change_point(trace: np.ndarray, floor: float) -> int:
     criterion = before * np.log(energy[:-1] / before)
     criterion += after * np.log((energy[-1] - energy[:-1]) / after)
     return int(criterion.argmin()) + 1
+
+
+def signal_to_noise(trace: np.ndarray, lead: int, window: WindowSettings) -> float:
+    """The power of the loudest stretch after `lead` over that of a quiet one, in the best band.
+
+    Only a ratio that chance would hardly give counts. So a slow rise over a wide band counts when
+    it is slight, and a short burst in a narrow one only when it is strong.
+    """
+    positions, taper, bands, means, significant = _layout(len(trace), window)
+    if not len(positions):
+        return NO_EVENT
+    spectra = np.fft.rfft(trace[positions] * taper)
+    power = spectra.real**2 + spectra.imag**2
+    power += 1e-9 * power.max() + 1e-300
+    # With each frequency at its own usual level, a hum or the microseism cannot rule a band.
+    levels = means @ (power @ (bands / np.exp(np.log(power).mean(axis=0))[:, None]))
+    loud = levels[:, 2 * lead // len(taper) :].max(axis=1, initial=0)
+    quiet = np.sort(levels, axis=1)[:, int(_QUIET_SHARE * len(positions))]
+    ratios = loud / quiet
+    return float(ratios.max(where=ratios > significant, initial=NO_EVENT))
+
+
+def station_weights(snr: np.ndarray) -> np.ndarray:
+    """In proportion to an event's power over the noise's, up to 20 dB, and 0 far below the best.
+
+    If no station saw anything, all count alike.
+
+    >>> station_weights(np.array([5000, 100, 50.5, 5, 1])).tolist()
+    [1.0, 1.0, 0.5, 0.0, 0.0]
+    """
+    excess = np.minimum(snr, _FULL_SAY_SNR) - NO_EVENT
+    if not excess.any():
+        return np.ones(len(snr))
+    shares = excess / excess.max()
+    return np.where(shares < _LEAST_SHARE_OF_BEST, 0, shares)
+
+
+@lru_cache(64)
+def _layout(count: int, window: WindowSettings) -> tuple[np.ndarray, ...]:
+    """The samples and taper of frames, bins of bands, frames of means, and significant ratios."""
+    hop = max(4, window.samples // _FRAMES_PER_WINDOW // 2)
+    starts = np.arange(0, count - 2 * hop + 1, hop)
+    bins_hz = np.fft.rfftfreq(2 * hop, 1 / window.rate_hz)
+    edges_hz = np.geomspace(max(window.band_hz[0], bins_hz[1]), window.top_hz, _BANDS.max() + 1)
+    limits = edges_hz[_BANDS]
+    bands = np.array([(bins_hz >= 0.999 * low) & (bins_hz < high) for low, high in limits], float)
+    bands = bands[bands.any(axis=1)]
+    frames = np.arange(len(starts))
+    spans = np.minimum(_SPANS, len(starts))[:, None, None]
+    first = np.clip(frames[:, None] - spans // 2, 0, len(starts) - spans)
+    means = ((frames >= first) & (frames < first + spans)).astype(float)
+    # A Hann taper leaves about two neighbouring bins for each independent one.
+    independent = spans[:, 0] * (bands.sum(axis=1) + 1) / 2
+    deviations = np.where(bands.sum(axis=1) <= _NARROW_BINS, _SIGNIFICANT_IF_NARROW, _SIGNIFICANT)
+    # The cube root of a mean of n powers is nearly normal, and varies by 1 / (3 sqrt(n)) of itself.
+    half_gap = (deviations / (6 * np.sqrt(independent.clip(1)))).clip(max=0.99)
+    significant = ((1 + half_gap) / (1 - half_gap)) ** 3
+    taper = np.hanning(2 * hop + 1)[:-1]
+    return starts[:, None] + np.arange(2 * hop), taper, bands.T, means, significant

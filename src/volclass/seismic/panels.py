@@ -14,9 +14,13 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
 from volclass.core.plotting import ACCENT, INK, PALETTE
-from volclass.seismic.filters import core_samples
+from volclass.seismic.filters import (
+    DYNAMIC_RANGE_DB,
+    amplitude_spectrum,
+    core_samples,
+    spectrogram_db,
+)
 from volclass.seismic.settings import WindowSettings
-from volclass.seismic.spectra import DYNAMIC_RANGE_DB, amplitude_spectrum, spectrogram_db
 from volclass.seismic.windows import LONGER_SPAN, Window
 
 # Large type on a narrow figure stays legible on a phone.

@@ -1,5 +1,10 @@
-"""Which events to take, and how to cut and filter them."""
+"""Which events to take, how to cut and filter them, and the versions of the preprocessing.
 
+A model names the version that it was trained with, and is always given that one. So a change to
+any output needs a new version, and a switch here that keeps the released ones as they were.
+"""
+
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
@@ -9,7 +14,6 @@ from volclass.core.settings import Settings
 USABLE_SHARE_OF_RATE = 0.4
 """Above this share of the sampling rate, a digitiser's own filter shapes the spectrum."""
 _MICROSEISM_TOP_HZ = 1.0
-
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=360)]
 
@@ -64,3 +68,22 @@ class WindowSettings(Settings):
         if self.before_s >= self.length_s / 2:
             raise ValueError("before_s must be under half of length_s")
         return self
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    weights_stations: bool = True
+    """By signal-to-noise ratio. Otherwise every station counts alike."""
+    finds_flat_tops: bool = True
+    """Otherwise only samples that equal the extreme count as clipped."""
+    uses_metadata: bool = True
+    """Dip, units, response and epoch. Otherwise a channel is what its code says."""
+
+
+VERSIONS = {
+    1: Preprocessing(weights_stations=False, finds_flat_tops=False, uses_metadata=False),
+    2: Preprocessing(),
+}
+VERSION = max(VERSIONS)
+"""What new models are trained with."""
+CURRENT = VERSIONS[VERSION]

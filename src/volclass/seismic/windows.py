@@ -1,21 +1,162 @@
-"""An event's window: checked, filtered with room to spare, cut, and tapered at its edges."""
+"""An event's window: checked for faults, filtered, cut, and tapered at its edges."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import lru_cache
 
 import numpy as np
 
+from volclass.core.errors import InputError
 from volclass.seismic.filters import filtered, unbroken_run
-from volclass.seismic.preprocessing import CURRENT, Preprocessing
-from volclass.seismic.quality import check_samples
+from volclass.seismic.onset import signal_to_noise, station_weights
 from volclass.seismic.recordings import Recording
-from volclass.seismic.settings import WindowSettings
-from volclass.seismic.signal_to_noise import signal_to_noise, station_weights
+from volclass.seismic.settings import CURRENT, USABLE_SHARE_OF_RATE, Preprocessing, WindowSettings
 
+_MAX_CLIPPED_SHARE = 0.005
+# Shares of the range. A limit that was followed by a filter is blurred over the deeper one.
+_TOP_DEPTHS = (0.08, 0.04)
+# A smooth peak is half as wide at one depth as at four times that depth.
+_FLAT_WIDTH_RATIO = 0.63
+_MIN_FLAT_TOPS = 3
+_DROPOUT_S = 0.5
+_SPIKE_RATIO = 30
+_SPIKE_SAMPLES = 5
 TAPERED_SHARE = 0.01
 LONGER_SPAN = (-0.5, 2.0)
 """What a rater may ask to see, in window lengths from the onset."""
+
+
+class Reason(StrEnum):
+    NO_STATION = "no station"
+    NO_DATA = "no data"
+    GAP = "gap"
+    CLIPPED = "clipped"
+    FLAT = "flat"
+    SPIKE = "spike"
+    RATE_TOO_LOW = "rate too low"
+    TOO_SHORT = "too short"
+    NO_EVENT = "no event"
+    CONTINUOUS = "continuous data"
+    TRUNCATED = "truncated"
+    UNREADABLE = "unreadable"
+    MISNAMED = "misnamed"
+
+
+class UnusableError(InputError):
+    """A recording that must not be measured."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason, self.detail = reason, detail
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.detail}"
+
+
+def check_rate(recording: Recording, window: WindowSettings) -> None:
+    faithful_hz = USABLE_SHARE_OF_RATE * recording.rate_hz
+    if faithful_hz < window.top_hz * 0.999:
+        raise UnusableError(
+            Reason.RATE_TOO_LOW,
+            f"{recording.channel} is sampled at {recording.rate_hz:g} Hz, so it records only up "
+            f"to {faithful_hz:g} Hz, and the band goes up to {window.top_hz:g} Hz.",
+        )
+
+
+def check_samples(
+    recording: Recording, first: int, last: int, pad: int, steps: Preprocessing
+) -> None:
+    """Refuse samples `first` to `last`. A spike within `pad` of them would ring into them."""
+    samples, channel = recording.samples[max(first, 0) : last], recording.channel
+    if len(samples) < last - first or np.isnan(samples.sum()):
+        raise UnusableError(Reason.GAP, f"{channel} lacks samples in the window.")
+    lowest, highest = samples.min(), samples.max()
+    if lowest == highest:
+        raise UnusableError(Reason.FLAT, f"{channel} does not move in the window.")
+    if _drops_out(recording, first, last, pad, highest - lowest):
+        raise UnusableError(Reason.GAP, f"{channel} has a gap that was filled with one value.")
+    if _has_spike(recording.samples[max(first - pad, 0) : last + pad]):
+        raise UnusableError(Reason.SPIKE, f"{channel} has a glitch that dwarfs the signal.")
+    clipped = _piled_up(samples, highest) + _piled_up(samples, lowest)
+    if steps.finds_flat_tops:
+        clipped = max(clipped, _on_flat_tops(samples, lowest, highest))
+    if clipped > _MAX_CLIPPED_SHARE * len(samples):
+        raise UnusableError(Reason.CLIPPED, f"{channel} has {clipped} samples at its limits.")
+
+
+def _piled_up(samples: np.ndarray, extreme: float) -> int:
+    """How many samples equal the extreme, if far more than equal the next value in."""
+    count = np.count_nonzero(samples == extreme)
+    if count < 3:
+        return 0
+    inwards = np.abs(samples[samples != extreme] - extreme)
+    next_count = np.count_nonzero(inwards == inwards.min())
+    return int(count) if count > 3 * next_count else 0
+
+
+def _on_flat_tops(samples: np.ndarray, lowest: float, highest: float) -> int:
+    """How many samples lie on flattened peaks at the ends of the range.
+
+    An amplifier or a radio link saturates before the digitiser does, so noise rides on the limit.
+    """
+    depths = np.concatenate([samples - lowest, [highest - lowest], highest - samples])
+    counts = [0]
+    for top in (depth * (highest - lowest) for depth in _TOP_DEPTHS):
+        inside = (depths < top).nonzero()[0]
+        if len(inside) <= _MAX_CLIPPED_SHARE * len(samples):
+            break
+        thirds = inside[2:][inside[2:] - inside[:-2] == 2]
+        if 1 + np.count_nonzero(thirds[1:] - thirds[:-1] > 1) < _MIN_FLAT_TOPS:
+            break
+        counts.append(_on_tops_within(top, depths))
+    return max(counts)
+
+
+def _on_tops_within(top: float, depths: np.ndarray) -> int:
+    """Widths are interpolated between samples, or the few samples of a tone's peak would pass."""
+    near = depths < 4 * top
+    steps = (near[1:] | near[:-1]).nonzero()[0]
+    before, after = depths[steps], depths[steps + 1]
+    nearer, stride = np.minimum(before, after), np.abs(after - before) + 1e-9 * top
+    peak = (before >= 4 * top).cumsum()
+    width, flank_width = (
+        np.bincount(peak, np.minimum(np.maximum(level - nearer, 0) / stride, 1))
+        for level in (top, 4 * top)
+    )
+    counts = np.bincount(peak, after < top)
+    flat = counts[(counts >= 3) & (width > _FLAT_WIDTH_RATIO * flank_width)]
+    return int(flat.sum()) if len(flat) >= _MIN_FLAT_TOPS else 0
+
+
+def _has_spike(samples: np.ndarray) -> bool:
+    """Whether a few jumps, in and out of the glitch, are far larger than all the rest."""
+    jumps = np.abs(samples[1:] - samples[:-1])
+    comparable = np.count_nonzero(jumps >= np.fmax.reduce(jumps) / _SPIKE_RATIO)
+    return bool(comparable <= 2 * _SPIKE_SAMPLES)
+
+
+def _drops_out(recording: Recording, first: int, last: int, pad: int, span: float) -> bool:
+    """Whether a constant stretch breaks off a live signal, or runs well into the window.
+
+    A coda that dies away below one count does neither.
+    """
+    offset = max(first - pad, 0)
+    samples = recording.samples[offset:last]
+    length = max(8, round(_DROPOUT_S * recording.rate_hz))
+    coarse = samples[:: length // 4]
+    still = coarse[1:] == coarse[:-1]
+    if not (still[2:] & still[1:-1] & still[:-2]).any():
+        return False
+    repeats = samples[1:] == samples[:-1]
+    edges = np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2)
+    for start, stop in edges[np.diff(edges)[:, 0] >= length]:
+        before = samples[max(start - length, 0) : start + 1]
+        broken_off = len(np.unique(before)) >= 8 and np.ptp(before) > span / 100
+        dead_at_onset = start <= first - offset and stop > first - offset + 3 * length
+        if stop > first - offset and (broken_off or dead_at_onset):
+            return True
+    return False
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,117 @@
-"""One rater's answer to one item. A class that was not rated has no score at all."""
+"""One rater's answer to one item, and the changes to it that a browser may send.
+
+Each field of a rater's has a revision, and a page says which one it showed when the change was
+made. If the field has moved on since, the change is refused and the rater is asked.
+
+An item's scores are one field: half from one device and half from another is nobody's judgement.
+"""
 
 import json
-from collections.abc import Mapping
+import re
+import secrets
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from sqlite3 import Row
+from typing import Annotated, Any
 
+from pydantic import AfterValidator, Field
+from starlette.exceptions import HTTPException
+
+from volclass.core.settings import Settings
+from volclass.survey.ratings import BACKGROUND
 from volclass.survey.store import Store
 
+Saved = dict[str, dict[str, Any]]
+"""The `value` and `revision` of each field, by its name."""
+_REVISION = r"[0-9a-z]{1,32}\.[0-9]{1,9}"
+MAX_COMMENT = 2000
+MAX_LINE = 200
+MAX_YEARS = 80
 _SELECT = """
 SELECT key, rater, items.batch, item, cluster, facts, scores, other_description, comment, moved_on
 FROM answers JOIN items ON item = items.id
 """
+
+
+class Edit(Settings):
+    """A revision is `<page>.<count>`: a random name for one page load, and its count of changes."""
+
+    revision: Annotated[str, Field(pattern=f"^{_REVISION}$")]
+    seen: Annotated[list[Annotated[str, Field(pattern=f"^({_REVISION})?$")]], Field(max_length=50)]
+    """What the page showed when the change was made, saved or still on its way."""
+
+    def follows(self, stored: str) -> bool:
+        """Whether it may replace `stored`. Sending it twice does no harm, nor sending it late.
+
+        >>> edit = Edit(revision="b.2", seen=["a.1"])
+        >>> [edit.follows(stored) for stored in ("a.1", "b.1", "b.2", "a.2", "b.3", "c.1")]
+        [True, True, True, False, False, False]
+        """
+        page, _, count = stored.partition(".")
+        known = (revision.partition(".") for revision in [self.revision, *self.seen])
+        return not stored or any(page == name and int(count) <= int(n) for name, _, n in known)
+
+
+def revise(
+    store: Store, rater: int, fields: Collection[str], edits: Mapping[str, Edit]
+) -> list[str]:
+    """Give each of `fields` its new revision, unless any is stale. Returns the stale ones."""
+    edited = (name for name in fields if name in edits)
+    if stale := [name for name in edited if not edits[name].follows(_revision(store, rater, name))]:
+        return stale
+    for name in fields:
+        revision = edits[name].revision if name in edits else f"{secrets.token_hex(8)}.0"
+        store.execute("INSERT OR REPLACE INTO revisions VALUES (?, ?, ?)", [rater, name, revision])
+    return []
+
+
+def with_revisions(store: Store, rater: int, values: Mapping[str, object]) -> Saved:
+    return {
+        name: {"value": value, "revision": _revision(store, rater, name)}
+        for name, value in values.items()
+    }
+
+
+def _revision(store: Store, rater: int, name: str) -> str:
+    query = "SELECT revision FROM revisions WHERE rater = ? AND field = ?"
+    return next((row["revision"] for row in store.execute(query, [rater, name])), "")
+
+
+def _printable(text: str) -> str:
+    """Without control characters, which no table or terminal should be given."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text).strip()
+
+
+Line = Annotated[str, Field(max_length=MAX_LINE), AfterValidator(_printable)]
+
+
+class Change(Settings):
+    edits: dict[str, Edit] = Field(default_factory=dict)
+    """By the field's name. A field without one is changed whatever its revision."""
+
+
+class AnswerChange(Change):
+    scores: dict[str, Annotated[float, Field(ge=-1, le=1)] | None] = Field(default_factory=dict)
+    other_description: Line | None = None
+    comment: Annotated[str, Field(max_length=MAX_COMMENT), AfterValidator(_printable)] | None = None
+    moved_on: bool | None = None
+
+
+class ProfileChange(Change):
+    role: Line | None = None
+    years_experience: Annotated[float, Field(ge=0, le=MAX_YEARS)] | None = None
+    regions: Annotated[list[Line], Field(max_length=100)] = Field(default_factory=list)
+    usefulness: dict[str, Annotated[int, Field(ge=1, le=10)] | None] = Field(default_factory=dict)
+
+
+class LabelsChange(Change):
+    labels: dict[str, str | None]
+    """A class for each answer's key; None takes a label back."""
+
+
+def check_offered(chosen: Iterable[str], offered: Collection[str]) -> None:
+    if gone := [name for name in chosen if name not in offered]:
+        raise HTTPException(422, f"{gone[0][:60]} is no longer offered. Please reload the page.")
 
 
 @dataclass(frozen=True)
@@ -73,3 +174,28 @@ def update_answer(
 def rated_classes(store: Store) -> set[str]:
     query = store.execute("SELECT DISTINCT score.key FROM answers, json_each(scores) AS score")
     return {row["key"] for row in query}
+
+
+def answer_fields(key: str, answer: Answer | AnswerChange) -> dict[str, object]:
+    """All of an answer's, or those that a change gives."""
+    names = AnswerChange.model_fields.keys() - {"edits"}
+    if isinstance(answer, AnswerChange):
+        names &= answer.model_fields_set
+    return {f"item-{key}/{name}": getattr(answer, name) for name in names}
+
+
+def profile_fields(profile: Mapping[str, Any]) -> dict[str, object]:
+    background = {f"profile/{name}": profile[name] for name in BACKGROUND if name in profile}
+    plots = profile.get("usefulness", {})
+    return background | {f"profile/usefulness/{plot}": score for plot, score in plots.items()}
+
+
+def with_blanks(profile: Mapping[str, Any], plots: Iterable[str]) -> dict[str, Any]:
+    """`profile`, with None for each question that it does not answer."""
+    usefulness = dict.fromkeys(plots) | profile.get("usefulness", {})
+    return dict.fromkeys(BACKGROUND) | dict(profile) | {"usefulness": usefulness}
+
+
+def label_fields(labels: Mapping[str, str | None]) -> dict[str, object]:
+    """The gallery's, from the label at each answer's key."""
+    return {f"labels/{key}": label for key, label in labels.items()}

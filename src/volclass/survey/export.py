@@ -22,11 +22,11 @@ from volclass.datasets.identity import (
 from volclass.pipeline.editing import set_param
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import NO_DATA_SET, Study
+from volclass.survey.forms import rater_name
 from volclass.survey.frozen import frozen_items
 from volclass.survey.ratings import questionnaire_ratings, quick_ratings
 from volclass.survey.store import Store
 from volclass.survey.surveys import Survey
-from volclass.survey.wide import rater_name
 
 IMPORTED = "import"
 

@@ -6,26 +6,41 @@ from collections.abc import Callable, Collection
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
-from volclass.survey import changes
-from volclass.survey.answers import Answer, find_answer, sitting_answers, update_answer
-from volclass.survey.fields import answer_fields, profile_fields, with_blanks
-from volclass.survey.frozen import batch_sizes, picture, views_of
-from volclass.survey.group_commit import GroupCommit
-from volclass.survey.questionnaire import Questionnaire
-from volclass.survey.raters import (
+from volclass.survey.answers import (
+    MAX_COMMENT,
+    MAX_LINE,
+    Answer,
+    AnswerChange,
+    Change,
+    ProfileChange,
+    Saved,
+    answer_fields,
+    check_offered,
+    find_answer,
+    profile_fields,
+    revise,
+    sitting_answers,
+    update_answer,
+    with_blanks,
+    with_revisions,
+)
+from volclass.survey.frozen import (
+    batch_sizes,
     find_rater,
     neediest_batch,
+    picture,
     rater_batches,
     read_profile,
     start_sitting,
     update_profile,
+    views_of,
 )
-from volclass.survey.revisions import Saved, revise, with_revisions
-from volclass.survey.store import Store
-from volclass.survey.visitors import Visitors
+from volclass.survey.questionnaire import Questionnaire
+from volclass.survey.store import GroupCommit, Store
 from volclass.survey.web import (
     HEADERS,
     Pages,
+    Visitors,
     found,
     new_app,
     png_response,
@@ -108,9 +123,9 @@ class _Routes:
 
     async def save_answer(self, request: Request) -> Response:
         answer = self._answer(request)
-        change = await read_body(request, changes.AnswerChange)
+        change = await read_body(request, AnswerChange)
         rated = (name for name, score in change.scores.items() if score is not None)
-        changes.check_offered(rated, self._questionnaire.classes)
+        check_offered(rated, self._questionnaire.classes)
         given = change.model_dump(exclude={"edits"})
         return await self._save(
             answer.rater,
@@ -122,9 +137,9 @@ class _Routes:
 
     async def save_profile(self, request: Request) -> Response:
         rater = self._visitors.rater(request)
-        change = await read_body(request, changes.ProfileChange)
-        changes.check_offered(change.regions, self._questionnaire.regions)
-        changes.check_offered(change.usefulness, self._questionnaire.plots)
+        change = await read_body(request, ProfileChange)
+        check_offered(change.regions, self._questionnaire.regions)
+        check_offered(change.usefulness, self._questionnaire.plots)
         given = change.model_dump(exclude_unset=True, exclude={"edits"})
         return await self._save(
             rater,
@@ -177,7 +192,7 @@ class _Routes:
         rater: int,
         key: str,
         fields: Collection[str],
-        change: changes.Change,
+        change: Change,
         update: Callable[[], None],
     ) -> Response:
         def update_unless_stale() -> Saved:
@@ -235,7 +250,7 @@ class _Routes:
             saved_url=f"saved?item={key}",
             code=self._visitors.code(request),
             tag=self._visitors.tag(request),
-            most=changes,
+            most={"MAX_LINE": MAX_LINE, "MAX_COMMENT": MAX_COMMENT},
             **values,
         )
 

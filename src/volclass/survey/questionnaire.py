@@ -1,23 +1,40 @@
-"""The texts, classes and limits that are the organiser's to edit."""
+"""The texts, classes and limits that are the organiser's to edit, in YAML."""
 
 import io
 from collections.abc import Collection, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
-from pydantic import AfterValidator, Field, PositiveInt, StringConstraints
-from ruamel.yaml import YAML
+from pydantic import AfterValidator, Field, PositiveInt, StringConstraints, ValidationError
+from ruamel.yaml import YAML, YAMLError
 
 from volclass.core.errors import InputError
 from volclass.core.files import write_text
 from volclass.core.settings import Settings
 from volclass.core.tables import heading_key
-from volclass.survey.documents import read_document
 from volclass.survey.ratings import check_class_names
 
+MAX_DOCUMENT_BYTES = 2**18
+Document = TypeVar("Document", bound=Settings)
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
 PlotName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
+
+
+def read_document(path: Path, model: type[Document]) -> Document:
+    """Every value is read as text and typed by `model`, so that an id such as 007 stays whole."""
+    if path.stat().st_size > MAX_DOCUMENT_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_DOCUMENT_BYTES >> 10} kB.")
+    try:
+        return model.model_validate(YAML(typ="base").load(path))
+    except (YAMLError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    except ValidationError as error:
+        problems = (
+            [str(path), ".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")]
+            for each in error.errors()
+        )
+        raise InputError("\n".join(": ".join(filter(None, p)) + "." for p in problems)) from None
 
 
 class Limits(Settings):

@@ -14,13 +14,29 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 
 from volclass.core.files import replacing
-from volclass.survey.answers import Answer, find_answer, sitting_answers, update_answer
-from volclass.survey.changes import LabelsChange, check_offered
-from volclass.survey.fields import label_fields
-from volclass.survey.frozen import add_picture, batch_sizes, picture
+from volclass.survey.answers import (
+    Answer,
+    LabelsChange,
+    Saved,
+    check_offered,
+    find_answer,
+    label_fields,
+    revise,
+    sitting_answers,
+    update_answer,
+    with_revisions,
+)
+from volclass.survey.frozen import (
+    add_picture,
+    add_rater,
+    batch_sizes,
+    find_rater,
+    picture,
+    rater_batches,
+    rater_tag,
+    start_sitting,
+)
 from volclass.survey.questionnaire import Questionnaire
-from volclass.survey.raters import add_rater, find_rater, rater_batches, rater_tag, start_sitting
-from volclass.survey.revisions import Saved, revise, with_revisions
 from volclass.survey.store import Store
 from volclass.survey.web import (
     HEADERS,

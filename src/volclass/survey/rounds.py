@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
+import numpy as np
 import pandas as pd
+from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
 
 from volclass.core.errors import InputError
 from volclass.core.labelled import match_names
@@ -12,14 +14,14 @@ from volclass.core.tables import read_table
 from volclass.datasets.identity import current_names, distinct_items, identities
 from volclass.pipeline.params import BatchParams
 from volclass.pipeline.records import ProposedBatches
-from volclass.survey.batches import stratified_batches, stratifier
+from volclass.survey.batches import centred_ranks, stratified_batches, stratifier
 from volclass.survey.frozen import FrozenItem, Selection, freeze, frozen_items, item_uses
 from volclass.survey.store import Store
 from volclass.survey.surveys import Survey
 
 MAX_ROUND_ITEMS = 5000
-
 Batches = list[list[str]]
+ITEMS_PER_CLUSTER = 16
 
 
 def proposed_batches(survey: Survey) -> Batches:
@@ -133,8 +135,6 @@ def freeze_round(survey: Survey, store: Store, batches: Batches, selection: Sele
 def _clusters(survey: Survey, batch: list[str]) -> dict[str, int]:
     if not survey.quick:
         return dict.fromkeys(batch, 0)
-    from volclass.survey.similarity import cluster_items
-
     features = survey.dataset.features()
     return dict(cluster_items(features.loc[batch]).to_dict())
 
@@ -144,3 +144,14 @@ def draw_main(survey: Survey, frozen: pd.DataFrame) -> bytes | None:
     names = list(current_names(frozen, identities(survey.project, survey.name)).dropna())
     views = survey.dataset.views(names) if names else {}
     return next((view.pictures["main"] for view in views.values()), None)
+
+
+def cluster_items(features: pd.DataFrame) -> pd.Series:
+    """Each item's cluster, numbered from 0, in the order of the leaves of Ward's tree."""
+    if len(features) < 2:
+        return pd.Series(0, features.index)
+    # The best order of leaves costs the cube of their number.
+    tree = linkage(centred_ranks(features), "ward", optimal_ordering=len(features) <= 1000)
+    order = leaves_list(tree)
+    clusters = fcluster(tree, np.ceil(len(features) / ITEMS_PER_CLUSTER), "maxclust")
+    return pd.Series(pd.factorize(clusters[order])[0], features.index[order])

@@ -1,12 +1,14 @@
-"""The one SQLite file that holds frozen batches, their pictures and the answers to them."""
+"""The one SQLite file that holds frozen batches, their pictures and the answers."""
 
+import asyncio
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
-from volclass.core.schema_version import stored_version
+from volclass.core.files import stored_version
 
 Store = sqlite3.Connection
-
 _VERSION_1 = """
 CREATE TABLE IF NOT EXISTS store AS SELECT lower(hex(randomblob(6))) AS id;
 CREATE TABLE IF NOT EXISTS batches (
@@ -81,6 +83,7 @@ UPDATE answers SET moved_on = 1 WHERE scores != '{}' AND (
 """
 _VERSIONS = (_VERSION_1, _VERSION_2)
 SCHEMA_VERSION = len(_VERSIONS)
+Result = TypeVar("Result")
 
 
 def open_store(path: Path) -> Store:
@@ -108,3 +111,32 @@ def _upgrade(store: Store, path: Path) -> None:
 def store_id(store: Store) -> str:
     """Tells this store's cookies and exports from those of any other."""
     return str(store.execute("SELECT id FROM store").fetchone()[0])
+
+
+class GroupCommit:
+    """Waiting for the disk once per answer would cap the server at a few hundred a second."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._waiting: list[tuple[Callable[[], Any], asyncio.Future[Any]]] = []
+
+    async def write(self, change: Callable[[], Result]) -> Result:
+        """Return what `change` does, once it is safe on the disk; raise if it is not."""
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._commit)
+        done: asyncio.Future[Result] = loop.create_future()
+        self._waiting.append((change, done))
+        return await asyncio.shield(done)
+
+    def _commit(self) -> None:
+        group, self._waiting = self._waiting, []
+        try:
+            with self._store:
+                results = [change() for change, _ in group]
+        except Exception as error:
+            for _, done in group:
+                done.set_exception(error)
+        else:
+            for (_, done), result in zip(group, results, strict=True):
+                done.set_result(result)

@@ -3,8 +3,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from volclass.learn.comparison.algorithms import SPACES, Recipe, Strategy, predict_fold
-from volclass.learn.comparison.folds import Fold
+from volclass.learn.comparison.algorithms import SPACES, Fold, Recipe, Strategy, predict_fold
 
 
 @pytest.mark.parametrize("strategy", get_args(Strategy))

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from imblearn.over_sampling import SMOTE
 from sklearn.preprocessing import StandardScaler
 
-from volclass.learn.comparison.folds import prepare_fold
+from volclass.learn.comparison.algorithms import prepare_fold
 
 
 def test_ordinary_classes_get_plain_scaling_and_smote():

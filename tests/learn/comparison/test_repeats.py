@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from volclass.learn.comparison.repeats import draw_splits
+from volclass.learn.comparison.search import draw_splits
 
 
 @given(st.lists(st.integers(0, 30), min_size=1, max_size=80), st.integers(0, 99))

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from volclass.learn.examples import Examples
 from volclass.learn.settings import VitSettings
-from volclass.learn.vision.head import fit_head
+from volclass.learn.vision.linear_probe import fit_head
 from volclass.learn.vision.recipe import Recipe
 
 

@@ -11,11 +11,10 @@ from transformers import AutoModel
 from volclass.learn.examples import Examples
 from volclass.learn.settings import UNNORMALISED, VitSettings
 from volclass.learn.vision import hardware, tuning
-from volclass.learn.vision.attention import attention_maps
-from volclass.learn.vision.augment import augment
-from volclass.learn.vision.frames import Frames, pack_frame
-from volclass.learn.vision.head import Head
-from volclass.learn.vision.network import Network
+from volclass.learn.vision.fine_tuning import augment
+from volclass.learn.vision.images import Images, pack_image
+from volclass.learn.vision.linear_probe import Head
+from volclass.learn.vision.network import Network, attention_maps
 from volclass.learn.vision.recipe import Recipe
 from volclass.learn.vision.weights import MissingWeights, local_weights
 
@@ -36,7 +35,7 @@ def recipe(weights, checkpoints=None, **changes):
     settings = VitSettings(**{"size_px": 32, "epochs": 2, "batch_size": 8} | changes)
     targets = pd.DataFrame(np.eye(2)[LABELS], columns=["red", "blue"])
     examples = Examples(pd.DataFrame({"grain": EVERYTHING, "sample": ""}), targets, targets)
-    frames = Frames([pack_frame(frame) for frame in discs()])
+    frames = Images([pack_image(frame) for frame in discs()])
     vectors = Network(weights, settings).vectors(frames)
     return Recipe(weights, settings, examples, frames, vectors, 0, checkpoints)
 

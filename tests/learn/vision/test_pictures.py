@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from volclass.learn.settings import UNNORMALISED, Augmentation, ColourNormalisation
-from volclass.learn.vision.augment import augment
-from volclass.learn.vision.frames import Frames, pack_frame, read_ahead
-from volclass.learn.vision.tone import normalise_colour
+from volclass.learn.vision.fine_tuning import augment
+from volclass.learn.vision.images import Images, pack_image, read_ahead
+from volclass.learn.vision.network import normalise_colour
 
 STILL = dict.fromkeys(Augmentation.model_fields, 0)
 
@@ -74,5 +74,5 @@ def test_by_default_all_eight_poses_come_up_with_no_resampling():
 
 @given(st.lists(st.lists(st.integers(0, 9), min_size=1, max_size=4), max_size=30))
 def test_reading_ahead_keeps_the_order(batches):
-    frames = Frames([pack_frame(np.full((2, 2, 4), at, np.uint8)) for at in range(10)])
+    frames = Images([pack_image(np.full((2, 2, 4), at, np.uint8)) for at in range(10)])
     assert [batch[:, 0, 0, 0].tolist() for batch in read_ahead(frames, batches)] == batches

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from volclass.learn.settings import Augmentation
 from volclass.learn.vision import poses
-from volclass.learn.vision.augment import augment
-from volclass.learn.vision.poses import allowed_poses, pose_effects
+from volclass.learn.vision.fine_tuning import augment
+from volclass.learn.vision.linear_probe import allowed_orientations, orientation_effects
 
 SWITCHES = st.builds(Augmentation, quarter_turns=st.booleans(), flips=st.booleans())
 
@@ -21,7 +21,7 @@ def test_the_poses_are_those_that_augmentation_gives(flips, quarter_turns):
     picture = torch.arange(4.0).view(1, 1, 2, 2).expand(1, 4, 2, 2) / 4
     torch.manual_seed(0)
     drawn = augment(picture.expand(200, -1, -1, -1), limits).flatten(1).unique(dim=0)
-    posed = torch.cat([pose.of(picture) for pose in allowed_poses(limits)]).flatten(1)
+    posed = torch.cat([pose.of(picture) for pose in allowed_orientations(limits)]).flatten(1)
     assert sorted(posed.tolist()) == sorted(drawn.tolist())
     assert torch.equal(posed[0], picture.flatten())
 
@@ -29,9 +29,11 @@ def test_the_poses_are_those_that_augmentation_gives(flips, quarter_turns):
 @given(st.integers(0, 1000), SWITCHES)
 def test_effects_add_up_to_the_mean_squared_change_between_two_poses(seed, limits):
     rng = np.random.default_rng(seed)
-    seen = {pose: rng.normal(size=(6, 3)) for pose in allowed_poses(limits)}
+    seen = {pose: rng.normal(size=(6, 3)) for pose in allowed_orientations(limits)}
     upright, weights = seen[poses.UPRIGHT], rng.uniform(0.1, 1, 6)
-    effects = pose_effects(upright, weights, lambda rows, pose: seen[pose][rows], limits, seed)
+    effects = orientation_effects(
+        upright, weights, lambda rows, pose: seen[pose][rows], limits, seed
+    )
     changes = [one - other for one, other in permutations(seen.values(), 2)]
     expected = sum(change.T * weights @ change / len(changes) for change in changes)
     assert np.allclose(effects.T @ effects, expected)
@@ -45,7 +47,7 @@ def test_some_pictures_stand_for_a_large_set(monkeypatch):
         asked.append(len(rows))
         return upright[rows] + pose.flipped
 
-    effects = pose_effects(upright, np.ones(70), embed, Augmentation(), seed=0)
+    effects = orientation_effects(upright, np.ones(70), embed, Augmentation(), seed=0)
     assert asked == [10] * 7
     # Four of a pose's seven partners are its mirror images, and lie 1 away.
     assert np.square(effects).sum() == pytest.approx(70 * 4 / 7)

@@ -8,8 +8,7 @@ from ruamel.yaml import YAML
 
 from volclass.core.files import folder_hashes
 from volclass.core.output import write_table
-from volclass.learn.comparison.settings import ComparisonSettings
-from volclass.learn.settings import XGBoostSettings
+from volclass.learn.settings import ComparisonSettings, XGBoostSettings
 from volclass.pipeline.stages import comparison, split
 from volclass.report.experiments import section
 from volclass.report.page import render_page

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from volclass.pipeline.operations.stage_runner import run_stage
 
-from volclass.ash.likeness import likeness
+from volclass.ash.masks import perceptual_hash
 from volclass.demo.particles import write_particles
 
 
@@ -33,4 +33,4 @@ def test_a_brightened_and_enlarged_copy_in_another_sample_joins_its_original(
 @given(st.integers(1, 300), st.integers(1, 300), st.integers(0, 255))
 def test_any_sliver_has_a_finite_likeness(height, width, grey):
     grain = np.full((height, width, 4), [grey, grey, grey, 255], np.uint8)
-    assert np.isfinite(likeness(grain)).all()
+    assert np.isfinite(perceptual_hash(grain)).all()

@@ -1,24 +1,27 @@
-"""The five algorithms, the settings to search, and three ways to handle several classes."""
+"""The five algorithms, the settings to search, and each fold made ready for them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from imblearn.over_sampling import SMOTE
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from volclass.core.parallel import spread
-from volclass.learn.comparison.folds import Fold
-from volclass.learn.comparison.settings import Algorithm
+from volclass.learn.settings import Algorithm
 
+_SMOTE_NEIGHBOURS = 5
 Strategy = Literal["multiclass", "one_vs_one", "one_vs_rest"]
-
 # A pair of numbers is a range, searched on a log scale. A list is a choice.
 SPACES: dict[Algorithm, dict[str, tuple[float, float] | list[str]]] = {
     "decision_tree": {
@@ -55,6 +58,41 @@ SPACES: dict[Algorithm, dict[str, tuple[float, float] | list[str]]] = {
         "reg_lambda": (0.1, 10.0),
     },
 }
+
+
+@dataclass(frozen=True)
+class Fold:
+    features: np.ndarray
+    labels: np.ndarray
+    held_out: np.ndarray
+    """Features of the rows to predict, which had no part in the filling, scaling or SMOTE."""
+
+
+def prepare_fold(features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, seed: int) -> Fold:
+    """Fill gaps with the median, standardise, and oversample every class to the largest."""
+    scaler = make_pipeline(
+        SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
+    )
+    scaled = scaler.fit_transform(features)
+    return Fold(*_oversampled(scaled, labels, seed), scaler.transform(held_out))
+
+
+def _oversampled(
+    features: np.ndarray, labels: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """SMOTE. A small class makes do with the neighbours that it has, and a lone item is copied."""
+    counts = np.bincount(labels)
+    if np.count_nonzero(counts) < 2:
+        return features, labels
+    rows = np.repeat(np.arange(len(labels)), np.where(counts[labels] == 1, 2, 1))
+    features, labels = features[rows], labels[rows]
+    counts = np.bincount(labels)
+    neighbours = np.minimum(counts - 1, _SMOTE_NEIGHBOURS)
+    for count in np.unique(neighbours[counts > 0]):
+        sizes = dict.fromkeys(np.flatnonzero(neighbours == count), counts.max())
+        smote = SMOTE(sampling_strategy=sizes, k_neighbors=count, random_state=seed)
+        features, labels = smote.fit_resample(features, labels)
+    return features, labels
 
 
 @dataclass(frozen=True)

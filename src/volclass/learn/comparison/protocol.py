@@ -9,14 +9,18 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from volclass.learn.bootstrap import limits, resampled_f1
-from volclass.learn.comparison.algorithms import PAPER_XGBOOST, Recipe, Strategy, predict_folds
-from volclass.learn.comparison.folds import prepare_fold
-from volclass.learn.comparison.repeats import draw_splits, repeated_f1
-from volclass.learn.comparison.search import best_trials, search
-from volclass.learn.comparison.settings import ComparisonSettings
+from volclass.learn.bootstrap import interval, resampled_f1
+from volclass.learn.comparison.algorithms import (
+    PAPER_XGBOOST,
+    Recipe,
+    Strategy,
+    predict_folds,
+    prepare_fold,
+)
+from volclass.learn.comparison.search import best_trials, draw_splits, repeated_f1, search
 from volclass.learn.examples import Examples, duplicate_weights
 from volclass.learn.metrics import class_f1, confusion, macro_f1
+from volclass.learn.settings import ComparisonSettings
 from volclass.learn.splits import assign_folds
 
 PAPER_ROW = "paper_xgboost"
@@ -103,7 +107,7 @@ def _held_out_scores(
         predicted = np.zeros(truth.shape)
         predicted[held_out, classes] = 1
         tested = truth[test], predicted[test], weights[test]
-        low, high = limits(resampled_f1(*tested, grains, seed))
+        low, high = interval(resampled_f1(*tested, grains, seed))
         rows.append(
             {
                 "algorithm": name,

@@ -1,6 +1,7 @@
 """A pretrained backbone with a linear head, on RGBA pictures of one size."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +16,91 @@ from transformers.utils import logging
 from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json
 from volclass.core.progress import progress
-from volclass.learn.settings import VitSettings
-from volclass.learn.vision.frames import read_ahead
-from volclass.learn.vision.hardware import (
-    best_device,
-    inference_batches,
-    mixed_precision,
-    native_precision,
-    send,
-)
-from volclass.learn.vision.head import Head
-from volclass.learn.vision.pooling import pooled
-from volclass.learn.vision.poses import UPRIGHT, Pose
-from volclass.learn.vision.tone import normalise_colour
+from volclass.learn.settings import ColourNormalisation, VitSettings
+from volclass.learn.vision.images import read_ahead
+from volclass.learn.vision.linear_probe import UPRIGHT, Head, Orientation
 
+_DEPTHS = {"means": 6, "depths": 4, "class_token": 1}
 _TRANSFORMERS = ("dinov2", "vit")
 _CONVOLUTIONAL = ("resnet", "convnext", "convnextv2")
 _PIXEL_SCALE = ("image_mean", "image_std")
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def native_precision(device: torch.device) -> torch.dtype:
+    """Emulated bf16 is slower than fp32, so it counts only where the hardware has it."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    abilities = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+    native = any(abilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
+def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
+    precision = native_precision(device)
+    # Each weight is used once in a pass, and a CUDA graph cannot hold cached casts.
+    return torch.autocast(device.type, precision, precision != torch.float32, cache_enabled=False)
+
+
+def inference_batches(count: int, device: torch.device) -> list[range]:
+    """A larger batch spills out of a processor's cache, and a smaller one leaves a GPU idle."""
+    size = 8 if device.type == "cpu" else 64
+    return [range(count)[at : at + size] for at in range(0, count, size)]
+
+
+def send(values: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Copy to the device, without waiting for the work that is queued there."""
+    if device.type == "cuda":
+        return values.pin_memory().to(device, non_blocking=True)
+    return values.to(device)
+
+
+def normalise_colour(
+    colour: torch.Tensor, alpha: torch.Tensor, colour_normalisation: ColourNormalisation
+) -> torch.Tensor:
+    """A batch's premultiplied colour, with less of its overall cast and more of its detail.
+
+    Most grains are dark, and a gamma below 1 brings out their texture. A cast is uniform, so
+    taking part of it away and then raising the saturation favours a grain's own stains.
+    """
+    area = alpha.sum(dim=(2, 3), keepdim=True).clamp(min=1)
+    # The offset keeps the gain finite for an empty channel.
+    means = colour.sum(dim=(2, 3), keepdim=True) / area + 1e-3
+    gains = (means.mean(dim=1, keepdim=True) / means) ** colour_normalisation.grey_world
+    lifted = (colour * gains) ** colour_normalisation.gamma * alpha ** (
+        1 - colour_normalisation.gamma
+    )
+    return lifted.mean(dim=1, keepdim=True).lerp(lifted, colour_normalisation.saturation)
+
+
+def pooled(
+    blocks: torch.nn.ModuleList, norm: Any, tokens: torch.Tensor, cover: torch.Tensor, pooling: str
+) -> torch.Tensor:
+    """Run the `blocks`, and sum up the tokens at evenly spaced depths.
+
+    Early blocks keep the colour and texture that the last has learnt to ignore. Each patch counts
+    by its `cover`.
+    """
+    shares = ((cover + 1e-6) / (cover + 1e-6).sum(dim=1, keepdim=True))[..., None]
+    taps = np.linspace(0, len(blocks), _DEPTHS[pooling] + 1).round()
+    summaries = []
+    for depth, block in enumerate(blocks, start=1):
+        tokens = block(tokens)
+        if depth not in taps:
+            continue
+        normed = norm(tokens).float()
+        summaries.append(normed[:, 0])
+        if pooling != "class_token":
+            summaries.append(mean := (normed[:, 1:] * shares).sum(dim=1))
+        if pooling == "depths":
+            variance = ((normed[:, 1:] - mean[:, None]) ** 2 * shares).sum(dim=1)
+            summaries.append((variance + 1e-6).sqrt())
+    return torch.cat(summaries, dim=1)
+
 
 logging.set_verbosity_error()
 logging.disable_progress_bar()
@@ -64,9 +133,9 @@ class Network(nn.Module):
     def blocks(self) -> nn.ModuleList:
         return next(part for part in self.backbone.modules() if isinstance(part, nn.ModuleList))
 
-    def to_pictures(self, frames: Sequence[np.ndarray] | np.ndarray) -> torch.Tensor:
-        """RGBA frames as the tensor that the network takes."""
-        pixels = send(torch.from_numpy(np.asarray(frames)), self.device)
+    def to_pictures(self, images: Sequence[np.ndarray] | np.ndarray) -> torch.Tensor:
+        """RGBA images as the tensor that the network takes."""
+        pixels = send(torch.from_numpy(np.asarray(images)), self.device)
         return pixels.permute(0, 3, 1, 2).contiguous() / 255
 
     def forward(
@@ -119,12 +188,14 @@ class Network(nn.Module):
         return torch.cat([tokens[:, :1], patches], dim=1)
 
     @torch.no_grad()
-    def vectors(self, frames: Sequence[np.ndarray], pose: Pose = UPRIGHT) -> np.ndarray:
-        """The embedding of each frame."""
+    def vectors(
+        self, images: Sequence[np.ndarray], orientation: Orientation = UPRIGHT
+    ) -> np.ndarray:
+        """The embedding of each image."""
         self.eval()
-        batches = inference_batches(len(frames), self.device)
-        unpacked = progress(read_ahead(frames, batches), "Embedding", len(batches))
-        pictures = (pose.of(self.to_pictures(batch)) for batch in unpacked)
+        batches = inference_batches(len(images), self.device)
+        unpacked = progress(read_ahead(images, batches), "Embedding", len(batches))
+        pictures = (orientation.of(self.to_pictures(batch)) for batch in unpacked)
         return torch.cat([self(batch) for batch in pictures]).cpu().numpy()
 
     def logits(self, vectors: np.ndarray) -> np.ndarray:
@@ -157,3 +228,21 @@ class Network(nn.Module):
             tokens = embeddings.cls_token.expand(1, 1 + patches, -1)
             places = embeddings.interpolate_pos_encoding(tokens, size, size)
             embeddings.interpolate_pos_encoding = lambda *_: places
+
+
+@torch.no_grad()
+def attention_maps(network: Network, images: Sequence[np.ndarray]) -> np.ndarray:
+    """The class token's attention to each patch in the last block, averaged over heads."""
+    caught: list[torch.Tensor] = []
+    pictures = network.eval().to_pictures(images)
+    # The fused kernel never forms the weights.
+    network.backbone.set_attn_implementation("eager")
+    attention = network.blocks[-1].get_submodule("attention")
+    with attention.register_forward_hook(lambda _, __, output: caught.append(output[1])):
+        network(pictures)
+    network.backbone.set_attn_implementation("sdpa")
+    places = network.grain_patches(pictures[:, 3:])[0]
+    side = pictures.shape[-1] // network.backbone.config.patch_size
+    maps = pictures.new_zeros(len(pictures), side * side)
+    maps.scatter_(1, places, caught[0][:, :, 0, 1:].float().mean(dim=1))
+    return maps.view(-1, side, side).cpu().numpy()

@@ -1,18 +1,26 @@
 """From pretrained weights to a classifier: a linear probe, fine-tuning, and the probe again."""
 
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from volclass.core.parallel import spread
 from volclass.learn.examples import Inputs, balanced_weights
-from volclass.learn.sample_effects import sample_effects
 from volclass.learn.settings import VitSettings
-from volclass.learn.vision.head import Head, fit_head
-from volclass.learn.vision.network import Network
-from volclass.learn.vision.poses import Pose, pose_effects
-from volclass.learn.vision.tuning import tune
+from volclass.learn.vision.fine_tuning import fine_tune
+from volclass.learn.vision.images import Images
+from volclass.learn.vision.linear_probe import (
+    Head,
+    Orientation,
+    fit_head,
+    orientation_effects,
+    sample_effects,
+)
+from volclass.learn.vision.network import Network, best_device, inference_batches
+from volclass.learn.vision.weights import tensors_file
 
 
 @dataclass(frozen=True)
@@ -36,21 +44,23 @@ class Recipe:
         """The network, and its embeddings of the inputs."""
         network, images = Network(backbone, self.settings), self.inputs.images
         network.head = self.first_head().to(network.device)
-        tune(network, images, self.targets, self._draws(), self.seed, checkpoint)
+        fine_tune(network, images, self.targets, self._draws(), self.seed, checkpoint)
         vectors = network.vectors(images)
         if self.settings.linear_probe:
             # The tuned head has seen only parts of pictures, and is biased on whole ones.
-            effects = self._pose_effects(network, vectors)
+            effects = self._orientation_effects(network, vectors)
             network.head = self._probe(vectors, *effects).to(network.device)
         return network, vectors
 
-    def _pose_effects(self, network: Network, vectors: np.ndarray) -> list[np.ndarray]:
-        def embed(rows: np.ndarray, pose: Pose) -> np.ndarray:
-            return network.vectors(self.inputs.images.take(rows), pose)
+    def _orientation_effects(self, network: Network, vectors: np.ndarray) -> list[np.ndarray]:
+        def embed(rows: np.ndarray, orientation: Orientation) -> np.ndarray:
+            return network.vectors(self.inputs.images.take(rows), orientation)
 
         if not self.settings.consistency:
             return []
-        effects = pose_effects(vectors, self.weights, embed, self.settings.augmentation, self.seed)
+        effects = orientation_effects(
+            vectors, self.weights, embed, self.settings.augmentation, self.seed
+        )
         return [effects * self.settings.consistency**0.5]
 
     def _probe(self, vectors: np.ndarray, *nuisances: np.ndarray) -> Head:
@@ -74,3 +84,19 @@ class Recipe:
         length = mass.max() * np.count_nonzero(mass) if self.settings.oversample else mass.sum()
         shares = balanced_weights(self.targets, self.weights, self.settings.balance)
         return np.asarray(shares * length / len(self.targets))
+
+
+def frozen_vectors(weights: Path, settings: VitSettings, images: Images) -> np.ndarray:
+    batches = [images.take(rows) for rows in inference_batches(len(images), best_device())]
+    # torch spreads each batch over this machine's cores by itself.
+    return np.concatenate(spread(partial(_embed, weights, settings), batches, "Embedding", "one"))
+
+
+def _embed(weights: Path, settings: VitSettings, images: Images) -> np.ndarray:
+    changed_ns = tensors_file(weights).stat().st_mtime_ns
+    return _network(weights, settings, changed_ns).vectors(images)
+
+
+@lru_cache(maxsize=1)
+def _network(weights: Path, settings: VitSettings, _changed_ns: int) -> Network:
+    return Network(weights, settings)

@@ -1,0 +1,1 @@
+"""Picture files, of any layout, as 8-bit sRGB."""

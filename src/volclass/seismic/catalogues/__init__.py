@@ -1,0 +1,1 @@
+"""Reading earthquake catalogues as agencies write them."""

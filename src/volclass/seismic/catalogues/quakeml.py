@@ -1,0 +1,217 @@
+"""Events from QuakeML, and classified events as QuakeML."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import pandas as pd
+
+from volclass.core.clocks import squashed
+from volclass.core.errors import InputError
+from volclass.core.files import replacing
+from volclass.core.tables import Table
+from volclass.seismic.catalogues.headings import CatalogueTable
+from volclass.seismic.xml_files import read_elements, text_of
+
+OTHER_EVENT = "other event"
+"""What SeisComP writes for each type that QuakeML lacks."""
+_ORIGIN_FIELDS = {
+    "time": "time/value",
+    "latitude": "latitude/value",
+    "longitude": "longitude/value",
+    "depth_m": "depth/value",
+    "status": "evaluationStatus",
+}
+_COLUMNS = ["event", *_ORIGIN_FIELDS, "magnitude", "type", "p_picks", "label"]
+_DIRECT_P = {"P", "p", "Pg", "Pb", "Pn", "P1"}
+# In the Nordic format, 4 is no weight and 9 is a pick without absolute time.
+_NORDIC_UNUSED = {"4", "9"}
+_OPENING = (
+    '<?xml version="1.0" encoding="UTF-8"?>\n'
+    '<q:quakeml xmlns:q="http://quakeml.org/xmlns/quakeml/1.2" '
+    'xmlns="http://quakeml.org/xmlns/bed/1.2">\n'
+    '<eventParameters publicID="smi:local/volclass/classified">\n'
+)
+_CLOSING = "</eventParameters>\n</q:quakeml>\n"
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+
+def read_quakeml(path: Path, label: str = "") -> pd.DataFrame:
+    """Text cells for each event, from its preferred origin and magnitude. `event` is its whole id.
+
+    `p_picks` lists its P picks as `STATION=time`, between semicolons. `label` names the field of
+    the event that gives its class: an element such as `type`, or the key of a `key=value` comment.
+    """
+    rows, offered = [], {"type"}
+    for event in read_elements(path, "quakeml", "event"):
+        fields = _fields(event) if label else {}
+        offered |= fields.keys()
+        rows.append([*_event_row(event), fields.get(_field_name(label), "")])
+    if label and rows and _field_name(label) not in offered:
+        raise InputError(
+            f"{path} is QuakeML, and no event in it has a field {label!r} to give its label. "
+            f"They have: {', '.join(sorted(offered)[:20])}."
+        )
+    return pd.DataFrame(rows, columns=_COLUMNS, dtype=str)
+
+
+def quakeml_table(path: Path, cells: pd.DataFrame) -> CatalogueTable:
+    """The cells of `read_quakeml` with short ids, numbered from 1."""
+    cells = cells.set_axis(range(1, len(cells) + 1))
+    cells["event"] = _distinct_ids(cells["event"], cells["time"])
+    names = dict(zip(_COLUMNS, _COLUMNS, strict=True))
+    return CatalogueTable(Table(path, cells, names), names)
+
+
+def short_id(public_id: str) -> str:
+    """The id that the agency's other formats use.
+
+    >>> short_id("quakeml:usgs.gov/query?eventid=uw619&format=quakeml"), short_id("smi:nz/24p1")
+    ('uw619', '24p1')
+    """
+    query = re.search(r"[?&]ev(?:ent)?id=([^&]+)", public_id, re.IGNORECASE)
+    return query[1] if query else public_id.rstrip("/").rpartition("/")[2]
+
+
+def _distinct_ids(public_ids: pd.Series, times: pd.Series) -> pd.Series:
+    """Of events that share a short id the earliest keeps it, so a new event renames no old one."""
+    owners: dict[str, str] = {}
+    for _, _, public_id in sorted(zip(times == "", times, public_ids, strict=True)):
+        owners.setdefault(short_id(public_id), public_id)
+    short = {public_id: name for name, public_id in owners.items()}
+    return public_ids.map(lambda public_id: short.get(public_id, public_id)).astype(str)
+
+
+def _event_row(event: Element) -> list[str]:
+    origin = _preferred(event, "origin", "preferredOriginID")
+    magnitude = _preferred(event, "magnitude", "preferredMagnitudeID")
+    picks = _p_picks(event, origin)
+    time, *place = (text_of(origin, field) for field in _ORIGIN_FIELDS.values())
+    return [
+        event.get("publicID", ""),
+        time or min(picks.values(), default=""),
+        *place,
+        text_of(magnitude, "mag/value"),
+        text_of(event, "type"),
+        ";".join(f"{station}={time}" for station, time in picks.items()),
+    ]
+
+
+def _field_name(text: str) -> str:
+    name = squashed(text.rpartition("}")[2])
+    return "type" if name in {"eventtype", "etype"} else name
+
+
+def _fields(event: Element) -> dict[str, str]:
+    """The event's own words. Of fields that share a name, the first counts."""
+    comments = [text_of(comment, "text") for comment in event.findall("comment")]
+    pairs = [
+        *((part.tag, (part.text or "").strip() or text_of(part, "text")) for part in event),
+        *event.items(),
+        *(
+            pair.groups()
+            for text in comments
+            if (pair := re.fullmatch(r"([\w ]+)[=:] *(.+)", text))
+        ),
+    ]
+    return {_field_name(name): value for name, value in reversed(pairs) if value}
+
+
+def _preferred(event: Element, tag: str, reference: str) -> Element | None:
+    """Where the event prefers none, the first that is not rejected."""
+    wanted = text_of(event, reference)
+    return min(
+        event.findall(tag),
+        key=lambda part: (part.get("publicID") != wanted, _is_rejected(part)),
+        default=None,
+    )
+
+
+def _is_rejected(part: Element) -> bool:
+    return text_of(part, "evaluationStatus") == "rejected"
+
+
+def _p_picks(event: Element, origin: Element | None) -> dict[str, str]:
+    """The first P pick at each station. Where the origin lists arrivals, of those that it used."""
+    listed = [] if origin is None else origin.findall("arrival")
+    used = {text_of(arrival, "pickID"): arrival for arrival in listed if _has_weight(arrival)}
+    picks: dict[str, str] = {}
+    for pick in event.findall("pick"):
+        arrival = used.get(pick.get("publicID", ""))
+        if (listed and arrival is None) or _is_rejected(pick):
+            continue
+        if text_of(pick, "nordic_pick_weight") in _NORDIC_UNUSED:
+            continue
+        phase = text_of(arrival, "phase") or text_of(pick, "phaseHint")
+        stream, time = pick.find("waveformID"), text_of(pick, "time/value")
+        if phase in _DIRECT_P and stream is not None and time:
+            station = stream.get("stationCode", "")
+            picks[station] = min(time, picks.get(station, time))
+    return picks
+
+
+def _has_weight(arrival: Element) -> bool:
+    """An arrival that states no weight counts. `weight` and `timeUsed` are SeisComP's spellings."""
+    weight = text_of(arrival, "timeWeight") or text_of(arrival, "weight")
+    is_zero = re.fullmatch(r"[+-]?[0.]+(?:[eE][+-]?\d+)?", weight)
+    return not is_zero and text_of(arrival, "timeUsed") not in {"false", "0"}
+
+
+def write_quakeml(
+    events: pd.DataFrame, classified: pd.DataFrame, path: Path, synthetic: bool = False
+) -> None:
+    """Write the `events` that `classified` has (`event, label`, each class, `unfamiliar`).
+
+    QuakeML has no place for volcanic classes, and most tools drop other namespaces, so each result
+    is a comment: `label=LP`, `probability:LP=0.8100`, `unfamiliar=false`.
+    """
+    verdicts = classified.set_index("event").to_dict("index")
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.write(_OPENING)
+        for event in events[events["event"].isin(verdicts)].to_dict("records"):
+            notes = _notes(verdicts[event["event"]]) + ["synthetic_model=true"] * synthetic
+            file.write(_NOT_IN_XML.sub("", tostring(_event(event, notes), "unicode")) + "\n")
+        file.write(_CLOSING)
+
+
+def _notes(verdict: Mapping[Any, Any]) -> list[str]:
+    classes = [name for name in verdict if name not in {"label", "unfamiliar"}]
+    return [
+        f"label={verdict['label']}",
+        *(f"probability:{name}={verdict[name]:.4f}" for name in classes),
+        f"unfamiliar={str(verdict['unfamiliar']).lower()}",
+    ]
+
+
+def _event(event: Mapping[Any, Any], notes: list[str]) -> Element:
+    # QuakeML's ids allow no percent sign, so a tilde marks each escaped byte.
+    name = quote(event["event"], safe="").replace("~", "%7E").replace("%", "~")
+    element = Element("event", publicID=f"smi:local/event/{name}")
+    for note in notes:
+        SubElement(SubElement(element, "comment"), "text").text = note
+    time = f"{event['time']:%Y-%m-%dT%H:%M:%S.%fZ}"
+    if pd.isna(event["latitude"]):
+        # An origin must have a place, so an unlocated event gets a pick.
+        pick = _part(element, "pick", name, time=time)
+        SubElement(pick, "waveformID", networkCode="", stationCode="")
+        SubElement(pick, "phaseHint").text = "P"
+    else:
+        place = {key: event[key] for key in ("latitude", "longitude")}
+        depth_m = round(1000 * event["depth_km"], 3)
+        origin = _part(element, "origin", name, time=time, **place, depth=depth_m)
+        SubElement(element, "preferredOriginID").text = origin.get("publicID")
+    if pd.notna(event["magnitude"]):
+        magnitude = _part(element, "magnitude", name, mag=event["magnitude"])
+        SubElement(element, "preferredMagnitudeID").text = magnitude.get("publicID")
+    return element
+
+
+def _part(event: Element, tag: str, name: str, **quantities: str | float) -> Element:
+    part = SubElement(event, tag, publicID=f"smi:local/{tag}/{name}")
+    for quantity, value in quantities.items():
+        if pd.notna(value):
+            SubElement(SubElement(part, quantity), "value").text = str(value)
+    return part

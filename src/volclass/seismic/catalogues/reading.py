@@ -1,0 +1,314 @@
+"""Earthquake catalogues and trigger lists, in whatever form an observatory keeps them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import tzinfo
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from volclass.core.cells import CellError, parse_times
+from volclass.core.clocks import named_zone, squashed
+from volclass.core.errors import InputError, row_error
+from volclass.core.progress import say
+from volclass.seismic.catalogues.headings import (
+    MAPPABLE,
+    CatalogueTable,
+    Heading,
+    how_to_name,
+    is_magnitude_scale,
+    read_catalogue_table,
+)
+from volclass.seismic.catalogues.quakeml import OTHER_EVENT, quakeml_table, read_quakeml
+from volclass.seismic.catalogues.times import origin_times
+from volclass.seismic.xml_files import is_xml
+
+_NO_MAGNITUDE = [-9, -9.9, -9.99, -99, -99.9, -999, -9999, 9.9, 9.99, 99, 99.9, 99.99, 999]
+_NO_DEPTH = [-99, -99.9, -999, -999.9, -9999, 999, 999.9, 9999]
+# The letters of the positive and the negative side. O is oeste, ouest or ovest, and L is leste.
+_SIDES = {"latitude": ("N|LU", "S|LS"), "longitude": ("E|L|BT", "W|O|BB")}
+_SIDE_COLUMNS = {"latitude": "north_south", "longitude": "east_west"}
+_NUMBER = r"\d+(?:[.,]\d+)?"
+_DECORATED = r"[^\d.,+-]"
+_SCALE = r"\(?M[A-Za-z_]{0,5}(?:\([A-Za-z]+\))?\)?|SR"
+_WITHDRAWN = {
+    *("notexisting", "nonexistent", "noexiste", "noexistente", "inexistente", "inesistente"),
+    *("nonesistente", "inexistant", "duplicate", "duplicado", "duplicato", "doublon", "duplikat"),
+    *("rejected", "rechazado", "rejeitado", "rejete", "rifiutato", "scartato", "ditolak"),
+    *("deleted", "eliminado", "eliminato", "borrado", "cancellato", "supprime", "dihapus"),
+}
+_REVISION = pd.Timedelta(minutes=1)
+_LIMITS = {
+    "latitude": (-90, 90),
+    "longitude": (-180, 180),
+    "depth_km": (-10, 800),
+    "magnitude": (-6, 10),
+}
+
+
+def epicentres(source: CatalogueTable) -> tuple[pd.Series, pd.Series]:
+    """Latitude and longitude, the latter from -180 to 180."""
+    found = {axis: source.heading(axis) for axis in _SIDES}
+    cells = {axis: source.text(axis) for axis in _SIDES}
+    if not any(found.values()) and (both := source.heading("position")):
+        pair = r"^(.*?[\dA-Z°])(?: *[/;] *|,? +|,)([^\sA-Z°].*)$"
+        for group, axis in enumerate(_SIDES, start=1):
+            found[axis] = both
+            cells[axis] = source.cells(both).str.replace(pair, rf"\{group}", regex=True)
+    if len(lacking := [axis for axis in _SIDES if not found[axis]]) == 1:
+        raise InputError(
+            f"{source.table.path} has only one of latitude and longitude under a heading that is "
+            f"recognised. Name the other as {how_to_name(lacking[0])}."
+        )
+    latitude, longitude = (_degrees(source, axis, found[axis], cells[axis]) for axis in _SIDES)
+    return latitude, longitude.mask(longitude.between(180, 360, "right"), longitude - 360)
+
+
+def depth_headings(source: CatalogueTable) -> list[tuple[Heading, bool]]:
+    """The columns that give depths, each with whether it is in metres."""
+    if named := [name for name in ("depth_km", "depth_m") if name in source.mapped]:
+        return [(found, name == "depth_m") for name in named for found in source.candidates(name)]
+    by_unit = {found.in_metres: found for found in reversed(source.candidates("depth"))}
+    return [(by_unit[in_metres], in_metres) for in_metres in sorted(by_unit)]
+
+
+def depths_km(source: CatalogueTable) -> pd.Series:
+    depths = _unknown(source)
+    for heading, in_metres in depth_headings(source):
+        cells = source.cells(heading)
+        if not {"depth_km", "depth_m"} & set(source.mapped):
+            alike = [other for other in source.candidates("depth") if other.in_metres == in_metres]
+            source.note_choice("depth_m" if in_metres else "depth_km", heading, alike)
+        metres = pd.Series(in_metres, index=cells.index)
+        if cells.str.contains(_DECORATED).any():
+            metres = cells.str.contains(r"(?i)\d ?m$") | metres & ~cells.str.contains(r"(?i)km")
+            # A letter after the depth says how the locator fixed it.
+            cells = cells.str.replace(
+                r"(?i)(\d) ?(?:km|m)? ?(?:[fg*]|\(f\w*\))?$", r"\1", regex=True
+            )
+        numbers = source.numbers(heading, cells)
+        depths = depths.fillna(numbers.mask(numbers.isin(_NO_DEPTH)).mask(metres, numbers / 1000))
+    return depths
+
+
+def magnitudes(source: CatalogueTable) -> pd.Series:
+    """From the likeliest column that has any, since scales must not be mixed."""
+    found = source.candidates("magnitude")
+    for heading in found:
+        cells = source.table.cells[heading.text]
+        if cells.str.contains(_DECORATED).any():
+            cells = cells.str.replace(rf"(?i)^(?:{_SCALE}) ?[=:]? ?([\d.+-])", r"\1", regex=True)
+            cells = cells.str.replace(rf"(?i)(\d) ?(?:{_SCALE})$", r"\1", regex=True)
+        numbers = source.numbers(heading, cells)
+        if (numbers := numbers.mask(numbers.isin(_NO_MAGNITUDE))).notna().any():
+            source.note_choice("magnitude", heading, found)
+            return numbers
+    return _unknown(source)
+
+
+def _unknown(source: CatalogueTable) -> pd.Series:
+    return pd.Series(np.nan, index=source.table.cells.index)
+
+
+def _degrees(
+    source: CatalogueTable, axis: str, heading: Heading | None, cells: pd.Series
+) -> pd.Series:
+    if heading is None:
+        return _unknown(source)
+    source.note_choice(axis, heading, source.candidates(axis))
+    if side := source.heading(_SIDE_COLUMNS[axis]):
+        letters = source.cells(side)
+        cells = cells.mask(letters.str.isalpha() & cells.str.contains(r"\d$"), cells + letters)
+    if cells.str.contains(_DECORATED).any():
+        degrees, has_side = _lettered_degrees(source, axis, heading, cells)
+    else:
+        degrees, has_side = source.numbers(heading, cells), pd.Series(False, index=cells.index)
+    if not heading.is_south_or_west(axis):
+        return degrees
+    # Some write 152 under "°W" and some -152, but both in one column cannot mean the same.
+    if (minus := degrees.lt(0) & ~has_side).any() and (degrees.gt(0) & ~has_side).any():
+        problem = f"{heading.text} names a hemisphere, but its values have both signs."
+        raise source.table.error(int(minus.idxmax()), f"{problem} Take it out of the heading.")
+    return degrees.where(has_side, -degrees.abs())
+
+
+def _lettered_degrees(
+    source: CatalogueTable, axis: str, heading: Heading, cells: pd.Series
+) -> tuple[pd.Series, pd.Series]:
+    """Such as 7.54 LS, W 152.7 or 19°25'30"N; and where a letter gave the side."""
+    positive, negative = _SIDES[axis]
+    side = f"{positive}|{negative}"
+    parts = (
+        cells.str.upper()
+        .str.replace("\N{MINUS SIGN}", "-")
+        .str.extract(
+            rf"^({side})? ?([+-])?({_NUMBER})(?:[°º: ]+({_NUMBER})(?:['′’: ]+({_NUMBER}))?)?"
+            rf"[°º'′’\"″” ]*({side})?$"
+        )
+        .fillna("")
+    )
+    letter = parts[0] + parts[5]
+    is_negative = letter.str.fullmatch(negative)
+    minutes, seconds = (source.numbers(heading, parts[part]).fillna(0) for part in (3, 4))
+    # What is malformed or contradicts itself goes on whole, to be refused as no number.
+    sound = parts[2].ne("") & (parts[0].eq("") | parts[5].eq("")) & (minutes < 60) & (seconds <= 60)
+    sound &= ~(parts[1].eq("-") & letter.ne("") & ~is_negative)
+    sound &= parts[3].eq("") | parts[2].str.isdigit()
+    degrees = source.numbers(heading, parts[2].where(sound, cells)) + minutes / 60 + seconds / 3600
+    return degrees.mask(sound & (is_negative | parts[1].eq("-")), -degrees), letter.ne("")
+
+
+def read_catalogue(
+    path: Path, columns: Mapping[str, str] | None = None, timezone: str | None = None
+) -> pd.DataFrame:
+    """Read QuakeML, FDSN text, CSV, xlsx or Parquet, and say what was dropped or assumed.
+
+    `columns` maps our names to headings, and `timezone` is that of times that name none.
+    The result is that of `events_in`. Values are not yet checked: see `check_catalogue`.
+    """
+    path, columns = Path(path), dict(columns or {})
+    if unknown := set(columns) - set(MAPPABLE):
+        raise InputError(f"{min(unknown)} cannot be mapped, only {', '.join(MAPPABLE)}.")
+    zone = named_zone(timezone) if timezone else None
+    if is_xml(path):
+        source, zone = quakeml_table(path, read_quakeml(path, columns.pop("label", ""))), None
+        if ignored := [name for name, heading in columns.items() if heading]:
+            source.notes.append(f"QuakeML has no headings, so {', '.join(ignored)} is not mapped.")
+        if others := source.text("type").eq(OTHER_EVENT).sum():
+            source.notes.append(
+                f"{others:,} are typed `{OTHER_EVENT}`, as QuakeML has no volcanic types and no "
+                "`duplicate`. The agency's text format may have them."
+            )
+    else:
+        source = read_catalogue_table(path, columns)
+        source.notes.extend(_columns_not_found(source))
+    events = events_in(source, zone)
+    for note in source.notes:
+        say(f"{path}: {note}")
+    return events
+
+
+def events_in(source: CatalogueTable, zone: tzinfo | None = None) -> pd.DataFrame:
+    """The events that the agency has not withdrawn, indexed by row.
+
+    The columns are `event` (text), `time` (UTC), `latitude`, `longitude`, `depth_km` and
+    `magnitude` (NaN where unknown), `label` ("" unless mapped), `p_picks` and `type`.
+    """
+    source = _without_withdrawn(source)
+    times = origin_times(source, zone)
+    latitude, longitude = epicentres(source)
+    return pd.DataFrame(
+        {
+            "event": source.text("event") if source.heading("event") else ids_from_times(times),
+            "time": times,
+            "latitude": latitude,
+            "longitude": longitude,
+            "depth_km": depths_km(source),
+            "magnitude": magnitudes(source),
+            "label": source.text("label") if "label" in source.mapped else "",
+            "p_picks": _p_picks(source),
+            "type": _types(source),
+        }
+    )
+
+
+def without_repeats(events: pd.DataFrame) -> pd.DataFrame:
+    """The last row of each event that is listed again or revised.
+
+    Rows that share an id but lie minutes apart are not one event: they stay, and fail the checks.
+    """
+    ids = events["event"]
+    shared = events[ids.isin(ids[ids.duplicated() & ids.ne("")])]
+    next_time = shared.groupby("event")["time"].shift(-1)
+    return events.drop(shared.index[(next_time - shared["time"]).abs() <= _REVISION])
+
+
+def check_catalogue(events: pd.DataFrame, path: Path) -> None:
+    """Raise `InputError` at the first row that cannot be right."""
+    rules = [
+        ("event", events["event"].eq(""), "but every event needs an id"),
+        ("time", events["time"].isna(), "but every event needs a time"),
+        ("event", events["event"].duplicated(), "which an earlier row uses for another time"),
+    ]
+    for column, other in [("latitude", "longitude"), ("longitude", "latitude")]:
+        rules.append((column, events[column].isna() & events[other].notna(), f"but {other} is not"))
+    for column, (low, high) in _LIMITS.items():
+        outside = events[column].lt(low) | events[column].gt(high)
+        rules.append((column, outside, f"outside {low} to {high}"))
+    for column, broken, rule in rules:
+        if broken.any():
+            row = int(broken.idxmax())
+            value = events.at[row, column]
+            shown = "empty" if pd.isna(value) or value == "" else value
+            raise row_error(path, row, f"{column} is {shown}, {rule}.")
+
+
+def _columns_not_found(source: CatalogueTable) -> list[str]:
+    placed = source.heading("position") or source.heading("latitude") or source.heading("longitude")
+    found = {
+        "event": source.heading("event"),
+        "latitude": placed,
+        "longitude": placed,
+        "depth_km": depth_headings(source) or "depth_m" in source.mapped,
+        "magnitude": source.heading("magnitude"),
+    }
+    missing = [name for name in found if not found[name] and name not in source.mapped]
+    if not missing:
+        return []
+    note = f"No column was found for {', '.join(missing)}."
+    if "event" in missing:
+        note += " Each id is the event's time."
+    headings = ", ".join(map(str, source.table.cells))[:300]
+    return [f"{note} If one is among [{headings}], name it as {how_to_name(missing[-1])}."]
+
+
+def _types(source: CatalogueTable) -> pd.Series:
+    """A column headed just "type" may hold the magnitude's."""
+    for heading in source.candidates("type"):
+        types = source.table.cells[heading.text]
+        kinds = set(types.unique()) - {""}
+        if "type" in source.mapped or not all(map(is_magnitude_scale, kinds)):
+            return types
+    return pd.Series("", index=source.table.cells.index, dtype=str)
+
+
+def _without_withdrawn(source: CatalogueTable) -> CatalogueTable:
+    """Where an event is listed again, its last row decides."""
+    cells = source.table.cells
+    statuses = [cells[heading.text] for heading in source.candidates("status")]
+    found = [
+        words[words.isin([word for word in words.unique() if squashed(word) in _WITHDRAWN])]
+        for words in (_types(source), *statuses)
+    ]
+    if (reasons := pd.concat(found)).empty:
+        return source
+    reasons, ids = reasons[~reasons.index.duplicated()], source.text("event")
+    last_ids = ids[~ids.duplicated(keep="last") & ids.ne("")]
+    gone = ids.isin(last_ids[last_ids.index.isin(reasons.index)]) | cells.index.isin(reasons.index)
+    counts = ", ".join(f"{n:,} {word}" for word, n in reasons.str.lower().value_counts().items())
+    source.notes.append(f"Dropped {len(reasons):,} that the agency withdrew: {counts}.")
+    return replace(source, table=replace(source.table, cells=cells[~gone]))
+
+
+def _p_picks(source: CatalogueTable) -> pd.Series:
+    """`STATION=time` between semicolons, with every time checked and spelt as ISO 8601."""
+    table, listed = source.table, source.text("p_picks")
+    picks = listed[listed != ""].str.split(";").explode().astype(str)
+    if picks.empty:
+        return listed
+    parts = picks.str.partition("=")
+    if (broken := parts[2].eq("")).any():
+        raise table.error(int(broken.idxmax()), "p_picks is not STATION=time between semicolons.")
+    try:
+        times = parse_times(parts[2].str.strip().reset_index(drop=True))
+    except CellError as error:
+        raise table.error(int(picks.index[error.row]), f"a pick {error}") from None
+    spelt = parts[0].str.strip() + "=" + times.dt.strftime("%Y-%m-%dT%H:%M:%S.%fZ").fillna("").array
+    return spelt.groupby(level=0).agg(";".join).reindex(listed.index, fill_value="").astype(str)
+
+
+def ids_from_times(times: pd.Series) -> pd.Series:
+    """Ids such as 20090320T000244.170, which stay the same when rows are added."""
+    text = np.datetime_as_string(times.dt.tz_localize(None).to_numpy(), unit="ms")
+    return pd.Series(text, index=times.index, dtype=str).str.replace(r"[-:]", "", regex=True)
