@@ -1,9 +1,7 @@
 """A scheduled deployment that classifies what is new, and retrains when there are new labels."""
 
 import sys
-from contextlib import redirect_stderr
 from datetime import UTC, datetime, timedelta
-from io import StringIO
 from typing import Any
 
 import volclass  # noqa: F401  Switches telemetry off before Prefect loads.
@@ -29,9 +27,8 @@ def classify_arrivals(scans: str, events: str) -> None:
 @task(cache_policy=NO_CACHE)
 def export_answers() -> None:
     if begun_surveys(Project(ROOT)):
-        with redirect_stderr(said := StringIO()):
-            survey.export(project=ROOT)
-        get_run_logger().info(said.getvalue())
+        filled = survey.export(project=ROOT)
+        get_run_logger().info("Exported the surveys' answers:\n%s", filled.to_string(index=False))
 
 
 @task(cache_policy=NO_CACHE)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 import volclass  # noqa: F401  Switches telemetry off before any test imports a library.
+from volclass.cli.console import show_messages
 
 ROOT = Path(__file__).parents[1]
 
@@ -25,6 +26,12 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def messages_on_standard_error():
+    """As in a command, so that a test sees them whether or not another has run one."""
+    show_messages()
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Pictures of ash: segmenting, measuring, classifying and counting grains."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -53,12 +54,15 @@ from volclass.core.errors import InputError
 from volclass.core.files import content_hash
 from volclass.core.output import write_table
 from volclass.core.parallel import map_items
-from volclass.core.progress import progress, say
+from volclass.core.progress import progress
 from volclass.core.synthetic import is_synthetic
 from volclass.datasets.ash import AshPictures
 from volclass.models.classifier import Classifier
 from volclass.pipeline.editing import set_param
 from volclass.pipeline.folder import Project
+
+log = logging.getLogger(__name__)
+
 
 _PORTRAIT_PX = 180
 _SITE = "https://volcashdb.ipgp.fr"
@@ -111,7 +115,7 @@ def _write_scan(
     files = dict(zip(table["image"], map_items(encode_picture, grains, "Writing"), strict=True))
     folder.replace_scan(stem, table, files | {f"{stem}{OVERLAY_SUFFIX}": scan.overlay()})
     scale = f" Its own scale is {own_scale:.4g} µm a pixel." if own_scale else ""
-    say(f"{image.name}: {scan.summary}.{scale}")
+    log.info(f"{image.name}: {scan.summary}.{scale}")
     return table, remarks
 
 
@@ -223,7 +227,7 @@ class _Run:
         if read.scan:
             self.scans[source], stem = read.scan, self._stems[source]
             names = [str(Path(source, name)) for name in read.scan.places(stem)["image"]]
-            say(f"{source}: {read.scan.summary}.")
+            log.info(f"{source}: {read.scan.summary}.")
         return [
             {"image": name, "source": source, "part": part, "scan": stem}
             | {"content": f"{read.content}:{part}", "area_px": cv2.countNonZero(grain[..., 3])}
@@ -236,7 +240,7 @@ def _without_cut_twice(pictures: pd.DataFrame) -> pd.DataFrame:
     """`segment` names a cut-out as its grain is named on the scan."""
     names, on_scan = pictures["image"].map(lambda image: Path(image).name), pictures["scan"] != ""
     if (again := ~on_scan & names.isin(names[on_scan.to_numpy()])).any():
-        say(f"Passed over {again.sum()} cut-outs of scans that are classified whole.")
+        log.warning(f"Passed over {again.sum()} cut-outs of scans that are classified whole.")
     return pictures[~again.to_numpy()].reset_index(drop=True)
 
 
@@ -265,7 +269,7 @@ def componentry(
             "For labels from the gallery or questionnaire, see the project's report."
         )
     if unlabelled.any():
-        say(f"{unlabelled.sum()} pictures have no label, and are not counted.")
+        log.warning(f"{unlabelled.sum()} pictures have no label, and are not counted.")
     pictures["sample"] = pictures["sample"].mask(pictures["sample"] == "", pictures["folder"])
     found = labelled_componentry(pictures, settings)
     if page:

@@ -1,17 +1,19 @@
 """Agreement and soft labels from a ratings file."""
 
+import logging
 from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
 
 from volclass.core.errors import InputError
-from volclass.core.progress import say
 from volclass.core.synthetic import is_synthetic
 from volclass.labels.agreement import ALPHA_COLUMNS, COLUMNS, agreement_table
 from volclass.labels.ratings import Ratings, cautions, read_ratings
 from volclass.labels.settings import METHOD, TEMPERATURE, Method
 from volclass.labels.soft import soft_labels
+
+log = logging.getLogger(__name__)
 
 
 def agreement(
@@ -31,7 +33,7 @@ def agreement(
     table = agreement_table(_read(Path(ratings), scale, exclude_raters))
     table = table.filter([*COLUMNS, *ALPHA_COLUMNS])
     if undefined := table["icc_single"].isna().sum():
-        say(
+        log.warning(
             f"{undefined} of {len(table)} ICCs are undefined: each needs two raters who share "
             "two events, and scores that are not all the same."
         )
@@ -64,7 +66,7 @@ def _read(
     if ratings.scored.empty:
         raise InputError(f"{path} has no scores to use.")
     if is_synthetic(path):
-        say("These ratings are synthetic.")
+        log.warning("These ratings are synthetic.")
     for note in cautions(ratings, method):
-        say(note)
+        log.warning(note)
     return ratings

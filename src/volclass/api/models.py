@@ -1,5 +1,6 @@
 """Opening a model, exporting a champion, and choosing one."""
 
+import logging
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -7,10 +8,11 @@ from typing import Any
 
 from volclass.core.errors import InputError
 from volclass.core.files import replacing
-from volclass.core.progress import say
 from volclass.datasets import check_kind
 from volclass.models.card import SYNTHETIC_WARNING, Card, ModelFolder
 from volclass.models.classifier import Classifier
+
+log = logging.getLogger(__name__)
 
 
 def open_classifier(kind: str, model: str | Path | None = None) -> Classifier:
@@ -23,7 +25,7 @@ def open_classifier(kind: str, model: str | Path | None = None) -> Classifier:
     if classifier.card.kind != kind:
         raise InputError(f"{model} is a model for {classifier.card.kind} data, not for {kind}.")
     if classifier.card.synthetic:
-        say(f"Warning: {SYNTHETIC_WARNING}")
+        log.warning(f"Warning: {SYNTHETIC_WARNING}")
     return classifier
 
 
@@ -63,7 +65,7 @@ def _decide(kind: str, project: Path | None, move_alias: Callable[[Any], Any]) -
         reports = Reports.of(found)
         others = {key: said for key, said in reports.published("verdicts").items() if key != kind}
         reports.save(champions=store.champion_records(), verdicts=others)
-        say(f"The champion is version {version.version}. `dvc repro` classifies with it.")
+        log.info(f"The champion is version {version.version}. `dvc repro` classifies with it.")
         return ModelFolder(store.folder(version)).card
 
 

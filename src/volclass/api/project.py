@@ -1,5 +1,6 @@
 """Making a project and running it."""
 
+import logging
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -7,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from volclass.core.errors import InputError
-from volclass.core.progress import say
 from volclass.pipeline.editing import set_params
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import Reports
 from volclass.project.creating import NewInputs, check_vacant, commit_template, copy_template
 from volclass.project.flows import prefect_server, run_flow
 from volclass.project.presets import Preset, preset_changes
+
+log = logging.getLogger(__name__)
 
 
 def init(
@@ -101,7 +103,9 @@ def watch(
     _ = found.params
     folders = found.inbox("scans", scans), found.inbox("events", events)
     with prefect_server(found, port) as url:
-        say(f"Watching {folders[0]} and {folders[1]}. Prefect's UI: {url.removesuffix('/api')}")
+        log.info(
+            f"Watching {folders[0]} and {folders[1]}. Prefect's UI: {url.removesuffix('/api')}"
+        )
         if not run_flow(found, "watch", str(every_s), *map(str, folders), api_url=url):
             raise InputError("The deployment stopped. The log above names the cause.")
 

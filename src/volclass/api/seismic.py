@@ -1,5 +1,6 @@
 """`volclass seismic`."""
 
+import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +13,6 @@ from pydantic import ValidationError
 
 from volclass.core.errors import InputError
 from volclass.core.parallel import map_items
-from volclass.core.progress import say
 from volclass.core.settings import Settings
 from volclass.seismic.catalogues.reading import check_catalogue, read_catalogue, without_repeats
 from volclass.seismic.event_files import ChannelNotes, EventReader, find_event_files
@@ -24,6 +24,9 @@ from volclass.seismic.settings import SubsetSettings, WindowSettings
 from volclass.seismic.station_terms import measure_event
 from volclass.seismic.stations import read_stations
 from volclass.seismic.windows import Reason
+
+log = logging.getLogger(__name__)
+
 
 _CATALOGUE_COLUMNS = ["event", "time", "latitude", "longitude", "depth_km", "magnitude"]
 _PROBLEMS_SHOWN = 20
@@ -53,9 +56,11 @@ def catalogue(
     check_catalogue(distinct, path)
     events = distinct if unique else rows
     kept = subset_events(events, subset)
-    say(f"{path}: {describe_subset(events, kept, subset)}")
+    log.info(f"{path}: {describe_subset(events, kept, subset)}")
     if repeats := kept["event"].duplicated().sum():
-        say(f"{repeats:,} of those rows repeat an event. --unique keeps the last row of each.")
+        log.warning(
+            f"{repeats:,} of those rows repeat an event. --unique keeps the last row of each."
+        )
     return kept[[*_CATALOGUE_COLUMNS, "distance_km", "type"]]
 
 
@@ -95,7 +100,9 @@ def features(
     problems = {at: str(error) for at, error in enumerate(results) if isinstance(error, InputError)}
     _tell_problems(files, problems, reader)
     if quiet:
-        say(f"Measured, though no event shows: {len(quiet)} of the files, such as {min(quiet)}.")
+        log.warning(
+            f"Measured, though no event shows: {len(quiet)} of the files, such as {min(quiet)}."
+        )
     rows = [
         (event, *result)
         for event, result in zip(_event_names(files), results, strict=True)
@@ -143,9 +150,9 @@ def _as_asked(
     beside = [file for path in paths if (file := Path(path, FOLDER_STATIONS_FILE)).is_file()]
     tables = [read_stations(file) for file in ([stations] if stations else beside)]
     if tables and not reader.steps.uses_metadata:
-        say("This model was trained without dips and responses, so it is given none.")
+        log.warning("This model was trained without dips and responses, so it is given none.")
     elif beside and not stations:
-        say(f"Dips and responses are from {', '.join(map(str, beside))}.")
+        log.info(f"Dips and responses are from {', '.join(map(str, beside))}.")
     inventory = Inventory(
         pd.concat(tables) if tables else None, channels or reader.inventory.named, reader.inventory
     )
@@ -180,6 +187,6 @@ def _tell_problems(files: Sequence[Path], problems: Mapping[int, str], reader: E
     if len(problems) == len(files):
         raise InputError("\n".join(lines))
     if problems:
-        say("\n".join([f"Left out {len(problems)} of {len(files)} files:", *lines]))
+        log.info("\n".join([f"Left out {len(problems)} of {len(files)} files:", *lines]))
     if reader.notes:
         reader.notes.tell()

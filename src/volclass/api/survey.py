@@ -1,5 +1,6 @@
 """The questionnaire and its answers. Each function works on the project that holds `project`."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,7 +8,6 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.output import check_outputs, write_output
-from volclass.core.progress import say
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import BatchParams
 from volclass.survey import rounds
@@ -25,6 +25,8 @@ from volclass.survey.ratings import batch_fill
 from volclass.survey.store import Store, store_id
 from volclass.survey.surveys import Survey, begun_surveys, choose_data_set
 
+log = logging.getLogger(__name__)
+
 
 def serve(
     data_set: str | None = None,
@@ -33,7 +35,7 @@ def serve(
     host: str = "127.0.0.1",
     port: int | None = None,
     project: Path | None = None,
-    ready: Callable[[str], None] = say,
+    ready: Callable[[str], None] = log.info,
 ) -> None:
     """Serve the questionnaire until interrupted, and call `ready` with its link.
 
@@ -94,7 +96,7 @@ def add_round(
             batches = rounds.dealt_batches(survey, store, ranked, shape)
             if left := len(ranked) - sum(map(len, batches)):
                 why = "answered, waiting in an uncertain batch, a second view, or past --count"
-                say(f"Left out {left} items: {why}.")
+                log.warning(f"Left out {left} items: {why}.")
         elif uncertain:
             ranked = rounds.least_sure_items(survey)
             batches = rounds.dealt_batches(survey, store, ranked, shape)
@@ -102,7 +104,7 @@ def add_round(
             batches = rounds.audit_batches(survey, store, shape)
         rounds.freeze_round(survey, store, batches, "uncertain" if uncertain or items else "audit")
         fill = _fill(survey, store)
-    say(_place_in_queue(survey, fill[: -len(batches)]))
+    log.warning(_place_in_queue(survey, fill[: -len(batches)]))
     return fill
 
 
@@ -133,7 +135,7 @@ def export(
             if len(ratings) or file.path.exists():
                 file.write(ratings, rated)
             else:
-                say(f"{file.study} has no answers yet.")
+                log.warning(f"{file.study} has no answers yet.")
             tables.append(ratings)
             fills.append(_fill(survey, store).assign(study=file.study))
     if output:

@@ -1,5 +1,6 @@
 """Pixels from the bytes of a picture file and back, with what to tell of their reading."""
 
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -15,7 +16,9 @@ from volclass.ash.formats.layout import DAMAGED, Layout, upright
 from volclass.ash.formats.srgb import to_srgb
 from volclass.ash.settings import DEFAULT_PREPROCESSING, Preprocessing
 from volclass.core.errors import InputError
-from volclass.core.progress import say
+
+log = logging.getLogger(__name__)
+
 
 BY_OPTION = "--bit-depth"
 BY_PARAMS = "`bit_depth` for the data set in params.yaml"
@@ -66,7 +69,7 @@ def reading_notes(remarks: Mapping[str, Remarks], setting: str = BY_OPTION) -> l
 
 def tell_remarks(remarks: Mapping[str, Remarks], setting: str = BY_OPTION) -> None:
     for note in reading_notes(remarks, setting):
-        say(note)
+        log.warning(note)
 
 
 def _some(names: Sequence[str]) -> str:

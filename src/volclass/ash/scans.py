@@ -1,5 +1,6 @@
 """A scan's grains: their cut-outs, places and sizes, and the folder that holds them."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,8 +19,10 @@ from volclass.core.errors import InputError
 from volclass.core.files import content_hash, file_hash, find_files, read_json, write_json
 from volclass.core.labelled import index_folder
 from volclass.core.output import write_table
-from volclass.core.progress import say
 from volclass.core.tables import read_table
+
+log = logging.getLogger(__name__)
+
 
 _CUT_OUT_NAME = re.compile(r"(.+)_x\d{5}_y\d{5}\.png")
 _PLACE_COLUMNS = ["x", "y", "left", "top", "width", "height", "area_px", "length_px", "breadth_px"]
@@ -167,7 +170,7 @@ class CutOutFolder:
         notes = self._rows[self._stems == stem].drop_duplicates("image").set_index("image")
         self._new[stem] = table.join(notes[self._notes], on="image")
         if kept:
-            say(f"Kept {len(kept)} files that you sorted or edited, such as {min(kept)}.")
+            log.warning(f"Kept {len(kept)} files that you sorted or edited, such as {min(kept)}.")
 
     def save(self) -> None:
         if self._new:

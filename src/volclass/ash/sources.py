@@ -1,5 +1,6 @@
 """Picture files in folders and zips."""
 
+import logging
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,9 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from volclass.core.errors import InputError
 from volclass.core.files import find_files, is_stray
-from volclass.core.progress import say
+
+log = logging.getLogger(__name__)
+
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp")
 OVERLAY_SUFFIX = ".overlay.jpg"
@@ -90,7 +93,7 @@ def tell_problems(problems: Mapping[str, str], usable: int) -> None:
     if lines and not usable:
         raise InputError("\n".join(lines))
     if lines:
-        say("\n".join([*lines, f"Left out {len(problems)} that could not be used."]))
+        log.info("\n".join([*lines, f"Left out {len(problems)} that could not be used."]))
 
 
 def set_images(path: Path) -> dict[str, ImageFile]:

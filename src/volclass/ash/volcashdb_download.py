@@ -1,6 +1,7 @@
 """VolcAshDB's particles as a labelled folder, fetched within the site's limits."""
 
 import json
+import logging
 import re
 import time
 from collections import deque
@@ -28,8 +29,11 @@ from volclass.core.files import (
 )
 from volclass.core.labelled import find_labels_table
 from volclass.core.output import write_table
-from volclass.core.progress import progress, say
+from volclass.core.progress import progress
 from volclass.core.tables import read_table
+
+log = logging.getLogger(__name__)
+
 
 _TIMEOUT_S = 60
 _ATTEMPTS = 5
@@ -96,7 +100,7 @@ class Route:
 
     def _pause(self, seconds: float, cause: str) -> None:
         if seconds > 10:
-            say(f"Waiting {seconds:.0f} s ({cause}). You can stop, and resume later.")
+            log.warning(f"Waiting {seconds:.0f} s ({cause}). You can stop, and resume later.")
         self.sleep(seconds)
 
 
@@ -219,7 +223,9 @@ def _missing(files: Iterable[str], folder: Path) -> dict[str, Path]:
     present = _pictures(folder)
     replies = {file for file in files if file in present and is_rate_limit_reply(present[file])}
     if replies:
-        say(f"{len(replies)} files hold “Too many requests” (HTTP 429), and are fetched again.")
+        log.warning(
+            f"{len(replies)} files hold “Too many requests” (HTTP 429), and are fetched again."
+        )
     wanted = [file for file in files if file in replies or file not in present]
     return {file: present.get(file, folder / file) for file in wanted}
 
@@ -257,7 +263,9 @@ def _write_labels(table: pd.DataFrame, folder: Path) -> pd.DataFrame:
     if len(new) or not path.exists():
         if path.suffix.lower() != ".csv":  # Only a CSV can be written again with nothing lost.
             path.rename(kept := path.with_name(f"labels-before-{len(rows)}{path.suffix}"))
-            say(f"{path.name} is now {kept.name}. Its rows and the new ones are in labels.csv.")
+            log.warning(
+                f"{path.name} is now {kept.name}. Its rows and the new ones are in labels.csv."
+            )
         write_table(rows, path.with_suffix(".csv"))
     write_text("\n".join(sorted({*_listed_before(folder), *names, *new["file"]})), folder / _LISTED)
     return rows

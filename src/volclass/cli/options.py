@@ -7,6 +7,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from volclass.cli.console import show_messages
+
 Output = Annotated[Path, typer.Option("--output", "-o", help="A .csv or .parquet file to write.")]
 Model = Annotated[
     str | None,
@@ -22,6 +24,10 @@ class _Command(TyperCommand):
             if times > 1 and not option.multiple and not getattr(option, "is_flag", False):
                 ctx.fail(f"{option.opts[0]} is given {times} times, and takes one value.")
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        show_messages()
+        return super().invoke(ctx)
 
 
 class _Group(typer.Typer):

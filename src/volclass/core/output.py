@@ -1,5 +1,6 @@
 """Writing tables. No output that a user names may take the place of a person's work."""
 
+import logging
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
@@ -8,8 +9,10 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.files import is_labels_table, replacing
-from volclass.core.progress import say
 from volclass.core.tables import heading_key, leading_rows
+
+log = logging.getLogger(__name__)
+
 
 _FORMULA = r"^(?![+-]?[\d.]+$)([=+\-@\t\r])"
 _SIGNED_PHI = r"(?i)^([+-][\d.]+) ?(?:phi|φ)[ _]?([+-]?[\d.]+) ?(?:phi|φ)"
@@ -97,7 +100,7 @@ def write_output(table: pd.DataFrame, path: Path) -> None:
     if path.exists() and path.stat().st_size and _heading_rows(path)[:1] != [ours]:
         names = (path.with_name(f"{path.name}.{number}.old") for number in count(1))
         kept = path.rename(next(name for name in names if not name.exists()))
-        say(f"{path} held another table, which is now {kept.name}.")
+        log.warning(f"{path} held another table, which is now {kept.name}.")
     write_table(table, path)
 
 

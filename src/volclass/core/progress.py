@@ -1,26 +1,19 @@
-"""Progress of long steps, on standard error."""
+"""Progress of long steps. A program that wants a bar says how to draw it."""
 
-import sys
-from collections.abc import Iterable
-from typing import TypeVar
-
-from tqdm import tqdm
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
+Drawer = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
+
+_drawers: list[Drawer] = []
+
+
+def draw_progress_with(drawer: Drawer | None) -> None:
+    """Pass each long loop's items, description and total through `drawer`, such as `tqdm`."""
+    _drawers[:] = [drawer] if drawer else []
 
 
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
-    """Yield `items`, with a bar once it has taken two seconds. A log gets fewer updates.
-
-    Without a description there is no bar, for a step inside one that has its own.
-    """
-    if not description:
-        return items
-    interval_s = 0.2 if sys.stderr.isatty() else 10
-    bar: Iterable[Item] = tqdm(items, description, total, delay=2, mininterval=interval_s)
-    return bar
-
-
-def say(message: str) -> None:
-    """Tell the user something, keeping standard output free for results."""
-    print(message, file=sys.stderr, flush=True)
+    """Yield `items`. A step inside one that has its own bar has no description, and no bar."""
+    return _drawers[0](items, description, total) if description and _drawers else items

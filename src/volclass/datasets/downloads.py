@@ -1,5 +1,6 @@
 """A catalogue, its stations and its waveforms, from FDSN services."""
 
+import logging
 import os
 import re
 import time
@@ -7,7 +8,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from volclass.core.files import write_text
-from volclass.core.progress import say
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import WaveformQuery
 from volclass.pipeline.records import CheckedCatalogue, Downloads
@@ -19,6 +19,9 @@ from volclass.seismic.services.dataselect import (
 )
 from volclass.seismic.services.fdsn import has_login
 from volclass.seismic.services.queries import query_events, query_stations
+
+log = logging.getLogger(__name__)
+
 
 _UNFINISHED = "last-unfinished.txt"
 
@@ -49,7 +52,7 @@ def fetch_events(project: Project, name: str) -> None:
     end = asked.end or datetime.now(UTC).date() + timedelta(days=1)
     events = query_events(asked.service, asked.start, end, subset)
     Downloads.of(project, name).save(events=events.drop(columns="label"))
-    say(f"{name}: {len(events):,} events from {asked.service}.")
+    log.info(f"{name}: {len(events):,} events from {asked.service}.")
 
 
 def fetch_stations(project: Project, name: str) -> None:
@@ -58,7 +61,7 @@ def fetch_stations(project: Project, name: str) -> None:
     radius_km = params.subset.radius_km + params.nearest.max_distance_km
     stations = query_stations(asked.service, asked.network, params.subset.centre, radius_km)
     Downloads.of(project, name).save(stations=stations)
-    say(f"{name}: {stations['station'].nunique()} stations from {asked.service}.")
+    log.info(f"{name}: {stations['station'].nunique()} stations from {asked.service}.")
 
 
 def fetch_waveforms(project: Project, name: str) -> None:
@@ -79,6 +82,6 @@ def fetch_waveforms(project: Project, name: str) -> None:
     spans["file"] = [Path(os.path.relpath(file, folder)).as_posix() for file in spans["file"]]
     listing.save(waveforms=spans)
     where = kept_in.relative_to(project.root).as_posix()
-    say(f"{name}: asked {asked.service} for {fetched:,} new windows, kept in {where}.")
+    log.info(f"{name}: asked {asked.service} for {fetched:,} new windows, kept in {where}.")
     for note in dataselect.notes():
-        say(f"{name}: {note}")
+        log.info(f"{name}: {note}")

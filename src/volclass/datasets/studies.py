@@ -1,8 +1,8 @@
 """A study: raters' answers, their agreement, and the soft labels that they give."""
 
+import logging
 from typing import get_args
 
-from volclass.core.progress import say
 from volclass.labels.agreement import agreement_table, pooled_alphas, screen_raters, without_flagged
 from volclass.labels.classical import classical_table
 from volclass.labels.ratings import cautions, checked_ratings
@@ -11,6 +11,8 @@ from volclass.labels.settings import Method
 from volclass.labels.soft import label_details, soft_labels
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import Agreement, CheckedRatings, SoftLabels
+
+log = logging.getLogger(__name__)
 
 
 def check_ratings(project: Project, name: str) -> None:
@@ -26,12 +28,12 @@ def check_ratings(project: Project, name: str) -> None:
     ratings = checked_ratings(file, study.scale).without(study.exclude_raters)
     ratings.save(CheckedRatings.of(project, name).ratings_path)
     scored = ratings.scored
-    say(
+    log.info(
         f"{name}: the ratings are valid. Answers: {len(scored):,}; "
         f"raters: {scored['rater'].nunique():,}; batches: {scored['batch'].nunique():,}."
     )
     if study.exclude_raters:
-        say(f"Left out, as params.yaml asks: {', '.join(study.exclude_raters)}.")
+        log.info(f"Left out, as params.yaml asks: {', '.join(study.exclude_raters)}.")
 
 
 def measure_agreement(project: Project, name: str) -> None:
@@ -42,16 +44,18 @@ def measure_agreement(project: Project, name: str) -> None:
     record.save(classical=classical_table(ratings))
     medians = table.groupby("class", sort=False)["icc_average"].median().dropna()
     listed = ", ".join(f"{label} {median:.2f}" for label, median in medians.items())
-    say(f"{name}: median ICC(2,k) is {listed or 'undefined'}.")
+    log.info(f"{name}: median ICC(2,k) is {listed or 'undefined'}.")
     if "krippendorff_alpha" in table:
         alpha = pooled_alphas(ratings)["alpha"].dropna()
         found = f"{alpha.iloc[-1]:.2f}" if alpha.size else "undefined"
-        say(f"{name}: Krippendorff's alpha of the votes is {found}.")
+        log.info(f"{name}: Krippendorff's alpha of the votes is {found}.")
     raters = screen_raters(ratings)
     record.save(raters=raters)
     record.save(without_flagged=agreement_table(without_flagged(ratings, raters)))
     if flagged := raters.loc[raters["rater_concern"] != "", "rater"].nunique():
-        say(f"Raters who look careless or reversed: {flagged}. They still count; see the report.")
+        log.warning(
+            f"Raters who look careless or reversed: {flagged}. They still count; see the report."
+        )
 
 
 def make_soft_labels(project: Project, name: str) -> None:
@@ -63,6 +67,6 @@ def make_soft_labels(project: Project, name: str) -> None:
     tables = labels | {"labels": labels[chosen.method], "details": details}
     record.save(**{field: table.set_index(["batch", "event"]) for field, table in tables.items()})
     ratings.save(record.ratings_path)
-    say(f"{name}: {len(details):,} soft labels by the {chosen.method} method.")
+    log.info(f"{name}: {len(details):,} soft labels by the {chosen.method} method.")
     for note in cautions(ratings, chosen.method):
-        say(note)
+        log.warning(note)

@@ -1,15 +1,18 @@
 """The demo project's inputs, each folder marked as synthetic."""
 
+import logging
+
 import pandas as pd
 
 from volclass.core.output import write_table
-from volclass.core.progress import say
 from volclass.core.synthetic import mark_synthetic
 from volclass.demo.particles import write_particles
 from volclass.demo.raters import simulate_ratings
 from volclass.demo.volcano import write_volcano
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import ProposedBatches
+
+log = logging.getLogger(__name__)
 
 
 def write_inputs(project: Project, name: str) -> None:
@@ -20,7 +23,7 @@ def write_inputs(project: Project, name: str) -> None:
     # Each part is marked too, so that a copy of it is still known for what it is.
     for part in (folder / "volcano", folder / "ash", folder):
         mark_synthetic(part)
-    say(f"Generated {size.events} synthetic earthquakes and {size.particles} ash particles.")
+    log.info(f"Generated {size.events} synthetic earthquakes and {size.particles} ash particles.")
 
 
 def write_ratings(project: Project, name: str) -> None:
@@ -31,4 +34,4 @@ def write_ratings(project: Project, name: str) -> None:
     ratings = simulate_ratings(memberships, batches, seed=project.params.seed)
     write_table(ratings, project.demo_dir / "study/ratings.csv")
     mark_synthetic(project.demo_dir / "study")
-    say(f"Simulated {ratings['rater'].nunique()} raters of {len(batches)} events.")
+    log.info(f"Simulated {ratings['rater'].nunique()} raters of {len(batches)} events.")

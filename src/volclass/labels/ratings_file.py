@@ -1,5 +1,6 @@
 """A ratings file as it was saved: its columns, its three layouts and its rules."""
 
+import logging
 from collections.abc import Sized
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,10 @@ import pandas as pd
 
 from volclass.core.cells import is_empty
 from volclass.core.errors import InputError, row_error
-from volclass.core.progress import say
 from volclass.core.tables import Table, heading_key, read_table
+
+log = logging.getLogger(__name__)
+
 
 KEY_COLUMNS = ("batch", "event", "rater")
 RESERVED_COLUMNS = (
@@ -155,7 +158,7 @@ def _long_scores(table: Table, column: str) -> pd.DataFrame:
 
 def _vote_scores(table: Table, column: str, scale: tuple[float, float]) -> pd.DataFrame:
     if unused := [table.headings[name] for name in _score_columns(table) if name != column]:
-        say(f"{table.path} gives one class per rater. Not used: {', '.join(unused)}.")
+        log.warning(f"{table.path} gives one class per rater. Not used: {', '.join(unused)}.")
     names = table.cells[column]
     # A word, even `none` or `NA`, may be the name of a class.
     names = _class_names(table, names[~is_empty(names) | names.str.isalpha()])

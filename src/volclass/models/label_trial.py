@@ -1,5 +1,6 @@
 """A trial of soft against hard labels, from a study's ratings and a data set's features."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from volclass.core.progress import say
 from volclass.datasets import open_dataset
 from volclass.datasets.splitting import match_ratings
 from volclass.labels.ratings import Ratings
@@ -18,6 +18,9 @@ from volclass.learn.trial_arms import Arms, hard_labels, out_of_fold_logits, sco
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import NO_DATA_SET, Params, SoftLabelParams
 from volclass.pipeline.records import CheckedRatings, LabelTrial, TrialSummary
+
+log = logging.getLogger(__name__)
+
 
 _EVENT = ["batch", "event"]
 MIN_AUDITED = 20
@@ -160,7 +163,7 @@ def try_labels(project: Project, name: str) -> None:
     trial = _trial(project, name)
     LabelTrial.of(project, name).save(scores=trial.scores.round(5), summary=trial.summary)
     mark = " (synthetic)" * project.study_is_synthetic(name)
-    say(f"{name}{mark}: {trial.summary.obstacle or ' '.join(verdicts(trial.scores))}")
+    log.info(f"{name}{mark}: {trial.summary.obstacle or ' '.join(verdicts(trial.scores))}")
 
 
 def _trial(project: Project, name: str) -> Trial:

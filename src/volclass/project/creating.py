@@ -1,5 +1,6 @@
 """Laying out a new project, and describing the user's inputs in its params."""
 
+import logging
 import re
 import shutil
 import subprocess
@@ -13,9 +14,11 @@ from volclass.core.errors import InputError
 from volclass.core.files import find_files, text_hash, write_json
 from volclass.core.fingerprint import PACKAGE
 from volclass.core.labelled import match_names
-from volclass.core.progress import say
 from volclass.pipeline.params import NO_DATA_SET
 from volclass.seismic.settings import SubsetSettings, WindowSettings
+
+log = logging.getLogger(__name__)
+
 
 RECORD = "template.lock"
 _TEMPLATE = (
@@ -170,7 +173,7 @@ def _event_ids(catalogue: Path, columns: Mapping[str, str], timezone: str | None
     except InputError as error:
         if columns or timezone:
             raise
-        say(f"Warning: {error}")
+        log.warning(f"Warning: {error}")
         return []
 
 

@@ -55,6 +55,7 @@ def _environment(project: Project) -> dict[str, str]:
     (home := project.state_dir / "prefect").mkdir(parents=True, exist_ok=True)
     return {
         "PREFECT_HOME": str(home),
+        "PREFECT_LOGGING_EXTRA_LOGGERS": "volclass",
         "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
         "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": str(_START_S),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",

@@ -1,5 +1,6 @@
 """Putting what a project needs under DVC, so that `dvc push` carries it."""
 
+import logging
 import shutil
 import sqlite3
 import subprocess
@@ -10,13 +11,16 @@ from pathlib import Path
 
 from volclass.core.errors import InputError
 from volclass.core.files import find_files, replacing
-from volclass.core.progress import progress, say
+from volclass.core.progress import progress
 from volclass.core.synthetic import is_synthetic, mark_synthetic
 from volclass.datasets.identity import record_path
 from volclass.pipeline.editing import set_param
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import DATA_SET_SECTIONS
 from volclass.survey.store import store_id
+
+log = logging.getLogger(__name__)
+
 
 INPUTS = Path("data/inputs")
 SURVEYS = Path("data/surveys")
@@ -32,7 +36,7 @@ def share_project(project: Project) -> list[Path]:
             inside = source.relative_to(project.root)
         else:
             inside = INPUTS.joinpath(*keys, source.name)
-            say(f"Copying {source} to {inside}.")
+            log.info(f"Copying {source} to {inside}.")
             _copy_in(source, project.root / inside)
         if inside != path:
             set_param(project.root, keys, inside)

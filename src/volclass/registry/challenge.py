@@ -1,5 +1,6 @@
 """Whether a challenger should replace the champion."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ import pandas as pd
 from volclass.core.labelled import misspellings
 from volclass.learn.held_out import HeldOut, present_f1, selection_scores
 from volclass.models.card import Card, ModelFolder
+
+log = logging.getLogger(__name__)
 
 FEWEST_SHARED = 10
 """Items that a comparison needs."""
@@ -47,6 +50,9 @@ def best_contender(rivals: Sequence[Contender]) -> int:
     leading = min(rivals, key=lambda rival: rival.card.synthetic).card.data_set
     places = [at for at, rival in enumerate(rivals) if rival.card.data_set == leading]
     scores = selection_scores([rivals[at].held_out for at in places])
+    if len(places) > 1:
+        each = (f"{rivals[at].card.model} {scores[n][0]:.3f}" for n, at in enumerate(places))
+        log.info(f"{leading}: macro-F1 on the folds that choose the model is {', '.join(each)}.")
     return places[scores.index(max(scores))]
 
 

@@ -1,10 +1,10 @@
 """One HTML report, with the metrics and plots that DVC shows."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from volclass.core.progress import say
 from volclass.datasets import open_dataset
 from volclass.models import trained_models
 from volclass.pipeline.folder import Project
@@ -12,6 +12,9 @@ from volclass.pipeline.records import Reports
 from volclass.report.models import models_section, overview
 from volclass.report.page import Block, Folded, Picture, Section, render_page
 from volclass.report.summary import dvc_metrics, summary
+
+log = logging.getLogger(__name__)
+
 
 _SYNTHETIC = (
     "Parts marked as synthetic come from generated data. They show how volclass works, and say "
@@ -31,7 +34,7 @@ def write_report(project: Project) -> None:
         stem = re.sub(r"\W+", "-", section.title.lower() + " synthetic" * section.synthetic)
         for number, picture in enumerate(_figures(section.blocks), start=1):
             (plots / f"{stem}-{number:02}.png").write_bytes(picture.image)
-    say(f"\n{summary(project)}\n")
+    log.info(f"\n{summary(project)}\n")
 
 
 def _sections(project: Project) -> Iterator[Section]:

@@ -1,5 +1,6 @@
 """Files that hold one event each, and a window that suits a folder of them."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -11,7 +12,6 @@ import numpy as np
 
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
-from volclass.core.progress import say
 from volclass.seismic.filters import causal, filtered, unbroken_run
 from volclass.seismic.inventory import (
     NO_INVENTORY,
@@ -25,6 +25,9 @@ from volclass.seismic.recordings import Recording, join_segments, read_file
 from volclass.seismic.settings import CURRENT, USABLE_SHARE_OF_RATE, Preprocessing, WindowSettings
 from volclass.seismic.waveform_formats import is_text_waveform, size_of
 from volclass.seismic.windows import Reason, UnusableError, Window, check_rate, cut_window, with_say
+
+log = logging.getLogger(__name__)
+
 
 MAX_EVENT_BYTES = 32 * 2**20
 MAX_EVENT_SAMPLES = 2_000_000
@@ -73,9 +76,9 @@ class ChannelNotes:
 
     def tell(self) -> None:
         if self.passed_over:
-            say(f"Passed over in one file or more: {describe_channels(self.passed_over)}.")
+            log.warning(f"Passed over in one file or more: {describe_channels(self.passed_over)}.")
         if self.uncorrected:
-            say(f"Measured as recorded: {describe_channels(self.uncorrected)}.")
+            log.warning(f"Measured as recorded: {describe_channels(self.uncorrected)}.")
 
 
 @dataclass(frozen=True)

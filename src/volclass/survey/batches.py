@@ -1,12 +1,16 @@
 """Batches of distinct items, each with the same quota of low, middle and high values."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 
-from volclass.core.progress import say
 from volclass.datasets.identity import distinct_items
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import Measurements, ProposedBatches
+
+log = logging.getLogger(__name__)
+
 
 STRATA = ("low", "middle", "high")
 FREQUENCY_INDEX = "frequency_index"
@@ -75,12 +79,14 @@ def propose_batches(project: Project, name: str) -> None:
     batches = stratified_batches(values, wanted.count, wanted.size, project.params.seed)
     ProposedBatches.of(project, name).save(batches=batches)
     if batches.empty:
-        say(f"{name}: no batches, since there are no usable items.")
+        log.info(f"{name}: no batches, since there are no usable items.")
         return
     count = batches["batch"].nunique()
     made = f"{count} {'batch' if count == 1 else 'batches'} of {len(batches) // count}"
-    say(f"{name}: {made}, stratified by {values.name}.")
+    log.info(f"{name}: {made}, stratified by {values.name}.")
     if len(values) < len(items):
-        say(f"{len(items) - len(values)} items have no {values.name} and were not drawn.")
+        log.warning(f"{len(items) - len(values)} items have no {values.name} and were not drawn.")
     if len(batches) < (needed := wanted.count * wanted.size):
-        say(f"{wanted.count} of {wanted.size} would take {needed} items; there are {len(values)}.")
+        log.warning(
+            f"{wanted.count} of {wanted.size} would take {needed} items; there are {len(values)}."
+        )

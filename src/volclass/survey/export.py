@@ -1,6 +1,7 @@
 """Writing answers as a study that `dvc repro` reads, and over nothing else."""
 
 import json
+import logging
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,6 @@ from volclass.core.errors import InputError
 from volclass.core.files import read_json, replacing, text_hash, write_json
 from volclass.core.labelled import match_names
 from volclass.core.output import write_table
-from volclass.core.progress import say
 from volclass.core.tables import read_table
 from volclass.datasets.identity import (
     current_names,
@@ -27,6 +27,9 @@ from volclass.survey.frozen import frozen_items
 from volclass.survey.ratings import questionnaire_ratings, quick_ratings
 from volclass.survey.store import Store
 from volclass.survey.surveys import Survey
+
+log = logging.getLogger(__name__)
+
 
 IMPORTED = "import"
 
@@ -79,7 +82,7 @@ class StudyFile:
         if self.study not in self.project.params.ratings:
             entry = {"path": self.params.path, "scale": [-1, 1], "rates": self.rates}
             set_param(self.project.root, ["ratings", self.study], entry)
-        say(
+        log.info(
             f"Wrote {len(ratings)} answers to {self.params.path}. Run `dvc repro` for their labels."
         )
 
@@ -93,7 +96,7 @@ def stored_ratings(survey: Survey, store: Store) -> tuple[pd.DataFrame, pd.DataF
     names = current_names(rated, today)
     distinct = ~rated.duplicated(["name", "content"])
     if gone := names[distinct].isna().sum():
-        say(f"{gone} rated items are not in {survey.name} now, so they train nothing.")
+        log.warning(f"{gone} rated items are not in {survey.name} now, so they train nothing.")
     taken = rated["name"].isin(today.index) | rated.groupby("name")["content"].transform(
         "nunique"
     ).gt(1)
@@ -119,7 +122,9 @@ def import_batch(
     today = identities(file.project, file.rates)
     matches = dict(zip(events, match_names(events, list(today.index)), strict=True))
     if unknown := [event for event, match in matches.items() if match is None]:
-        say(f"{len(unknown)} events, such as {unknown[0]}, are no measured item, so train nothing.")
+        log.warning(
+            f"{len(unknown)} events, such as {unknown[0]}, are no measured item, so train nothing."
+        )
     ratings = ratings.assign(event=[matches[event] or event for event in ratings["event"]])
     if ratings.duplicated(["event", "rater"]).any():
         raise InputError("Two of the map's events are the same item.")

@@ -1,6 +1,7 @@
 """An export from Qualtrics, Google Forms or LimeSurvey as ratings, by a map of its columns."""
 
 import difflib
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +12,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash
-from volclass.core.progress import say
 from volclass.core.settings import Settings
 from volclass.core.tables import Table, heading_key, one_line, read_table
 from volclass.labels.ratings_file import USEFULNESS_PREFIX
 from volclass.survey.questionnaire import Name, PlotName
 from volclass.survey.ratings import BACKGROUND, NOTES, check_class_names
+
+log = logging.getLogger(__name__)
+
 
 _QUALTRICS_UNANSWERED = -99
 # Qualtrics's Status of a preview, a test or spam: in words, or as a code.
@@ -124,7 +127,9 @@ def _responses(table: Table) -> Table:
     cells = cells.iloc[max(headers, default=0) :]
     if headers and (status := cells.filter(["Status", "Response Type"])).shape[1]:
         if (unreal := status.iloc[:, 0].str.fullmatch(_NOT_A_RATER)).any():
-            say(f"{table.path}: left out {unreal.sum()} responses marked preview, test or spam.")
+            log.warning(
+                f"{table.path}: left out {unreal.sum()} responses marked preview, test or spam."
+            )
         cells = cells[~unreal]
     return replace(table, cells=cells)
 

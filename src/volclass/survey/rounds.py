@@ -1,5 +1,6 @@
 """Choosing the items of a round, and freezing them with their pictures."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
@@ -9,7 +10,6 @@ from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
 
 from volclass.core.errors import InputError
 from volclass.core.labelled import match_names
-from volclass.core.progress import say
 from volclass.core.tables import read_table
 from volclass.datasets.identity import current_names, distinct_items, identities
 from volclass.pipeline.params import BatchParams
@@ -18,6 +18,9 @@ from volclass.survey.batches import centred_ranks, stratified_batches, stratifie
 from volclass.survey.frozen import FrozenItem, Selection, freeze, frozen_items, item_uses
 from volclass.survey.store import Store
 from volclass.survey.surveys import Survey
+
+log = logging.getLogger(__name__)
+
 
 MAX_ROUND_ITEMS = 5000
 Batches = list[list[str]]
@@ -129,7 +132,7 @@ def freeze_round(survey: Survey, store: Store, batches: Batches, selection: Sele
         for batch in batches
     )
     freeze(store, list(frozen), selection)
-    say(f"Froze {len(names)} items of {survey.name} with their pictures ({selection}).")
+    log.info(f"Froze {len(names)} items of {survey.name} with their pictures ({selection}).")
 
 
 def _clusters(survey: Survey, batch: list[str]) -> dict[str, int]:

@@ -1,12 +1,12 @@
 """`survey/<data set>/`: what people made, which no stage ever writes."""
 
+import logging
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from volclass.core.errors import InputError
-from volclass.core.progress import say
 from volclass.datasets import open_dataset
 from volclass.datasets.dataset import Dataset
 from volclass.pipeline.folder import Project
@@ -15,6 +15,8 @@ from volclass.survey.answers import rated_classes
 from volclass.survey.frozen import batch_sizes
 from volclass.survey.questionnaire import Questionnaire, read_questionnaire, write_questionnaire
 from volclass.survey.store import Store, open_store
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Survey:
         if not path.exists():
             labels = sorted(set(self.dataset.items()["label"]) - {""})
             write_questionnaire(path, self.dataset.kind, labels)
-            say(f"Wrote {path.relative_to(self.project.root)}. Edit its texts and classes.")
+            log.info(f"Wrote {path.relative_to(self.project.root)}. Edit its texts and classes.")
         return read_questionnaire(path, rated_classes(store))
 
 

@@ -1,6 +1,7 @@
 """What the questionnaire and the gallery share: safe defaults, pages, and who may ask how often."""
 
 import gc
+import logging
 import secrets
 import socket
 import sqlite3
@@ -21,11 +22,13 @@ from starlette.types import ASGIApp
 
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hash
-from volclass.core.progress import say
 from volclass.survey.answers import Saved
 from volclass.survey.frozen import add_rater, find_rater, rater_tag
 from volclass.survey.questionnaire import Limits, Questionnaire
 from volclass.survey.store import Store, store_id
+
+log = logging.getLogger(__name__)
+
 
 _COOKIE_LIFE_S = 365 * 86400
 HEADERS = {
@@ -168,7 +171,7 @@ def new_app(pages: Pages, max_body_bytes: int) -> FastAPI:
 
     @app.exception_handler(sqlite3.OperationalError)
     async def cannot_save(request: Request, error: sqlite3.OperationalError) -> Response:
-        say(f"The answer store failed: {error}.")
+        log.warning(f"The answer store failed: {error}.")
         return await refuse(request, HTTPException(503, "The server cannot save just now."))
 
     return app

@@ -33,7 +33,7 @@ class Images(Sequence[np.ndarray]):
     def hashes(self) -> list[str]:
         return [content_hash(packed.tobytes()) for packed in self.packed]
 
-    def take(self, rows: Sequence[int] | np.ndarray) -> "Frames":
+    def take(self, rows: Sequence[int] | np.ndarray) -> "Images":
         return Images([self.packed[row] for row in rows])
 
 

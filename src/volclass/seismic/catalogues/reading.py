@@ -1,5 +1,6 @@
 """Earthquake catalogues and trigger lists, in whatever form an observatory keeps them."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import tzinfo
@@ -11,7 +12,6 @@ import pandas as pd
 from volclass.core.cells import CellError, parse_times
 from volclass.core.clocks import named_zone, squashed
 from volclass.core.errors import InputError, row_error
-from volclass.core.progress import say
 from volclass.seismic.catalogues.headings import (
     MAPPABLE,
     CatalogueTable,
@@ -23,6 +23,9 @@ from volclass.seismic.catalogues.headings import (
 from volclass.seismic.catalogues.quakeml import OTHER_EVENT, quakeml_table, read_quakeml
 from volclass.seismic.catalogues.times import origin_times
 from volclass.seismic.xml_files import is_xml
+
+log = logging.getLogger(__name__)
+
 
 _NO_MAGNITUDE = [-9, -9.9, -9.99, -99, -99.9, -999, -9999, 9.9, 9.99, 99, 99.9, 99.99, 999]
 _NO_DEPTH = [-99, -99.9, -999, -999.9, -9999, 999, 999.9, 9999]
@@ -185,7 +188,7 @@ def read_catalogue(
         source.notes.extend(_columns_not_found(source))
     events = events_in(source, zone)
     for note in source.notes:
-        say(f"{path}: {note}")
+        log.warning(f"{path}: {note}")
     return events
 
 

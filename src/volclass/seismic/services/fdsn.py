@@ -1,5 +1,6 @@
 """Requests to FDSN web services."""
 
+import logging
 import re
 import tempfile
 import time
@@ -16,7 +17,9 @@ from requests.auth import HTTPDigestAuth
 from requests.utils import get_netrc_auth
 
 from volclass.core.errors import InputError
-from volclass.core.progress import say
+
+log = logging.getLogger(__name__)
+
 
 RETRY_WAITS_S = (1, 4, 15, 60)
 MAX_REPLY_BYTES = 4 * 2**30
@@ -90,7 +93,7 @@ def query(
             except (requests.RequestException, _PassingError) as error:
                 if wait_s is None:
                     raise FailingError(f"{url} keeps failing: {error}") from None
-                say(f"{url} failed; trying again.")
+                log.warning(f"{url} failed; trying again.")
                 time.sleep(min(max(wait_s, getattr(error, "wait_s", 0)), _LONGEST_WAIT_S))
         try:
             yield reply if reply.stat().st_size else None

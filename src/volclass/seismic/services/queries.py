@@ -1,5 +1,6 @@
 """Events and stations from FDSN services."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from datetime import date
 from itertools import pairwise, product
@@ -9,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from volclass.core.errors import InputError
-from volclass.core.progress import progress, say
+from volclass.core.progress import progress
 from volclass.seismic.catalogues.headings import read_catalogue_table
 from volclass.seismic.catalogues.quakeml import OTHER_EVENT, quakeml_table, read_quakeml, short_id
 from volclass.seismic.catalogues.reading import events_in
@@ -18,6 +19,9 @@ from volclass.seismic.services.fdsn import RefusedError, TooLargeError, fdsn_tim
 from volclass.seismic.settings import SubsetSettings
 from volclass.seismic.stations import read_stations
 from volclass.seismic.xml_files import is_xml
+
+log = logging.getLogger(__name__)
+
 
 _YEAR_S = 366 * 86400
 # The subset makes the exact cut.
@@ -51,7 +55,7 @@ def query_events(service: str, start: date, end: date, subset: SubsetSettings) -
     source = quakeml_table(Path("The events"), pd.concat(parts).drop_duplicates("event"))
     events = events_in(source)
     for note in source.notes:
-        say(f"{service}: {note}")
+        log.warning(f"{service}: {note}")
     return events.sort_values(["time", "event"])
 
 

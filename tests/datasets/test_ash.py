@@ -21,7 +21,7 @@ def folder(tmp_path):
 def run(make_project, path):
     project = make_project(ash={"mine": {"path": str(path)}})
     ash_index.run(project, "mine")
-    ash.run(project, "mine")
+    ash_features.run(project, "mine")
     return project, pd.read_parquet(project.set_dir("mine", "features") / "items.parquet")
 
 

@@ -36,7 +36,8 @@ def stale(make_project, tmp_path):
     def change(edits=(), params=None):
         nonlocal before
         for file, old, new in edits:
-            assert old in (text := (package / file).read_text())
+            text = (package / file).read_text()
+            assert old in text
             (package / file).write_text(text.replace(old, new))
         set_params(project.root, params or {})
         earlier, before = before, notes()
