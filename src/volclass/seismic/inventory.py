@@ -45,7 +45,8 @@ class Sensor:
         if not steps.uses_metadata:
             return recording
         by_code = Response(Motion.ACCELERATION) if is_accelerometer(recording.channel) else FLAT
-        return replace(recording, response=self.given(recording.header).response or by_code)
+        response = self.given(recording.header).response or by_code
+        return recording if response is FLAT else replace(recording, response=response)
 
 
 class Epoch(NamedTuple):

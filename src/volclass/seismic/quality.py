@@ -11,7 +11,7 @@ from volclass.seismic.settings import USABLE_SHARE_OF_RATE, WindowSettings
 
 _MAX_CLIPPED_SHARE = 0.005
 # Shares of the range. A limit that was followed by a filter is blurred over the deeper one.
-_TOP_DEPTHS = np.array([0.08, 0.04])
+_TOP_DEPTHS = (0.08, 0.04)
 # A smooth peak is half as wide at one depth as at four times that depth.
 _FLAT_WIDTH_RATIO = 0.63
 _MIN_FLAT_TOPS = 3
@@ -95,8 +95,10 @@ def _on_flat_tops(samples: np.ndarray, lowest: float, highest: float) -> int:
     """
     depths = np.concatenate([samples - lowest, [highest - lowest], highest - samples])
     counts = [0]
-    for top in _TOP_DEPTHS * (highest - lowest):
+    for top in (depth * (highest - lowest) for depth in _TOP_DEPTHS):
         inside = (depths < top).nonzero()[0]
+        if len(inside) <= _MAX_CLIPPED_SHARE * len(samples):
+            break
         thirds = inside[2:][inside[2:] - inside[:-2] == 2]
         if 1 + np.count_nonzero(thirds[1:] - thirds[:-1] > 1) < _MIN_FLAT_TOPS:
             break

@@ -81,7 +81,11 @@ def join_segments(segments: Sequence[Recording], start_s: float, end_s: float) -
         return None
     main = max(inside, key=lambda part: min(part.end_s, end_s) - max(part.start_s, start_s))
     start_s = main.start_s + main.index(start_s) / main.rate_hz
-    samples = np.full(round((end_s - start_s) * main.rate_hz), np.nan)
+    count, first = round((end_s - start_s) * main.rate_hz), main.index(start_s)
+    whole = main.samples[first : first + count]
+    if len(inside) == 1 and first >= 0 and len(whole) == count and not _is_fill(whole).any():
+        return Recording(main.channel, start_s, main.rate_hz, np.array(whole, float), main.header)
+    samples = np.full(count, np.nan)
     for part in inside:
         if abs(part.rate_hz / main.rate_hz - 1) < _SAME_RATE:
             first = part.index(start_s)
@@ -93,8 +97,10 @@ def join_segments(segments: Sequence[Recording], start_s: float, end_s: float) -
 
 def _is_fill(samples: np.ndarray) -> np.ndarray:
     """Masked samples, Winston's fill, and NumPy's fill for masked floats (1e20) or worse."""
-    values = np.ma.getdata(samples)
-    fill: np.ndarray = np.ma.getmask(samples) | (values == WINSTON_FILL)
+    values = np.asarray(samples)
+    fill: np.ndarray = values == WINSTON_FILL
+    if isinstance(samples, np.ma.MaskedArray):
+        fill |= samples.mask
     return fill | (np.abs(values) > 1e19) if values.dtype.kind == "f" else fill
 
 
