@@ -7,6 +7,7 @@ from volclass.pipeline.items.ash_views import ash_views
 from volclass.ash import features
 from volclass.core.errors import InputError
 from volclass.demo.particles import write_particles
+from volclass.pipeline import stages
 from volclass.pipeline.stages import ash_index
 from volclass.report.ash_shares import section
 from volclass.report.page import render_page
@@ -21,7 +22,7 @@ def folder(tmp_path):
 def run(make_project, path):
     project = make_project(ash={"mine": {"path": str(path)}})
     ash_index.run(project, "mine")
-    ash_features.run(project, "mine")
+    stages.features(project, "mine")
     return project, pd.read_parquet(project.set_dir("mine", "features") / "items.parquet")
 
 

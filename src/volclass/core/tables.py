@@ -24,6 +24,7 @@ _HEADER_SEARCH_ROWS = 50
 _HEADER_SEARCH_BYTES = 2**22
 
 Spellings = Mapping[str, Sequence[str]]
+TableSource = Path | str | pd.DataFrame
 Required = Collection[str] | Callable[[Sequence[str]], list[str]]
 """The columns that the header must have, or a function that says which a row lacks."""
 _Place = TypeVar("_Place")
@@ -79,23 +80,22 @@ def one_line(heading: str) -> str:
 
 
 def read_table(
-    path: Path, spellings: Spellings, required: Required, number_repeats: bool = False
+    source: TableSource, spellings: Spellings, required: Required, number_repeats: bool = False
 ) -> Table:
-    """Read CSV (any usual separator), xlsx or Parquet.
+    """Read CSV (any usual separator), xlsx, Parquet or a DataFrame.
 
     `spellings` maps our name for a column to its other headings, the likeliest first, and
     our own before all unless it is among them. Other columns keep their heading. The header is
     the first row that has every `required` column.
     A repeated heading is an error, unless `number_repeats` turns the second into "Comment#2".
     """
-    path = Path(path)
-    if not path.is_file():
-        raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES >> 20} MB for a table.")
+    path = source_name(source)
     header = _HeaderSearch(path, spellings, required)
-    read = {".xlsx": _read_workbook, ".parquet": _read_parquet}.get(path.suffix.lower(), _read_text)
-    grid, separator = read(path, header)
+    if isinstance(source, pd.DataFrame):
+        # A named index, such as `event`, is a column like any other.
+        grid, separator = _as_grid(source.reset_index(drop=not any(source.index.names)), header)
+    else:
+        grid, separator = _read_file(path, header)
     grid = grid.fillna("").astype(str).apply(_tidy)
     headings, body = list(grid.iloc[0]), grid.iloc[1:]
     filled = body.ne("")
@@ -116,6 +116,20 @@ def read_table(
     kept = [position for position, name in enumerate(names) if name]
     cells = body.iloc[:, kept].set_axis([names[position] for position in kept], axis=1)
     return Table(path, cells, dict(zip(names, headings, strict=True)), separator == ";")
+
+
+def source_name(source: TableSource) -> Path:
+    """What messages call a table."""
+    return Path("The DataFrame") if isinstance(source, pd.DataFrame) else Path(source)
+
+
+def _read_file(path: Path, header: "_HeaderSearch") -> tuple[pd.DataFrame, str]:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES >> 20} MB for a table.")
+    read = {".xlsx": _read_workbook, ".parquet": _read_parquet}.get(path.suffix.lower(), _read_text)
+    return read(path, header)
 
 
 def _tidy(column: pd.Series) -> pd.Series:
@@ -250,10 +264,13 @@ def _read_workbook(path: Path, header: _HeaderSearch) -> tuple[pd.DataFrame, str
 
 def _read_parquet(path: Path, header: _HeaderSearch) -> tuple[pd.DataFrame, str]:
     try:
-        frame = pd.read_parquet(path).astype("str")
+        return _as_grid(pd.read_parquet(path), header)
     except ValueError as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from None
-    headings = list(map(str, frame.columns))
+
+
+def _as_grid(frame: pd.DataFrame, header: _HeaderSearch) -> tuple[pd.DataFrame, str]:
+    frame, headings = frame.astype("str"), list(map(str, frame.columns))
     header.find([(0, headings)])
     grid = pd.concat([pd.DataFrame([headings], columns=frame.columns), frame], ignore_index=True)
     return grid.set_axis(grid.index + 1), ""
