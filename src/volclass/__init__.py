@@ -2,6 +2,6 @@
 
 from volclass.core.telemetry import switch_off_telemetry
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 switch_off_telemetry()

@@ -11,7 +11,9 @@ from volclass.api import arrivals
 from volclass.api.ash import classify
 from volclass.api.models import open_classifier
 from volclass.ash.pictures import encode_picture
+from volclass.datasets import open_dataset
 from volclass.demo.particles import draw_particle
+from volclass.pipeline.folder import Project
 
 
 def write_scan(path, seed):
@@ -45,20 +47,14 @@ def test_a_scan_beside_its_own_cut_outs_counts_once(project):
 
 
 def test_the_quick_head_scores_a_file_as_it_scored_the_stored_features(project):
-    from volclass.pipeline.items.frames import item_frames
-
-    from volclass.pipeline.folder import Project
-
     if not (project / "models/grains/vit/card.json").exists():
         pytest.skip("the pretrained weights are not here; `volclass weights` fetches them")
     model = open_classifier("ash", project / "models/grains/vit")
-    items = pd.read_parquet(project / "data/sets/grains/features/items.parquet").head(4)
-    features = pd.read_parquet(project / "data/sets/grains/features/features.parquet").head(4)
-    frames = item_frames(Project(project), "grains", items, model.card.network.size_px)
+    dataset = open_dataset(Project(project), "grains")
+    stored = model.classify_inputs(dataset.model_inputs(model.preprocessor, model.model.image_px))
     assert len(model.card.features) == 33
-    files = [(project.parent / "grains" / item).read_bytes for item in items["item"]]
-    stored = model.classify_inputs(frames, features[list(model.card.features)].to_numpy())
-    pd.testing.assert_frame_equal(model.classify(files).table, stored.table, check_index_type=False)
+    files = [project.parent / "grains" / item for item in stored.ids[:4]]
+    assert model.predict_proba(files) == pytest.approx(stored.probabilities[:4], abs=1e-4)
 
 
 def test_an_exported_champion_needs_no_project_and_no_weights(project, tmp_path):

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 
 import pytest
 from distributed import Client
-from volclass.pipeline.operations.stage_runner import run_stage
 
 from tests.end_to_end.processes import free_port, running, wait_until
 from volclass.core.errors import InputError
@@ -16,10 +15,12 @@ from volclass.core.files import folder_hashes
 from volclass.core.parallel import Cluster
 from volclass.demo.particles import write_particles
 from volclass.demo.volcano import write_volcano
+from volclass.pipeline.stages import run_stage
 from volclass.seismic import catalogue_windows
 
 STAGES = [
-    *(f"{stage} ash" for stage in ("ash_index", "ash_features", "split", "vit", "comparison")),
+    *(f"{stage} ash" for stage in ("ash_index", "features", "split", "comparison")),
+    "train ash vit",
     *(f"{stage} volcano" for stage in ("catalogue", "windows")),
 ]
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from volclass.pipeline.params.editing import set_param
 
 from tests.ash.layouts import deep, imagej, planes, rgb
 from tests.end_to_end.processes import encoded, run, served, stages_run
 from volclass.api import arrivals
 from volclass.demo.particles import draw_particle
+from volclass.pipeline.editing import set_param
 
 CLASSES = ["altered", "lithic"]
 

@@ -69,7 +69,10 @@ def test_the_deployment_classifies_each_event_once_and_retrains_on_new_labels(pr
         watch.send_signal(signal.SIGTERM)
         watch.wait(60)
         assert not answers(f"{api}/health")
-    assert "OT" in read_json(project / "reports/champions.json")["seismic"]["card"]["classes"]
+    (card,) = project.glob("models/*/xgboost/card.json")
+    assert "OT" in read_json(card)["classes"]
+    # Half of the labels have changed, which only a person can vouch for.
+    assert "version 2, is held" in read_json(project / "reports/verdicts.json")["seismic"]
     assert len(pd.read_csv(results / "events.csv")) == 1
     recorded = pd.read_csv(results / "catalogue_events.csv")["event"]
     assert len(recorded) > before and sorted(recorded) == sorted(classified(project)["event"])

@@ -6,7 +6,7 @@ import pytest
 
 from tests.end_to_end.processes import run, stages_run
 from volclass.core.files import read_json
-from volclass.models.card import Card
+from volclass.models.card import ModelFolder
 from volclass.pipeline.editing import set_params
 from volclass.pipeline.folder import Project
 
@@ -45,11 +45,11 @@ def test_the_paper_preset_with_spectrograms(demo, tiny_backbone):
     output = run(demo, "dvc", "repro")
     assert stages_run(output) >= {"spectrogram", "vit", "comparison", "label_trial", "report"}
     for name, count in SETS.items():
-        assert len(Card.load(demo / "models" / name / "xgboost").features) == count
+        assert len(ModelFolder(demo / "models" / name / "xgboost").card.features) == count
         results = pd.read_csv(demo / "data/sets" / name / "comparison/results.csv")
         assert results["algorithm"].nunique() == 6 and results["test_macro_f1"].notna().all()
     assert len(pd.read_parquet(demo / "models/demo-ash/vit/trials.parquet")) == 9
-    assert Card.load(demo / "models/demo-volcano/spectrogram").items == 100
+    assert ModelFolder(demo / "models/demo-volcano/spectrogram").card.items == 100
 
     trial = demo / "data/studies/demo-study/label_trial"
     summary, scores = read_json(trial / "summary.json"), pd.read_csv(trial / "scores.csv")
@@ -66,6 +66,6 @@ def test_the_other_presets(demo, tiny_backbone, preset, epochs, features):
     set_params(demo, brief_network("vit", backbone=tiny_backbone(), epochs=epochs))
     ran = stages_run(run(demo, "dvc", "repro"))
     assert ran >= {"vit", "report"} and not ran & {"comparison", "label_trial"}
-    card = Card.load(demo / "models/demo-ash/vit")
-    assert (card.network.epochs, len(card.features)) == (epochs, features)
+    card = ModelFolder(demo / "models/demo-ash/vit").card
+    assert (card.settings.epochs, len(card.features)) == (epochs, features)
     assert "Soft or hard labels" not in (demo / "reports/report.html").read_text()

@@ -33,9 +33,10 @@ def test_ratings_alone_from_a_wheel_by_flow_and_after_a_change_of_code(tmp_path)
     assert (labels["rock"] > labels["ice"]).tolist() == [False] * 5 + [True] * 3
     # The checkout's code is the wheel's, so moving between the two is no change.
     assert stages_run(run(project, "dvc", "repro")) == set()
-    with (tmp_path / "site/volclass/labels/classical.py").open("a") as source:
-        source.write("# changed\n")
-    assert stages_run(run(project, "dvc", "repro", env=installed)) == {"agreement"}
+    for line, rerun in [("# A comment.", set()), ("assert True", {"agreement"})]:
+        with (tmp_path / "site/volclass/labels/classical.py").open("a") as source:
+            source.write(f"{line}\n")
+        assert stages_run(run(project, "dvc", "repro", env=installed)) == rerun
 
 
 def test_ash_alone_stops_at_a_bad_row_and_does_without_weights(tmp_path, tiny_backbone):
@@ -56,7 +57,7 @@ def test_ash_alone_stops_at_a_bad_row_and_does_without_weights(tmp_path, tiny_ba
     assert "xgboost on grains, version 1, is the new ash champion" in output
     shutil.copytree(tiny_backbone(), project / "weights")
     assert "vit on grains: macro-F1" in run(project, "dvc", "repro", "vit")
-    assert open_classifier("ash", project / "models/grains/vit").card.network.epochs == 0
+    assert open_classifier("ash", project / "models/grains/vit").card.settings.epochs == 0
     assert folder_hashes(ash) == inputs
 
 

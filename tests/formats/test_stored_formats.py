@@ -44,7 +44,9 @@ def test_its_champions_and_model_folders_say_what_they_said(project, monkeypatch
         model = open_classifier(kind, None if name == kind else name)
         found = model.classify([Path(file).read_bytes]).table.iloc[0][list(expected)]
         # A network's precision depends on the processor.
-        assert found.to_dict() == pytest.approx(expected, abs=0.03 if model.card.network else 1e-5)
+        assert found.to_dict() == pytest.approx(
+            expected, abs=0.03 if model.model.image_px else 1e-5
+        )
 
 
 def test_its_answers_export(project):

@@ -13,7 +13,6 @@ from volclass.core.tables import heading_key, leading_rows
 
 log = logging.getLogger(__name__)
 
-
 _FORMULA = r"^(?![+-]?[\d.]+$)([=+\-@\t\r])"
 _SIGNED_PHI = r"(?i)^([+-][\d.]+) ?(?:phi|φ)[ _]?([+-]?[\d.]+) ?(?:phi|φ)"
 FRACTION_COLUMNS = ("size_fraction", "sample")
