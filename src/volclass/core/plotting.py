@@ -1,10 +1,13 @@
 """One look for every figure, drawn without pyplot and so without a display."""
 
 import io
-from collections.abc import Sequence
-from typing import Any
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-import matplotlib as mpl
+import matplotlib.style
+import numpy as np
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -16,28 +19,47 @@ PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c6d31"),
     *("#6a3d9a", "#7f7f7f", "#b2b200"),
 )
+_STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": MUTED,
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "legend.frameon": False,
+    # Class and sample names are users' text, not formulas.
+    "text.parse_math": False,
+    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
+}
+# All threads share rcParams, and two that overlapped would restore each other's.
+_LOCK = threading.RLock()
 
-mpl.rcParams.update(
-    {
-        "font.size": 9,
-        "axes.titlesize": 10,
-        "axes.titlelocation": "left",
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.edgecolor": MUTED,
-        "axes.prop_cycle": cycler(color=PALETTE),
-        "legend.frameon": False,
-        # Class and sample names are users' text, not formulas.
-        "text.parse_math": False,
-        **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
-    }
-)
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Put `@styled()` on each function that builds a figure. The user's rcParams return after."""
+    with _LOCK, matplotlib.style.context(["default", _STYLE]):
+        yield
+
+
+class StyledFigure(Figure):
+    """A figure that keeps its look when drawn later, as matplotlib makes ticks only then."""
+
+    @styled()
+    def draw(self, renderer: RendererBase) -> None:
+        super().draw(renderer)
+
+    def _repr_png_(self) -> bytes:
+        """A notebook shows it even if pyplot was never imported."""
+        return to_png(self)
 
 
 def new_figure(width_in: float = 7, height_in: float = 3.5) -> Figure:
-    return Figure(figsize=(width_in, height_in), layout="constrained")
+    return StyledFigure(figsize=(width_in, height_in), layout="constrained")
 
 
+@styled()
 def to_png(figure: Figure, dpi: int = 130) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
@@ -49,7 +71,8 @@ def class_colours(classes: Sequence[str]) -> dict[str, str]:
     return {name: PALETTE[rank % len(PALETTE)] for rank, name in enumerate(sorted(classes))}
 
 
-def feature_strip(values: Any) -> bytes:
+@styled()
+def feature_strip(values: np.ndarray) -> bytes:
     """Standardised features as bars: the picture of an item that has no other."""
     figure = new_figure(1.3, 1.3)
     axes = figure.subplots()

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from volclass.core.plotting import ACCENT, INK, MUTED, PALETTE, class_colours, new_figure, to_png
+from volclass.core.plotting import ACCENT, INK, MUTED, PALETTE, class_colours, new_figure, styled
 from volclass.seismic.seismicity import DELTA_M, GutenbergRichter, binned, offsets_km
 from volclass.seismic.settings import SubsetSettings
 
@@ -17,7 +18,8 @@ _MAX_DAILY_BARS = 400
 _DAY = pd.Timedelta(days=1)
 
 
-def map_and_section(events: pd.DataFrame, stations: pd.DataFrame, subset: SubsetSettings) -> bytes:
+@styled()
+def map_and_section(events: pd.DataFrame, stations: pd.DataFrame, subset: SubsetSettings) -> Figure:
     """Epicentres and a west-east section, in km from the centre. `measured` events are coloured."""
     figure = new_figure(8.5, 4.2)
     plan, section = figure.subplots(1, 2)
@@ -39,7 +41,7 @@ def map_and_section(events: pd.DataFrame, stations: pd.DataFrame, subset: Subset
     for axes in (plan, section):
         axes.set(xlabel="km east", xlim=(-reach_km, reach_km))
     figure.legend(loc="outside lower center", ncols=3)
-    return to_png(figure)
+    return figure
 
 
 def _mark_stations(
@@ -58,7 +60,8 @@ def _mark_stations(
             named.append((east, north))
 
 
-def gutenberg_richter_plot(magnitudes: np.ndarray, fit: GutenbergRichter | None) -> bytes:
+@styled()
+def gutenberg_richter_plot(magnitudes: np.ndarray, fit: GutenbergRichter | None) -> Figure:
     figure = new_figure(6, 3.3)
     axes = figure.subplots()
     bins, counts = np.unique(binned(magnitudes), return_counts=True)
@@ -74,10 +77,11 @@ def gutenberg_richter_plot(magnitudes: np.ndarray, fit: GutenbergRichter | None)
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.yaxis.set_minor_formatter("")
     axes.legend()
-    return to_png(figure)
+    return figure
 
 
-def index_histogram(values: pd.Series, groups: pd.Series, drawn: pd.Series | None = None) -> bytes:
+@styled()
+def index_histogram(values: pd.Series, groups: pd.Series, drawn: pd.Series | None = None) -> Figure:
     """The frequency index, stacked by `groups`, with a tick for each event `drawn` for raters."""
     figure = new_figure(6, 3)
     axes = figure.subplots()
@@ -93,10 +97,11 @@ def index_histogram(values: pd.Series, groups: pd.Series, drawn: pd.Series | Non
     axes.set(xlabel="Frequency index", ylabel="Events")
     axes.locator_params(axis="y", integer=True)
     figure.legend(loc="outside right upper")
-    return to_png(figure)
+    return figure
 
 
-def index_timeline(events: pd.DataFrame) -> bytes:
+@styled()
+def index_timeline(events: pd.DataFrame) -> Figure:
     """Each event's `frequency_index` by `time`, coloured by `station`, with a running median."""
     figure = new_figure(8.5, 3)
     axes = figure.subplots()
@@ -108,12 +113,13 @@ def index_timeline(events: pd.DataFrame) -> bytes:
     axes.set(ylabel="Frequency index")
     _dates(axes)
     figure.legend(loc="outside right upper")
-    return to_png(figure)
+    return figure
 
 
+@styled()
 def daily_counts(
     measured: pd.DataFrame, classes: Sequence[str], left_out: pd.Series, uptime: pd.DataFrame
-) -> bytes:
+) -> Figure:
     """`measured` events by `label` and `time`, above the times `left_out` and station uptime."""
     times = pd.concat([measured["time"], left_out])
     first, last = times.min().floor("D"), times.max().floor("D")
@@ -138,7 +144,7 @@ def daily_counts(
     _dates(running)
     if len(measured):
         figure.legend(loc="outside right upper")
-    return to_png(figure)
+    return figure
 
 
 def _uptime_rows(axes: Axes, uptime: pd.DataFrame, stations: list[str], edges: np.ndarray) -> None:

@@ -23,6 +23,7 @@ from volclass.report.page import (
     Heading,
     Paragraph,
     Picture,
+    Plot,
     Section,
 )
 from volclass.seismic.panels import EventPainter
@@ -68,7 +69,8 @@ def _activity(
 ) -> Iterator[Block]:
     measured = events[events["measured"]]
     labels = (found.label if found else pd.Series(dtype=str)).reindex(measured.index)
-    yield Picture(
+    yield Plot(
+        "daily_counts",
         daily_counts(
             measured.assign(label=labels.fillna("Not classified")),
             sorted(found.classes) if found else [],
@@ -84,14 +86,16 @@ def _frequency_index(dataset: CataloguedEvents, events: pd.DataFrame) -> Iterato
         return
     values = events["frequency_index"]
     yield Heading("Frequency index")
-    yield Picture(
+    yield Plot(
+        "frequency_index_by_time",
         index_timeline(events),
         "log10 of the mean amplitude in 5–20 Hz over that in 1–5 Hz, corrected for station terms "
         "and coloured by the nearest usable station. LPs lie low and VTs high.",
     )
     batches = ProposedBatches.of(dataset.project, dataset.name).batches
     drawn = batches.assign(value=values.reindex(batches["event"]).to_numpy()).dropna()
-    yield Picture(
+    yield Plot(
+        "frequency_index_histogram",
         index_histogram(values, _strata(values, drawn), drawn["value"]),
         "The strata from which each batch takes the same quota.",
     )
@@ -124,14 +128,16 @@ def _places_and_sizes(dataset: CataloguedEvents, events: pd.DataFrame) -> Iterat
         stations = dataset.catalogue.stations
         first, last = events["time"].min(), events["time"].max()
         in_service = stations[~(stations["start"].gt(last) | stations["end"].lt(first))]
-        yield Picture(
+        yield Plot(
+            "map",
             map_and_section(events, in_service, subset),
             f"The cross is at {subset.centre[0]}°, {subset.centre[1]}°. Area grows with magnitude.",
         )
     if events["magnitude"].notna().any():
         magnitudes = events["magnitude"].to_numpy()
         fit = fit_gutenberg_richter(magnitudes)
-        yield Picture(
+        yield Plot(
+            "gutenberg_richter",
             gutenberg_richter_plot(magnitudes, fit),
             f"Mc by maximum curvature, and b from the {fit.events:,} events at or above it. "
             "That Mc tends to be too low, and b with it: check that the line fits. "
@@ -235,4 +241,4 @@ def _classes(dataset: EventFiles, items: pd.DataFrame, features: pd.DataFrame) -
     )
     if features["frequency_index"].notna().all():
         histogram = index_histogram(features["frequency_index"], items["label"])
-        yield Picture(histogram, "The frequency index of each class.")
+        yield Plot("frequency_index_histogram", histogram, "The frequency index of each class.")

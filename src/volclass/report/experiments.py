@@ -2,12 +2,21 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
-from volclass.core.plotting import MUTED, PALETTE, new_figure, to_png
+from volclass.core.plotting import MUTED, PALETTE, new_figure, styled
 from volclass.models.label_trial import verdicts
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import AlgorithmComparison, LabelTrial, Split
-from volclass.report.page import Block, DataTable, Folded, Heading, Paragraph, Picture, Section
+from volclass.report.page import (
+    Block,
+    DataTable,
+    Folded,
+    Heading,
+    Paragraph,
+    Plot,
+    Section,
+)
 
 _SEARCH = (
     "The search saw the {searched_items:,} training rows of {items:,}, in folds split by "
@@ -89,8 +98,8 @@ def _search(record: AlgorithmComparison) -> list[Block]:
     trials = search_figure(record.trials)
     return [
         Paragraph(_SEARCH.format_map(summary)),
-        Picture(trials, "Every trial, and the best so far. The best of many is optimistic."),
-        Picture(results_figure(results), _RESULTS),
+        Plot("search", trials, "Every trial, and the best so far. The best of many is optimistic."),
+        Plot("test_scores", results_figure(results), _RESULTS),
         Folded("Show the scores", [DataTable(table, "Macro-F1, and each class's F1 on test.")]),
     ]
 
@@ -118,7 +127,11 @@ def _repeats(record: AlgorithmComparison) -> list[Block]:
         Heading("Repeated splits"),
         Paragraph(_REPEATS),
         DataTable(table),
-        Picture(figure, "Boxes hold the middle half of the splits, and whiskers 95% of them."),
+        Plot(
+            "repeated_splits",
+            figure,
+            "Boxes hold the middle half of the splits, and whiskers 95% of them.",
+        ),
     ]
 
 
@@ -134,7 +147,8 @@ def _settings(record: AlgorithmComparison) -> list[Block]:
     ]
 
 
-def search_figure(trials: pd.DataFrame) -> bytes:
+@styled()
+def search_figure(trials: pd.DataFrame) -> Figure:
     figure = new_figure(8, 3)
     axes = figure.subplots()
     for name, rows in trials.groupby("algorithm"):
@@ -145,10 +159,11 @@ def search_figure(trials: pd.DataFrame) -> bytes:
     axes.set(xlabel="Trial", ylabel="Macro-F1 in the search's folds")
     axes.locator_params("x", integer=True)
     figure.legend(loc="outside right center")
-    return to_png(figure)
+    return figure
 
 
-def results_figure(results: pd.DataFrame) -> bytes:
+@styled()
+def results_figure(results: pd.DataFrame) -> Figure:
     names = results["algorithm"].unique()
     figure = new_figure(8, 1 + 0.42 * len(names))
     axes = figure.subplots()
@@ -160,10 +175,11 @@ def results_figure(results: pd.DataFrame) -> bytes:
     axes.set_yticks(range(len(names)), [NAMES[name] for name in names])
     axes.set(xlabel="Macro-F1 on the test fold", xlim=(0, 1), ylim=(len(names) - 0.5, -0.5))
     figure.legend(loc="outside right center")
-    return to_png(figure)
+    return figure
 
 
-def repeats_figure(repeats: pd.DataFrame) -> bytes:
+@styled()
+def repeats_figure(repeats: pd.DataFrame) -> Figure:
     """The spread of each F1, in a panel for each algorithm and a colour for each unit."""
     scores = repeats.filter(regex="^(macro_f1|f1:)").columns
     algorithms, units = repeats.groupby("algorithm", sort=False), list(repeats["unit"].unique())
@@ -191,7 +207,7 @@ def repeats_figure(repeats: pd.DataFrame) -> bytes:
     panels[0].set_yticks(range(len(scores)), titles)
     panels[0].invert_yaxis()
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    return to_png(figure)
+    return figure
 
 
 def label_trial_section(project: Project, name: str) -> Section:
@@ -216,7 +232,11 @@ def _against(reference: str, scores: pd.DataFrame) -> list[Block]:
         Heading(title),
         Paragraph(explanation),
         DataTable(_table(calibrated), "Lower is better, except for macro-F1."),
-        Picture(differences_figure(calibrated), "Differences from soft labels, with 95% limits."),
+        Plot(
+            f"against_{reference}",
+            differences_figure(calibrated),
+            "Differences from soft labels, with 95% limits.",
+        ),
         Folded("Show the scores before calibration", [DataTable(_table(raw))]),
     ]
 
@@ -228,7 +248,8 @@ def _table(scores: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(names="Trained on")
 
 
-def differences_figure(scores: pd.DataFrame) -> bytes:
+@styled()
+def differences_figure(scores: pd.DataFrame) -> Figure:
     """Each hard arm's difference from soft labels, for one reference and calibration."""
     figure = new_figure(8, 1.8)
     panels = figure.subplots(1, len(METRICS), sharey=True)
@@ -242,4 +263,4 @@ def differences_figure(scores: pd.DataFrame) -> bytes:
         worse = "← worse than soft" if metric == "macro_f1" else "worse than soft →"
         axes.set(title=title, xlabel=worse, ylim=(len(rows) - 0.4, -0.6))
         axes.locator_params("x", nbins=3)
-    return to_png(figure)
+    return figure

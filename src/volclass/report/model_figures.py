@@ -10,7 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 
-from volclass.core.plotting import ACCENT, MUTED, PALETTE, class_colours, new_figure, to_png
+from volclass.core.plotting import (
+    ACCENT,
+    MUTED,
+    PALETTE,
+    StyledFigure,
+    class_colours,
+    new_figure,
+    styled,
+)
 from volclass.learn.bootstrap import interval, resampled_class_f1, resampled_f1
 from volclass.learn.held_out import HeldOut
 from volclass.learn.metrics import class_f1, confusion, macro_f1, reliability
@@ -22,7 +30,8 @@ _MOST_CLASSES = 6
 _TILES_PER_ROW = 6
 
 
-def confusion_figure(held_out: HeldOut, seed: int) -> bytes:
+@styled()
+def confusion_figure(held_out: HeldOut, seed: int) -> Figure:
     classes, counts = held_out.classes, confusion(*held_out.arrays)
     figure = new_figure(8, max(3, 0.35 * len(classes) + 1.4))
     matrix, bars = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
@@ -38,10 +47,11 @@ def confusion_figure(held_out: HeldOut, seed: int) -> bytes:
     spreads = interval(resampled_class_f1(*held_out.arrays, held_out.clusters, seed)).T
     _f1_bars(bars, class_f1(counts), spreads, [colours[name] for name in classes])
     bars.set_title("F1 of each class")
-    return to_png(figure)
+    return figure
 
 
-def confidence_figure(held_out: HeldOut) -> bytes:
+@styled()
+def confidence_figure(held_out: HeldOut) -> Figure:
     truth, predicted, weights = held_out.arrays
     figure = new_figure(8, 3)
     calibration, coverage = figure.subplots(1, 2, sharey=True)
@@ -56,10 +66,11 @@ def confidence_figure(held_out: HeldOut) -> bytes:
     coverage.plot(kept / kept[-1], right.cumsum() / kept, clip_on=False)
     coverage.set(xlabel="Share of items kept, surest first", xlim=(0, 1))
     coverage.set_title("Accuracy against confidence")
-    return to_png(figure)
+    return figure
 
 
-def breakdown_figure(held_out: HeldOut, seed: int) -> bytes | None:
+@styled()
+def breakdown_figure(held_out: HeldOut, seed: int) -> Figure | None:
     """Macro-F1 within each sample, volcano and eruptive style, where there are several."""
     predictions = held_out.rows
     columns = [c for c in _BREAKDOWNS if c in predictions and predictions[c].nunique() > 1]
@@ -80,7 +91,7 @@ def breakdown_figure(held_out: HeldOut, seed: int) -> bytes | None:
         ]
         axes.set_yticks(range(len(parts)), names)
         axes.set(title=f"Macro-F1 by {column.replace('_', ' ')}", ylim=(rows - 0.4, -0.6))
-    return to_png(figure)
+    return figure
 
 
 def _f1_bars(axes: Axes, values: np.ndarray, spreads: np.ndarray, colours: Sequence[str]) -> None:
@@ -92,7 +103,8 @@ def _f1_bars(axes: Axes, values: np.ndarray, spreads: np.ndarray, colours: Seque
     axes.set(xlim=(0, 1.15), xticks=np.linspace(0, 1, 6))
 
 
-def importance_figure(importance: pd.DataFrame, shap_values: np.ndarray) -> bytes:
+@styled()
+def importance_figure(importance: pd.DataFrame, shap_values: np.ndarray) -> Figure:
     """`importance` is by feature and class; `shap_values` by item, class and feature."""
     shap = pd.DataFrame(np.abs(shap_values).mean(axis=0).T, importance.index, importance.columns)
     figure = new_figure(8, 3.4)
@@ -103,12 +115,13 @@ def importance_figure(importance: pd.DataFrame, shap_values: np.ndarray) -> byte
         top.plot.barh(ax=axes, stacked=True, color=colours, legend=False, width=0.7)
         axes.set(title=title, ylabel="")
     figure.legend(axes.containers, importance.columns, loc="outside lower center", ncols=5)
-    return to_png(figure)
+    return figure
 
 
+@styled()
 def beeswarm_figure(
     features: pd.DataFrame, shap_values: np.ndarray, classes: Sequence[str]
-) -> bytes:
+) -> Figure:
     """Every item's SHAP values for each class's leading features."""
     import shap
 
@@ -132,15 +145,16 @@ def beeswarm_figure(
         )
         axes.tick_params(labelsize=8, pad=0)
         axes.set(title=name, xlabel="")
-    return to_png(figure)
+    return figure
 
 
+@styled()
 def dependence_figure(
     features: pd.DataFrame,
     shap_values: np.ndarray,
     classes: Sequence[str],
     thumbnails: Callable[[Sequence[str]], Mapping[str, bytes]],
-) -> bytes:
+) -> Figure:
     """For each class, its leading feature's SHAP values, under items from along its range."""
     shown = list(classes[:_MOST_CLASSES])
     leading = np.abs(shap_values).mean(axis=0).argmax(axis=1)
@@ -172,16 +186,17 @@ def dependence_figure(
                     arrowprops={"arrowstyle": "-", "color": MUTED, "linewidth": 0.5},
                 )
             )
-    return to_png(figure)
+    return figure
 
 
+@styled()
 def tiles_figure(
     pictures: Sequence[bytes | np.ndarray], titles: Sequence[str], heat: np.ndarray | None = None
-) -> bytes:
+) -> Figure:
     """Titled pictures in rows, each under its map in `heat` if that is given."""
     rows = -(-len(pictures) // _TILES_PER_ROW)
     # A plain grid needs no layout engine, which would take most of the time.
-    figure = Figure((8, 1.7 * rows))
+    figure = StyledFigure((8, 1.7 * rows))
     figure.subplots_adjust(0.005, 0.01, 0.995, 1 - 0.22 / rows, 0.06, 0.3)
     for at, (picture, title) in enumerate(zip(pictures, titles, strict=True)):
         axes = figure.add_subplot(rows, _TILES_PER_ROW, at + 1)
@@ -194,4 +209,4 @@ def tiles_figure(
             )
         axes.set_title(title, fontsize=7.5, y=1)
         axes.set_axis_off()
-    return to_png(figure)
+    return figure

@@ -23,6 +23,7 @@ from volclass.report.page import (
     Notice,
     Paragraph,
     Picture,
+    Plot,
     Section,
 )
 from volclass.report.summary import score_table
@@ -49,10 +50,10 @@ def draw_figures(project: Project, name: str) -> None:
     # DVC warns of an output that is empty.
     write_text("", record.folder / ".keep")
     for model in (models := trained_models(project, name)):
-        target, pictures = record.of_model(model.card.model), dict(_model_figures(dataset, model))
-        target.save(captions={key: picture.caption for key, picture in pictures.items()})
-        for key, picture in pictures.items():
-            target.picture(key).write_bytes(picture.image)
+        target, plots = record.of_model(model.card.model), list(model_plots(dataset, model))
+        target.save(captions={plot.name: plot.caption for plot in plots})
+        for plot in plots:
+            target.picture(plot.name).write_bytes(plot.image)
     if models:
         record.save(suspects=suspect_labels([m.held_out() for m in models], dataset.split.targets))
 
@@ -75,7 +76,7 @@ def suspect_labels(models: Sequence[HeldOut], targets: pd.DataFrame) -> pd.DataF
     )
 
 
-def _model_figures(dataset: Dataset, model: ModelFolder) -> Iterator[tuple[str, Picture]]:
+def model_plots(dataset: Dataset, model: ModelFolder) -> Iterator[Plot]:
     from volclass.report import model_figures as draw
 
     card, held_out = model.card, model.held_out().widest()
@@ -91,34 +92,34 @@ def _model_figures(dataset: Dataset, model: ModelFolder) -> Iterator[tuple[str, 
         return {item: view.pictures["thumbnail"] for item, view in views.items()}
 
     caption = f"Lines are 95% confidence intervals. {test_source}"
-    yield "confusion", Picture(draw.confusion_figure(untouched, card.seed), caption)
+    yield Plot("confusion", draw.confusion_figure(untouched, card.seed), caption)
     caption = f"On the dashed line, confidence can be taken at its word. {test_source}"
-    yield "confidence", Picture(draw.confidence_figure(untouched), caption)
+    yield Plot("confidence", draw.confidence_figure(untouched), caption)
     if breakdown := draw.breakdown_figure(held_out, card.seed):
         caption = f"Counts are in brackets, and lines are 95% confidence intervals. {source}"
-        yield "breakdown", Picture(breakdown, caption)
+        yield Plot("breakdown", breakdown, caption)
     if not (wrong := held_out.mistakes().head(_MISTAKES_SHOWN)).empty:
         pictures = thumbnails(list(wrong["item"]))
         titles = [f"label {r.label}\n{r.predicted} {r.confidence:.0%}" for r in wrong.itertuples()]
         tiles = draw.tiles_figure([pictures[item] for item in wrong["item"]], titles)
-        yield "mistakes", Picture(tiles, f"The most confident mistakes. {source}")
+        yield Plot("mistakes", tiles, f"The most confident mistakes. {source}")
     if model.has("explanations"):
         saved, names = model.explanations, list(card.features)
         importance = pd.DataFrame(saved["importance"], names, list(card.classes))
         features = pd.DataFrame(saved["features"], saved["items"].tolist(), names)
         shap_values = saved["shap_values"]
         caption = f"Each class's part in the ten leading features. {card.title}."
-        yield "importance", Picture(draw.importance_figure(importance, shap_values), caption)
+        yield Plot("importance", draw.importance_figure(importance, shap_values), caption)
         caption = f"SHAP values of each item; red is a high value of the feature. {card.title}."
-        yield "shap", Picture(draw.beeswarm_figure(features, shap_values, card.classes), caption)
+        yield Plot("shap", draw.beeswarm_figure(features, shap_values, card.classes), caption)
         figure = draw.dependence_figure(features, shap_values, card.classes, thumbnails)
         caption = f"How each class's leading feature moves its score. {card.title}."
-        yield "dependence", Picture(figure, caption)
+        yield Plot("dependence", figure, caption)
     if model.has("attention"):
         saved = model.attention
         images = [image[..., :3] for image in dataset.images(saved["items"].tolist(), _TILE_PX)]
         tiles = draw.tiles_figure(images, list(saved["labels"]), saved["maps"])
-        yield "attention", Picture(tiles, f"Where the last block attends. {card.title}.")
+        yield Plot("attention", tiles, f"Where the last block attends. {card.title}.")
 
 
 def overview(project: Project) -> Section:

@@ -3,9 +3,13 @@
 import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from volclass.core.plotting import to_png
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,19 @@ class Picture:
     image: bytes
     caption: str
     detail: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A matplotlib figure, shown as a PNG. `name` says what it is, once in its section."""
+
+    name: str
+    figure: Figure
+    caption: str
+
+    @cached_property
+    def image(self) -> bytes:
+        return to_png(self.figure)
 
 
 @dataclass(frozen=True)
@@ -62,7 +79,7 @@ class Folded:
     blocks: Sequence["Block"]
 
 
-Block = Heading | Paragraph | Notice | Picture | Gallery | DataTable | Folded
+Block = Heading | Paragraph | Notice | Picture | Plot | Gallery | DataTable | Folded
 
 
 @dataclass(frozen=True)

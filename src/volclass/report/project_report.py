@@ -10,7 +10,7 @@ from volclass.models import trained_models
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import Reports
 from volclass.report.models import models_section, overview
-from volclass.report.page import Block, Folded, Picture, Section, render_page
+from volclass.report.page import Block, Folded, Picture, Plot, Section, render_page
 from volclass.report.summary import dvc_metrics, summary
 
 log = logging.getLogger(__name__)
@@ -63,9 +63,9 @@ def _sections(project: Project) -> Iterator[Section]:
         yield from (label_trial_section(project, name) for name in params.label_trial.studies)
 
 
-def _figures(blocks: Sequence[Block]) -> Iterator[Picture]:
+def _figures(blocks: Sequence[Block]) -> Iterator[Picture | Plot]:
     for block in blocks:
         if isinstance(block, Folded):
             yield from _figures(block.blocks)
-        elif isinstance(block, Picture) and block.image.startswith(b"\x89PNG"):
+        elif isinstance(block, Picture | Plot) and block.image.startswith(b"\x89PNG"):
             yield block

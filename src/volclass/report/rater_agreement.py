@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
-from volclass.core.plotting import MUTED, class_colours, new_figure, to_png
+from volclass.core.plotting import MUTED, class_colours, new_figure, styled
 from volclass.labels.agreement import (
     agreement_by_experience,
     experience_groups,
@@ -23,7 +24,7 @@ from volclass.labels.icc import (
 )
 from volclass.labels.ratings import Ratings
 from volclass.pipeline.records import Agreement
-from volclass.report.page import Block, DataTable, Folded, Heading, Paragraph, Picture
+from volclass.report.page import Block, DataTable, Folded, Heading, Paragraph, Plot
 
 _LARGEST_PANEL = 100
 _MOST_BATCHES_OPEN = 12
@@ -50,7 +51,8 @@ def agreement_blocks(ratings: Ratings, record: Agreement) -> list[Block]:
     return [
         *opening,
         _by_class(singles, raters),
-        Picture(
+        Plot(
+            "spearman_brown",
             spearman_brown_curves(singles, raters),
             "Agreement by panel size, from the Spearman–Brown formula. Dots mark this study.",
         ),
@@ -226,7 +228,8 @@ def _usefulness(ratings: Ratings) -> list[Block]:
     return [DataTable(rows, "How useful each plot was: the mean score, from 1 to 10.", decimals=1)]
 
 
-def spearman_brown_curves(singles: pd.Series, raters_now: float) -> bytes:
+@styled()
+def spearman_brown_curves(singles: pd.Series, raters_now: float) -> Figure:
     """The ICC(2,k) that each class would reach with k raters, given its ICC(2,1)."""
     figure = new_figure(7, 3.3)
     axes = figure.subplots()
@@ -244,4 +247,4 @@ def spearman_brown_curves(singles: pd.Series, raters_now: float) -> bytes:
     axes.set(xlabel="Raters per event, k", ylabel="ICC(2,k)")
     axes.locator_params(axis="x", integer=True)
     figure.legend(lines[:15], list(defined.index[:15]), loc="outside right upper")
-    return to_png(figure)
+    return figure

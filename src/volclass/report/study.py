@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from volclass.core.labelled import match_names
-from volclass.core.plotting import INK, class_colours, new_figure, to_png
+from volclass.core.plotting import INK, class_colours, new_figure, styled
 from volclass.datasets import open_dataset
 from volclass.labels.ratings import Ratings, cautions
 from volclass.pipeline.folder import Project
@@ -21,6 +22,7 @@ from volclass.report.page import (
     Notice,
     Paragraph,
     Picture,
+    Plot,
     Section,
 )
 from volclass.report.rater_agreement import agreement_blocks, rater_blocks
@@ -87,9 +89,17 @@ def label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]:
     return [
         Heading("Soft labels"),
         Paragraph(summary),
-        Picture(label_heatmap(labels, batches), "Every event's label."),
-        Picture(label_heatmap(others, batches, labels), f"{beside}, in the same order."),
-        Picture(label_histograms(labels), "How many events get each probability of a class."),
+        Plot(f"{settings.method}_labels", label_heatmap(labels, batches), "Every event's label."),
+        Plot(
+            f"{other}_labels",
+            label_heatmap(others, batches, labels),
+            f"{beside}, in the same order.",
+        ),
+        Plot(
+            "label_histograms",
+            label_histograms(labels),
+            "How many events get each probability of a class.",
+        ),
         Folded("The labels, with their uncertainty", [_event_table(both)]),
         Heading("Ambiguous events"),
         Paragraph(f"{len(ambiguous):,} of {len(events):,} events have no class above 50%."),
@@ -198,9 +208,10 @@ def _disputes(weighted: pd.DataFrame, paper: pd.DataFrame) -> list[Block]:
     ]
 
 
+@styled()
 def label_heatmap(
     probabilities: pd.DataFrame, batches: pd.Series, sorted_like: pd.DataFrame | None = None
-) -> bytes:
+) -> Figure:
     """A column per event, sorted by top class: within its batch, if there are few batches."""
     values = probabilities.to_numpy()
     codes, names = pd.factorize(batches)
@@ -224,10 +235,11 @@ def label_heatmap(
     axes.tick_params(length=0)
     axes.spines[:].set_visible(True)
     figure.colorbar(image, label="Probability", pad=0.015, aspect=3 * values.shape[1] ** 0.8)
-    return to_png(figure)
+    return figure
 
 
-def label_histograms(probabilities: pd.DataFrame) -> bytes:
+@styled()
+def label_histograms(probabilities: pd.DataFrame) -> Figure:
     """One for each of the likeliest classes, on a log scale if the events are many."""
     shown = probabilities.columns.isin(probabilities.mean().nlargest(_MOST_HISTOGRAMS).index)
     names = probabilities.columns[shown]
@@ -247,4 +259,4 @@ def label_histograms(probabilities: pd.DataFrame) -> bytes:
         axes.set_visible(False)
     figure.supxlabel("Probability", size=9)
     figure.supylabel("Events", size=9)
-    return to_png(figure)
+    return figure
