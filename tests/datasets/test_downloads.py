@@ -25,7 +25,7 @@ from tests.seismic.signals import START, encoded, event_trace
 from volclass.core.errors import InputError
 from volclass.pipeline.editing import set_params
 from volclass.pipeline.folder import Project
-from volclass.pipeline.params import WaveformQuery
+from volclass.pipeline.inputs import WaveformQuery
 from volclass.pipeline.stages import (
     catalogue,
     check,

@@ -17,7 +17,7 @@ from volclass.core.files import content_hash, text_hash
 
 PACKAGE = Path(__file__).parents[1]
 _PLAIN_BASES = {"ABC", "Generic", "Protocol", "NamedTuple"}
-_PARAMS = "volclass.pipeline.params"
+_PARAMS = {"volclass.pipeline.params", "volclass.pipeline.inputs"}
 _MODEL_SETTINGS = "volclass.learn.settings"
 
 
@@ -42,7 +42,9 @@ def fingerprint(*roots: str, package: Path = PACKAGE) -> str:
         reached.add(definition)
         used = definition.uses(package)
         # A model's settings count only where its own code is reached.
-        waiting += (u for u in used if (definition.module, u.module) != (_PARAMS, _MODEL_SETTINGS))
+        waiting += (
+            u for u in used if definition.module not in _PARAMS or u.module != _MODEL_SETTINGS
+        )
         for name, member in definition.members:
             (waiting if name in attributes else unused[name]).append(member)
         attributes |= definition.attributes
@@ -147,14 +149,14 @@ def _define(file: Path, module: str, name: str, node: ast.stmt, ours: set[str]) 
 
 
 def _counts_if_used(module: str, part: ast.stmt) -> bool:
-    if module == _PARAMS and isinstance(part, ast.AnnAssign):
+    if module in _PARAMS and isinstance(part, ast.AnnAssign):
         # Params lead to the settings of every part, and a stage reads only some.
         return bool(re.search(r"(Set|Settings|Params|Query)\b", ast.unparse(part.annotation)))
     if not isinstance(part, ast.FunctionDef) or part.name.startswith(("__", "model_post")):
         return False
     # pydantic calls validators, but those of the params that only refuse change no result.
     is_validator = any("validator" in ast.unparse(mark) for mark in part.decorator_list)
-    return not is_validator or (module == _PARAMS and part.name.startswith("_check"))
+    return not is_validator or (module in _PARAMS and part.name.startswith("_check"))
 
 
 def _defined_names(node: ast.stmt) -> list[str]:

@@ -1,15 +1,15 @@
 """The whole of `params.yaml`, typed."""
 
+# ruff: noqa: RUF012
+
 import difflib
 from collections import Counter
 from collections.abc import Collection, Iterable
-from datetime import date
 from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
-    AfterValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -22,29 +22,21 @@ from pydantic import (
 )
 from ruamel.yaml import YAML, YAMLError
 
-from volclass.ash.settings import BitDepth, ComponentrySettings, Preprocessing
 from volclass.core.errors import InputError
 from volclass.core.settings import Settings
 from volclass.labels.settings import METHOD, REMOVED_METHOD, TEMPERATURE, Method
 from volclass.learn.settings import UNNORMALISED, ComparisonSettings, VitSettings, XGBoostSettings
-from volclass.seismic.settings import StationSettings, SubsetSettings, WindowSettings
+from volclass.pipeline.inputs import (
+    NO_DATA_SET,
+    AshSet,
+    CatalogueSet,
+    DataSet,
+    DownloadParams,
+    OtherSet,
+    Study,
+    WaveformSet,
+)
 
-CatalogueColumn = Literal[
-    "event",
-    "time",
-    "date",
-    "latitude",
-    "longitude",
-    "depth_km",
-    "depth_m",
-    "magnitude",
-    "label",
-    "type",
-    "status",
-]
-# GeoNet keeps its last week on a host of its own.
-_RECENT_SERVICES = {"service.geonet.org.nz": "https://service-nrt.geonet.org.nz"}
-NO_DATA_SET = "none"
 DATA_SET_SECTIONS = ("catalogues", "labelled_waveforms", "ash", "datasets")
 _BUILT_IN_MODELS = {
     "xgboost": ("xgboost", "xgboost"),
@@ -66,127 +58,18 @@ _UPRIGHT = {"quarter_turns": False, "flips": False}
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
 
 
-class CatalogueSet(Settings):
-    catalogue: Path
-    stations: Path
-    waveforms: Path
-    subset: SubsetSettings
-    columns: dict[CatalogueColumn, str] = {}  # noqa: RUF012
-    """The catalogue's heading for each column that is not recognised, and for `label`."""
-    classes: dict[str, str] = {}  # noqa: RUF012
-    """The class that each code in `label` stands for. If given, other codes are unlabelled."""
-    timezone: str | None = None
-    """The zone of times that name none, such as America/Bogota or UTC-5. Unset, they are UTC."""
-    channels: tuple[str, ...] = ()
-    """The channels to measure, such as HH1 or REF.EH?. By default, the vertical ones."""
-    nearest: StationSettings = StationSettings()
-    window: WindowSettings = WindowSettings()
-
-    @property
-    def inputs(self) -> tuple[Path, ...]:
-        return self.catalogue, self.stations, self.waveforms
-
-
-class WaveformSet(Settings):
-    path: Path
-    channels: tuple[str, ...] = ()
-    """As for a catalogue. Dips and responses come from a `stations.xml` in the folder."""
-    window: WindowSettings = WindowSettings()
-
-    @property
-    def inputs(self) -> tuple[Path, ...]:
-        return (self.path,)
-
-
-class AshSet(Settings):
-    path: Path
-    added: tuple[Path, ...] = ()
-    """Folders of doubtful grains that `ash classify` added. Their content never changes."""
-    componentry: ComponentrySettings = ComponentrySettings()
-    bit_depth: BitDepth | None = None
-    """Of pictures stored in 16 bits. Models that are trained on the set keep it."""
-
-    @property
-    def preprocessing(self) -> Preprocessing:
-        return Preprocessing(bit_depth=self.bit_depth)
-
-    @property
-    def inputs(self) -> tuple[Path, ...]:
-        return (self.path, *self.added)
-
-
-def _without_login(url: str) -> str:
-    if "@" in url:
-        raise ValueError("a login does not belong here, where Git keeps it. Put it in ~/.netrc")
-    return url
-
-
-ServiceUrl = Annotated[
-    str, StringConstraints(pattern=r"^https?://[^/\s]+"), AfterValidator(_without_login)
-]
-
-
-class EventQuery(Settings):
-    service: ServiceUrl
-    start: date
-    end: date | None = None
-    """Without one, every run asks again for the events up to that moment."""
-
-
-class StationQuery(Settings):
-    service: ServiceUrl
-    network: str = "*"
-
-
-class WaveformQuery(Settings):
-    service: ServiceUrl
-    windows_per_request: PositiveInt = 60
-    recent_service: ServiceUrl | None = None
-    """Where the last week's waveforms are, if `service` lacks them. GeoNet's is known."""
-
-    @property
-    def address(self) -> str:
-        return self.service.partition("://")[2].rstrip("/")
-
-    @property
-    def last_week(self) -> str:
-        return self.recent_service or _RECENT_SERVICES.get(self.address.lower(), self.service)
-
-
-class DownloadParams(Settings):
-    """FDSN queries, each named after the catalogue that it feeds."""
-
-    events: dict[str, EventQuery]
-    stations: dict[str, StationQuery]
-    waveforms: dict[str, WaveformQuery]
-
-
-class Study(Settings):
-    path: Path
-    scale: tuple[float, float] = (-1, 1)
-    rates: str = NO_DATA_SET
-    exclude_raters: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] = ()
-
-    @property
-    def inputs(self) -> tuple[Path, ...]:
-        return (self.path,)
-
-    @field_validator("scale")
-    @classmethod
-    def _check_order(cls, scale: tuple[float, float]) -> tuple[float, float]:
-        if scale[0] >= scale[1]:
-            raise ValueError("the low end must come first")
-        return scale
-
-
 class AgreementParams(Settings):
     bootstrap_draws: Draws = 2000
+    """Bootstrap draws for the confidence intervals of the ICC."""
 
 
 class SoftLabelParams(Settings):
     method: Method = METHOD
+    """`weighted` gives reliable raters more weight; `paper` is the published method."""
     temperature: PositiveFloat = TEMPERATURE
+    """Lower gives sharper labels. At 0.3, `weighted` keeps the sharpness that it fitted."""
     rater_draws: Draws = 500
+    """How many times the raters are resampled, for each label's uncertainty."""
 
     @field_validator("method", mode="before")
     @classmethod
@@ -198,16 +81,22 @@ class SoftLabelParams(Settings):
 
 class BatchParams(Settings):
     count: PositiveInt = 8
+    """How many batches are proposed."""
     size: PositiveInt = 10
+    """The items in each batch."""
 
 
 class SplitParams(Settings):
     folds: int = Field(5, ge=3)
+    """The number of folds. One is for validation, one for testing and the rest for training."""
 
 
 class SpectrogramParams(Settings):
     sets: tuple[str, ...]
+    """The earthquake data sets to train it on."""
     network: VitSettings
+    """As for `vit`. Its own defaults are no colour normalisation, turns or flips,
+    `pooling: depths`, `balance: 1`, and 0 for `sample_invariance` and `logit_norm_scaling`."""
 
     @field_validator("network", mode="before")
     @classmethod
@@ -228,65 +117,80 @@ class SpectrogramParams(Settings):
 
 class PublishParams(Settings):
     tolerance: NonNegativeFloat = 0.02
+    """How far a new champion's macro-F1 may lie below that of the best earlier champion."""
 
 
 class ComparisonParams(ComparisonSettings):
     sets: tuple[str, ...]
+    """The data sets on which to compare the algorithms."""
 
 
 class LabelTrialParams(Settings):
     studies: tuple[str, ...]
+    """The studies, by their names under `ratings`, whose labels are tried."""
     lone_raters: PositiveInt = 3
-
-
-class OtherSet(Settings):
-    """A data set of a type that has no section of its own."""
-
-    type: str
-    path: Path
-    options: dict[str, Any] = {}  # noqa: RUF012
-
-    @property
-    def inputs(self) -> tuple[Path, ...]:
-        return (self.path,)
+    """How many random choices of a single rater are trained on. Their scores are averaged."""
 
 
 class OtherModel(Settings):
     """One more model to train on a data set."""
 
     family: str
+    """`xgboost`, `network`, or another name in `volclass.models.FAMILIES`."""
     set: str
-    settings: dict[str, Any] = {}  # noqa: RUF012
-
-
-DataSet = CatalogueSet | WaveformSet | AshSet | OtherSet
+    """The data set to train it on."""
+    settings: dict[str, Any] = {}
+    """The family's settings, such as the keys of `xgboost` or `vit`."""
 
 
 class DemoParams(Settings):
     events: int = Field(240, ge=30)
+    """How many synthetic earthquakes to generate at the volcano."""
     particles: int = Field(240, ge=24)
+    """How many synthetic ash pictures to generate."""
 
 
 class Params(Settings):
+    """A relative path starts at the project's folder. An empty mapping switches its part off."""
+
     seed: NonNegativeInt
+    """Seeds every random draw. The same seed and data give the same scores on one machine."""
     demo: dict[Name, DemoParams]
+    """Synthetic inputs to generate."""
     catalogues: dict[Name, CatalogueSet]
+    """Earthquake catalogues, each with its stations and continuous waveforms."""
     downloads: DownloadParams
+    """FDSN queries that supply a catalogue's files."""
     labelled_waveforms: dict[Name, WaveformSet]
+    """Folders of labelled event files."""
     ash: dict[Name, AshSet]
+    """Sets of ash pictures."""
     datasets: dict[Name, OtherSet]
+    """Data sets of any type that you have added to volclass."""
     ratings: dict[Name, Study]
+    """Studies, each a file of raters' scores or votes."""
     batches: BatchParams
+    """The batches of items that are proposed to raters."""
     agreement: AgreementParams
+    """How agreement between raters is measured."""
     soft_labels: SoftLabelParams
+    """How ratings become a probability for each class."""
     split: SplitParams
+    """How labelled items are divided for training and scoring."""
     xgboost: XGBoostSettings
+    """Gradient-boosted trees, trained on the features of every data set."""
     vit: VitSettings
+    """A pretrained image network, trained on every ash data set."""
     spectrogram: SpectrogramParams
+    """A pretrained image network, trained on the spectrograms of earthquakes."""
     models: dict[Name, OtherModel]
+    """Further models to train, of any family."""
     comparison: ComparisonParams
+    """A comparison of five algorithms on the features. Off until `sets` names one."""
     label_trial: LabelTrialParams
+    """A comparison of training on soft and on hard labels. Off until `studies` names one."""
     publish: PublishParams
+    """When a new model replaces the champion."""
 
     @property
     def data_sets(self) -> dict[str, DataSet]:
