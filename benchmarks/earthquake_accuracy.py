@@ -15,7 +15,6 @@ import pandas as pd
 from scipy.signal import resample_poly
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
-from volclass.inference.seismic_inputs import spectrogram_frame
 
 from volclass.core.errors import InputError
 from volclass.learn.boosting import fit_trees
@@ -29,13 +28,15 @@ from volclass.pipeline.params import load_params
 from volclass.seismic.archive import Archive
 from volclass.seismic.catalogue_windows import cut_events
 from volclass.seismic.catalogues.reading import read_catalogue
-from volclass.seismic.event_files import EventReader, Source, find_event_files, suggest_window
+from volclass.seismic.event_files import EventReader, find_event_files, suggest_window
 from volclass.seismic.filters import frequency_index
 from volclass.seismic.inventory import Inventory
+from volclass.seismic.model_input import SeismicPreprocessor
 from volclass.seismic.seismicity import subset_events
 from volclass.seismic.settings import VERSIONS, StationSettings, SubsetSettings, WindowSettings
 from volclass.seismic.station_terms import estimate_station_terms, measure_event
 from volclass.seismic.stations import read_stations
+from volclass.seismic.waveform_formats import Source
 from volclass.seismic.windows import Reason, Window
 
 REDOUBT = SubsetSettings(centre=(60.4852, -152.7438))
@@ -60,8 +61,9 @@ def head(train: np.ndarray, labels: np.ndarray, test: np.ndarray, _seed: int) ->
 
 
 def embedded(events: list[list[Window]], window: WindowSettings) -> np.ndarray:
-    frames = [spectrogram_frame(cuts, window, NETWORK.size_px) for cuts in events]
-    return Network(fetch_weights(NETWORK.backbone, Path()), NETWORK).vectors(frames)
+    preprocessor = SeismicPreprocessor(window, Inventory())
+    images = [preprocessor.image(cuts, NETWORK.size_px) for cuts in events]
+    return Network(fetch_weights(NETWORK.backbone, Path()), NETWORK).vectors(images)
 
 
 def refusal(source: Source, window: WindowSettings) -> str:

@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import pytest
-from volclass.inference.seismic_inputs import spectrogram_frame
 
 from tests.seismic.sensors import as_motion, response, through, write_stations
 from tests.seismic.signals import HYBRID, LP, PAPER, START, encoded, event_trace, noise_trace
@@ -20,6 +19,7 @@ from volclass.seismic.catalogue_windows import cut_events
 from volclass.seismic.catalogues.reading import read_catalogue
 from volclass.seismic.event_files import EventReader
 from volclass.seismic.inventory import Inventory
+from volclass.seismic.model_input import SeismicPreprocessor
 from volclass.seismic.settings import VERSION, VERSIONS, StationSettings, WindowSettings
 from volclass.seismic.station_terms import (
     combine_stations,
@@ -79,7 +79,8 @@ def outputs(version, folder):
     for name, (content, window) in event_files().items():
         cuts = EventReader(window, steps=steps).cut(content)
         found[f"features of {name}"] = measure_event(cuts, window, steps)
-        found[f"frame of {name}"] = spectrogram_frame(cuts, window, 64)[::8, ::8, 0]
+        image = SeismicPreprocessor(window, Inventory(), version=version).image(cuts, 64)
+        found[f"frame of {name}"] = image[::8, ::8, 0]
     write_catalogue(folder)
     events, archive = read_catalogue(folder / "events.csv"), Archive(folder / "waveforms")
     inventory = Inventory(read_stations(folder / "stations.xml"))
@@ -102,7 +103,7 @@ def test_a_version_gives_what_it_gave(version, tmp_path):
             values, expected, 1e-4, tolerance, equal_nan=True
         ), (
             f"Version {version} no longer gives the same {name}, so stored models would be fed "
-            "what they were not trained on. Raise the version in seismic/preprocessing.py, and "
+            "what they were not trained on. Raise the version in seismic/settings.py, and "
             "put the change behind a switch that earlier versions leave off."
         )
 

@@ -1,40 +1,40 @@
-"""`volclass seismic`."""
+"""Earthquake catalogues and waveforms, from files or ObsPy's objects, which are never changed."""
 
 import logging
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
 import pandas as pd
 from pydantic import ValidationError
 
 from volclass.core.errors import InputError
-from volclass.core.parallel import map_items
 from volclass.core.settings import Settings
-from volclass.seismic.catalogues.reading import check_catalogue, read_catalogue, without_repeats
-from volclass.seismic.event_files import ChannelNotes, EventReader, find_event_files
+from volclass.seismic.catalogues.reading import merge_catalogues, without_repeats
+from volclass.seismic.event_files import EventReader
+from volclass.seismic.event_lists import EventList, Events, as_list
 from volclass.seismic.features import FEATURE_NAMES
-from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory, station_of
-from volclass.seismic.onset import NO_EVENT
+from volclass.seismic.inventory import station_of
 from volclass.seismic.seismicity import describe_subset, subset_events
 from volclass.seismic.settings import SubsetSettings, WindowSettings
 from volclass.seismic.station_terms import measure_event
-from volclass.seismic.stations import read_stations
-from volclass.seismic.windows import Reason
+from volclass.seismic.windows import Reason, Window
+from volclass.seismic.xml_files import CatalogueSource, StationSource, name_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from volclass.models.classifier import Classifier
 
 log = logging.getLogger(__name__)
 
-
 _CATALOGUE_COLUMNS = ["event", "time", "latitude", "longitude", "depth_km", "magnitude"]
-_PROBLEMS_SHOWN = 20
 _Settings = TypeVar("_Settings", bound=Settings)
 
 
 def catalogue(
-    path: Path,
+    path: "CatalogueSource | Sequence[CatalogueSource]",
     centre: tuple[float, float],
     radius_km: float = 9.5,
     max_depth_km: float = 20,
@@ -42,151 +42,201 @@ def catalogue(
     unique: bool = False,
     timezone: str | None = None,
 ) -> pd.DataFrame:
-    """The events at a volcano, oldest first. Those without a location are kept.
+    """The events at a volcano, oldest first. Unlocated ones are kept, and withdrawn ones dropped.
 
-    The columns are `event, time, latitude, longitude, depth_km, magnitude, distance_km, type`.
-    `columns` gives the file's heading for any that is not recognised, as {"time": "Fecha"}.
-    With `unique`, an event that the file lists twice keeps only its last row, as in the pipeline.
-    `timezone`, such as America/Bogota, is that of times that name none. Withdrawn events are
-    dropped.
+    Parameters
+    ----------
+    path : path, obspy.Catalog, DataFrame, or a list of them
+        A file may be QuakeML, FDSN text, CSV, xlsx or Parquet.
+    centre : (float, float)
+        The latitude and longitude of the summit, in degrees.
+    radius_km, max_depth_km : float
+        Events must be within this distance of the centre, and shallower than this depth.
+    columns : mapping, optional
+        The heading of any column that is not recognised, as ``{"time": "Fecha"}``.
+    unique : bool
+        Keep only the last row of an event that is listed twice, as the pipeline does.
+    timezone : str, optional
+        The zone of times that name none, such as America/Bogota. By default, UTC.
+
+    Returns
+    -------
+    DataFrame
+        `event, time, latitude, longitude, depth_km, magnitude, distance_km, type`.
+
+    Examples
+    --------
+    >>> import obspy
+    >>> catalogue(obspy.read_events(), centre=(39.3, 41.0))["magnitude"].tolist()
+    [4.3]
     """
     subset = _checked(SubsetSettings, centre=centre, radius_km=radius_km, max_depth_km=max_depth_km)
-    rows = read_catalogue(path, columns, timezone)
-    distinct = without_repeats(rows)
-    check_catalogue(distinct, path)
-    events = distinct if unique else rows
-    kept = subset_events(events, subset)
-    log.info(f"{path}: {describe_subset(events, kept, subset)}")
+    events = merge_catalogues(sources := as_list(path), columns, timezone)
+    kept = subset_events(events := without_repeats(events) if unique else events, subset)
+    names = ", ".join(str(name_of(source)) for source in sources)
+    tell = log.info if kept["distance_km"].notna().any() else log.warning
+    tell(f"{names}: {describe_subset(events, kept, subset)}")
     if repeats := kept["event"].duplicated().sum():
-        log.warning(
-            f"{repeats:,} of those rows repeat an event. --unique keeps the last row of each."
-        )
+        log.warning(f"{repeats:,} of those rows repeat an event. --unique keeps the last of each.")
     return kept[[*_CATALOGUE_COLUMNS, "distance_km", "type"]]
 
 
 def features(
-    paths: Sequence[Path],
+    paths: Events,
     onset_s: float | None = None,
     length_s: float = 20,
     band_hz: tuple[float, float] = (1, 25),
-    stations: Path | None = None,
+    stations: "StationSource | None" = None,
     channels: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """`event` (the file's stem), `station` and the features of each event file.
+    """The frequency index and the other features of each event.
 
-    `onset_s` counts from the start of each recording; without it the onset is picked. `stations`
-    gives dips, units and responses; by default a folder's own `stations.xml` does. `channels`
-    names those to measure, such as HH1, in place of the vertical ones. A file that cannot be
-    measured is named on standard error, with the reason, and left out.
+    Parameters
+    ----------
+    paths : path, obspy.Stream, obspy.Trace, or a list or dict of them
+        Each file, Stream or Trace is one event, named by the file's stem, its position in the
+        list, or its key. Folders are searched. An unusable event is left out, with a warning.
+    onset_s : float, optional
+        Seconds from the start of each recording. By default the onset is picked.
+    length_s, band_hz : float, (float, float)
+        The length of the window, and the corners of the band-pass filter.
+    stations : path, obspy.Inventory or DataFrame, optional
+        Gives dips, units and responses. By default a folder's own `stations.xml` does.
+    channels : str or list of str, optional
+        The channels to measure, such as HH1 or REF.EH?, in place of the vertical ones.
+
+    Returns
+    -------
+    DataFrame
+        `event`, `station` (such as REF+RSO), and each feature's weighted mean over those stations.
+
+    Examples
+    --------
+    >>> import obspy
+    >>> table = features(obspy.read(), stations=obspy.read_inventory())
+    >>> table.loc[0, ["event", "station"]].tolist(), "frequency_index" in table
+    (['0', 'RJOB'], True)
     """
-    rate_hz = max(WindowSettings().rate_hz, 2 * band_hz[1])
-    window = _checked(WindowSettings, length_s=length_s, band_hz=band_hz, rate_hz=rate_hz)
-    files = _event_files(paths)
-    reader = EventReader(window, refuses=[Reason.CONTINUOUS])
-    reader = _as_asked(reader, paths, onset_s, stations, channels)
-    quiet = []
+    reader = _reader(length_s, band_hz)
 
-    def measure(file: Path) -> tuple[str | float, ...] | InputError:
-        try:
-            cuts = reader.cut(file)
-        except InputError as error:
-            return error.with_traceback(None)
-        if cuts[0].snr == NO_EVENT:
-            quiet.append(file)
+    def measure(cuts: list[Window]) -> tuple[str | float, ...]:
         station = "+".join(sorted(station_of(cut.channel) for cut in cuts))
-        return station, *measure_event(cuts, window)
+        return station, *measure_event(cuts, reader.window)
 
-    results = map_items(measure, files, "Measuring events")
-    problems = {at: str(error) for at, error in enumerate(results) if isinstance(error, InputError)}
-    _tell_problems(files, problems, reader)
-    if quiet:
-        log.warning(
-            f"Measured, though no event shows: {len(quiet)} of the files, such as {min(quiet)}."
-        )
-    rows = [
-        (event, *result)
-        for event, result in zip(_event_names(files), results, strict=True)
-        if not isinstance(result, InputError)
-    ]
+    measured = EventList(paths, reader, onset_s, stations, channels).measure(measure)
+    rows = [(event, *row) for event, row in measured]
     return pd.DataFrame(rows, columns=["event", "station", *FEATURE_NAMES])
 
 
 def classify(
-    paths: Sequence[Path],
-    model: str | None = None,
+    paths: Events,
+    model: "str | Path | Classifier | None" = None,
     onset_s: float | None = None,
-    stations: Path | None = None,
+    stations: "StationSource | None" = None,
     channels: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """`event, label`, a probability for each class, and `unfamiliar`, for each event file.
+    """The class of each event.
 
-    `model` is a model's folder or MLflow URI; by default it is this project's champion. The rest
-    is as for `features`. A file that cannot be measured is named on standard error, with the
-    reason, and left out. So is one with no event in it, unless `onset_s` is given.
+    Parameters
+    ----------
+    paths, onset_s, stations, channels
+        As for `features`. A recording of only noise is left out too, unless `onset_s` is given.
+    model : path, str or Classifier, optional
+        A model's folder, its MLflow URI, or an opened one. By default, the project's champion.
+
+    Returns
+    -------
+    DataFrame
+        `event`, `label`, a probability for each class, and `unfamiliar`.
     """
     from volclass.api.models import open_classifier
     from volclass.seismic.model_input import SeismicPreprocessor
 
-    files = _event_files(paths)
-    classifier = open_classifier("seismic", model)
-    reader = cast(SeismicPreprocessor, classifier.preprocessor).reader
-    reader = _as_asked(reader, paths, onset_s, stations, channels)
-    classified = classifier.classify([partial(reader.cut, file) for file in files])
-    _tell_problems(files, classified.problems, reader)
-    table = classified.table.copy()
-    table.insert(0, "event", pd.Series(_event_names(files))[table.index])
-    return table.reset_index(drop=True)
+    if model is None or isinstance(model, str | Path):
+        model = open_classifier("seismic", model)
+    if not isinstance(model.preprocessor, SeismicPreprocessor):
+        raise InputError(f"{model.card.title} is a model for {model.card.kind} data.")
+    events = EventList(paths, model.preprocessor.reader, onset_s, stations, channels)
+    found = model.classify([partial(events.reader.cut, source) for source in events.sources])
+    events.tell(found.problems)
+    return found.table.rename(index=events.names.__getitem__).reset_index(names="event")
 
 
-def _as_asked(
-    reader: EventReader,
-    paths: Sequence[Path],
-    onset_s: float | None,
-    stations: Path | None,
-    channels: Sequence[str],
-) -> EventReader:
-    if onset_s is not None and not onset_s >= 0:
-        raise InputError("The onset counts from the start of the recording, so it is 0 or more.")
-    beside = [file for path in paths if (file := Path(path, FOLDER_STATIONS_FILE)).is_file()]
-    tables = [read_stations(file) for file in ([stations] if stations else beside)]
-    if tables and not reader.steps.uses_metadata:
-        log.warning("This model was trained without dips and responses, so it is given none.")
-    elif beside and not stations:
-        log.info(f"Dips and responses are from {', '.join(map(str, beside))}.")
-    inventory = Inventory(
-        pd.concat(tables) if tables else None, channels or reader.inventory.named, reader.inventory
+def windows(
+    paths: Events,
+    onset_s: float | None = None,
+    length_s: float = 20,
+    band_hz: tuple[float, float] = (1, 25),
+    stations: "StationSource | None" = None,
+    channels: Sequence[str] = (),
+) -> pd.DataFrame:
+    """The cut and filtered samples that `features` measures. The parameters are the same.
+
+    Returns
+    -------
+    DataFrame
+        A row for each event and station, the clearest station first: `event, station, channel,
+        start, onset` (UTC), `rate_hz`, `snr` (a ratio of power) and `samples`, an array in
+        proportion to ground velocity. A recording shorter than the window gives fewer samples.
+
+    Examples
+    --------
+    >>> import obspy
+    >>> row = windows(obspy.read(), onset_s=4.5).iloc[0]
+    >>> row["channel"], str(row["start"]), float(row["rate_hz"]), row["samples"].shape
+    ('BW.RJOB..EHZ', '2009-08-24 00:20:07+00:00', 50.0, (1000,))
+    """
+    reader = _reader(length_s, band_hz)
+    return pd.DataFrame(
+        {
+            "event": event,
+            "station": station_of(cut.channel),
+            "channel": cut.channel,
+            "start": pd.Timestamp(round(cut.start_s * 1e6), unit="us", tz="UTC"),
+            "onset": pd.Timestamp(round(cut.onset_s * 1e6), unit="us", tz="UTC"),
+            "rate_hz": float(reader.window.rate_hz),
+            "snr": cut.snr,
+            "samples": cut.samples,
+        }
+        for event, cuts in EventList(paths, reader, onset_s, stations, channels).measure(list)
+        for cut in cuts
     )
-    return replace(reader, inventory=inventory, onset_s=onset_s, notes=ChannelNotes())
 
 
-def _checked(settings: type[_Settings], **values: Any) -> _Settings:
+def panel(
+    event: Events,
+    onset_s: float | None = None,
+    length_s: float = 20,
+    band_hz: tuple[float, float] = (1, 25),
+    stations: "StationSource | None" = None,
+    channels: Sequence[str] = (),
+) -> "Figure":
+    """What a rater sees of one event, at its clearest station. Parameters are as for `features`.
+
+    Examples
+    --------
+    >>> import obspy
+    >>> [axes.get_title("left") for axes in panel(obspy.read()).axes]
+    ['Trace', 'Spectrogram (Hz)', 'Onset', 'Spectrum']
+    """
+    from volclass.seismic.panels import panel_figure
+
+    events = EventList(event, _reader(length_s, band_hz), onset_s, stations, channels)
+    if len(events.names) > 1:
+        raise InputError(f"A panel shows one event, and {len(events.names)} were given.")
+    return events.measure(lambda cuts: panel_figure(cuts[0], events.reader.window))[0][1]
+
+
+def _reader(length_s: float, band_hz: tuple[float, float]) -> EventReader:
+    rate_hz = max(WindowSettings().rate_hz, 2 * band_hz[1])
+    window = _checked(WindowSettings, length_s=length_s, band_hz=band_hz, rate_hz=rate_hz)
+    return EventReader(window, refuses=[Reason.CONTINUOUS])
+
+
+def _checked(settings: type[_Settings], **values: object) -> _Settings:
     try:
         return settings(**values)
     except ValidationError as error:
         problem = error.errors()[0]
         message = problem["msg"].removeprefix("Value error, ")
         raise InputError(": ".join([*map(str, problem["loc"][:1]), message]) + ".") from None
-
-
-def _event_files(paths: Sequence[Path]) -> list[Path]:
-    if not (files := find_event_files(paths)):
-        raise InputError(f"There are no waveform files in {', '.join(map(str, paths))}.")
-    return files
-
-
-def _event_names(files: Sequence[Path]) -> list[str]:
-    """Each file's stem, or its path where two files share a stem."""
-    uses = Counter(file.stem for file in files)
-    return [file.stem if uses[file.stem] == 1 else file.as_posix() for file in files]
-
-
-def _tell_problems(files: Sequence[Path], problems: Mapping[int, str], reader: EventReader) -> None:
-    lines = [f"{files[at]}: {problem}" for at, problem in problems.items()][:_PROBLEMS_SHOWN]
-    if len(problems) > len(lines):
-        lines.append(f"and {len(problems) - len(lines)} more.")
-    if len(problems) == len(files):
-        raise InputError("\n".join(lines))
-    if problems:
-        log.info("\n".join([f"Left out {len(problems)} of {len(files)} files:", *lines]))
-    if reader.notes:
-        reader.notes.tell()

@@ -23,7 +23,7 @@ from volclass.seismic.inventory import (
 from volclass.seismic.onset import NO_EVENT, pick_in_file
 from volclass.seismic.recordings import Recording, join_segments, read_file
 from volclass.seismic.settings import CURRENT, USABLE_SHARE_OF_RATE, Preprocessing, WindowSettings
-from volclass.seismic.waveform_formats import is_text_waveform, size_of
+from volclass.seismic.waveform_formats import Source, is_text_waveform, size_of
 from volclass.seismic.windows import Reason, UnusableError, Window, check_rate, cut_window, with_say
 
 log = logging.getLogger(__name__)
@@ -39,8 +39,6 @@ _NEEDS_A_CATALOGUE = "Continuous data needs a catalogue or a list of trigger tim
 _NOT_WAVEFORMS = {".csv", ".xlsx", ".parquet", ".txt", ".md", ".xml", ".json", ".png", ".pdf"}
 # The samples of a Q or CSS file, which are read through its header file.
 _COMPANIONS = {".qbn", ".w"}
-Source = Path | bytes
-"""A file in any format, or the content of one in a format that is safe to take from anyone."""
 _PAPER = WindowSettings()
 _SURVEY = WindowSettings(band_hz=(1, 8), rate_hz=20)
 _SLOWEST_HZ = 10
@@ -59,12 +57,6 @@ def find_event_files(paths: Sequence[Path]) -> list[Path]:
         or file.suffix.lower() not in _NOT_WAVEFORMS | _COMPANIONS
         or (file.suffix.lower() == ".txt" and is_text_waveform(file))
     ]
-
-
-def read_event_bytes(path: Path) -> bytes:
-    """The file's content, or just enough of it for `EventReader` to refuse it as too large."""
-    with path.open("rb") as file:
-        return file.read(min(path.stat().st_size, MAX_EVENT_BYTES) + 1)
 
 
 @dataclass(frozen=True)
@@ -208,7 +200,7 @@ class EventReader:
 
 
 def _segments(source: Source) -> list[Recording]:
-    if size_of(source) > MAX_EVENT_BYTES:
+    if isinstance(source, Path | bytes) and size_of(source) > MAX_EVENT_BYTES:
         raise InputError(
             f"it is over the limit of {MAX_EVENT_BYTES >> 20} MB for one event. "
             f"{_NEEDS_A_CATALOGUE}."

@@ -13,12 +13,13 @@ from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json, write_text
 from volclass.core.items import Preprocessor
 from volclass.core.output import write_table
-from volclass.seismic.event_files import EventReader, Source
+from volclass.seismic.event_files import EventReader
 from volclass.seismic.features import FEATURE_NAMES
 from volclass.seismic.filters import spectrogram_picture
 from volclass.seismic.inventory import Inventory
 from volclass.seismic.settings import VERSION, VERSIONS, WindowSettings
 from volclass.seismic.station_terms import measure_event, read_station_terms
+from volclass.seismic.waveform_formats import Source
 from volclass.seismic.windows import Reason, Window
 
 _TERMS_FILE = "station_terms.csv"
@@ -48,9 +49,10 @@ class SeismicPreprocessor(Preprocessor):
         refuses = (Reason.NO_EVENT, Reason.CONTINUOUS)
         return EventReader(self.window, self.inventory, VERSIONS[self.version], refuses=refuses)
 
-    def read(self, source: Source | list[Window]) -> list[Window]:
-        """The event's windows. A list holds those that a `reader` has already cut."""
-        return source if isinstance(source, list) else self.reader.cut(source)
+    def read(self, source: "Source | list[Window]") -> list[Window]:
+        """The event's windows. Those that a `reader` has already cut are passed on."""
+        is_cut = isinstance(source, list) and any(isinstance(one, Window) for one in source)
+        return source if is_cut else self.reader.cut(source)
 
     def features(self, item: Sequence[Window]) -> np.ndarray:
         return measure_event(item, self.window, VERSIONS[self.version], self.terms)

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from volclass.core.plotting import ACCENT, INK, PALETTE
+from volclass.core.plotting import ACCENT, INK, PALETTE, StyledFigure, styled
 from volclass.seismic.filters import (
     DYNAMIC_RANGE_DB,
     amplitude_spectrum,
@@ -31,57 +31,50 @@ _THUMBNAIL_PX = (240, 180)
 _COLOURS = mpl.colormaps["viridis"](np.arange(256), bytes=True)[:, :3]
 
 
+def panel_figure(cut: Window, window: WindowSettings) -> Figure:
+    """`EventPainter.main` as a figure that can be changed and saved."""
+    with styled(), mpl.rc_context(_STYLE):
+        sheet = _panel_sheet(window)
+        _plot_panel(sheet, cut, window)
+        extent = (0, window.length_s, 0, window.band_hz[1])
+        sheet.axes["spectrogram"].imshow(_spectrogram(cut, window), extent=extent, aspect="auto")
+    return sheet.figure
+
+
 class EventPainter:
     """Draws each picture's axes once, and then only the data of each event."""
 
     def __init__(self, window: WindowSettings) -> None:
         self.window = window
-        length_s, top_hz = window.length_s, window.band_hz[1]
-        with mpl.rc_context(_STYLE):
-            self._main = _Sheet([["trace"] * 2, ["spectrogram"] * 2, ["zoom", "spectrum"]], 6.6)
-            self._main.label("trace", "Trace", (0, length_s))
-            self._main.label("spectrogram", "Spectrogram (Hz)", (0, length_s), "Seconds", top_hz)
-            zoom_s = (_ZOOM_SPAN[0] * length_s, _ZOOM_SPAN[1] * length_s)
-            self._main.label("zoom", "Onset", zoom_s, "Seconds from the onset")
-            self._main.label("spectrum", "Spectrum", (0, top_hz), "Hz", 1.05)
+        with styled(), mpl.rc_context(_STYLE):
+            self._main = _panel_sheet(window)
             self._longer = _Sheet([["trace"]], 2.6)
-            longer_s = (LONGER_SPAN[0] * length_s, LONGER_SPAN[1] * length_s)
+            longer_s = (LONGER_SPAN[0] * window.length_s, LONGER_SPAN[1] * window.length_s)
             self._longer.label("trace", "Longer window", longer_s, "Seconds from the onset")
             self._others = _Sheet([["spectrum"]], 3)
             title = "Spectra here (black) and at other stations"
-            self._others.label("spectrum", title, (0, top_hz), "Hz", 1.05)
+            self._others.label("spectrum", title, (0, window.band_hz[1]), "Hz", 1.05)
             for sheet in (self._main, self._longer, self._others):
                 sheet.freeze()
 
+    @styled()
     def main(self, cut: Window) -> bytes:
         """The paper's panel: trace, spectrogram, onset and spectrum."""
-        times_s = np.arange(len(cut.samples)) / self.window.rate_hz
-        after_onset_s = times_s - (cut.onset_s - cut.start_s)
-        zoom_s = self._main.axes["zoom"].get_xlim()
-        zoomed = (after_onset_s >= zoom_s[0]) & (after_onset_s <= zoom_s[1])
-        samples = core_samples(cut.samples, self.window)
-        self._main.plot("trace", times_s, _scaled(samples))
-        self._main.plot("zoom", [0, 0], [-2, 2], ACCENT)
-        self._main.plot("zoom", after_onset_s[zoomed], _scaled(samples[zoomed]))
-        self._main.plot("spectrum", *self._spectrum(cut, smoothing=1))
+        _plot_panel(self._main, cut, self.window)
         return self._main.take_png(_spectrogram(cut, self.window))
 
+    @styled()
     def longer(self, after_onset_s: np.ndarray, samples: np.ndarray) -> bytes:
-        self._longer.plot(
-            "trace", after_onset_s, _scaled(core_samples(samples, self.window)), width=0.5
-        )
+        trace = _scaled(core_samples(samples, self.window))
+        self._longer.plot("trace", after_onset_s, trace, width=0.5)
         return self._longer.take_png()
 
+    @styled()
     def stations(self, cuts: Sequence[Window]) -> bytes:
         """The first window's spectrum over the others', each scaled to its own peak."""
         for cut, colour in reversed(list(zip(cuts, [INK, *PALETTE], strict=False))):
-            self._others.plot("spectrum", *self._spectrum(cut, smoothing=9), colour, 1.6)
+            self._others.plot("spectrum", *_spectrum(cut, self.window, smoothing=9), colour, 1.6)
         return self._others.take_png()
-
-    def _spectrum(self, cut: Window, smoothing: int) -> tuple[np.ndarray, np.ndarray]:
-        samples = core_samples(cut.samples, self.window)
-        frequencies_hz, amplitudes = amplitude_spectrum(samples, self.window.rate_hz)
-        return frequencies_hz, _scaled(np.convolve(amplitudes, np.ones(smoothing), "same"))
 
 
 def thumbnail(cut: Window, window: WindowSettings) -> bytes:
@@ -102,9 +95,9 @@ class _Sheet:
     """A figure whose empty axes are kept as pixels."""
 
     def __init__(self, layout: list[list[str]], height_in: float) -> None:
-        figure = Figure((_WIDTH_IN, height_in), _DPI, layout="constrained")
-        self._canvas = FigureCanvasAgg(figure)
-        self.axes: dict[str, Axes] = figure.subplot_mosaic(layout)  # type: ignore[arg-type]
+        self.figure = StyledFigure((_WIDTH_IN, height_in), _DPI, layout="constrained")
+        self._canvas = FigureCanvasAgg(self.figure)
+        self.axes: dict[str, Axes] = self.figure.subplot_mosaic(layout)  # type: ignore[arg-type]
 
     def label(
         self, name: str, title: str, span: tuple[float, float], unit: str = "", top: float = 0
@@ -113,24 +106,25 @@ class _Sheet:
         axes = self.axes[name]
         axes.set(title=title, xlim=span, xlabel=unit, ylim=(0, top) if top else (-1.05, 1.05))
         axes.locator_params(nbins=4 if name == "zoom" else 6, steps=[1, 2, 5, 10])
+        axes.tick_params(labelsize=_STYLE["font.size"])
         if name != "spectrogram":
             axes.set_yticks([])
             axes.spines["left"].set_visible(False)
 
     def freeze(self) -> None:
         self._canvas.draw()
-        self._empty = self._canvas.copy_from_bbox(self._canvas.figure.bbox)
+        self._empty = self._canvas.copy_from_bbox(self.figure.bbox)
 
     def plot(
         self, name: str, x: ArrayLike, y: ArrayLike, colour: str = INK, width: float = 0.8
     ) -> None:
-        axes = self.axes[name]
-        line = axes.add_line(Line2D(x, y, linewidth=width, color=colour))
-        axes.draw_artist(line)
-        line.remove()
+        self.axes[name].add_line(Line2D(x, y, linewidth=width, color=colour))
 
     def take_png(self, spectrogram: Image.Image | None = None) -> bytes:
         """What has been plotted, after which the axes are empty again."""
+        for line in [line for axes in self.axes.values() for line in axes.lines]:
+            self.figure.draw_artist(line)
+            line.remove()
         picture = Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert("RGB")
         self._canvas.restore_region(self._empty)
         if spectrogram:
@@ -138,6 +132,34 @@ class _Sheet:
             fitted = spectrogram.resize((right - left, top - bottom), Image.Resampling.BILINEAR)
             picture.paste(fitted, (left, picture.height - top))
         return _png(picture)
+
+
+def _panel_sheet(window: WindowSettings) -> _Sheet:
+    length_s, top_hz = window.length_s, window.band_hz[1]
+    sheet = _Sheet([["trace"] * 2, ["spectrogram"] * 2, ["zoom", "spectrum"]], 6.6)
+    sheet.label("trace", "Trace", (0, length_s))
+    sheet.label("spectrogram", "Spectrogram (Hz)", (0, length_s), "Seconds", top_hz)
+    zoom_s = (_ZOOM_SPAN[0] * length_s, _ZOOM_SPAN[1] * length_s)
+    sheet.label("zoom", "Onset", zoom_s, "Seconds from the onset")
+    sheet.label("spectrum", "Spectrum", (0, top_hz), "Hz", 1.05)
+    return sheet
+
+
+def _plot_panel(sheet: _Sheet, cut: Window, window: WindowSettings) -> None:
+    times_s = np.arange(len(cut.samples)) / window.rate_hz
+    after_onset_s = times_s - (cut.onset_s - cut.start_s)
+    zoom_s = sheet.axes["zoom"].get_xlim()
+    zoomed = (after_onset_s >= zoom_s[0]) & (after_onset_s <= zoom_s[1])
+    samples = core_samples(cut.samples, window)
+    sheet.plot("trace", times_s, _scaled(samples))
+    sheet.plot("zoom", [0, 0], [-2, 2], ACCENT)
+    sheet.plot("zoom", after_onset_s[zoomed], _scaled(samples[zoomed]))
+    sheet.plot("spectrum", *_spectrum(cut, window, smoothing=1))
+
+
+def _spectrum(cut: Window, window: WindowSettings, smoothing: int) -> tuple[np.ndarray, np.ndarray]:
+    hz, amplitudes = amplitude_spectrum(core_samples(cut.samples, window), window.rate_hz)
+    return hz, _scaled(np.convolve(amplitudes, np.ones(smoothing), "same"))
 
 
 def _spectrogram(cut: Window, window: WindowSettings) -> Image.Image:

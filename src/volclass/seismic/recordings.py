@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from volclass.seismic.waveform_formats import read_traces
+from volclass.seismic.waveform_formats import Source, read_traces
+
+if TYPE_CHECKING:
+    from obspy import Trace
 
 _LENGTH = r"(?:[nuµμmc]?m|met(?:er|re)s?)"
 _PER_SECOND = r"/s(?:ec(?:ond)?)?"
@@ -19,6 +22,7 @@ Span = tuple[str, float, float]
 """A channel, a start and an end."""
 WINSTON_FILL = -(2**31)
 _SAME_RATE = 1e-4
+_CORRECTED = re.compile(r"(?is)remove_response\(.*?output='(DISP|VEL|ACC)'(.*)")
 
 
 class Motion(IntEnum):
@@ -70,8 +74,6 @@ class Response:
 
 
 FLAT = Response(Motion.VELOCITY)
-
-
 _SAC_MOTIONS = {6: Motion.DISPLACEMENT, 7: Motion.VELOCITY, 8: Motion.ACCELERATION}
 
 
@@ -82,9 +84,6 @@ class Header(NamedTuple):
     response: Response | None = None
 
 
-SILENT_HEADER = Header()
-
-
 @dataclass(frozen=True)
 class Recording:
     """Evenly spaced samples of one channel. Times are seconds since 1970, UTC."""
@@ -93,7 +92,7 @@ class Recording:
     start_s: float
     rate_hz: float
     samples: np.ndarray
-    header: Header = SILENT_HEADER
+    header: Header = field(default_factory=Header)
     response: Response = FLAT
     """What filtering undoes."""
 
@@ -105,7 +104,7 @@ class Recording:
         return round((time_s - self.start_s) * self.rate_hz)
 
 
-def read_file(source: Path | bytes) -> tuple[list[Recording], bool]:
+def read_file(source: Source) -> tuple[list[Recording], bool]:
     """The segments in a file, and whether it is truncated after them."""
     traces, truncated = read_traces(source)
     return [
@@ -161,12 +160,16 @@ def _is_fill(samples: np.ndarray) -> np.ndarray:
     return fill | (np.abs(values) > 1e19) if values.dtype.kind == "f" else fill
 
 
-def _header(trace: Any) -> Header:
-    if "knet" in trace.stats:
-        return Header(response=Response(Motion.ACCELERATION))
+def _header(trace: "Trace") -> Header:
     sac = trace.stats.get("sac", {})
+    motion = Motion.ACCELERATION if "knet" in trace.stats else _SAC_MOTIONS.get(sac.get("idep"))
+    # A trace that ObsPy has corrected says so, and must not be corrected twice.
+    if done := _CORRECTED.search(" ".join(trace.stats.get("processing", []))):
+        order = ["DISP", "VEL", "ACC"].index(done[1].upper()) - 1
+        order += done[2].count(" differentiate(") - done[2].count(" integrate(")
+        motion = next((one for one in Motion if one == order), None)
     # SAC counts from straight up, and SEED from the level downwards.
-    from_up_deg, motion = float(sac.get("cmpinc", -1)), _SAC_MOTIONS.get(sac.get("idep"))
+    from_up_deg = float(sac.get("cmpinc", -1))
     return Header(
         from_up_deg - 90 if 0 <= from_up_deg <= 180 else None,
         None if motion is None else Response(motion),

@@ -20,24 +20,33 @@ Longitude = Annotated[float, Field(ge=-180, le=360)]
 
 class SubsetSettings(Settings):
     centre: tuple[Latitude, Longitude]
+    """The latitude and longitude of the summit, in degrees."""
     radius_km: PositiveFloat = 9.5
+    """Events with an epicentre farther from the centre are dropped. Unlocated ones are kept."""
     max_depth_km: float = 20
+    """Events at this depth or deeper are dropped."""
     min_magnitude: float | None = None
+    """Smaller events are dropped. Unset, the magnitude filters nothing."""
 
 
 class StationSettings(Settings):
-    """Which stations measure an event: the `count` nearest that have usable data."""
-
     max_distance_km: PositiveFloat = 10
+    """The farthest that a station may be from an event's epicentre."""
     count: PositiveInt = 3
+    """How many of the nearest stations with usable data measure each event."""
     p_velocity_km_s: PositiveFloat = 4.5
+    """Predicts the P arrival at a station for which the catalogue has no pick."""
 
 
 class WindowSettings(Settings):
     before_s: NonNegativeFloat = 0.5
+    """How many seconds before the onset the window starts."""
     length_s: float = Field(20, ge=2, le=3600)
+    """The window's length in seconds. It must hold four periods of the band's low corner."""
     band_hz: tuple[PositiveFloat, PositiveFloat] = (1, 25)
+    """The corners of the band-pass filter, an octave or more apart."""
     rate_hz: float = Field(50, gt=0, le=1000)
+    """The sampling rate to which every window is resampled; at least twice the high corner."""
 
     @property
     def samples(self) -> int:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from math import pi
-from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.tables import Table, read_table
-from volclass.seismic.xml_files import is_xml, read_elements, text_of
+from volclass.seismic.xml_files import StationSource, is_xml, name_of, read_elements, text_of
 
 _SPELLINGS = {
     "network": ["net", "network_code", "red", "rete", "réseau", "rede", "jaringan"],
@@ -57,19 +56,19 @@ def roots(cell: str) -> tuple[complex, ...]:
     return tuple(map(complex, cell.split()))
 
 
-def read_stations(path: Path) -> pd.DataFrame:
-    """Read StationXML, FDSN text or a table, as one row for each epoch.
+def read_stations(source: StationSource) -> pd.DataFrame:
+    """Read StationXML, an `Inventory`, FDSN text or a table, as one row for each epoch.
 
     The columns are `network, station, location, channel, latitude, longitude, elevation_m, start,
     end, dip, units, zeros, poles`. An empty network or channel stands for any, and NaT for no
     limit. `units` are the sensor's input, and `roots` reads the last two.
     """
-    path = Path(path)
-    if is_xml(path):
-        cells = pd.DataFrame(_xml_epochs(path), columns=list(_SPELLINGS), dtype=str)
+    path = name_of(source)
+    if is_xml(source):
+        cells = pd.DataFrame(_xml_epochs(source), columns=list(_SPELLINGS), dtype=str)
         table = Table(path, cells.set_axis(cells.index + 1), {name: name for name in _SPELLINGS})
     else:
-        table = read_table(path, _SPELLINGS, required=["station", "latitude", "longitude"])
+        table = read_table(source, _SPELLINGS, required=["station", "latitude", "longitude"])
         cells = table.cells.reindex(columns=list(_SPELLINGS), fill_value="").astype(str)
         table = _without_thousands(Table(path, cells, table.headings, table.decimal_comma))
     if cells.empty:
@@ -120,8 +119,8 @@ def _check(epochs: pd.DataFrame, table: Table) -> None:
             raise table.error(row, "its zeros and poles are not numbers like -4.4+4.4j.") from None
 
 
-def _xml_epochs(path: Path) -> Iterator[list[str]]:
-    for network in read_elements(path, "FDSNStationXML", "Network"):
+def _xml_epochs(source: StationSource) -> Iterator[list[str]]:
+    for network in read_elements(source, "FDSNStationXML", "Network"):
         for station in network.findall("Station"):
             codes = [network.get("code", ""), station.get("code", "")]
             for channel in station.findall("Channel"):
@@ -129,10 +128,8 @@ def _xml_epochs(path: Path) -> Iterator[list[str]]:
                 try:
                     yield codes + own + _described(channel)
                 except ValueError as error:
-                    name = ".".join(codes + own)
-                    raise InputError(
-                        f"{path}: the response of {name} is damaged: {error}"
-                    ) from None
+                    problem = f"the response of {'.'.join(codes + own)} is damaged: {error}"
+                    raise InputError(f"{name_of(source)}: {problem}") from None
             if station.find("Channel") is None:
                 yield [*codes, "", "", *_described(station)]
 

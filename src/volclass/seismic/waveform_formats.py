@@ -9,12 +9,17 @@ from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from volclass.core.errors import InputError
 
+if TYPE_CHECKING:
+    from obspy import Stream, Trace
+
+Source: TypeAlias = "Path | bytes | Stream | Trace"
+"""A file in any format, the content of one in a format that is safe from anyone, or its traces."""
 # Bytes may come from anyone. These formats cannot name another file, and apart from libmseed their
 # readers are plain Python. The first two are read from memory.
 _SELF_CONTAINED = ["MSEED", "SAC", "SEISAN", "SACXY", "SH_ASC", "SLIST", "TSPAIR"]
@@ -23,7 +28,7 @@ _MINISEED_3 = b"MS\x03"
 _READING = threading.Lock()
 
 
-def read_traces(source: Path | bytes, headonly: bool = False) -> tuple[list[Any], bool]:
+def read_traces(source: Source, headonly: bool = False) -> tuple[list["Trace"], bool]:
     """A file's traces, and whether it is truncated after them.
 
     A path may be in any format that ObsPy reads, but for its pickles, or in miniSEED 3.
@@ -50,7 +55,9 @@ def is_text_waveform(path: Path) -> bool:
     return any(_plugin(name, "isFormat")(str(path)) for name in _SELF_CONTAINED[3:])
 
 
-def _read(source: Path | bytes, headonly: bool) -> tuple[list[Any], bool]:
+def _read(source: Source, headonly: bool) -> tuple[list["Trace"], bool]:
+    if not isinstance(source, Path | bytes):
+        return _unmasked(source), False
     if not (start := _content(source, len(_MINISEED_3))):
         raise InputError("it is empty.")
     if start == _MINISEED_3:
@@ -68,6 +75,16 @@ def _read(source: Path | bytes, headonly: bool) -> tuple[list[Any], bool]:
         return traces, not headonly and any(len(t.data) < t.stats.npts for t in traces)
     uneven = any(size_of(source) % trace.stats.mseed.record_length for trace in traces)
     return traces, uneven and _ends_midway(_content(source))
+
+
+def _unmasked(source: "Stream | Trace") -> list["Trace"]:
+    """The segments that a file would hold. `split` writes to a trace's header, hence the copy."""
+    from obspy import Stream, Trace
+
+    if not isinstance(source, Stream | Trace):
+        raise InputError(f"it is of type {type(source).__name__}, not a path, Stream or Trace.")
+    traces = [source] if isinstance(source, Trace) else source
+    return [part for t in traces for part in (t.copy().split() if np.ma.isMA(t.data) else [t])]
 
 
 @contextmanager
@@ -94,7 +111,7 @@ def _content(source: Path | bytes, count: int | None = None) -> bytes:
         return file.read(count)
 
 
-def _read_miniseed_3(content: bytes, headonly: bool) -> list[Any]:
+def _read_miniseed_3(content: bytes, headonly: bool) -> list["Trace"]:
     from obspy import Trace
     from pymseed import MS3TraceList, sourceid2nslc
 
@@ -132,9 +149,6 @@ def _formats() -> list[str]:
 
 
 @cache
-def _plugin(format_name: str, function: str) -> Callable[..., Any]:
+def _plugin(format_name: str, function: str) -> Any:
     """One of ObsPy's readers. `obspy.read` would also expand wildcards and unpack archives."""
-    loaded: Callable[..., Any] = entry_points(group=f"obspy.plugin.waveform.{format_name}")[
-        function
-    ].load()
-    return loaded
+    return entry_points(group=f"obspy.plugin.waveform.{format_name}")[function].load()

@@ -1,27 +1,46 @@
 """Streaming the XML formats, a hundred times faster than building ObsPy's objects."""
 
+import io
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO, TYPE_CHECKING, TypeAlias
 from xml.etree.ElementTree import Element, ParseError
 
+import pandas as pd
 from defusedxml.ElementTree import iterparse
 
 from volclass.core.errors import InputError
 
+if TYPE_CHECKING:
+    from obspy import Catalog, Inventory
+
+CatalogueSource: TypeAlias = "Path | str | pd.DataFrame | Catalog"
+StationSource: TypeAlias = "Path | str | pd.DataFrame | Inventory"
+_OBSPY = {"quakeml": ("Catalog", "QUAKEML"), "FDSNStationXML": ("Inventory", "STATIONXML")}
 _SNIFFED_BYTES = 64
 
 
-def is_xml(path: Path) -> bool:
-    if not path.is_file():
+def name_of(source: object) -> Path:
+    """What messages call a file, or an object that stands for one."""
+    return Path(source if isinstance(source, Path | str) else f"The {type(source).__name__}")
+
+
+def is_xml(source: "CatalogueSource | StationSource") -> bool:
+    """Whether it is for `read_elements`: an XML file, or one of ObsPy's objects."""
+    if not isinstance(source, Path | str):
+        return not isinstance(source, pd.DataFrame)
+    if not Path(source).is_file():
         return False
-    with path.open("rb") as file:
+    with Path(source).open("rb") as file:
         return file.read(_SNIFFED_BYTES).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
 
 
-def read_elements(path: Path, root: str, tag: str) -> Iterator[Element]:
+def read_elements(source: object, root: str, tag: str) -> Iterator[Element]:
     """Each `tag` element, with namespaces dropped, in a document whose root must be `root`."""
+    path = name_of(source)
     try:
-        with path.open("rb") as file:
+        with path.open("rb") if isinstance(source, Path | str) else _written(source, root) as file:
             for _, element in iterparse(file):
                 element.tag = element.tag.rpartition("}")[2]
                 if element.tag == tag:
@@ -35,3 +54,16 @@ def read_elements(path: Path, root: str, tag: str) -> Iterator[Element]:
 
 def text_of(element: Element | None, path: str) -> str:
     return "" if element is None else element.findtext(path, "").strip()
+
+
+def _written(source: object, root: str) -> IO[bytes]:
+    """An ObsPy object is read through its file format, so that the two cannot differ."""
+    import obspy
+
+    kind, file_format = _OBSPY[root]
+    if not isinstance(source, getattr(obspy, kind)):
+        raise InputError(f"{name_of(source)} is not a path, a DataFrame or an ObsPy {kind}.")
+    with warnings.catch_warnings(action="ignore"):
+        source.write(file := io.BytesIO(), file_format)
+    file.seek(0)
+    return file

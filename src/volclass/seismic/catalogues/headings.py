@@ -11,7 +11,7 @@ import pandas as pd
 
 from volclass.core.clocks import AMBIGUOUS_ZONES, ZONE_HOURS, fixed_zone, plain, squashed
 from volclass.core.errors import InputError
-from volclass.core.tables import MissingColumnError, Table, read_table
+from volclass.core.tables import MissingColumnError, Table, TableSource, read_table
 
 # Patterns match a heading's letters and digits, without its brackets or its time zone.
 _OF = "(?:de|del|dela|dell|della|di|du|do|da|d|of)?"
@@ -87,7 +87,7 @@ _BRACKETS = re.compile(r"[(\[{]([^)\]}]*)[)\]}]?")
 _ABOUT_ANOTHER = r"\b(?:err|unc|inc[ez]|std|sigma|typ|tip|auth|source|count|fix|rms)|±|\+/?-"
 _NOT_DOWN_IN_METRIC = r"\b(?:a\.?s\.?l|m?\.?s\.?n\.?m|s\.?l\.?m|m?dpl|above|mi|miles|ft|feet)\b"
 _SIDES = r"\b(?:[nsewo]|north|south|east|west|oeste|ouest|ovest|su[rdl]|l[us]|b[bt])\b"
-_SOUTH_OR_WEST = {"s", "south", "sur", "sud", "sul", "ls", "w", "o", "west", "bb"}
+_SOUTH_OR_WEST = re.compile("s|south|su[rdl]|ls|[wo]|west|oeste|ouest|ovest|bb")
 _ZONE = re.compile(
     r"(?:utc?|gmt|tu) ?[+\N{MINUS SIGN}-] ?\d\d?(?::?\d\d)?|utc|gmt"
     rf"|\b(?:{'|'.join(ZONE_HOURS).lower()})\b|\bt\.u\b|\buniversa?e?l\w*"
@@ -109,9 +109,6 @@ _COPY = re.compile(r"(?<=.)#\d+$")
 _DATE = re.compile(r"\s*\d{1,4}[-/.]\d\d?[-/.]\d")
 
 
-_SOUTH_OR_WEST |= {"oeste", "ouest", "ovest"}
-
-
 @dataclass(frozen=True)
 class Heading:
     """A heading as the file spells it, and what its words and brackets say of the cells."""
@@ -130,7 +127,7 @@ class Heading:
     def is_south_or_west(self, column: str) -> bool:
         sides = set(re.findall(_SIDES, f"{self.notes} {self._suffix(column, 'side')}"))
         signed = re.search(r"[+-]|negat|posit", self.notes)
-        return bool(sides) and sides <= _SOUTH_OR_WEST and not signed
+        return bool(sides) and all(map(_SOUTH_OR_WEST.fullmatch, sides)) and not signed
 
     @property
     def zone(self) -> tzinfo | None:
@@ -254,11 +251,11 @@ def how_to_name(column: str) -> str:
     return f"--column {column}=HEADING, or under `columns` in params.yaml"
 
 
-def read_catalogue_table(path: Path, columns: Mapping[str, str]) -> CatalogueTable:
-    if first_time := _bare_first_time(path):
-        cells = read_table(path, {"time": [first_time]}, required=["time"]).cells
-        cells = pd.concat([pd.DataFrame({"time": [first_time]}, index=[1]), cells])
-        return CatalogueTable(Table(path, cells, {"time": "time"}))
+def read_catalogue_table(source: TableSource, columns: Mapping[str, str]) -> CatalogueTable:
+    if first_time := _bare_first_time(source):
+        table = read_table(source, {"time": [first_time]}, required=["time"])
+        cells = pd.concat([pd.DataFrame({"time": [first_time]}, index=[1]), table.cells])
+        return CatalogueTable(Table(table.path, cells, {"time": "time"}))
 
     def lacks(row: Sequence[str]) -> list[str]:
         missing = [name for name in columns.values() if name and not _spelled(name, row)]
@@ -269,7 +266,7 @@ def read_catalogue_table(path: Path, columns: Mapping[str, str]) -> CatalogueTab
         return missing
 
     try:
-        table = read_table(path, {}, lacks, number_repeats=True)
+        table = read_table(source, {}, lacks, number_repeats=True)
     except MissingColumnError as error:
         raise InputError(f"{error} Name a column as {how_to_name('time')}.") from None
     cells = _without_remarks(table.cells)
@@ -316,10 +313,10 @@ def _without_remarks(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.drop(remarks) if len(remarks) else cells
 
 
-def _bare_first_time(path: Path) -> str:
+def _bare_first_time(source: TableSource) -> str:
     """The first line of a list of times that has no heading, else ""."""
-    if not path.is_file():
+    if isinstance(source, pd.DataFrame) or not Path(source).is_file():
         return ""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with Path(source).open(encoding="utf-8-sig", errors="replace") as file:
         line = file.readline(100).strip()
     return line if re.fullmatch(r"\d{4}[-/]\d\d[-/]\d\d[T ][\d:.+Z-]+", line) else ""

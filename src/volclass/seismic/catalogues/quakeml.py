@@ -14,7 +14,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import replacing
 from volclass.core.tables import Table
 from volclass.seismic.catalogues.headings import CatalogueTable
-from volclass.seismic.xml_files import read_elements, text_of
+from volclass.seismic.xml_files import CatalogueSource, name_of, read_elements, text_of
 
 OTHER_EVENT = "other event"
 """What SeisComP writes for each type that QuakeML lacks."""
@@ -39,21 +39,21 @@ _CLOSING = "</eventParameters>\n</q:quakeml>\n"
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
-def read_quakeml(path: Path, label: str = "") -> pd.DataFrame:
+def read_quakeml(source: CatalogueSource, label: str = "") -> pd.DataFrame:
     """Text cells for each event, from its preferred origin and magnitude. `event` is its whole id.
 
     `p_picks` lists its P picks as `STATION=time`, between semicolons. `label` names the field of
     the event that gives its class: an element such as `type`, or the key of a `key=value` comment.
     """
     rows, offered = [], {"type"}
-    for event in read_elements(path, "quakeml", "event"):
+    for event in read_elements(source, "quakeml", "event"):
         fields = _fields(event) if label else {}
         offered |= fields.keys()
         rows.append([*_event_row(event), fields.get(_field_name(label), "")])
     if label and rows and _field_name(label) not in offered:
         raise InputError(
-            f"{path} is QuakeML, and no event in it has a field {label!r} to give its label. "
-            f"They have: {', '.join(sorted(offered)[:20])}."
+            f"{name_of(source)} is QuakeML, and no event in it has a field {label!r} to give its "
+            f"label. They have: {', '.join(sorted(offered)[:20])}."
         )
     return pd.DataFrame(rows, columns=_COLUMNS, dtype=str)
 

@@ -1,7 +1,7 @@
 """Earthquake catalogues and trigger lists, in whatever form an observatory keeps them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
@@ -22,10 +22,9 @@ from volclass.seismic.catalogues.headings import (
 )
 from volclass.seismic.catalogues.quakeml import OTHER_EVENT, quakeml_table, read_quakeml
 from volclass.seismic.catalogues.times import origin_times
-from volclass.seismic.xml_files import is_xml
+from volclass.seismic.xml_files import CatalogueSource, is_xml, name_of
 
 log = logging.getLogger(__name__)
-
 
 _NO_MAGNITUDE = [-9, -9.9, -9.99, -99, -99.9, -999, -9999, 9.9, 9.99, 99, 99.9, 99.99, 999]
 _NO_DEPTH = [-99, -99.9, -999, -999.9, -9999, 999, 999.9, 9999]
@@ -163,19 +162,19 @@ def _lettered_degrees(
 
 
 def read_catalogue(
-    path: Path, columns: Mapping[str, str] | None = None, timezone: str | None = None
+    given: CatalogueSource, columns: Mapping[str, str] | None = None, timezone: str | None = None
 ) -> pd.DataFrame:
-    """Read QuakeML, FDSN text, CSV, xlsx or Parquet, and say what was dropped or assumed.
+    """Read QuakeML, a `Catalog`, FDSN text or a table, and say what was dropped or assumed.
 
     `columns` maps our names to headings, and `timezone` is that of times that name none.
-    The result is that of `events_in`. Values are not yet checked: see `check_catalogue`.
+    The result is that of `events_in`. Values are not yet checked: see `merge_catalogues`.
     """
-    path, columns = Path(path), dict(columns or {})
+    path, columns = name_of(given), dict(columns or {})
     if unknown := set(columns) - set(MAPPABLE):
         raise InputError(f"{min(unknown)} cannot be mapped, only {', '.join(MAPPABLE)}.")
     zone = named_zone(timezone) if timezone else None
-    if is_xml(path):
-        source, zone = quakeml_table(path, read_quakeml(path, columns.pop("label", ""))), None
+    if is_xml(given):
+        source, zone = quakeml_table(path, read_quakeml(given, columns.pop("label", ""))), None
         if ignored := [name for name, heading in columns.items() if heading]:
             source.notes.append(f"QuakeML has no headings, so {', '.join(ignored)} is not mapped.")
         if others := source.text("type").eq(OTHER_EVENT).sum():
@@ -184,11 +183,29 @@ def read_catalogue(
                 "`duplicate`. The agency's text format may have them."
             )
     else:
-        source = read_catalogue_table(path, columns)
+        source = read_catalogue_table(given, columns)
         source.notes.extend(_columns_not_found(source))
     events = events_in(source, zone)
     for note in source.notes:
         log.warning(f"{path}: {note}")
+    return events
+
+
+def merge_catalogues(
+    sources: Sequence[CatalogueSource],
+    columns: Mapping[str, str] | None = None,
+    timezone: str | None = None,
+) -> pd.DataFrame:
+    """The rows of each in turn, or `InputError` at the first that cannot be right."""
+    if not sources:
+        raise InputError("No catalogue was given.")
+    parts = []
+    for source in sources:
+        parts.append(read_catalogue(source, columns, timezone))
+        check_catalogue(without_repeats(parts[-1]), name_of(source))
+    events = pd.concat(parts, ignore_index=True)
+    if len(parts) > 1 and (ids := without_repeats(events)["event"]).duplicated().any():
+        raise InputError(f"The catalogues use the id {ids.mode()[0]} for different events.")
     return events
 
 

@@ -1,9 +1,11 @@
-"""Requests to FDSN web services."""
+"""Requests to FDSN web services.
+
+ObsPy's client tries nothing again, holds each reply in memory, and takes any 200 for data.
+"""
 
 import logging
 import re
 import tempfile
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -15,11 +17,11 @@ from urllib.parse import urljoin
 import requests
 from requests.auth import HTTPDigestAuth
 from requests.utils import get_netrc_auth
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from volclass.core.errors import InputError
 
 log = logging.getLogger(__name__)
-
 
 RETRY_WAITS_S = (1, 4, 15, 60)
 MAX_REPLY_BYTES = 4 * 2**30
@@ -63,6 +65,9 @@ class _PassingError(Exception):
         self.wait_s = wait_s
 
 
+_MAY_PASS = (requests.RequestException, _PassingError)
+
+
 def fdsn_time(time_s: float) -> str:
     return datetime.fromtimestamp(time_s, UTC).strftime("%Y-%m-%dT%H:%M:%S")
 
@@ -83,23 +88,31 @@ def query(
     """
     login = get_netrc_auth(service) if log_in else None
     url = f"{service.rstrip('/')}/fdsnws/{kind}/1/{'queryauth' if login else 'query'}"
+    # urllib3's Retry ends with the headers, so it would miss a reply that breaks off.
+    retrying = Retrying(
+        retry=retry_if_exception_type(_MAY_PASS),
+        stop=stop_after_attempt(1 + len(RETRY_WAITS_S) * patient),
+        wait=_wait_s,
+        before_sleep=lambda _: log.warning(f"{url} failed; trying again."),
+        reraise=True,
+    )
     with tempfile.TemporaryDirectory() as folder:
         reply = Path(folder, f"{kind} reply")
-        for wait_s in (*RETRY_WAITS_S, None) if patient else (None,):
-            try:
-                _fetch(url, request, login, reply)
-                _check_content(request, reply)
-                break
-            except (requests.RequestException, _PassingError) as error:
-                if wait_s is None:
-                    raise FailingError(f"{url} keeps failing: {error}") from None
-                log.warning(f"{url} failed; trying again.")
-                time.sleep(min(max(wait_s, getattr(error, "wait_s", 0)), _LONGEST_WAIT_S))
+        try:
+            retrying(_fetch, url, request, login, reply)
+        except _MAY_PASS as error:
+            raise FailingError(f"{url} keeps failing: {error}") from None
         try:
             yield reply if reply.stat().st_size else None
         except InputError as error:
             error.args = (str(error).replace(str(reply), f"The reply from {url}"),)
             raise
+
+
+def _wait_s(state: RetryCallState) -> float:
+    """The next of our waits, or longer if the service asked for that."""
+    asked_s = getattr(state.outcome and state.outcome.exception(), "wait_s", 0)
+    return min(max(*RETRY_WAITS_S[: state.attempt_number], asked_s), _LONGEST_WAIT_S)
 
 
 def _fetch(url: str, request: Request, login: tuple[str, str] | None, reply: Path) -> None:
@@ -111,6 +124,7 @@ def _fetch(url: str, request: Request, login: tuple[str, str] | None, reply: Pat
                 if file.tell() > MAX_REPLY_BYTES:
                     limit = f"{url} sent over {MAX_REPLY_BYTES >> 30} GB, the limit."
                     raise TooLargeError(limit, response.status_code)
+    _check_content(request, reply)
 
 
 def _final_response(
