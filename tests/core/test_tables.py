@@ -131,3 +131,10 @@ def test_what_a_quoted_heading_holds_shifts_no_column(tmp_path_factory, headings
     pd.DataFrame([[*names, "7"]], columns=[*names, "depth_km"]).to_csv(path, sep=separator)
     cells = read_table(path, SPELLINGS, required=["depth_km"]).cells
     assert cells["depth_km"].to_dict() == {2: "7"}
+
+
+@pytest.mark.parametrize("word", ["Not at all", "None", "Pas du tout"])
+def test_an_answer_in_words_is_not_a_blank_score(word):
+    table = read_table(pd.DataFrame({"id": list("abc"), "VT": ["1", "NA", word]}), {}, ["VT"])
+    with pytest.raises(InputError, match=f"row 4: VT is '{word}'"):
+        table.scores("VT")

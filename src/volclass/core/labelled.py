@@ -1,5 +1,6 @@
 """A folder of items: one subfolder per class, and an optional `labels.csv` beside them."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter
@@ -15,11 +16,16 @@ from volclass.core.errors import InputError
 from volclass.core.files import is_labels_table
 from volclass.core.tables import Table, heading_key, read_table
 
-_PART = r"(?:set|data|split|images?|files)?\d*"
-_TRAINING = re.compile(rf"(?:train|training|entrenamiento|entra[iî]nement|treino|latih){_PART}")
-_HELD_OUT = re.compile(
-    r"(?:test|testing|val|valid|validation|dev|eval|holdout|prueba|validaci[oó]n|teste|uji)" + _PART
+log = logging.getLogger(__name__)
+
+_SET = re.compile(
+    r"(?i)(?:.*[\W_])?(?:train|training|entrenamiento|entra[iî]nement|apprentissage|addestramento"
+    r"|treino|treinamento|latih|pelatihan|test|testing|teste|prueba|uji|pengujian|val|valid"
+    r"|validation|validaci[oó]n|dev|eval|holdout|fold|split)[\W_]?(?:set|data|images?|files)?\d*"
 )
+_PERIOD = re.compile(r"(?:19|20)\d\d[\d_.-]*")
+# A table with fewer labels than this corrects the subfolders.
+_MOST_CORRECTIONS = 10
 _NO_CLASS = re.compile(r"unlabell?ed|unsorted|tosort|tolabel")
 # The field's usual names, to tell a level of classes from one of samples, sites or years.
 _USUAL_CLASS = re.compile(
@@ -29,7 +35,7 @@ _USUAL_CLASS = re.compile(
 DESCRIPTORS = ("grain", "sample", "date", "size_fraction", "volcano", "eruptive_style")
 _SPELLINGS = {
     "file": ["filename", "image", "path", "waveform"],
-    "label": ["class"],
+    "label": ["class", "labels", "etiqueta", "clase", "classe", "etichetta", "kelas"],
     **dict.fromkeys(DESCRIPTORS, ()),
 }
 # A word, even `none` or `NA`, may be the name of a class.
@@ -40,33 +46,48 @@ def folder_labels(files: Sequence[str]) -> pd.DataFrame:
     """Each file's `label`, and its `sample` where the class folders lie inside others.
 
     The classes are the first level at which the paths differ, past any division into training
-    and test sets. A deeper level takes its place if only that one has the field's usual names.
+    and test sets, or into years. A deeper level wins if only it has the field's usual names.
 
     >>> folder_labels(["train/a/1.png", "train/b/2.png", "test/a/3.png"])["label"].tolist()
     ['a', 'b', 'a']
-    >>> folder_labels(["2019/VT/1.sac", "2020/LP/2.sac"]).to_numpy().tolist()
-    [['VT', '2019'], ['LP', '2020']]
+    >>> folder_labels(["vent/VT/1.sac", "rim/LP/2.sac"]).to_numpy().tolist()
+    [['VT', 'vent'], ['LP', 'rim']]
     """
-    paths = (PurePosixPath(file).parent.parts for file in files)
+    paths = _without_sets([PurePosixPath(file).parent.parts for file in files])
     levels = [pd.Series(names, dtype=str) for names in zip_longest(*paths, fillvalue="")]
-    levels = [names for names in levels if names.nunique() > 1 and not _are_sets(names.unique())]
     found = pd.DataFrame({"label": ""}, range(len(files)), dtype=str)
-    if not levels:
+    if not (levels := [names for names in levels if names.nunique() > 1]):
         return found
-    names = next((names for names in levels if are_usual_classes(names.unique())), levels[0])
+    top, *deeper = levels
+    deeper = [names for names in deeper if names.ne("").mean() > 0.5]
+    are_periods = all(_PERIOD.fullmatch(name) for name in top.unique() if name)
+    usual = (names for names in [top, *deeper] if _are_usual_classes(names.unique()))
+    names = next(usual, deeper[0] if deeper and are_periods else top)
     no_class = [name for name in names.unique() if _NO_CLASS.fullmatch(heading_key(name))]
     found["label"] = names.mask(names.isin(no_class), "")
-    return found if names is levels[0] else found.assign(sample=levels[0])
+    return found if names is top else found.assign(sample=top)
 
 
-def are_usual_classes(names: Collection[str]) -> bool:
+def _without_sets(paths: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Beside other classes, a lone `test` or `train` with no subfolders is a class too."""
+    for depth in range(max(map(len, paths), default=0)):
+        below: dict[str, set[str]] = {}
+        for parts in set(paths):
+            if len(parts) > depth:
+                below.setdefault(parts[depth], set()).update(parts[depth + 1 :])
+        sets = set(filter(_SET.fullmatch, below))
+        inside = set().union(*(below[name] for name in sets))
+        elsewhere = set(below).union(*(below[name] for name in set(below) - sets))
+        if sets and (sets == set(below) or (inside and len(sets) > 1) or inside & elsewhere):
+            dropped = sets | {name for name in below if below[name] & inside}
+            return [
+                p[:depth] + p[depth + 1 :] if dropped & set(p[depth:][:1]) else p for p in paths
+            ]
+    return paths
+
+
+def _are_usual_classes(names: Collection[str]) -> bool:
     return any(_USUAL_CLASS.fullmatch(heading_key(name)) for name in names)
-
-
-def _are_sets(names: Collection[str]) -> bool:
-    """Beside other classes, `test` alone may be one, of test pulses."""
-    keys = [heading_key(name) for name in names if name]
-    return any(map(_TRAINING.fullmatch, keys)) or all(map(_HELD_OUT.fullmatch, keys))
 
 
 def find_labels_table(folder: Path) -> Path | None:
@@ -99,6 +120,8 @@ def index_folder(folder: Path, files: Sequence[str], all_listed: bool = True) ->
         if not _are_classes(index["label"], stated, described.get("sample")):
             index["label"] = ""
         index["label"] = _one_spelling(stated.mask(stated == "", index["label"]))
+    elif len(table.cells.columns) > 1 and not set(DESCRIPTORS) & set(table.cells):
+        log.warning(f"{path} has no column headed label, so it labels nothing.")
     for column in DESCRIPTORS:
         if column in table:
             values = described[column].fillna("")
@@ -113,11 +136,16 @@ def _are_classes(folders: pd.Series, stated: pd.Series, samples: pd.Series | Non
         return set(map(heading_key, names.dropna().unique())) - {""}
 
     names, labels = keys(folders), keys(stated)
-    if not labels or names & labels or are_usual_classes(names):
+    if not labels or not names or names & labels or _are_usual_classes(names):
         return True
-    if are_usual_classes(labels) or (samples is not None and names & keys(samples)):
+    if samples is not None and names & keys(samples):
         return False
-    return len(labels) == 1 and 2 * stated.ne("").sum() <= len(stated)
+    count = stated.ne("").sum()
+    corrects = 2 * count <= len(stated) and (count < _MOST_CORRECTIONS or len(labels) == 1)
+    if count < len(stated):
+        taken = "classes" if corrects else "samples, so the other files have no label"
+        log.warning(f"labels.csv names no subfolder as a class. They were taken as {taken}.")
+    return bool(corrects)
 
 
 def _one_spelling(names: pd.Series) -> pd.Series:

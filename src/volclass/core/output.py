@@ -46,7 +46,7 @@ def unsigned_fractions(names: pd.Series) -> pd.Series:
     ['phi-1phi0', 'phi-2phi-1', '(-250+125um)', '0phi1phi']
     """
     names = names.str.replace(_SIGNED_PHI, r"phi\1phi\2", regex=True)
-    return names.str.replace(r"^([+-]\d.*[^\d.].*)$", r"(\1)", regex=True)
+    return names.str.replace(r"^([+-].*(?:[^\d.]|\.\.).*)$", r"(\1)", regex=True)
 
 
 def _defused(table: pd.DataFrame) -> pd.DataFrame:

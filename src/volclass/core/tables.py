@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow.parquet
 from bs4.dammit import UnicodeDammit
 
-from volclass.core.cells import CellError, parse_numbers, parse_times
+from volclass.core.cells import CellError, is_empty, parse_numbers, parse_times
 from volclass.core.errors import InputError, row_error
 
 MAX_TABLE_BYTES = 2**30
@@ -56,6 +56,14 @@ class Table:
             return parse_numbers(self.cells[column], self.decimal_comma)
         except CellError as error:
             raise self.error(error.row, f"{self.headings[column]} {error}") from None
+
+    def scores(self, column: str) -> pd.Series:
+        """`numbers`, where "none" or "not likely" is an answer and must not pass for a blank."""
+        cells = self.cells[column]
+        words = cells[(numbers := self.numbers(column)).isna()]
+        for row, word in words[~is_empty(words) | words.str.lower().eq("none")].head(1).items():
+            raise self.error(row, f"{self.headings[column]} is {word[:60]!r}, which is no number.")
+        return numbers
 
     def times(self, column: str) -> pd.Series:
         """A column as UTC times, NaT where empty."""

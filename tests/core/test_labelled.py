@@ -45,6 +45,12 @@ def test_folders_name_the_classes(tmp_path):
         ("fall flow test", ["fall", "flow", "test"]),
         ("vent/juvenile vent/lithic rim/lithic", ["juvenile", "lithic", "lithic"]),
         ("juvenile/vent juvenile/rim lithic/rim", ["juvenile", "juvenile", "lithic"]),
+        ("seg_train/fall seg_train/flow 02_test/fall", ["fall", "flow", "fall"]),
+        ("treinamento/fall teste/flow", ["fall", "flow"]),
+        ("train/fall train/flow fall", ["fall", "flow", "fall"]),
+        ("2019/fall 2019/flow 2020/fall", ["fall", "flow", "fall"]),
+        ("VT LP train", ["VT", "LP", "train"]),
+        ("fall fall/noise flow", ["fall", "fall", "flow"]),
         ("fall flow Unsorted", ["fall", "flow", ""]),
     ],
 )
@@ -60,7 +66,7 @@ def test_sets_and_samples_are_not_classes(tmp_path, folders, labels):
         ("fall flow slide", "0.png,lahar", ["lahar", "flow", "slide"]),
         ("VT LP LP", "0.png,HYB\n1.png,OT", ["HYB", "OT", "LP"]),
         ("fall flow slide", "0.png,\n1.png,-", ["fall", "flow", "slide"]),
-        ("vent rim rim", "0.png,juvenile", ["juvenile", "", ""]),
+        ("glass pumice pumice", "0.png,lithic", ["lithic", "pumice", "pumice"]),
         ("vent rim rim", "0.png,fall\n1.png,flow", ["fall", "flow", ""]),
         (". . .", "0.png,none\n1.png,NA\n2.png,", ["none", "NA", ""]),
     ],
@@ -105,3 +111,13 @@ def test_a_marked_folder_knows_its_own_files(tmp_path):
         (tmp_path / name).write_text("typed")
     assert is_synthetic(tmp_path / "kept")
     assert [file.name for file in foreign_files(tmp_path)] == ["added", "edited"]
+
+
+def test_subfolders_are_samples_beside_a_table_of_many_other_labels(tmp_path):
+    files = [f"{sample}/{number}.png" for sample in ("vent", "rim") for number in range(20)]
+    rows = [
+        f"{file},{label}" for file, label in zip(files, ["juvenile", "lithic"] * 6, strict=False)
+    ]
+    (tmp_path / "labels.csv").write_text("\n".join(["file,etiqueta", *rows]))
+    counts = index_folder(tmp_path, files)["label"].value_counts().to_dict()
+    assert counts == {"": 28, "juvenile": 6, "lithic": 6}
