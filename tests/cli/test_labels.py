@@ -56,6 +56,16 @@ def test_votes_print_their_alpha(ratings):
     assert "alpha over all classes: 0.44" in done.stdout
 
 
+def test_several_files_are_one_study(ratings):
+    header, *rows = RATINGS.splitlines(keepends=True)
+    files = [ratings.with_name(f"{rater}.csv") for rater in "ab"]
+    for file in files:
+        file.write_text("".join([header, *(row for row in rows if f",{file.stem}," in row)]))
+    output = ratings.with_name("labels.parquet")
+    assert volclass("soft", *files, "--scale", "0,100", "-o", output).returncode == 0
+    pd.testing.assert_frame_equal(pd.read_parquet(output), labels.soft(ratings, (0, 100)))
+
+
 def test_the_ratings_are_never_overwritten(ratings):
     done = volclass("soft", ratings, "--scale", "0,100", "-o", ratings)
     assert done.returncode == 1 and done.stderr.startswith("Error: ")

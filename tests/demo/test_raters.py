@@ -3,9 +3,11 @@ import pandas as pd
 
 from volclass.core.synthetic import is_synthetic
 from volclass.demo.raters import simulate_ratings
-from volclass.labels.agreement import pooled_agreement, screen_raters
+from volclass.labels.agreement import pooled_agreement
 from volclass.labels.ratings import read_ratings
-from volclass.pipeline.stages import demo_ratings
+from volclass.labels.screening import screen_raters
+from volclass.pipeline import stages
+from volclass.pipeline.records import ProposedBatches
 
 CLASSES = ["VT", "HYB", "LP", "OT"]
 SHARES = np.array([0.48, 0.14, 0.3, 0.08])
@@ -17,12 +19,10 @@ BATCHES = pd.DataFrame({"batch": [f"b{n // 10}" for n in range(80)], "event": ME
 
 def test_the_demos_raters_disagree_as_the_papers_did(make_project):
     project = make_project()
-    inputs, batches = project.demo_dir / "inputs/volcano", project.set_dir("volcano", "batches")
-    for folder in inputs, batches:
-        folder.mkdir(parents=True)
+    (inputs := project.demo_dir / "inputs/volcano").mkdir(parents=True)
     MEMBERSHIPS.assign(label="VT").to_csv(inputs / "truth.csv", index_label="event")
-    BATCHES.to_csv(batches / "batches.csv", index=False)
-    demo_ratings.run(project, "volcano")
+    ProposedBatches.of(project, "volcano").save(batches=BATCHES)
+    stages.demo_ratings(project, "volcano")
     path = project.demo_dir / "study/ratings.csv"
     ratings = read_ratings(path)
     assert is_synthetic(path)

@@ -16,7 +16,7 @@ def study(*batches):
         keys = {"batch": f"b{number}", "event": event.astype(str), "rater": rater.astype(str)}
         columns = {name: grid.ravel() for name, grid in zip(CLASSES, scores * 1.0, strict=False)}
         tables.append(pd.DataFrame({**keys, "selection": "audit", **columns}))
-    return Ratings(pd.concat(tables, ignore_index=True))
+    return Ratings(pd.concat(tables, ignore_index=True), list(columns))
 
 
 def noisy_scores(seed, events=10, raters=12, classes=3, missing=0.0):

@@ -6,10 +6,15 @@ from hypothesis import given, settings
 from statsmodels.formula.api import mixedlm
 
 from tests.labels.support import any_scores, noisy_scores, study
-from volclass.labels.agreement import agreement_table, pooled_agreement
-from volclass.labels.classical import classical_table
-from volclass.labels.icc import f_limits, icc, resampled_iccs
+from volclass.api import labels
+from volclass.labels.agreement import agreement_table, classical_table, pooled_agreement
+from volclass.labels.icc import f_interval, icc, resampled_iccs
 
+# Six targets by four judges: Table 2 of Shrout and Fleiss (1979), "Intraclass correlations: uses
+# in assessing rater reliability", Psychological Bulletin 86(2), 420-428.
+SHROUT_FLEISS = np.array(
+    [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
+)
 PAST_THE_POLE = np.array([[1, 5, 3], [5, 1, 3], [3, 3, 4], [2, 4, 2]])
 
 
@@ -19,6 +24,22 @@ def agreement(scores, draws=0, seed=0):
 
 def with_limits(row, kind):
     return row[[f"icc_{kind}", f"icc_{kind}_low", f"icc_{kind}_high"]].to_numpy(float)
+
+
+def test_shrout_and_fleiss_s_table():
+    """The estimates are in their Table 4. The intervals are those that R's psych package prints."""
+    table = study([SHROUT_FLEISS]).table
+    (row,) = labels.agreement(table, scale=(1, 10)).to_dict("records")
+    assert (round(row["icc_single"], 2), round(row["icc_average"], 2)) == (0.29, 0.62)
+    single, average = (with_limits(pd.Series(row), kind) for kind in ("single", "average"))
+    assert single == pytest.approx([0.2897638, 0.0187865, 0.7610844], abs=1e-7)
+    assert average == pytest.approx([0.6200505, 0.0711368, 0.927232], abs=1e-7)
+
+
+def test_all_six_of_shrout_and_fleiss_s_forms():
+    """ICC(1,1), (2,1), (3,1), (1,4), (2,4) and (3,4), from the same Table 4."""
+    found = classical_table(study([SHROUT_FLEISS]))["icc"]
+    assert list(found.round(2)) == [0.17, 0.29, 0.71, 0.44, 0.62, 0.91]
 
 
 def test_the_published_tables(real_data):
@@ -140,7 +161,7 @@ def test_default_limits_cover_the_truth_at_the_papers_size(truth, missing):
     for _ in range(500):
         scores = rng.normal(rng.normal(0, event, (10, 1)) + rng.normal(0, rater, 11), residual)
         scores[rng.random(scores.shape) < missing] = np.nan
-        low, high = f_limits(scores, icc(scores).single)
+        low, high = f_interval(scores, icc(scores).single)
         covered.append(low <= truth <= high)
     assert 0.92 <= np.mean(covered) <= 0.98
 

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from volclass.core.errors import InputError
-from volclass.labels.ratings import cautions, rated_events, read_ratings
+from volclass.labels.ratings import Ratings, cautions, rated_events, read_ratings
 from volclass.labels.variance import panels
 
 
@@ -29,6 +31,20 @@ def test_reserved_columns_are_not_classes(saved):
     assert ratings.classes == ["VT", "LP"]
     assert list(ratings.table["selection"]) == ["uncertain", "audit"]
     assert list(ratings.table.loc[0, ["comment", "usefulness_trace"]]) == ["=odd", 9]
+
+
+def test_a_column_that_is_added_later_is_no_class_even_once_saved(saved, tmp_path):
+    ratings = read_ratings(saved("event,rater,VT,LP\n1,a,0,1\n"), (0, 1))
+    replace(ratings, table=ratings.table.assign(depth_km=3)).save(tmp_path / "ratings.parquet")
+    loaded = Ratings.load(tmp_path / "ratings.parquet")
+    assert (loaded.classes, loaded.form) == (["VT", "LP"], "one_sided")
+    assert loaded.scores.tolist() == [[-1], [1]]
+
+
+def test_ratings_that_were_stored_without_their_classes_load(saved, tmp_path):
+    table = read_ratings(saved("event,rater,comment,usefulness_trace,VT,LP\n1,a,x,7,0,1\n")).table
+    table.to_parquet(tmp_path / "ratings.parquet")
+    assert Ratings.load(tmp_path / "ratings.parquet").classes == ["VT", "LP"]
 
 
 def test_the_long_layout_reads_as_the_wide_one(saved):

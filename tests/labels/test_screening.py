@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from tests.labels.support import any_scores, noisy_scores, study
-from volclass.labels.agreement import (
+from volclass.labels.screening import (
     CARELESS,
     CONSTANT,
     OPPOSED,

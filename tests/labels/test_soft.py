@@ -96,11 +96,11 @@ def test_two_raters_limits_are_their_own_two_labels():
 
 @pytest.mark.parametrize("method", ["weighted", "paper"])
 def test_each_label_lies_within_its_limits_when_batches_are_interleaved(method):
-    table = study(noisy_scores(0, missing=0.1), noisy_scores(1)).table
-    ratings = Ratings(table.sample(frac=1, random_state=0))
+    original = study(noisy_scores(0, missing=0.1), noisy_scores(1))
+    ratings = Ratings(original.table.sample(frac=1, random_state=0), original.classes)
     labels, details = soft_labels(ratings, method), label_details(ratings, method, 0.3, 300, 0)
     assert labels["VT"].between(details["VT_low"], details["VT_high"]).all()
-    ordered = soft_labels(Ratings(table), method).merge(labels, on=["batch", "event"])
+    ordered = soft_labels(original, method).merge(labels, on=["batch", "event"])
     np.testing.assert_allclose(ordered["VT_x"], ordered["VT_y"], atol=1e-5)
 
 

@@ -144,7 +144,7 @@ def test_an_event_that_everyone_all_but_rejects_is_no_certainty(soft):
 def test_the_order_of_rows_and_classes_does_not_matter(scores, classes, seed):
     ratings = study(scores)
     table = ratings.table[["batch", "event", "rater", "selection", *classes]]
-    shuffled = type(ratings)(table.sample(frac=1, random_state=seed))
+    shuffled = type(ratings)(table.sample(frac=1, random_state=seed), classes)
     one, other = (soft_labels(r).sort_values("event")[CLASSES] for r in (ratings, shuffled))
     np.testing.assert_allclose(one.to_numpy(float), other.to_numpy(float), atol=2e-3)
 

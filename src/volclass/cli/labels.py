@@ -10,9 +10,7 @@ from volclass.labels.settings import METHOD, TEMPERATURE, Method
 
 app = command_group("Agreement and soft labels from experts' ratings.")
 
-RatingsPath = Annotated[
-    Path, typer.Argument(help="A table of batch, event, rater, and a column per class or label.")
-]
+RatingsFiles = Annotated[list[Path], typer.Argument(help="One study's tables of scores or votes.")]
 Scale = Annotated[str, typer.Option(metavar="LOW,HIGH", help="The two ends of the sliders.")]
 Excluded = Annotated[
     list[str] | None, typer.Option(metavar="RATER", help="Leave a rater out. May be repeated.")
@@ -21,13 +19,13 @@ Excluded = Annotated[
 
 @app.command()
 def agreement(
-    ratings: RatingsPath, output: Output, scale: Scale = "-1,1", exclude_rater: Excluded = None
+    ratings: RatingsFiles, output: Output, scale: Scale = "-1,1", exclude_rater: Excluded = None
 ) -> None:
-    """ICC(2,1) and ICC(2,k) of each batch and class, with 95% limits; for votes, alpha too."""
+    """ICC(2,1) and ICC(2,k) of each batch and class, with 95% intervals; for votes, alpha too."""
     from volclass.api import labels
     from volclass.core.output import check_outputs, write_output
 
-    check_outputs([output], [ratings])
+    check_outputs([output], ratings)
     table = labels.agreement(ratings, number_pair(scale, "--scale"), exclude_rater or ())
     write_output(table, output)
     shown = table.filter(["icc_single", "icc_average", "krippendorff_alpha_class"])
@@ -40,7 +38,7 @@ def agreement(
 
 @app.command()
 def soft(
-    ratings: RatingsPath,
+    ratings: RatingsFiles,
     output: Output,
     scale: Scale = "-1,1",
     method: Annotated[
@@ -54,7 +52,7 @@ def soft(
     from volclass.api import labels
     from volclass.core.output import check_outputs, write_output
 
-    check_outputs([output], [ratings])
+    check_outputs([output], ratings)
     ends = number_pair(scale, "--scale")
     table = labels.soft(ratings, ends, cast(Method, method), temperature, exclude_rater or ())
     write_output(table, output)

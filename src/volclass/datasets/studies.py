@@ -3,10 +3,10 @@
 import logging
 from typing import get_args
 
-from volclass.labels.agreement import agreement_table, pooled_alphas, screen_raters, without_flagged
-from volclass.labels.classical import classical_table
+from volclass.labels.agreement import agreement_table, classical_table, pooled_alphas
 from volclass.labels.ratings import cautions, checked_ratings
 from volclass.labels.ratings_file import read_ratings_file
+from volclass.labels.screening import screen_raters, without_flagged
 from volclass.labels.settings import Method
 from volclass.labels.soft import label_details, soft_labels
 from volclass.pipeline.folder import Project

@@ -18,6 +18,29 @@ TAILS = (0.025, 0.975)
 _COUNTS_AT_ONCE = 2_000_000
 
 
+class Icc(NamedTuple):
+    single: float
+    average: float
+
+
+def icc(scores: np.ndarray) -> Icc:
+    """By analysis of variance if the table is complete, and otherwise by REML.
+
+    Both are NaN with one rater, one event, or scores that are all the same.
+
+    >>> np.round(icc(np.array([[1, 2], [3, 4], [5, 6]])), 3).tolist()
+    [0.889, 0.941]
+    """
+    scores = rated_part(scores)
+    if not is_defined(analysis := anova(scores)):
+        return Icc(math.nan, math.nan)
+    components = analysis.components()
+    if np.isnan(scores).any() and components.residual > 0:
+        components = reml_components(scores, components)
+    single = float(event_share(*components))
+    return Icc(single, float(spearman_brown(single, panel_size(scores))))
+
+
 def spearman_brown(single: ArrayLike, raters: ArrayLike) -> np.ndarray:
     """Reliability of the mean of `raters` scores, given that of one; never below -1.
 
@@ -55,36 +78,13 @@ def band(icc: float) -> str:
     return "good" if icc <= EXCELLENT else "excellent"
 
 
-class Icc(NamedTuple):
-    single: float
-    average: float
-
-
-def icc(scores: np.ndarray) -> Icc:
-    """By analysis of variance if the table is complete, and otherwise by REML.
-
-    Both are NaN with one rater, one event, or scores that are all the same.
-
-    >>> np.round(icc(np.array([[1, 2], [3, 4], [5, 6]])), 3).tolist()
-    [0.889, 0.941]
-    """
-    scores = rated_part(scores)
-    if not is_defined(analysis := anova(scores)):
-        return Icc(math.nan, math.nan)
-    components = analysis.components()
-    if np.isnan(scores).any() and components.residual > 0:
-        components = reml_components(scores, components)
-    single = float(event_share(*components))
-    return Icc(single, float(spearman_brown(single, panel_size(scores))))
-
-
-def f_limits(scores: np.ndarray, single: float) -> np.ndarray:
-    """95% limits of ICC(2,1), around its estimate `single` (Fleiss and Shrout 1978).
+def f_interval(scores: np.ndarray, single: float) -> np.ndarray:
+    """The 95% confidence interval of an estimate `single` of ICC(2,1) (Fleiss and Shrout 1978).
 
     The events' mean square is scaled by the quantiles of F, with Satterthwaite's degrees of
     freedom for the mix of the raters' and residual mean squares that it is compared with.
     """
-    # Soft labels need no limits, and should not wait for SciPy.
+    # Soft labels need no interval, and should not wait for SciPy.
     from scipy.special import fdtri
 
     analysis = anova(scores)
@@ -117,30 +117,11 @@ def is_defined(analysis: Anova) -> bool:
     return bool(analysis.df_residual and varies)
 
 
-def _satterthwaite_df(analysis: Anova, single: float) -> float:
-    # A negative estimate would drive the degrees of freedom to 0; no true ICC is negative.
-    odds = max(single, 0) / (1 - single) * analysis.weight_event / analysis.df_event
-    rater_part = odds * analysis.ss_rater / analysis.weight_rater
-    residual_weight = 1 + odds * (1 - analysis.df_rater / analysis.weight_rater)
-    residual_part = residual_weight * analysis.ss_residual / analysis.df_residual
-    spread = rater_part**2 / analysis.df_rater + residual_part**2 / analysis.df_residual
-    return (rater_part + residual_part) ** 2 / spread if spread else analysis.df_residual
-
-
-def resample_counts(size: int, draws: int, rng: np.random.Generator) -> np.ndarray:
-    """How often each of `size` things is picked, in each of `draws` draws with replacement."""
-    picks = rng.integers(size, size=(draws, size)) + size * np.arange(draws)[:, None]
-    return np.bincount(picks.ravel(), minlength=draws * size).reshape(draws, size).astype(float)
-
-
-def bootstrap_limits(scores: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
-    """For a table of events by raters. Draws in which the ICC is undefined are passed over."""
+def bootstrap_interval(scores: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """The 95% interval from resampling events. Draws with an undefined ICC are passed over."""
     scores = rated_part(scores)
-    step = max(1, _COUNTS_AT_ONCE // len(scores))
-    chunks = (min(step, draws - done) for done in range(0, draws, step))
-    singles = np.concatenate(
-        [resampled_iccs(scores, resample_counts(len(scores), chunk, rng)) for chunk in chunks]
-    )
+    chunks = (resample_counts(len(scores), size, rng) for size in chunk_sizes(draws, len(scores)))
+    singles = np.concatenate([resampled_iccs(scores, counts) for counts in chunks])
     singles = singles[~np.isnan(singles)]
     return np.quantile(singles, TAILS) if singles.size else np.full(2, np.nan)
 
@@ -170,3 +151,25 @@ def resampled_iccs(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
         residual = (explained - ss_total) / (event_weight + rater_weight - total + 1)
         singles = event_share(event_and_residual - residual, rater_and_residual, 0)
     return np.where(ss_total > 1e-11 * square_sum, singles, np.nan)
+
+
+def resample_counts(size: int, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """How often each of `size` things is picked, in each of `draws` draws with replacement."""
+    picks = rng.integers(size, size=(draws, size)) + size * np.arange(draws)[:, None]
+    return np.bincount(picks.ravel(), minlength=draws * size).reshape(draws, size).astype(float)
+
+
+def chunk_sizes(draws: int, size: int) -> list[int]:
+    """How many of the `draws` of `size` things to make at a time, so that memory is bounded."""
+    step = max(1, _COUNTS_AT_ONCE // size)
+    return [min(step, draws - done) for done in range(0, draws, step)]
+
+
+def _satterthwaite_df(analysis: Anova, single: float) -> float:
+    # A negative estimate would drive the degrees of freedom to 0; no true ICC is negative.
+    odds = max(single, 0) / (1 - single) * analysis.weight_event / analysis.df_event
+    rater_part = odds * analysis.ss_rater / analysis.weight_rater
+    residual_weight = 1 + odds * (1 - analysis.df_rater / analysis.weight_rater)
+    residual_part = residual_weight * analysis.ss_residual / analysis.df_residual
+    spread = rater_part**2 / analysis.df_rater + residual_part**2 / analysis.df_residual
+    return (rater_part + residual_part) ** 2 / spread if spread else analysis.df_residual

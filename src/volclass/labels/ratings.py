@@ -1,11 +1,11 @@
 """Checked ratings, on the scale from -1 (no) to 1 (yes), and what to warn of in them."""
 
 import math
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,28 +13,18 @@ import pandas as pd
 from volclass.core.cells import is_empty
 from volclass.core.errors import InputError
 from volclass.core.output import write_table
+from volclass.core.tables import TableSource, source_name
 from volclass.labels.ratings_file import (
     KEY_COLUMNS,
-    RESERVED_COLUMNS,
-    USEFULNESS_PREFIX,
     RatingsFile,
     check_keys,
     check_scale,
+    class_key,
     is_class_column,
     read_ratings_file,
 )
 from volclass.labels.settings import METHOD, Method
 
-__all__ = [
-    "KEY_COLUMNS",
-    "RESERVED_COLUMNS",
-    "USEFULNESS_PREFIX",
-    "Ratings",
-    "checked_ratings",
-    "is_class_column",
-    "rated_events",
-    "read_ratings",
-]
 Form = Literal["two_sided", "one_sided", "votes"]
 """What raters were given: sliders that rest in the middle, sliders from 0, or a list of classes."""
 _MANY_EMPTY = 0.3
@@ -43,12 +33,9 @@ _MANY_EMPTY = 0.3
 @dataclass(frozen=True)
 class Ratings:
     table: pd.DataFrame
-    """One row per batch, event and rater, with a column per class. NaN is not rated."""
+    """One row per batch, event and rater, with a column for each class. NaN is not rated."""
+    classes: list[str]
     form: Form = "two_sided"
-
-    @property
-    def classes(self) -> list[str]:
-        return [name for name in self.table if is_class_column(name)]
 
     @cached_property
     def scored(self) -> pd.DataFrame:
@@ -95,30 +82,58 @@ class Ratings:
         numbers[order] = pd.factorize((self.batch_numbers * len(ids) + codes)[order])[0]
         return numbers
 
-    def only(self, rows: pd.Series | np.ndarray) -> "Ratings":
+    def only(self, rows: pd.Series | np.ndarray) -> Self:
         """The rows that a mask picks out."""
-        return Ratings(self.table[rows].reset_index(drop=True), self.form)
+        return replace(self, table=self.table[rows].reset_index(drop=True))
 
-    def without(self, raters: Collection[str]) -> "Ratings":
+    def without(self, raters: Collection[str]) -> Self:
         """These ratings less those of `raters`, each of whom must be in them."""
         if unknown := sorted(set(raters) - set(self.table["rater"].unique())):
             raise InputError(f"Cannot exclude {', '.join(unknown)}: no rater has that name.")
         return self.only(~self.table["rater"].isin(raters))
 
+    def respelt(self, spellings: dict[str, str]) -> Self:
+        """With the `spellings` of the classes, by `class_key`. New classes are added to those."""
+        names = {name: spellings.setdefault(class_key(name), name) for name in self.classes}
+        return replace(self, table=self.table.rename(columns=names), classes=[*names.values()])
+
     def save(self, path: Path) -> None:
         table = self.table.copy(deep=False)
-        table.attrs = {"form": self.form}
+        table.attrs = {"classes": self.classes, "form": self.form}
         write_table(table, path)
 
     @classmethod
-    def load(cls, path: Path) -> "Ratings":
+    def load(cls, path: Path) -> Self:
         table = pd.read_parquet(path)
-        return cls(table, table.attrs.pop("form", cls.form))
+        # Version 0.2 did not store the classes.
+        saved, table.attrs = {"classes": list(filter(is_class_column, table))} | table.attrs, {}
+        return cls(table, **saved)
 
 
-def read_ratings(path: Path, scale: tuple[float, float] = (-1, 1)) -> Ratings:
-    """Read and check a ratings file whose scores run from `scale[0]` to `scale[1]`."""
-    return checked_ratings(read_ratings_file(path, scale), scale)
+def read_ratings(source: TableSource, scale: tuple[float, float] = (-1, 1)) -> Ratings:
+    """Read and check ratings whose scores run from `scale[0]` to `scale[1]`."""
+    return checked_ratings(read_ratings_file(source, scale), scale)
+
+
+def read_study(sources: Sequence[TableSource], scale: tuple[float, float]) -> Ratings:
+    """Several tables of ratings, as if they were the parts of one."""
+    parts, spellings = [read_ratings(source, scale) for source in sources], dict[str, str]()
+    if len(parts) == 1:
+        return parts[0]
+    if len({part.form for part in parts}) != 1:
+        raise InputError("A study needs one or more tables, all of votes or all of scores.")
+    table = pd.concat([part.respelt(spellings).table for part in parts], keys=range(len(parts)))
+    classes, keys = list(spellings.values()), list(KEY_COLUMNS)
+    if parts[0].form == "votes":
+        # A vote is also against the classes that only the other tables have.
+        classes, voted = sorted(classes), table[classes].notna().any(axis=1)
+        table.loc[voted, classes] = table.loc[voted, classes].fillna(-1)
+    answers = table.groupby(keys, sort=False, as_index=False)
+    repeated = table[answers[classes].transform("count").gt(1).any(axis=1)]
+    for (_, event, rater), rows in repeated.groupby(keys):
+        names = " and ".join(str(source_name(sources[part])) for part, _ in rows.index)
+        raise InputError(f"{names}: rater {rater} rated event {event} more than once.")
+    return Ratings(answers.first(), classes, parts[0].form)
 
 
 def rated_events(path: Path) -> list[str]:
@@ -140,10 +155,11 @@ def checked_ratings(file: RatingsFile, scale: tuple[float, float]) -> Ratings:
     mapped = (scores - (low + high) / 2) / ((high - low) / 2)
     by_class = pd.DataFrame(mapped.clip(-1, 1), columns=classes.categories)
     form: Form = "votes" if file.has_votes else "one_sided" if low == 0 else "two_sided"
-    return Ratings(pd.concat([answers.first(), by_class], axis=1), form)
+    return Ratings(pd.concat([answers.first(), by_class], axis=1), list(by_class), form)
 
 
 def cautions(ratings: Ratings, method: Method = METHOD) -> list[str]:
+    """A sentence for each thing that may make the ratings or their labels mislead."""
     scored = ratings.scored
     if scored.empty:
         return ["There are no ratings yet."]

@@ -1,6 +1,7 @@
 """A ratings file as it was saved: its columns, its three layouts and its rules."""
 
 import logging
+import unicodedata
 from collections.abc import Sized
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,9 @@ import pandas as pd
 
 from volclass.core.cells import is_empty
 from volclass.core.errors import InputError, row_error
-from volclass.core.tables import Table, heading_key, read_table
+from volclass.core.tables import Table, TableSource, heading_key, read_table
 
 log = logging.getLogger(__name__)
-
 
 KEY_COLUMNS = ("batch", "event", "rater")
 RESERVED_COLUMNS = (
@@ -21,9 +21,9 @@ RESERVED_COLUMNS = (
     *("role", "years_experience", "regions", "finished"),
 )
 USEFULNESS_PREFIX = "usefulness_"
-SELECTIONS = ("audit", "uncertain")
-ONLY_BATCH = "all"
-MAX_CLASSES = 200
+_SELECTIONS = ("audit", "uncertain")
+_ONLY_BATCH = "all"
+_MAX_CLASSES = 200
 
 _SPELLINGS = {
     **dict.fromkeys(RESERVED_COLUMNS, ()),
@@ -42,6 +42,11 @@ def is_class_column(name: str) -> bool:
     return name not in (*KEY_COLUMNS, *RESERVED_COLUMNS) and not name.startswith(USEFULNESS_PREFIX)
 
 
+def class_key(name: str) -> str:
+    """The same for names that differ in letter case, an underscore for a space, or a full stop."""
+    return unicodedata.normalize("NFKC", name).casefold().replace("_", " ").rstrip(".")
+
+
 @dataclass(frozen=True)
 class RatingsFile:
     """Both tables are indexed by the row in the file."""
@@ -55,9 +60,9 @@ class RatingsFile:
     """Whether raters chose one class each. It has the top score, and the others the lowest."""
 
 
-def read_ratings_file(path: Path, scale: tuple[float, float] = (-1, 1)) -> RatingsFile:
+def read_ratings_file(source: TableSource, scale: tuple[float, float] = (-1, 1)) -> RatingsFile:
     """Read a column per class, `class` and `score`, or one `label` per rater. Checks no rule."""
-    table = read_table(path, _SPELLINGS, required=["event", "rater"])
+    table = read_table(source, _SPELLINGS, required=["event", "rater"])
     answers, choice = _answers(table), _choice_column(table)
     has_votes = choice is not None and "score" not in table
     if choice is None:
@@ -69,9 +74,50 @@ def read_ratings_file(path: Path, scale: tuple[float, float] = (-1, 1)) -> Ratin
     return RatingsFile(table.path, answers, pd.concat([described, scores], axis=1), has_votes)
 
 
+def check_keys(file: RatingsFile) -> None:
+    """Refuse a row that does not say who rated what, or that says so twice."""
+    for column in KEY_COLUMNS:
+        if (empty := file.answers[column].isna()).any():
+            raise row_error(file.path, int(empty.idxmax()), f"{column} is empty.")
+    if (unknown := ~file.answers["selection"].isin(_SELECTIONS)).any():
+        row = int(unknown.idxmax())
+        found = file.answers["selection"][row]
+        raise row_error(file.path, row, f"selection is {found!r}, not {' or '.join(_SELECTIONS)}.")
+    # There are far fewer rows than scores, and only the long layout repeats a row's ids.
+    if not file.answers.duplicated(list(KEY_COLUMNS)).any():
+        return
+    keys = [*KEY_COLUMNS, "class"]
+    repeated = file.cells[file.cells.duplicated(keys, keep=False)]
+    problems = dict.fromkeys(
+        f"{file.path}, rows {' and '.join(map(str, rows.index[:10]))}: "
+        f"rater {rater} rated event {event} more than once."
+        for (_, event, rater, _), rows in repeated.head(1000).groupby(keys, sort=False)
+    )
+    if problems:
+        raise InputError("\n".join([*list(problems)[:10], "Keep one row of each."]))
+
+
+def check_scale(file: RatingsFile, scale: tuple[float, float]) -> None:
+    """Refuse the first score outside `scale`, and suggest the scale that the scores fit."""
+    low, high = scale
+    scores = file.cells["score"]
+    outside = file.cells[(scores < low) | (scores > high)]
+    if outside.empty:
+        return
+    row = int(outside.index.min())
+    cell = outside.loc[[row]].iloc[0]
+    problem = f"{cell['class']} is {cell['score']:.10g}, outside the scale {low:g} to {high:g}."
+    for top in (1, 10, 100):
+        if scores.abs().max() <= top:
+            bottom = -top if scores.min() < 0 else 0
+            problem += f"\nIf the sliders ran from {bottom} to {top}, pass --scale {bottom},{top}."
+            break
+    raise row_error(file.path, row, problem)
+
+
 def _check_class_count(table: Table, classes: Sized) -> None:
-    if (count := len(classes)) > MAX_CLASSES:
-        raise InputError(f"{table.path} has {count} classes, over the limit of {MAX_CLASSES}.")
+    if (count := len(classes)) > _MAX_CLASSES:
+        raise InputError(f"{table.path} has {count} classes, over the limit of {_MAX_CLASSES}.")
 
 
 def _score_columns(table: Table) -> list[str]:
@@ -105,9 +151,9 @@ def _answers(table: Table) -> pd.DataFrame:
     text = table.cells.filter([*KEY_COLUMNS, *RESERVED_COLUMNS])
     answers = text.mask(text == "")
     if "batch" not in table:
-        answers.insert(0, "batch", ONLY_BATCH)
-    answers["selection"] = answers.get("selection", SELECTIONS[0])
-    answers["selection"] = answers["selection"].fillna(SELECTIONS[0]).astype(str).str.lower()
+        answers.insert(0, "batch", _ONLY_BATCH)
+    answers["selection"] = answers.get("selection", _SELECTIONS[0])
+    answers["selection"] = answers["selection"].fillna(_SELECTIONS[0]).astype(str).str.lower()
     for heading, name in _usefulness_columns(table).items():
         answers[name] = table.numbers(heading)
     return answers
@@ -138,15 +184,14 @@ def _by_cell(scores: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
 
 
 def _class_names(table: Table, names: pd.Series) -> pd.Series:
-    """Each in its first spelling, where they differ in letter case, spacing or a full stop."""
+    """Each in the first spelling of its `class_key`."""
     distinct = names.drop_duplicates()
     for row, name in distinct.items():
         if not name or not is_class_column(name):
             heading = table.headings[str(names.name)]
             raise table.error(row, f"{heading} is {name!r}, which cannot be a class's name.")
     tidy = distinct.str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
-    keys = tidy.str.normalize("NFKC").str.casefold()
-    spellings = tidy.groupby(keys.str.replace("_", " ").str.rstrip(".")).transform("first")
+    spellings = tidy.groupby(tidy.map(class_key)).transform("first")
     return names.map(dict(zip(distinct, spellings, strict=True)))
 
 
@@ -166,44 +211,3 @@ def _vote_scores(table: Table, column: str, scale: tuple[float, float]) -> pd.Da
     _check_class_count(table, classes)
     scores = np.where(codes[:, None] == np.arange(len(classes)), scale[1], scale[0])
     return _by_cell(pd.DataFrame(scores, names.index), list(classes))
-
-
-def check_keys(file: RatingsFile) -> None:
-    """Refuse a row that does not say who rated what, or that says so twice."""
-    for column in KEY_COLUMNS:
-        if (empty := file.answers[column].isna()).any():
-            raise row_error(file.path, int(empty.idxmax()), f"{column} is empty.")
-    if (unknown := ~file.answers["selection"].isin(SELECTIONS)).any():
-        row = int(unknown.idxmax())
-        found = file.answers["selection"][row]
-        raise row_error(file.path, row, f"selection is {found!r}, not {' or '.join(SELECTIONS)}.")
-    # There are far fewer rows than scores, and only the long layout repeats a row's ids.
-    if not file.answers.duplicated(list(KEY_COLUMNS)).any():
-        return
-    keys = [*KEY_COLUMNS, "class"]
-    repeated = file.cells[file.cells.duplicated(keys, keep=False)]
-    problems = dict.fromkeys(
-        f"{file.path}, rows {' and '.join(map(str, rows.index[:10]))}: "
-        f"rater {rater} rated event {event} more than once."
-        for (_, event, rater, _), rows in repeated.head(1000).groupby(keys, sort=False)
-    )
-    if problems:
-        raise InputError("\n".join([*list(problems)[:10], "Keep one row of each."]))
-
-
-def check_scale(file: RatingsFile, scale: tuple[float, float]) -> None:
-    """Refuse the first score outside `scale`, and suggest the scale that the scores fit."""
-    low, high = scale
-    scores = file.cells["score"]
-    outside = file.cells[(scores < low) | (scores > high)]
-    if outside.empty:
-        return
-    row = int(outside.index.min())
-    cell = outside.loc[[row]].iloc[0]
-    problem = f"{cell['class']} is {cell['score']:.10g}, outside the scale {low:g} to {high:g}."
-    for top in (1, 10, 100):
-        if scores.abs().max() <= top:
-            bottom = -top if scores.min() < 0 else 0
-            problem += f"\nIf the sliders ran from {bottom} to {top}, pass --scale {bottom},{top}."
-            break
-    raise row_error(file.path, row, problem)

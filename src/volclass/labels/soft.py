@@ -17,18 +17,6 @@ from volclass.labels.weighted import Pool, ratio, softmax, weighted_pool
 _SCORES_AT_ONCE = 2_000_000
 
 
-def paper_pool(ratings: Ratings, temperature: float) -> Pool:
-    """softmax(ρ·s̄ / T). ρ is max(0, ICC(2,k)) of the batch and class, or 0 if that is undefined."""
-    iccs = [[icc(scores).average for scores in panel.scores] for panel in panels(ratings)]
-    reliability = np.fmax(iccs, 0).T[:, ratings.batch_numbers]
-    scores = ratings.scores
-    return Pool(
-        reliability * np.nan_to_num(scores),
-        (~np.isnan(scores)).astype(float),
-        partial(softmax, temperature=temperature),
-    )
-
-
 def soft_labels(
     ratings: Ratings, method: Method = METHOD, temperature: float = TEMPERATURE
 ) -> pd.DataFrame:
@@ -43,11 +31,6 @@ def plain_labels(ratings: Ratings) -> pd.DataFrame:
     scores = np.nan_to_num(ratings.scores, nan=-1)
     probabilities = partial(softmax, temperature=TEMPERATURE)
     return _label_table(ratings, Pool(scores, np.ones_like(scores[:1]), probabilities))
-
-
-def _label_table(ratings: Ratings, pool: Pool) -> pd.DataFrame:
-    by_class = pd.DataFrame(pool.labels(ratings.event_numbers).T, columns=ratings.classes)
-    return pd.concat([ratings.events[["batch", "event"]], by_class], axis=1)
 
 
 def label_details(
@@ -74,6 +57,11 @@ def label_details(
     return pd.concat([events, pd.DataFrame(spread, columns=names)], axis=1)
 
 
+def _label_table(ratings: Ratings, pool: Pool) -> pd.DataFrame:
+    by_class = pd.DataFrame(pool.labels(ratings.event_numbers).T, columns=ratings.classes)
+    return pd.concat([ratings.events[["batch", "event"]], by_class], axis=1)
+
+
 def _pool(ratings: Ratings, method: str, temperature: float) -> Pool:
     if not 0 < temperature < math.inf:
         raise InputError(f"The temperature is {temperature:g}. It must be above 0.")
@@ -84,11 +72,23 @@ def _pool(ratings: Ratings, method: str, temperature: float) -> Pool:
         )
     if method not in get_args(Method):
         raise InputError(f"The method is {method!r}. It must be {' or '.join(get_args(Method))}.")
-    return (paper_pool if method == "paper" else weighted_pool)(ratings, temperature)
+    return (_paper_pool if method == "paper" else weighted_pool)(ratings, temperature)
+
+
+def _paper_pool(ratings: Ratings, temperature: float) -> Pool:
+    """softmax(ρ·s̄ / T). ρ is max(0, ICC(2,k)) of the batch and class, or 0 if that is undefined."""
+    iccs = [[icc(scores).average for scores in panel.scores] for panel in panels(ratings)]
+    reliability = np.fmax(iccs, 0).T[:, ratings.batch_numbers]
+    scores = ratings.scores
+    return Pool(
+        reliability * np.nan_to_num(scores),
+        (~np.isnan(scores)).astype(float),
+        partial(softmax, temperature=temperature),
+    )
 
 
 def _spread(pool: Pool, sums: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """By event: the stability, then each class's two limits. What was fitted stays as it is.
+    """By event: the stability, then the ends of each class's interval. Nothing is refitted.
 
     `sums` and `weights` are by class, event and rater, and `counts` by draw and rater.
     """
@@ -101,6 +101,6 @@ def _spread(pool: Pool, sums: np.ndarray, weights: np.ndarray, counts: np.ndarra
         # A draw that has none of an event's raters leaves its mean alone.
         drawn = np.where(drawn_weight > 0, ratio(total @ counts.T, drawn_weight), means)
         same_top = drawn.argmax(axis=0) == means.argmax(axis=0)
-        limits = np.quantile(pool.probabilities(drawn), TAILS, axis=2).swapaxes(0, 1)
-        parts.append(np.vstack([same_top.mean(axis=1), *limits]))
+        ends = np.quantile(pool.probabilities(drawn), TAILS, axis=2).swapaxes(0, 1)
+        parts.append(np.vstack([same_top.mean(axis=1), *ends]))
     return np.hstack(parts)

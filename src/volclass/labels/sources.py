@@ -4,7 +4,7 @@ Raters' scales and weights, the sharpness and the paper's ICCs are fitted across
 that were made once from every rating would carry the held-out items' ratings into training.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import pandas as pd
 from volclass.core.files import read_json, write_json
 from volclass.core.output import write_table
 from volclass.labels.ratings import Ratings
+from volclass.labels.ratings_file import class_key
 from volclass.labels.settings import Method
 from volclass.labels.soft import plain_labels, soft_labels
 
@@ -103,20 +104,14 @@ def spelt_alike(
 ) -> tuple[pd.DataFrame, list[RatedItems]]:
     """`Free crystal` in a ratings file is the folder `free_crystal`."""
     spellings: dict[str, str] = {}
-
-    def respelt(names: Iterable[str]) -> dict[str, str]:
-        return {n: spellings.setdefault(n.casefold().replace("_", " "), n) for n in names}
-
-    def renamed(ratings: Ratings) -> Ratings:
-        return replace(ratings, table=ratings.table.rename(columns=respelt(ratings.classes)))
-
-    own = own.rename(columns=respelt(own.columns))
-    return own, [replace(study, ratings=renamed(study.ratings)) for study in studies]
+    own = own.rename(columns={name: spellings.setdefault(class_key(name), name) for name in own})
+    return own, [replace(study, ratings=study.ratings.respelt(spellings)) for study in studies]
 
 
 def usable_beside(
     own: pd.DataFrame, studies: Sequence[RatedItems], name: str, notes: list[str]
 ) -> pd.DataFrame:
+    """The items' own labels, unless they share no class with the ratings. Adds to `notes`."""
     rated = {label for study in studies for label in study.ratings.classes}
     if not own.empty and rated.isdisjoint(own.columns):
         notes.append(f"The labels of {name} share no class with its ratings, so they are not used.")

@@ -10,8 +10,8 @@ import pandas as pd
 from volclass.core.errors import InputError
 from volclass.labels.ratings import Ratings
 
-MAX_RATERS = 500
-MAX_CELLS = 30_000_000
+_MAX_RATERS = 500
+_MAX_CELLS = 30_000_000
 _ROUNDING = 1e-11
 
 
@@ -39,10 +39,10 @@ def panels(ratings: Ratings, values: np.ndarray | None = None) -> Iterator[Panel
         event_codes, events = pd.factorize(event_ids[rows])
         rater_codes, raters = pd.factorize(rater_ids[rows])
         shape = scores.shape[1], len(events), len(raters)
-        if len(raters) > MAX_RATERS or np.prod(shape) > MAX_CELLS:
+        if len(raters) > _MAX_RATERS or np.prod(shape) > _MAX_CELLS:
             raise InputError(
                 f"Batch {batch} has {len(events):,} events and {len(raters):,} raters. The limits "
-                f"are {MAX_RATERS:,} raters and {MAX_CELLS:,} classes × events × raters. "
+                f"are {_MAX_RATERS:,} raters and {_MAX_CELLS:,} classes × events × raters. "
                 "Split it with a batch column."
             )
         grid = np.full(shape, np.nan)
@@ -112,6 +112,33 @@ def anova(scores: np.ndarray) -> Anova:
     return Anova._make([*sums, df_event, df_rater, df_residual, count - raters, count - events])
 
 
+def pooled_components(tables: Iterable[np.ndarray]) -> Components | None:
+    """Over all tables in which raters can be compared, none below 0. None if there is none."""
+    usable = [analysis for analysis in map(anova, tables) if analysis.df_residual]
+    if not usable:
+        return None
+    return Components(*np.maximum(Anova(*np.sum(usable, axis=0)).components(), 0))
+
+
+def reml_components(scores: np.ndarray, start: Components) -> Components:
+    """From every rating in a table of events by raters. `start.residual` must be above 0."""
+    # Complete tables never come here, and the import takes longer than their whole analysis.
+    from scipy.optimize import minimize
+
+    profile = _profile(scores)
+    # Searching over x, where a variance ratio is sinh²(x), needs no bounds and reaches 0.
+    first = np.arcsinh(np.sqrt(np.maximum(np.array(start[:2]) / start.residual, 0.01)))
+    best = minimize(
+        lambda x: profile(*np.sinh(x) ** 2)[0],
+        first,
+        method="Nelder-Mead",
+        options={"xatol": 1e-6, "fatol": 1e-6, "initial_simplex": first + 0.1 * np.eye(3, 2)},
+    )
+    event_ratio, rater_ratio = np.sinh(best.x.round(5)) ** 2
+    residual = profile(event_ratio, rater_ratio)[1]
+    return Components(event_ratio * residual, rater_ratio * residual, residual)
+
+
 def _complete_sums(scores: np.ndarray) -> tuple[np.ndarray, int]:
     """The three sums of squares and the raters' degrees of freedom, when there is no gap."""
     events, raters = scores.shape
@@ -132,14 +159,6 @@ def _adjusted_sums(scores: np.ndarray) -> tuple[np.ndarray, int]:
     return np.array([ss_event, ss_rater, ss_residual]), df_rater
 
 
-def pooled_components(tables: Iterable[np.ndarray]) -> Components | None:
-    """Over all tables in which raters can be compared, none below 0. None if there is none."""
-    usable = [analysis for analysis in map(anova, tables) if analysis.df_residual]
-    if not usable:
-        return None
-    return Components(*np.maximum(Anova(*np.sum(usable, axis=0)).components(), 0))
-
-
 def _fit_offsets(within_event: np.ndarray) -> tuple[np.ndarray, int]:
     """Least-squares offsets that sum to 0, and how many of them the table can tell apart."""
     rated = (~np.isnan(within_event)).astype(float)
@@ -148,25 +167,6 @@ def _fit_offsets(within_event: np.ndarray) -> tuple[np.ndarray, int]:
     known = strengths > _ROUNDING * rated.sum()
     along = np.nansum(within_event, 0) @ directions[:, known] / strengths[known]
     return directions[:, known] @ along, int(known.sum())
-
-
-def reml_components(scores: np.ndarray, start: Components) -> Components:
-    """From every rating in a table of events by raters. `start.residual` must be above 0."""
-    # Complete tables never come here, and the import takes longer than their whole analysis.
-    from scipy.optimize import minimize
-
-    profile = _profile(scores)
-    # Searching over x, where a variance ratio is sinh²(x), needs no bounds and reaches 0.
-    first = np.arcsinh(np.sqrt(np.maximum(np.array(start[:2]) / start.residual, 0.01)))
-    best = minimize(
-        lambda x: profile(*np.sinh(x) ** 2)[0],
-        first,
-        method="Nelder-Mead",
-        options={"xatol": 1e-6, "fatol": 1e-6, "initial_simplex": first + 0.1 * np.eye(3, 2)},
-    )
-    event_ratio, rater_ratio = np.sinh(best.x.round(5)) ** 2
-    residual = profile(event_ratio, rater_ratio)[1]
-    return Components(event_ratio * residual, rater_ratio * residual, residual)
 
 
 def _profile(scores: np.ndarray) -> Callable[[float, float], tuple[float, float]]:

@@ -16,7 +16,7 @@ import pandas as pd
 from volclass.labels.ratings import Ratings
 from volclass.labels.settings import TEMPERATURE
 
-UNFITTED = 2.0
+_UNFITTED = 2.0
 """The sharpness where no event has two raters. It also starts every fit, as three events."""
 _PRIOR_EVENTS = 3
 _SHARPEST = 8.0
@@ -45,6 +45,25 @@ class Pool:
         return self.probabilities(ratio(sums, group_sums(self.weights, events)))
 
 
+def weighted_pool(ratings: Ratings, temperature: float) -> Pool:
+    events, raters = ratings.event_numbers, ratings.rater_numbers
+    support = _class_support(ratings)
+    # An answer that does not tell the classes apart is an abstention.
+    heard = np.ptp(support, axis=0) > 1e-9
+    support = _rescaled(support * heard, raters, heard)
+    shared = heard & (np.bincount(events, heard) > 1)[events]
+    weights, sharpness = heard.astype(float), _UNFITTED
+    if shared.any():
+        compared = support.compress(shared, axis=1)
+        by_rater = _rater_weights(compared, events[shared], raters[shared], raters.max() + 1)
+        weights *= by_rater[raters]
+        # Numbered by name, so that the order of the file's rows does not decide the halves.
+        named = pd.factorize(ratings.scored["rater"][shared], sort=True)[0]
+        sharpness = _fit_sharpness(compared, weights[shared], events[shared], named)
+    power = sharpness * TEMPERATURE / temperature
+    return Pool(support, weights[None], partial(_sharpened, power=power))
+
+
 def group_sums(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each row's sums over the columns that `groups` gives the same number.
 
@@ -60,12 +79,22 @@ def ratio(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def softmax(scores: np.ndarray, temperature: float) -> np.ndarray:
-    """Over the first axis."""
+    """Over the first axis. Importing SciPy's would slow `volclass labels soft` by a tenth."""
     odds = np.exp((scores - scores.max(axis=0)) / temperature)
     return np.asarray(odds / odds.sum(axis=0))
 
 
-def class_support(ratings: Ratings) -> np.ndarray:
+def top_shares(support: np.ndarray) -> np.ndarray:
+    """A vote for the highest class, on the first axis. A tie splits it.
+
+    >>> top_shares(np.array([0.9, 0.2, 0.9])).tolist()
+    [0.5, 0.0, 0.5]
+    """
+    top = support >= support.max(axis=0) - 1e-9
+    return np.asarray(top / top.sum(axis=0))
+
+
+def _class_support(ratings: Ratings) -> np.ndarray:
     """By class and answer. Untouched sliders share what the highest score leaves short of 1.
 
     So one slider at the top is a vote for its class, and one at the bottom a vote for the rest.
@@ -83,86 +112,6 @@ def class_support(ratings: Ratings) -> np.ndarray:
         sharing &= (np.bincount(raters, (support == 0).any(axis=0)) > 0)[raters]
     share = (1 - np.nanmax(support, axis=0)) / np.maximum(sharing.sum(axis=0), 1)
     return np.where(untouched, sharing * share, support)
-
-
-def top_shares(support: np.ndarray) -> np.ndarray:
-    """A vote for the highest class, on the first axis. A tie splits it.
-
-    >>> top_shares(np.array([0.9, 0.2, 0.9])).tolist()
-    [0.5, 0.0, 0.5]
-    """
-    top = support >= support.max(axis=0) - 1e-9
-    return np.asarray(top / top.sum(axis=0))
-
-
-def has_preference(support: np.ndarray) -> np.ndarray:
-    """By answer: whether it tells the classes apart. One that does not is an abstention."""
-    return np.asarray(np.ptp(support, axis=0) > 1e-9)
-
-
-def fit_sharpness(
-    support: np.ndarray, weights: np.ndarray, events: np.ndarray, raters: np.ndarray
-) -> float:
-    """The power at which half a panel's label is as sure as the other half bears out.
-
-    That is, its top probability averages how often the other half puts the same class first.
-    It is never below 1, so that no label is less sure than the ratings themselves.
-    `support` is by class and answer, and each of the answers' `events` has two or more of them.
-    """
-    if (np.count_nonzero(support, axis=0) == 1).all():
-        return 1.0  # Shares of votes are left as they are.
-    events = np.unique(events, return_inverse=True)[1]
-    rng = np.random.default_rng(0)
-    halvings = np.clip(_ANSWERS_WANTED // len(events), 1, _MOST_HALVINGS)
-    queues = (rng.permutation(raters.max() + 1)[raters] for _ in range(halvings))
-    weighted = np.vstack([support * weights, weights])
-    sums = np.hstack([group_sums(weighted, _halves(events, queue)) for queue in queues])
-    means = sums[:-1] / sums[-1]
-    # A half that holds only a guesser says little about the other.
-    pairs = sums[-1].reshape(-1, 2)
-    trust = pairs.min(axis=1) / pairs.sum(axis=1)
-    tops = top_shares(means)
-    agreed = np.average((tops[:, ::2] * tops[:, 1::2]).sum(axis=0), weights=trust)
-    logs = np.log(np.maximum(means / means.max(axis=0), _TINY))
-
-    def confidence(power: float) -> float:
-        return float(np.average(1 / np.exp(power * logs).sum(axis=0), weights=trust.repeat(2)))
-
-    wanted = np.average([agreed, confidence(UNFITTED)], weights=[events.max() + 1, _PRIOR_EVENTS])
-    # By bisection, since importing SciPy would take longer than most studies' labels do.
-    low, high = 1.0, _SHARPEST
-    while high - low > 0.01:
-        middle = (low + high) / 2
-        low, high = (middle, high) if confidence(middle) < wanted else (low, middle)
-    return low
-
-
-def _halves(events: np.ndarray, queue: np.ndarray) -> np.ndarray:
-    """Each answer's half: 2n or 2n + 1 for event n. Raters join by turns, in `queue`'s order."""
-    order = np.argsort(events * (queue.max() + 1) + queue, kind="stable")
-    halves = np.empty(len(events), int)
-    halves[order] = 2 * events[order] + np.arange(len(events)) % 2
-    return halves
-
-
-def weighted_pool(ratings: Ratings, temperature: float) -> Pool:
-    events, raters = ratings.event_numbers, ratings.rater_numbers
-    support = class_support(ratings)
-    heard = has_preference(support)
-    support = _rescaled(support * heard, raters, heard)
-    shared = heard & (np.bincount(events, heard) > 1)[events]
-    weights, sharpness = heard.astype(float), UNFITTED
-    if shared.any():
-        compared = support.compress(shared, axis=1)
-        weights *= _rater_weights(compared, events[shared], raters[shared], raters.max() + 1)[
-            raters
-        ]
-        # Numbered by name, so that the order of the file's rows does not decide the halves.
-        named = pd.factorize(ratings.scored["rater"][shared], sort=True)[0]
-        sharpness = fit_sharpness(compared, weights[shared], events[shared], named)
-    return Pool(
-        support, weights[None], partial(_sharpened, power=sharpness * TEMPERATURE / temperature)
-    )
 
 
 def _rescaled(support: np.ndarray, raters: np.ndarray, heard: np.ndarray) -> np.ndarray:
@@ -214,6 +163,51 @@ def _rater_weights(
         shrunk = (evidence * found + _PRIOR_ANSWERS * typical) / (evidence + _PRIOR_ANSWERS)
         weights = np.maximum(((1 + shrunk) / 2) ** 4, _LEAST_WEIGHT)
     return weights
+
+
+def _fit_sharpness(
+    support: np.ndarray, weights: np.ndarray, events: np.ndarray, raters: np.ndarray
+) -> float:
+    """The power at which half a panel's label is as sure as the other half bears out.
+
+    That is, its top probability averages how often the other half puts the same class first.
+    It is never below 1, so that no label is less sure than the ratings themselves.
+    `support` is by class and answer, and each of the answers' `events` has two or more of them.
+    """
+    if (np.count_nonzero(support, axis=0) == 1).all():
+        return 1.0  # Shares of votes are left as they are.
+    events = np.unique(events, return_inverse=True)[1]
+    rng = np.random.default_rng(0)
+    halvings = np.clip(_ANSWERS_WANTED // len(events), 1, _MOST_HALVINGS)
+    queues = (rng.permutation(raters.max() + 1)[raters] for _ in range(halvings))
+    weighted = np.vstack([support * weights, weights])
+    sums = np.hstack([group_sums(weighted, _halves(events, queue)) for queue in queues])
+    means = sums[:-1] / sums[-1]
+    # A half that holds only a guesser says little about the other.
+    pairs = sums[-1].reshape(-1, 2)
+    trust = pairs.min(axis=1) / pairs.sum(axis=1)
+    tops = top_shares(means)
+    agreed = np.average((tops[:, ::2] * tops[:, 1::2]).sum(axis=0), weights=trust)
+    logs = np.log(np.maximum(means / means.max(axis=0), _TINY))
+
+    def confidence(power: float) -> float:
+        return float(np.average(1 / np.exp(power * logs).sum(axis=0), weights=trust.repeat(2)))
+
+    wanted = np.average([agreed, confidence(_UNFITTED)], weights=[events.max() + 1, _PRIOR_EVENTS])
+    # By bisection, since importing SciPy would take longer than most studies' labels do.
+    low, high = 1.0, _SHARPEST
+    while high - low > 0.01:
+        middle = (low + high) / 2
+        low, high = (middle, high) if confidence(middle) < wanted else (low, middle)
+    return low
+
+
+def _halves(events: np.ndarray, queue: np.ndarray) -> np.ndarray:
+    """Each answer's half: 2n or 2n + 1 for event n. Raters join by turns, in `queue`'s order."""
+    order = np.argsort(events * (queue.max() + 1) + queue, kind="stable")
+    halves = np.empty(len(events), int)
+    halves[order] = 2 * events[order] + np.arange(len(events)) % 2
+    return halves
 
 
 def _sharpened(means: np.ndarray, power: float) -> np.ndarray:

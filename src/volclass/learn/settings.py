@@ -38,70 +38,116 @@ Algorithm = Literal[
 
 class XGBoostSettings(Settings):
     trees: PositiveInt = 200
+    """Boosting rounds."""
     learning_rate: Share = 0.05
+    """The factor by which each new tree is shrunk."""
     max_depth: PositiveInt = 4
+    """The depth of a tree."""
     min_child_weight: NonNegativeFloat = 1
+    """The least sum of Hessians in a leaf. Higher gives simpler trees."""
     subsample: Share = 0.8
+    """The share of the items that each tree is fitted on."""
     colsample_bytree: Share = 0.5
+    """The share of the features that each tree may use."""
     reg_alpha: NonNegativeFloat = 0
+    """The L1 penalty on the leaves' values; 0 is none."""
     reg_lambda: NonNegativeFloat = 1
+    """The L2 penalty on the leaves' values; 0 is none."""
     balance_classes: bool = True
+    """Weight the items so that every class counts equally."""
 
 
 class Augmentation(Settings):
     """The largest random change of each kind; 0 switches it off."""
 
     quarter_turns: bool = True
+    """Rotate by a random multiple of 90°."""
     flips: bool = True
+    """Mirror at random, horizontally and vertically."""
     turn_deg: NonNegativeFloat = 0
+    """The largest further rotation, in degrees."""
     shift: NonNegativeFloat = 0
+    """The largest shift, as a share of the image's side."""
     zoom: NonNegativeFloat = 0
+    """The largest change of size, as a natural logarithm: 0.1 is about 10%."""
     blur_px: NonNegativeFloat = 0
+    """The largest standard deviation of a Gaussian blur, in pixels."""
     noise: NonNegativeFloat = 0
+    """The largest standard deviation of added noise, where white is 1."""
     exposure: NonNegativeFloat = 0.2
+    """The largest change of brightness, as a natural logarithm."""
     colour_cast: NonNegativeFloat = 0.05
+    """The largest change of one colour channel, as a natural logarithm."""
 
 
 class ColourNormalisation(Settings):
     """How each picture's colour is adjusted before the network sees it."""
 
     grey_world: Strength = 0.75
+    """How much of a picture's overall colour cast is removed, from 0 (none) to 1."""
     gamma: Share = 0.5
+    """The power to which intensities are raised. Below 1 brightens dark grains."""
     saturation: NonNegativeFloat = 2
+    """The factor on colour saturation; 1 changes nothing."""
 
 
 class Grid(Settings):
     """Other values to try, one setting at a time."""
 
     backbone: tuple[str, ...] = ()
+    """Other pretrained networks."""
     batch_size: tuple[PositiveInt, ...] = ()
+    """Other batch sizes."""
     learning_rate: tuple[PositiveFloat, ...] = ()
+    """Other learning rates."""
     optimiser: tuple[Optimiser, ...] = ()
+    """Other optimisers."""
 
 
 class VitSettings(Settings):
     backbone: str = "facebook/dinov2-small"
+    """A DINOv2, ViT, ResNet or ConvNeXt: a Hugging Face name, a folder, or a trained model."""
     size_px: int = Field(280, ge=32, le=1024)
+    """The side of the input image, in pixels."""
     patches: Share = 0.6
+    """The share of a transformer's patches that is kept: those that the grain covers most."""
     colour_normalisation: ColourNormalisation = ColourNormalisation()
     pooling: Literal["means", "depths", "class_token"] = "means"
+    """The embedding: class token and patch `means` at six depths; `depths`, with their spread
+    too, at four; or the last `class_token` alone."""
     features: bool = False
+    """Give the linear head the measured features too. Needs `epochs: 0`."""
     linear_probe: bool = True
+    """Fit the linear head on the embeddings before fine-tuning, and again after it."""
     head_penalty: PositiveFloat = 0.2
+    """The linear probe's L2 penalty."""
     consistency: NonNegativeFloat = 1.5
+    """Its penalty on logits that change when a picture is flipped or rotated; 0 is quicker."""
     sample_invariance: NonNegativeFloat = 0.3
+    """Its penalty on logits that differ between samples within one class; 0 is none."""
     logit_norm_scaling: float = Field(0.6, ge=0, lt=1)
+    """Curbs overconfidence: centred logits of length L are multiplied by (2 / L) to this power."""
     epochs: NonNegativeInt = 8
+    """Passes of fine-tuning over the items; 0 keeps the backbone frozen."""
     patch_dropout: float = Field(0.5, ge=0, lt=1)
+    """The share of the kept patches dropped in fine-tuning. Set 0 without `linear_probe`."""
     balance: Strength = 0.5
+    """An item's weight is its class's size to minus this power; at 1 all classes count equally."""
     oversample: bool = False
+    """Make an epoch as long as the largest class times the number of classes."""
     batch_size: PositiveInt = 16
+    """Pictures in each step of fine-tuning."""
     optimiser: Optimiser = "adamw"
+    """The optimiser for fine-tuning."""
     learning_rate: PositiveFloat = 4e-5
+    """The peak learning rate of the backbone's top block."""
     layer_decay: Share = 0.8
+    """The factor on the learning rate for each block further down."""
     label_smoothing: float = Field(0.2, ge=0, lt=1)
+    """The share of each label that fine-tuning spreads evenly over the classes."""
     augmentation: Augmentation = Augmentation()
     cross_validate: bool = False
+    """Also fine-tune once for each fold, so that every item is scored."""
     grid: Grid = Grid()
 
     def candidates(self) -> list[Self]:
@@ -120,6 +166,10 @@ class VitSettings(Settings):
 
 class ComparisonSettings(Settings):
     algorithms: tuple[Algorithm, ...] = Field(get_args(Algorithm), min_length=1)
+    """The algorithms to compare."""
     trials: PositiveInt = 12
+    """Settings tried for each algorithm in the Bayesian search."""
     folds: int = Field(5, ge=2)
+    """Cross-validation folds of the search; fewer if there are fewer groups."""
     repeats: int = Field(30, ge=2)
+    """Random training and test splits on which XGBoost is scored again."""

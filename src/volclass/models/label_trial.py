@@ -76,7 +76,7 @@ class RaterLabels:
         """The `chosen` rows alone, from their ratings alone: labels are fitted across items."""
         table = self.ratings.scored
         table = table[self.rated[table.index].isin(self.items[chosen])]
-        labels = self.label_events(Ratings(table, self.ratings.form), params)
+        labels = self.label_events(Ratings(table, self.ratings.classes, self.ratings.form), params)
         by_answer = table[_EVENT].join(labels.set_index(_EVENT), on=_EVENT)
         return np.asarray(self._by_item(by_answer[self.ratings.classes])[chosen])
 

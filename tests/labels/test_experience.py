@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from tests.labels.support import noisy_scores, study
@@ -6,13 +8,12 @@ from volclass.labels.agreement import (
     experience_groups,
     usefulness_scores,
 )
-from volclass.labels.ratings import Ratings
 
 
 def with_answers(ratings, **by_rater):
     rater = ratings.table["rater"].astype(int)
     answers = {name: rater.map(dict(enumerate(values))) for name, values in by_rater.items()}
-    return Ratings(ratings.table.assign(**answers))
+    return replace(ratings, table=ratings.table.assign(**answers))
 
 
 def test_levels_are_ordered_and_bare_years_are_grouped():
