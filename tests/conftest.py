@@ -34,6 +34,11 @@ def messages_on_standard_error():
     show_messages()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_state_folder(tmp_path_factory):
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """Other people's data, which is not part of the repository."""

@@ -23,6 +23,7 @@ def folder(tmp_path, monkeypatch):
         "items/VT/a.dat": "",
         "items/labels.csv": "file;sample\na.dat;s1\n",
         "bare/a.dat": "",
+        "corrected/labels.csv": "image,label,unfamiliar\na.png,lithic,False\n",
         "check/checks.csv": "Checked on Monday\npicture;Label\n001.png;lithic\n",
         "ratings.csv": RATINGS,
         "others.csv": RATINGS,
@@ -41,6 +42,8 @@ def folder(tmp_path, monkeypatch):
         ("seismic features items -o items/VT/../labels.csv", "also an input"),
         ("seismic classify items/VT -o items/labels.csv", "holds labels"),
         ("seismic classify bare -o bare/Labels.csv", "also an input"),
+        ("ash classify items/VT/a.dat bare/a.dat -o labels.csv", "also an input"),
+        ("ash classify items -o corrected/labels.csv", "holds labels"),
         ("ash features items -o check/checks.csv", "holds labels"),
         ("ash componentry items -o others.csv", "holds ratings"),
         ("ash classify items -o x.csv --shares ./X.csv", "two outputs"),
@@ -57,12 +60,12 @@ def test_an_output_that_would_destroy_something_is_refused(folder, command, caus
     assert folder_hashes(folder) == before
 
 
-def test_an_earlier_result_is_replaced_and_one_with_notes_is_kept(folder):
-    for _ in range(2):
-        volclass("labels soft ratings.csv -o labels.csv")
+def test_an_earlier_result_is_replaced_and_one_that_was_corrected_is_kept(folder):
+    for method in ("paper", "weighted"):
+        volclass(f"labels soft ratings.csv --method {method} -o labels.csv")
     assert not list(folder.glob("*.old"))
     result = (folder / "labels.csv").read_text()
-    (folder / "labels.csv").write_text(noted := result.replace("\n", ",note\n"))
+    (folder / "labels.csv").write_text(noted := result.replace("b,1,", "b,one,"))
     assert "labels.csv.1.old" in volclass("labels soft ratings.csv -o labels.csv").output
     assert (folder / "labels.csv").read_text() == result
     assert (folder / "labels.csv.1.old").read_text() == noted

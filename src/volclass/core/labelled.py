@@ -155,20 +155,21 @@ def _one_spelling(names: pd.Series) -> pd.Series:
     return names.map(lambda name: commonest[name.casefold()]).astype(str)
 
 
-def misspellings(counts: Mapping[str, int]) -> dict[str, str]:
-    """The commoner label that each one respells, or nearly spells if it is rare.
+def misspellings(counts: Mapping[str, int], rare: int = 2) -> dict[str, str]:
+    """The commoner label that each one respells, or nearly spells if it is that `rare`.
 
     >>> misspellings({"flow": 30, "flwo": 1, "fall": 2, "free crystal": 3, "Free_crystal": 9})
     {'flwo': 'flow', 'free crystal': 'Free_crystal'}
     """
-    common = [label for label, count in counts.items() if count >= 5]
     usual = {heading_key(label): label for label in sorted(counts, key=counts.__getitem__)}
     meant = {}
     for label, count in counts.items():
         if usual[heading_key(label)] != label:
             meant[label] = usual[heading_key(label)]
-        elif count <= 2 and (near := _one_slip_from(label, common)):
-            meant[label] = near[0]
+        elif count <= rare:
+            common = [other for other, times in counts.items() if times >= max(5, 2 * count)]
+            if near := _one_slip_from(label, common):
+                meant[label] = near[0]
     return meant
 
 

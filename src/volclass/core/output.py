@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 import pandas as pd
+from platformdirs import user_state_path
 
 from volclass.core.errors import InputError
-from volclass.core.files import is_labels_table, replacing
+from volclass.core.files import content_hash, file_hash, is_labels_table, replacing, write_text
 from volclass.core.tables import heading_key, leading_rows
 
 log = logging.getLogger(__name__)
@@ -85,7 +87,7 @@ def check_outputs(
         places.add(place)
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file to write.")
-        if any(_is_read(path, source) for source in sources):
+        if any(_is_read(path, source) for source in sources) or _would_label(path, sources):
             raise InputError(f"{path} is also an input. Give the output another name.")
     for path in tables:
         check_table_name(path)
@@ -94,13 +96,27 @@ def check_outputs(
 
 
 def write_output(table: pd.DataFrame, path: Path) -> None:
-    """Replace an earlier result, and keep any other table, such as one with notes added."""
-    ours = list(map(heading_key, table.columns))
-    if path.exists() and path.stat().st_size and _heading_rows(path)[:1] != [ours]:
-        names = (path.with_name(f"{path.name}.{number}.old") for number in count(1))
-        kept = path.rename(next(name for name in names if not name.exists()))
-        log.warning(f"{path} held another table, which is now {kept.name}.")
-    write_table(table, path)
+    """Replace a result as we left it. Keep any other file, such as one that a person corrected."""
+    receipt = user_state_path("volclass") / "outputs" / content_hash(bytes(path.resolve()))
+    is_ours = receipt.exists() and path.exists() and receipt.read_text() == file_hash(path)
+    with replacing(path) as draft:
+        write_table(table, draft)
+        digest = file_hash(draft)
+        if path.exists() and path.stat().st_size and not is_ours and file_hash(path) != digest:
+            names = (path.with_name(f"{path.name}.{number}.old") for number in count(1))
+            kept = path.rename(next(name for name in names if not name.exists()))
+            log.warning(f"{path} was edited or made elsewhere, and is kept as {kept.name}.")
+    # Without a receipt, the next run only keeps one copy too many.
+    with suppress(OSError):
+        write_text(digest, receipt)
+
+
+def _would_label(path: Path, sources: list[Path]) -> bool:
+    """Whether a labels table at `path` would override class folders that hold the `sources`."""
+    if not is_labels_table(path):
+        return False
+    top, folders = path.resolve().parent, {s if s.is_dir() else s.parent for s in sources}
+    return sum(top in folder.resolve().parents for folder in folders) > 1
 
 
 def _is_read(path: Path, source: Path) -> bool:
@@ -117,11 +133,13 @@ def _is_read(path: Path, source: Path) -> bool:
 
 def _persons_work(path: Path) -> str:
     for headings in map(set, _heading_rows(path) if path.exists() else []):
+        if is_labels_table(path) and headings & set(_PATH_COLUMNS):
+            return "labels"
         if headings & _OF_RESULTS:
             return ""
         if "rater" in headings:
             return "ratings"
-        if headings & _LABELS or ("file" in headings and is_labels_table(path)):
+        if headings & _LABELS:
             return "labels"
         if headings >= {"image", "scan"}:
             return "the places of grains on their scans"
