@@ -29,7 +29,7 @@ from volclass.seismic.archive import Archive
 from volclass.seismic.catalogue_windows import cut_events
 from volclass.seismic.catalogues.reading import read_catalogue
 from volclass.seismic.event_files import EventReader, find_event_files, suggest_window
-from volclass.seismic.filters import frequency_index
+from volclass.seismic.features import frequency_index
 from volclass.seismic.inventory import Inventory
 from volclass.seismic.model_input import SeismicPreprocessor
 from volclass.seismic.seismicity import subset_events

@@ -12,7 +12,7 @@ from volclass.demo.volcano import LEAD_S, SITES, draw_source, seismogram
 from volclass.seismic.archive import Archive
 from volclass.seismic.catalogue_windows import cut_events
 from volclass.seismic.catalogues.reading import read_catalogue
-from volclass.seismic.filters import frequency_index
+from volclass.seismic.features import frequency_index
 from volclass.seismic.inventory import Inventory
 from volclass.seismic.settings import StationSettings, WindowSettings
 from volclass.seismic.stations import read_stations

@@ -1,4 +1,4 @@
-"""Times as people spell them: month names, clocks and time zones."""
+"""Month names, clocks and time zones in other languages, respelt for the parser in `cells`."""
 
 import re
 import unicodedata

@@ -10,7 +10,7 @@ from obspy import Stream, Trace, UTCDateTime
 from volclass.core.output import write_table
 from volclass.seismic.seismicity import KM_PER_DEGREE
 
-RECORD_S = 60
+_RECORD_S = 60
 LEAD_S = 12
 """A record begins this long before its event's origin time."""
 _P_VELOCITY_KM_S = 4.2
@@ -40,6 +40,13 @@ class Site:
     """The site multiplies amplitudes by frequency to this power: its station term."""
 
 
+SITES = (
+    Site("SUMM", "HHZ", 100, 0.6, 0.9, 2300, counts_per_unit=5, tilt=-0.2),
+    Site("EAST", "BHZ", 50, 3.8, -1.2, 1500, counts_per_unit=12, tilt=0.25),
+    Site("WEST", "HHZ", 125, -3.4, -2.0, 1300, counts_per_unit=3, tilt=0),
+)
+
+
 @dataclass(frozen=True)
 class Source:
     brittle: float
@@ -50,6 +57,29 @@ class Source:
     resonance_hz: float
     rise_s: float
     coda_s: float
+
+
+def write_volcano(folder: Path, events: int, seed: int) -> None:
+    """Write `catalogue.csv`, `stations.csv`, `waveforms/` and `truth.csv`.
+
+    There are `events` at the volcano, and a tenth as many again that are too far or too deep.
+    """
+    rng = np.random.default_rng(seed)
+    quakes = _draw_quakes(events, rng)
+    catalogue = quakes[["event", "time"]].assign(
+        **_coordinates(quakes["east_km"], quakes["north_km"]),
+        depth_km=quakes["depth_km"].round(2),
+        magnitude=quakes["magnitude"].round(1),
+    )
+    sites = pd.DataFrame(SITES)
+    stations = sites[["code", "channel", "elevation_m"]].rename(columns={"code": "station"})
+    stations = stations.assign(
+        network=_NETWORK, **_coordinates(sites["east_km"], sites["north_km"])
+    )
+    write_table(catalogue, folder / "catalogue.csv")
+    write_table(stations, folder / "stations.csv")
+    write_table(_truth(quakes), folder / "truth.csv")
+    _write_waveforms(quakes[quakes["inside"]], folder / "waveforms", rng)
 
 
 def draw_source(character: float, other: float, size: float, rng: np.random.Generator) -> Source:
@@ -69,8 +99,8 @@ def draw_source(character: float, other: float, size: float, rng: np.random.Gene
 
 
 def seismogram(source: Source, site: Site, path_km: float, rng: np.random.Generator) -> np.ndarray:
-    """`RECORD_S` of counts, with wind, the microseism and the digitiser's offset."""
-    count = RECORD_S * site.rate_hz
+    """`_RECORD_S` of counts, with wind, the microseism and the digitiser's offset."""
+    count = _RECORD_S * site.rate_hz
     hz = np.fft.rfftfreq(count, 1 / site.rate_hz).clip(0.01)
     after_p_s = np.arange(count) / site.rate_hz - LEAD_S - path_km / _P_VELOCITY_KM_S
     after_s_s = after_p_s - _S_LAG_S_PER_KM * path_km
@@ -104,36 +134,6 @@ def _pulse(elapsed_s: np.ndarray, rise_s: float, decay_s: float) -> np.ndarray:
     elapsed_s = elapsed_s.clip(0)
     envelope = -np.expm1(-elapsed_s / rise_s) * np.exp(-elapsed_s / decay_s)
     return envelope / envelope.max()
-
-
-SITES = (
-    Site("SUMM", "HHZ", 100, 0.6, 0.9, 2300, counts_per_unit=5, tilt=-0.2),
-    Site("EAST", "BHZ", 50, 3.8, -1.2, 1500, counts_per_unit=12, tilt=0.25),
-    Site("WEST", "HHZ", 125, -3.4, -2.0, 1300, counts_per_unit=3, tilt=0),
-)
-
-
-def write_volcano(folder: Path, events: int, seed: int) -> None:
-    """Write `catalogue.csv`, `stations.csv`, `waveforms/` and `truth.csv`.
-
-    There are `events` at the volcano, and a tenth as many again that are too far or too deep.
-    """
-    rng = np.random.default_rng(seed)
-    quakes = _draw_quakes(events, rng)
-    catalogue = quakes[["event", "time"]].assign(
-        **_coordinates(quakes["east_km"], quakes["north_km"]),
-        depth_km=quakes["depth_km"].round(2),
-        magnitude=quakes["magnitude"].round(1),
-    )
-    sites = pd.DataFrame(SITES)
-    stations = sites[["code", "channel", "elevation_m"]].rename(columns={"code": "station"})
-    stations = stations.assign(
-        network=_NETWORK, **_coordinates(sites["east_km"], sites["north_km"])
-    )
-    write_table(catalogue, folder / "catalogue.csv")
-    write_table(stations, folder / "stations.csv")
-    write_table(_truth(quakes), folder / "truth.csv")
-    _write_waveforms(quakes[quakes["inside"]], folder / "waveforms", rng)
 
 
 def _draw_quakes(events: int, rng: np.random.Generator) -> pd.DataFrame:

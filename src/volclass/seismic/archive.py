@@ -184,26 +184,6 @@ class Archive:
         return [span for span, _ in described]
 
 
-def _sds_span(file: Path) -> list[Span]:
-    """What an SDS file's name says that it holds, which saves opening it."""
-    if not (name := _SDS_NAME.fullmatch(file.name)):
-        return []
-    start_s = datetime(int(name[2]), 1, 1, tzinfo=UTC).timestamp() + (int(name[3]) - 1) * DAY_S
-    return [(name[1], start_s - _SDS_OVERHANG_S, start_s + DAY_S + _SDS_OVERHANG_S)]
-
-
-def _listed_spans(path: Path) -> pd.DataFrame:
-    table = read_table(path, dict.fromkeys(SPAN_COLUMNS, ()), required=SPAN_COLUMNS)
-    files = np.array(
-        [Path(os.path.normpath(path.parent / file)) for file in table.cells["file"]], dtype=object
-    )
-    for row, file in zip(table.cells.index, files, strict=True):
-        if not file.is_file():
-            raise table.error(row, f"{file.name} is gone. `dvc repro --force` fetches it again.")
-    times = {column: table.numbers(column) for column in ("start_s", "end_s")}
-    return table.cells[["channel"]].assign(file=files, **times)
-
-
 def daily_uptime(spans: pd.DataFrame, attempts: pd.DataFrame, days: Sequence[int]) -> pd.DataFrame:
     """`day, station, uptime, measure`, for `days` counted from 1970.
 
@@ -227,6 +207,26 @@ def daily_uptime(spans: pd.DataFrame, attempts: pd.DataFrame, days: Sequence[int
         by_day = recorded.groupby(["day", "station"]).mean()
         uptime = by_day.rename("uptime").reset_index().assign(measure="events")
     return uptime.assign(day=pd.to_datetime(uptime["day"].astype(int), unit="D", utc=True))
+
+
+def _sds_span(file: Path) -> list[Span]:
+    """What an SDS file's name says that it holds, which saves opening it."""
+    if not (name := _SDS_NAME.fullmatch(file.name)):
+        return []
+    start_s = datetime(int(name[2]), 1, 1, tzinfo=UTC).timestamp() + (int(name[3]) - 1) * DAY_S
+    return [(name[1], start_s - _SDS_OVERHANG_S, start_s + DAY_S + _SDS_OVERHANG_S)]
+
+
+def _listed_spans(path: Path) -> pd.DataFrame:
+    table = read_table(path, dict.fromkeys(SPAN_COLUMNS, ()), required=SPAN_COLUMNS)
+    files = np.array(
+        [Path(os.path.normpath(path.parent / file)) for file in table.cells["file"]], dtype=object
+    )
+    for row, file in zip(table.cells.index, files, strict=True):
+        if not file.is_file():
+            raise table.error(row, f"{file.name} is gone. `dvc repro --force` fetches it again.")
+    times = {column: table.numbers(column) for column in ("start_s", "end_s")}
+    return table.cells[["channel"]].assign(file=files, **times)
 
 
 def _covered(spans: pd.DataFrame, edges_s: np.ndarray) -> np.ndarray:

@@ -28,9 +28,8 @@ from volclass.seismic.windows import Reason, UnusableError, Window, check_rate, 
 
 log = logging.getLogger(__name__)
 
-
 MAX_EVENT_BYTES = 32 * 2**20
-MAX_EVENT_SAMPLES = 2_000_000
+_MAX_EVENT_SAMPLES = 2_000_000
 _MIN_RECORDED_SHARE = 0.5
 # The shortest files in which continuous data is usually kept, less a second.
 _CONTINUOUS_S = 599
@@ -87,7 +86,7 @@ class EventReader:
     notes: ChannelNotes | None = None
 
     def cut(self, source: Source) -> list[Window]:
-        """A window for each station that has a say in the event, the clearest first."""
+        """A window for each station that recorded the event, the clearest first."""
         windows: dict[str, Window] = {}
         problems = []
         recordings, passed_over = self.read(source)
@@ -105,14 +104,16 @@ class EventReader:
             raise problems[0]
         if best.snr == NO_EVENT:
             self._refuse_noise(problems)
-        heard = list(windows.values())
+        counted = list(windows.values())
         if self.steps.weights_stations and self.onset_s is None and best.snr > NO_EVENT:
             # What another station picked long before or after is a disturbance of its own.
-            heard = [cut for cut in heard if abs(cut.onset_s - best.onset_s) < self.window.length_s]
-        heard = with_say(heard, self.steps)
-        quiet = {cut.channel for cut in windows.values()} - {cut.channel for cut in heard}
-        self._note(passed_over | dict.fromkeys(quiet, "the event hardly shows"), heard)
-        return heard
+            counted = [
+                cut for cut in counted if abs(cut.onset_s - best.onset_s) < self.window.length_s
+            ]
+        counted = with_say(counted, self.steps)
+        quiet = {cut.channel for cut in windows.values()} - {cut.channel for cut in counted}
+        self._note(passed_over | dict.fromkeys(quiet, "the event hardly shows"), counted)
+        return counted
 
     def read(self, source: Source) -> tuple[list[Recording], dict[str, str]]:
         """The file's vertical channels, the best first, and why each other is passed over."""
@@ -133,19 +134,17 @@ class EventReader:
                 "--stations gives dips and units, and --channel names a channel."
             )
         spans = {name: _span(channels[name]) for name in sensors}
-        if (
-            sum((end - start) * rate_hz for start, end, rate_hz in spans.values())
-            > MAX_EVENT_SAMPLES
-        ):
+        samples = sum((end - start) * rate_hz for start, end, rate_hz in spans.values())
+        if samples > _MAX_EVENT_SAMPLES:
             raise InputError(
-                f"it spans over {MAX_EVENT_SAMPLES:,} samples, the limit for one event. "
+                f"it spans over {_MAX_EVENT_SAMPLES:,} samples, the limit for one event. "
                 f"{_NEEDS_A_CATALOGUE}."
             )
         joined = (join_segments(channels[name], *span[:2]) for name, span in spans.items())
         recordings = [sensors[r.channel].to_velocity(r, self.steps) for r in filter(None, joined)]
         by_kind = self.steps.uses_metadata
         recordings.sort(
-            key=lambda r: (by_kind and is_last_resort(r.channel, r.response), -r.rate_hz),
+            key=lambda r: (by_kind and is_last_resort(r.channel, r.response), -r.rate_hz)
         )
         return recordings, passed_over
 
@@ -190,45 +189,13 @@ class EventReader:
     def _refuses(self, reason: Reason) -> bool:
         return self.onset_s is None and reason in self.refuses
 
-    def _note(self, passed_over: dict[str, str], heard: Sequence[Window]) -> None:
+    def _note(self, passed_over: dict[str, str], counted: Sequence[Window]) -> None:
         if self.notes is None:
             return
         self.notes.passed_over.update(passed_over)
-        for cut in heard if self.inventory.stations is not None else []:
+        for cut in counted if self.inventory.stations is not None else []:
             if self.inventory.sensor_at(cut.channel, cut.onset_s).response is None:
                 self.notes.uncorrected[cut.channel] = "the stations give no response for that time"
-
-
-def _segments(source: Source) -> list[Recording]:
-    if isinstance(source, Path | bytes) and size_of(source) > MAX_EVENT_BYTES:
-        raise InputError(
-            f"it is over the limit of {MAX_EVENT_BYTES >> 20} MB for one event. "
-            f"{_NEEDS_A_CATALOGUE}."
-        )
-    segments, truncated = read_file(source)
-    if truncated:
-        raise UnusableError(Reason.TRUNCATED, "it ends partway through its data. Copy it again.")
-    return segments
-
-
-def _span(segments: Sequence[Recording]) -> tuple[float, float, float]:
-    starts_s, ends_s, rates_hz = zip(
-        *((s.start_s, s.end_s, s.rate_hz) for s in segments), strict=True
-    )
-    return min(starts_s), max(ends_s), max(rates_hz)
-
-
-def _pick(recording: Recording, window: WindowSettings) -> float:
-    first, last = liveliest_run(recording)
-    if last - first < _MIN_RECORDED_SHARE * window.length_s * recording.rate_hz - 1:
-        raise UnusableError(Reason.GAP, f"{recording.channel} lacks samples in the event.")
-    return pick_in_file(recording, first, last, window)
-
-
-def liveliest_run(recording: Recording) -> tuple[int, int]:
-    """The stretch between gaps that holds the event."""
-    jumps = np.nan_to_num(np.abs(np.diff(recording.samples, append=np.nan)), nan=-1)
-    return unbroken_run(recording.samples, int(jumps.argmax()))
 
 
 def suggest_window(files: Sequence[Path], inventory: Inventory = NO_INVENTORY) -> WindowSettings:
@@ -266,7 +233,7 @@ def suggest_window(files: Sequence[Path], inventory: Inventory = NO_INVENTORY) -
 
 def _event_length_s(recording: Recording) -> float:
     """How long it takes to deliver nine tenths of the energy that stands above the noise."""
-    first, last = liveliest_run(recording)
+    first, last = _liveliest_run(recording)
     seconds = int((last - first) / recording.rate_hz) - 1
     if seconds < 1:
         return 0
@@ -275,3 +242,33 @@ def _event_length_s(recording: Recording) -> float:
     excess = np.cumsum((power - 3 * np.quantile(power, 0.1)).clip(0))
     start, end = np.searchsorted(excess, [0.025 * excess[-1], 0.925 * excess[-1]])
     return float(end - start)
+
+
+def _segments(source: Source) -> list[Recording]:
+    if isinstance(source, Path | bytes) and size_of(source) > MAX_EVENT_BYTES:
+        raise InputError(
+            f"it is over the limit of {MAX_EVENT_BYTES >> 20} MB for one event. "
+            f"{_NEEDS_A_CATALOGUE}."
+        )
+    segments, truncated = read_file(source)
+    if truncated:
+        raise UnusableError(Reason.TRUNCATED, "it ends partway through its data. Copy it again.")
+    return segments
+
+
+def _span(segments: Sequence[Recording]) -> tuple[float, float, float]:
+    start_s, end_s = min(part.start_s for part in segments), max(part.end_s for part in segments)
+    return start_s, end_s, max(part.rate_hz for part in segments)
+
+
+def _pick(recording: Recording, window: WindowSettings) -> float:
+    first, last = _liveliest_run(recording)
+    if last - first < _MIN_RECORDED_SHARE * window.length_s * recording.rate_hz - 1:
+        raise UnusableError(Reason.GAP, f"{recording.channel} lacks samples in the event.")
+    return pick_in_file(recording, first, last, window)
+
+
+def _liveliest_run(recording: Recording) -> tuple[int, int]:
+    """The stretch between gaps that holds the event."""
+    jumps = np.nan_to_num(np.abs(np.diff(recording.samples, append=np.nan)), nan=-1)
+    return unbroken_run(recording.samples, int(jumps.argmax()))

@@ -43,40 +43,8 @@ def station_of(channel: str) -> str:
     return codes_of(channel)[1]
 
 
-def is_vertical_velocity(channel: str) -> bool:
-    """Whether a channel's code, or its whole id, is SEED's for a seismometer's vertical component.
-
-    >>> [is_vertical_velocity(code) for code in ["NZ.FWVZ.10.HHZ", "EHZ", "HNZ", "HHE", "HDF"]]
-    [True, True, False, False, False]
-    """
-    return _SEED_VERTICAL_VELOCITY.fullmatch(channel.rpartition(".")[2]) is not None
-
-
 def is_accelerometer(channel: str) -> bool:
     return _ACCELEROMETER.fullmatch(codes_of(channel)[3]) is not None
-
-
-def is_named(channel: str, patterns: Sequence[str]) -> bool:
-    """Whether a pattern fits the channel's code, its station and code, or its whole id.
-
-    >>> [is_named("NZ.WHVZ.10.HH1", [pattern]) for pattern in ["hh1", "WHVZ.HH?", "*.10.*", "HHZ"]]
-    [True, True, True, False]
-    """
-    _, station, _, code = codes_of(channel.upper())
-    spellings = code, f"{station}.{code}", channel.upper()
-    return any(fnmatchcase(one, pattern.upper()) for one in spellings for pattern in patterns)
-
-
-def why_not_vertical(channel: str, dip_deg: float | None, response: Response | None) -> str:
-    """Why the channel gives no vertical ground velocity, or nothing if it does."""
-    code = codes_of(channel)[3]
-    if response is None and is_accelerometer(channel):
-        return "an accelerometer with no units given"
-    if response is None and not _SEISMOMETER.fullmatch(code):
-        return "not a seismometer"
-    if dip_deg is None:
-        return "" if _UPRIGHT.fullmatch(code) else "not vertical"
-    return "" if abs(dip_deg) >= _MIN_DIP_DEG else "not vertical by its dip"
 
 
 def is_last_resort(channel: str, response: Response | None) -> tuple[bool, bool]:
@@ -188,10 +156,11 @@ class Inventory:
     def why_passed_over(self, channel: str, sensor: Sensor, steps: Preprocessing) -> str:
         """Why the channel is not to be measured, or nothing if it is."""
         if self.named:
-            return "" if is_named(channel, self.named) else f"not {' or '.join(self.named)}"
+            return "" if _is_named(channel, self.named) else f"not {' or '.join(self.named)}"
         if steps.uses_metadata:
-            return why_not_vertical(channel, sensor.dip_deg, sensor.response)
-        return "" if is_vertical_velocity(channel) or channel[-1] == "." else "not vertical"
+            return _why_not_vertical(channel, sensor.dip_deg, sensor.response)
+        code = codes_of(channel)[3]
+        return "" if not code or _SEED_VERTICAL_VELOCITY.fullmatch(code) else "not vertical"
 
     def _rows(self, channel: str) -> list[Any]:
         network, station, location, code = comparable_codes(*codes_of(channel))
@@ -216,6 +185,29 @@ class Inventory:
         motion = motion_of(row.units)
         response = None if motion is None else Response(motion, roots(row.zeros), roots(row.poles))
         return Sensor(name, None if isnan(row.dip) else row.dip, response)
+
+
+def _is_named(channel: str, patterns: Sequence[str]) -> bool:
+    """Whether a pattern fits the channel's code, its station and code, or its whole id.
+
+    >>> [_is_named("NZ.WHVZ.10.HH1", [pattern]) for pattern in ["hh1", "WHVZ.HH?", "*.10.*", "HHZ"]]
+    [True, True, True, False]
+    """
+    _, station, _, code = codes_of(channel.upper())
+    spellings = code, f"{station}.{code}", channel.upper()
+    return any(fnmatchcase(one, pattern.upper()) for one in spellings for pattern in patterns)
+
+
+def _why_not_vertical(channel: str, dip_deg: float | None, response: Response | None) -> str:
+    """Why the channel gives no vertical ground velocity, or nothing if it does."""
+    code = codes_of(channel)[3]
+    if response is None and is_accelerometer(channel):
+        return "an accelerometer with no units given"
+    if response is None and not _SEISMOMETER.fullmatch(code):
+        return "not a seismometer"
+    if dip_deg is None:
+        return "" if _UPRIGHT.fullmatch(code) else "not vertical"
+    return "" if abs(dip_deg) >= _MIN_DIP_DEG else "not vertical by its dip"
 
 
 NO_INVENTORY = Inventory()

@@ -15,16 +15,14 @@ from volclass.core.items import Preprocessor
 from volclass.core.output import write_table
 from volclass.seismic.event_files import EventReader
 from volclass.seismic.features import FEATURE_NAMES
-from volclass.seismic.filters import spectrogram_picture
+from volclass.seismic.filters import DYNAMIC_RANGE_DB, spectrogram_db
 from volclass.seismic.inventory import Inventory
 from volclass.seismic.settings import VERSION, VERSIONS, WindowSettings
 from volclass.seismic.station_terms import measure_event, read_station_terms
 from volclass.seismic.waveform_formats import Source
 from volclass.seismic.windows import Reason, Window
 
-_TERMS_FILE = "station_terms.csv"
-_SENSORS_FILE = "sensors.parquet"
-_CHANNELS_FILE = "channels.json"
+_TERMS, _SENSORS, _CHANNELS = "station_terms.csv", "sensors.parquet", "channels.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +56,13 @@ class SeismicPreprocessor(Preprocessor):
         return measure_event(item, self.window, VERSIONS[self.version], self.terms)
 
     def image(self, item: Sequence[Window], size_px: int) -> np.ndarray:
-        """The first station's spectrogram."""
-        picture = spectrogram_picture(item[0].samples, self.window, size_px)
-        return np.pad(picture, [(0, 0), (0, 0), (0, 1)], constant_values=255)
+        """The first station's spectrogram, in the band that every usable channel records."""
+        from PIL import Image
+
+        decibels = spectrogram_db(item[0].samples, self.window, self.window.top_hz)
+        grey = np.uint8(255 * (1 + decibels[::-1] / DYNAMIC_RANGE_DB).clip(0, 1))
+        picture = Image.fromarray(grey).resize((size_px, size_px), Image.Resampling.BILINEAR)
+        return np.array(picture.convert("RGBA"))
 
     def describe(self) -> str:
         low_hz, high_hz = self.window.band_hz
@@ -68,19 +70,17 @@ class SeismicPreprocessor(Preprocessor):
 
     def save(self, folder: Path) -> None:
         if self.terms is not None:
-            write_text(self.terms.to_csv(lineterminator="\n"), folder / _TERMS_FILE)
+            write_text(self.terms.to_csv(lineterminator="\n"), folder / _TERMS)
         if self.inventory.stations is not None:
-            write_table(self.inventory.stations, folder / _SENSORS_FILE)
+            write_table(self.inventory.stations, folder / _SENSORS)
         if self.inventory.named:
-            write_json(self.inventory.named, folder / _CHANNELS_FILE)
+            write_json(self.inventory.named, folder / _CHANNELS)
 
     @classmethod
     def load(cls, folder: Path, version: int, settings: Mapping[str, Any]) -> Self:
         if version not in VERSIONS:
             raise InputError(f"{folder} has the preprocessing of a newer volclass.")
-        terms, sensors, channels = (
-            folder / f for f in (_TERMS_FILE, _SENSORS_FILE, _CHANNELS_FILE)
-        )
+        terms, sensors, channels = map(folder.joinpath, [_TERMS, _SENSORS, _CHANNELS])
         inventory = Inventory(
             pd.read_parquet(sensors) if sensors.exists() else None,
             read_json(channels) if channels.exists() else (),

@@ -59,43 +59,6 @@ def pick_near(
     return start_s + (onset or 0) / window.rate_hz if found else arrival_s
 
 
-def _pick(trace: np.ndarray, earliest: int, latest: int, window: WindowSettings) -> int | None:
-    """Walk back from the peak of the power to the noise, and refine that place by AIC."""
-    step = max(4, window.samples // _STEPS_PER_WINDOW)
-    power = _trailing_power(trace, step)
-    if earliest >= min(latest, len(power)) or len(power) <= step:
-        return None
-    peak = earliest + int(power[earliest:latest].argmax())
-    around = power[max(step, peak - window.samples) : peak + window.samples]
-    noise = np.partition(around, len(around) // 10)[len(around) // 10]
-    if power[peak] <= _CLEAR_OF_NOISE * noise:
-        return None
-    limit = max(0, peak - window.samples * 3 // 4)
-    threshold = max(_ABOVE_NOISE * noise, _FLOOR_OF_PEAK * power[peak])
-    quiet = np.flatnonzero(power[limit:peak] < threshold)
-    if not len(quiet):
-        return limit
-    rise = limit + int(quiet[-1])
-    start = max(0, rise - 3 * step // 2)
-    return start + _change_point(trace[start : rise + step], threshold / 100)
-
-
-def _trailing_power(trace: np.ndarray, count: int) -> np.ndarray:
-    energy = np.cumsum(trace**2)
-    energy[count:] -= energy[:-count].copy()
-    return energy / count
-
-
-def _change_point(trace: np.ndarray, floor: float) -> int:
-    """The split into two variances with the least Akaike criterion (Maeda 1985)."""
-    energy = np.cumsum(trace**2 + floor)
-    before = np.arange(1, len(trace))
-    after = before[::-1]
-    criterion = before * np.log(energy[:-1] / before)
-    criterion += after * np.log((energy[-1] - energy[:-1]) / after)
-    return int(criterion.argmin()) + 1
-
-
 def signal_to_noise(trace: np.ndarray, lead: int, window: WindowSettings) -> float:
     """The power of the loudest stretch after `lead` over that of a quiet one, in the best band.
 
@@ -129,6 +92,46 @@ def station_weights(snr: np.ndarray) -> np.ndarray:
         return np.ones(len(snr))
     shares = excess / excess.max()
     return np.where(shares < _LEAST_SHARE_OF_BEST, 0, shares)
+
+
+def _pick(trace: np.ndarray, earliest: int, latest: int, window: WindowSettings) -> int | None:
+    """Walk back from the peak of the power to the noise, and refine that place by AIC."""
+    step = max(4, window.samples // _STEPS_PER_WINDOW)
+    power = _trailing_power(trace, step)
+    if earliest >= min(latest, len(power)) or len(power) <= step:
+        return None
+    peak = earliest + int(power[earliest:latest].argmax())
+    around = power[max(step, peak - window.samples) : peak + window.samples]
+    noise = np.partition(around, len(around) // 10)[len(around) // 10]
+    if power[peak] <= _CLEAR_OF_NOISE * noise:
+        return None
+    limit = max(0, peak - window.samples * 3 // 4)
+    threshold = max(_ABOVE_NOISE * noise, _FLOOR_OF_PEAK * power[peak])
+    quiet = np.flatnonzero(power[limit:peak] < threshold)
+    if not len(quiet):
+        return limit
+    rise = limit + int(quiet[-1])
+    start = max(0, rise - 3 * step // 2)
+    return start + _change_point(trace[start : rise + step], threshold / 100)
+
+
+def _trailing_power(trace: np.ndarray, count: int) -> np.ndarray:
+    energy = np.cumsum(trace**2)
+    energy[count:] -= energy[:-count].copy()
+    return energy / count
+
+
+def _change_point(trace: np.ndarray, floor: float) -> int:
+    """The split into two variances with the least Akaike criterion (Maeda 1985).
+
+    ObsPy's `aic_simple` has no `floor`, so on a clean trace it picks the filter's faint precursor.
+    """
+    energy = np.cumsum(trace**2 + floor)
+    before = np.arange(1, len(trace))
+    after = before[::-1]
+    criterion = before * np.log(energy[:-1] / before)
+    criterion += after * np.log((energy[-1] - energy[:-1]) / after)
+    return int(criterion.argmin()) + 1
 
 
 @lru_cache(64)

@@ -20,7 +20,7 @@ _PER_SECOND = r"/s(?:ec(?:ond)?)?"
 _WATER_LEVEL = 1e-3
 Span = tuple[str, float, float]
 """A channel, a start and an end."""
-WINSTON_FILL = -(2**31)
+_WINSTON_FILL = -(2**31)
 _SAME_RATE = 1e-4
 _CORRECTED = re.compile(r"(?is)remove_response\(.*?output='(DISP|VEL|ACC)'(.*)")
 
@@ -154,7 +154,7 @@ def join_segments(segments: Sequence[Recording], start_s: float, end_s: float) -
 def _is_fill(samples: np.ndarray) -> np.ndarray:
     """Masked samples, Winston's fill, and NumPy's fill for masked floats (1e20) or worse."""
     values = np.asarray(samples)
-    fill: np.ndarray = values == WINSTON_FILL
+    fill: np.ndarray = values == _WINSTON_FILL
     if isinstance(samples, np.ma.MaskedArray):
         fill |= samples.mask
     return fill | (np.abs(values) > 1e19) if values.dtype.kind == "f" else fill

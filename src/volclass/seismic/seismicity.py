@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from volclass.seismic.settings import SubsetSettings
 
-EARTH_RADIUS_KM = 6371.0
-KM_PER_DEGREE = EARTH_RADIUS_KM * np.pi / 180
+_EARTH_RADIUS_KM = 6371.0
+KM_PER_DEGREE = _EARTH_RADIUS_KM * np.pi / 180
 DELTA_M = 0.1
-MIN_EVENTS = 30
+_MIN_EVENTS = 30
 _DRAWS = 1000
 
 
@@ -31,7 +31,7 @@ def distance_km(
         np.sin((to_north - north) / 2) ** 2
         + np.cos(north) * np.cos(to_north) * np.sin((to_east - east) / 2) ** 2
     )
-    return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(haversine.clip(0, 1))))
+    return np.asarray(2 * _EARTH_RADIUS_KM * np.arcsin(np.sqrt(haversine.clip(0, 1))))
 
 
 def offsets_km(
@@ -49,12 +49,9 @@ def subset_events(events: pd.DataFrame, subset: SubsetSettings) -> pd.DataFrame:
 
     An event without a location, depth or magnitude stays, since LPs rarely have them.
     """
-    events = events.assign(
-        distance_km=distance_km(events["latitude"], events["longitude"], *subset.centre)
-    )
-    outside = events["distance_km"].gt(subset.radius_km) | events["depth_km"].ge(
-        subset.max_depth_km
-    )
+    away_km = distance_km(events["latitude"], events["longitude"], *subset.centre)
+    events = events.assign(distance_km=away_km)
+    outside = events["depth_km"].ge(subset.max_depth_km) | (away_km > subset.radius_km)
     if subset.min_magnitude is not None:
         outside |= events["magnitude"].lt(subset.min_magnitude)
     return events[~outside].sort_values(["time", "event"], ignore_index=True)
@@ -89,11 +86,11 @@ def fit_gutenberg_richter(magnitudes: np.ndarray) -> GutenbergRichter | None:
     """Mc by maximum curvature, which is the fullest bin, and b by maximum likelihood above it.
 
     b is Tinti and Mulargia's estimate for binned magnitudes. Its standard error is a bootstrap's
-    in which Mc is found anew, since a close contest for the fullest bin can matter most.
-    Fewer than `MIN_EVENTS` complete events give no fit.
+    in which Mc is found anew, since a near tie for the fullest bin can matter most.
+    Fewer than `_MIN_EVENTS` complete events give no fit.
     """
     bins = binned(magnitudes)
-    if len(bins) < MIN_EVENTS:
+    if len(bins) < _MIN_EVENTS:
         return None
     values, counts = np.unique(bins, return_counts=True)
     draws = np.random.default_rng(0).multinomial(len(bins), counts / len(bins), _DRAWS)
@@ -101,7 +98,7 @@ def fit_gutenberg_richter(magnitudes: np.ndarray) -> GutenbergRichter | None:
     fullest = values[tables.argmax(axis=1), None]
     complete = tables * (values >= fullest)
     events, excess = complete.sum(axis=1), (complete * (values - fullest)).sum(axis=1)
-    if events[0] < MIN_EVENTS or not excess[0]:
+    if events[0] < _MIN_EVENTS or not excess[0]:
         return None
     b_values = np.log10(1 + events[excess > 0] / excess[excess > 0]) / DELTA_M
     mc = float(fullest[0, 0] * DELTA_M)

@@ -15,7 +15,7 @@ from volclass.seismic.settings import CURRENT, Preprocessing, WindowSettings
 from volclass.seismic.windows import Window, weights_of
 
 MIN_SHARED_EVENTS = 5
-TYING_EVENTS = 20
+_TYING_EVENTS = 20
 """How many of its earliest shared events give a sensor that a model does not know its term."""
 
 
@@ -47,7 +47,7 @@ def combine_with_ties(features: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFra
     """`combine_stations` for events in order of time, some from sensors that have no `terms`.
 
     Such a sensor is tied to those that have by the earliest events that it shares with them, and
-    has no say in these. An event takes its term from the ties up to its own time, or from the
+    has no weight in these. An event takes its term from the ties up to its own time, or from the
     first few, so later events do not change it. If no sensor has terms, the first is the level.
     """
     features = features[features["weight"] > 0]
@@ -63,11 +63,11 @@ def combine_with_ties(features: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFra
         if not ready.any():
             return _event_means(values, weights.mask(shared, 0))
         own = sensors == sensors[ready.argmax()]
-        ties = own & shared & (so_far <= TYING_EVENTS)
+        ties = own & shared & (so_far <= _TYING_EVENTS)
         others = tied & events.isin(events[ties])
         levels = _event_means(values[others], weights[others]).loc[events[ties]]
         offsets = np.cumsum(values[ties].to_numpy() - levels.to_numpy(), axis=0)
-        counts = so_far[own].clip(MIN_SHARED_EVENTS, TYING_EVENTS)
+        counts = so_far[own].clip(MIN_SHARED_EVENTS, _TYING_EVENTS)
         values[own] -= offsets[counts - 1] / counts[:, None]
         weights[ties], tied = 0, tied | own
 
@@ -77,7 +77,34 @@ def read_station_terms(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, index_col="channel", dtype={"channel": str})
 
 
-def corrected(rows: np.ndarray, sensors: Sequence[str], terms: pd.DataFrame | None) -> np.ndarray:
+def measure_event(
+    windows: Sequence[Window],
+    window: WindowSettings,
+    steps: Preprocessing = CURRENT,
+    terms: pd.DataFrame | None = None,
+) -> np.ndarray:
+    """The `FEATURE_NAMES` of one event: the weighted mean of its windows', less their `terms`."""
+    rows = np.vstack([measure_windows(cut.samples[None], window) for cut in windows])
+    rows = _corrected(rows, [cut.sensor for cut in windows], terms)
+    return np.average(rows, axis=0, weights=weights_of(windows, steps))
+
+
+def measure_by_channel(
+    events: Mapping[str, Sequence[Window]], window: WindowSettings, steps: Preprocessing = CURRENT
+) -> pd.DataFrame:
+    """The features and `weight` of each window, by `event` and `channel`."""
+    names = [(event, cut.sensor) for event, cuts in events.items() for cut in cuts]
+    index = pd.MultiIndex.from_frame(pd.DataFrame(names, columns=["event", "channel"], dtype=str))
+    samples = [cut.samples for cuts in events.values() for cut in cuts]
+    # Short files give short windows. Neighbours of one length are measured together.
+    rows = [measure_windows(list(alike), window) for _, alike in groupby(samples, len)]
+    values = np.vstack([np.empty((0, len(FEATURE_NAMES))), *rows])
+    table = pd.DataFrame(values, index, list(FEATURE_NAMES))
+    weights = [weight for cuts in events.values() for weight in weights_of(cuts, steps)]
+    return table.assign(weight=np.array(weights, float))
+
+
+def _corrected(rows: np.ndarray, sensors: Sequence[str], terms: pd.DataFrame | None) -> np.ndarray:
     """Each row of features less the terms of its sensor. An unknown sensor has none."""
     if terms is None or terms.empty:
         return rows
@@ -86,7 +113,7 @@ def corrected(rows: np.ndarray, sensors: Sequence[str], terms: pd.DataFrame | No
 
 def _less_terms(features: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
     values = features.drop(columns="weight")
-    rows = corrected(values.to_numpy(), list(values.index.get_level_values("channel")), terms)
+    rows = _corrected(values.to_numpy(), list(values.index.get_level_values("channel")), terms)
     return pd.DataFrame(rows, values.index, values.columns)
 
 
@@ -104,30 +131,3 @@ def _shared_rows(features: pd.DataFrame) -> pd.DataFrame:
         if kept.all():
             return features
         features = features[kept.to_numpy()]
-
-
-def measure_event(
-    windows: Sequence[Window],
-    window: WindowSettings,
-    steps: Preprocessing = CURRENT,
-    terms: pd.DataFrame | None = None,
-) -> np.ndarray:
-    """The `FEATURE_NAMES` of one event: the weighted mean of its windows', less their `terms`."""
-    rows = np.vstack([measure_windows(cut.samples[None], window) for cut in windows])
-    rows = corrected(rows, [cut.sensor for cut in windows], terms)
-    return np.average(rows, axis=0, weights=weights_of(windows, steps))
-
-
-def measure_by_channel(
-    events: Mapping[str, Sequence[Window]], window: WindowSettings, steps: Preprocessing = CURRENT
-) -> pd.DataFrame:
-    """The features and `weight` of each window, by `event` and `channel`."""
-    names = [(event, cut.sensor) for event, cuts in events.items() for cut in cuts]
-    index = pd.MultiIndex.from_frame(pd.DataFrame(names, columns=["event", "channel"], dtype=str))
-    samples = [cut.samples for cuts in events.values() for cut in cuts]
-    # Short files give short windows. Neighbours of one length are measured together.
-    rows = [measure_windows(list(alike), window) for _, alike in groupby(samples, len)]
-    values = np.vstack([np.empty((0, len(FEATURE_NAMES))), *rows])
-    table = pd.DataFrame(values, index, list(FEATURE_NAMES))
-    weights = [weight for cuts in events.values() for weight in weights_of(cuts, steps)]
-    return table.assign(weight=np.array(weights, float))

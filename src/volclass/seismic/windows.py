@@ -54,6 +54,64 @@ class UnusableError(InputError):
         return f"{self.reason}: {self.detail}"
 
 
+@dataclass(frozen=True)
+class Window:
+    """Filtered samples in proportion to ground velocity; fewer if the file is short.
+
+    Times are seconds since 1970, UTC.
+    """
+
+    channel: str
+    start_s: float
+    onset_s: float
+    samples: np.ndarray
+    snr: float
+    """NaN if there was no other station to weigh it against."""
+    sensor: str
+    """The name that the station term of the channel's epoch goes by."""
+
+
+def cut_window(
+    recording: Recording,
+    sensor: str,
+    start_s: float,
+    length_s: float,
+    onset_s: float,
+    window: WindowSettings,
+    steps: Preprocessing = CURRENT,
+    with_snr: bool = True,
+) -> Window:
+    """Cut `length_s`, or raise `UnusableError`."""
+    first = recording.index(start_s)
+    last = first + round(length_s * recording.rate_hz)
+    pad = round(window.pad_s * recording.rate_hz)
+    _check_samples(recording, first, last, pad, steps)
+    lead = _recorded_lead(recording, first, pad, window) if with_snr else 0
+    with_lead = filtered(recording, first, last, window, lead=lead)
+    recorded = with_lead[lead:][: window.samples]
+    if length_s >= window.length_s and len(recorded) < window.samples:
+        # A rate that does not divide the window evenly can leave it one sample short.
+        recorded = np.resize(recorded, window.samples)
+    samples = (recorded * _edge_taper(len(recorded))).astype(np.float32)
+    start_s = recording.start_s + first / recording.rate_hz
+    snr = signal_to_noise(with_lead, lead, window) if with_snr else np.nan
+    name = sensor if steps.uses_metadata else recording.channel
+    return Window(recording.channel, start_s, onset_s, samples, snr, name)
+
+
+def weights_of(windows: Sequence[Window], steps: Preprocessing) -> np.ndarray:
+    """The weight of each of an event's windows in its features."""
+    if len(windows) == 1 or not steps.weights_stations:
+        return np.ones(len(windows))
+    return station_weights(np.array([cut.snr for cut in windows]))
+
+
+def with_say(windows: Sequence[Window], steps: Preprocessing) -> list[Window]:
+    """An event's windows that have any weight, the heaviest first and otherwise in their order."""
+    weights = weights_of(windows, steps)
+    return [windows[at] for at in np.argsort(-weights, kind="stable") if weights[at]]
+
+
 def check_rate(recording: Recording, window: WindowSettings) -> None:
     faithful_hz = USABLE_SHARE_OF_RATE * recording.rate_hz
     if faithful_hz < window.top_hz * 0.999:
@@ -64,7 +122,7 @@ def check_rate(recording: Recording, window: WindowSettings) -> None:
         )
 
 
-def check_samples(
+def _check_samples(
     recording: Recording, first: int, last: int, pad: int, steps: Preprocessing
 ) -> None:
     """Refuse samples `first` to `last`. A spike within `pad` of them would ring into them."""
@@ -157,64 +215,6 @@ def _drops_out(recording: Recording, first: int, last: int, pad: int, span: floa
         if stop > first - offset and (broken_off or dead_at_onset):
             return True
     return False
-
-
-@dataclass(frozen=True)
-class Window:
-    """Filtered samples in proportion to ground velocity; fewer if the file is short.
-
-    Times are seconds since 1970, UTC.
-    """
-
-    channel: str
-    start_s: float
-    onset_s: float
-    samples: np.ndarray
-    snr: float
-    """NaN if there was no other station to weigh it against."""
-    sensor: str
-    """The name that the station term of the channel's epoch goes by."""
-
-
-def cut_window(
-    recording: Recording,
-    sensor: str,
-    start_s: float,
-    length_s: float,
-    onset_s: float,
-    window: WindowSettings,
-    steps: Preprocessing = CURRENT,
-    with_snr: bool = True,
-) -> Window:
-    """Cut `length_s`, or raise `UnusableError`."""
-    first = recording.index(start_s)
-    last = first + round(length_s * recording.rate_hz)
-    pad = round(window.pad_s * recording.rate_hz)
-    check_samples(recording, first, last, pad, steps)
-    lead = _recorded_lead(recording, first, pad, window) if with_snr else 0
-    with_lead = filtered(recording, first, last, window, lead=lead)
-    recorded = with_lead[lead:][: window.samples]
-    if length_s >= window.length_s and len(recorded) < window.samples:
-        # A rate that does not divide the window evenly can leave it one sample short.
-        recorded = np.resize(recorded, window.samples)
-    samples = (recorded * _edge_taper(len(recorded))).astype(np.float32)
-    start_s = recording.start_s + first / recording.rate_hz
-    snr = signal_to_noise(with_lead, lead, window) if with_snr else np.nan
-    name = sensor if steps.uses_metadata else recording.channel
-    return Window(recording.channel, start_s, onset_s, samples, snr, name)
-
-
-def weights_of(windows: Sequence[Window], steps: Preprocessing) -> np.ndarray:
-    """How much say each of an event's windows has."""
-    if len(windows) == 1 or not steps.weights_stations:
-        return np.ones(len(windows))
-    return station_weights(np.array([cut.snr for cut in windows]))
-
-
-def with_say(windows: Sequence[Window], steps: Preprocessing) -> list[Window]:
-    """An event's windows that have any say, the weightiest first and otherwise in their order."""
-    weights = weights_of(windows, steps)
-    return [windows[at] for at in np.argsort(-weights, kind="stable") if weights[at]]
 
 
 def _recorded_lead(recording: Recording, first: int, pad: int, window: WindowSettings) -> int:

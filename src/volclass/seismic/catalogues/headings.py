@@ -157,45 +157,8 @@ class Heading:
         return (match and match.groupdict().get(group)) or ""
 
 
-def headings_for(column: str, headings: Iterable[str]) -> list[Heading]:
-    """Those that may stand for one of our columns, the likeliest first.
-
-    >>> [found.text for found in headings_for("magnitude", ["Tipo Mag.", "Mw", "MAGNITUD Ml"])]
-    ['MAGNITUD Ml', 'Mw']
-    """
-    ranks = {text: found[0] for text in headings if (found := _match(text, column))}
-    return [Heading(text) for text in sorted(ranks, key=ranks.__getitem__)]
-
-
 def is_magnitude_scale(text: str) -> bool:
     return bool(re.fullmatch(r"m(?:[lwbsdc]\w{0,4})?", squashed(text)))
-
-
-@lru_cache(4096)
-def _match(text: str, column: str) -> tuple[int, re.Match[str]] | None:
-    if not text or text[0].isdigit() or len(text) > 100:
-        return None
-    notes, key = Heading(text).notes, _key(text, column)
-    if re.search(_ABOUT_ANOTHER, notes):
-        return None
-    if column == "depth" and (re.search(_NOT_DOWN_IN_METRIC, notes) or squashed(text) == "z"):
-        return None
-    if column == "magnitude" and squashed(notes) in _SCALES and re.fullmatch(_MAGNITUDE, key):
-        key += squashed(notes)
-    matches = (re.fullmatch(pattern, key) for pattern in _MEANINGS[column])
-    return next(((rank, match) for rank, match in enumerate(matches) if match), None)
-
-
-def _key(text: str, column: str) -> str:
-    words = _BRACKETS.sub(" ", _words(text))
-    if column in {"time", "date", "hour"}:
-        without_zone = squashed(_LOCAL.sub("", _ZONE.sub("", words)))
-        return without_zone or ("time" if _ZONE.search(words) else "")
-    return squashed(words)
-
-
-def _words(text: str) -> str:
-    return plain(re.sub(r"(?<=[a-z])(?=[A-Z]{2})|_|[°º]", " ", text))
 
 
 @dataclass(frozen=True)
@@ -213,7 +176,7 @@ class CatalogueTable:
             return [Heading(self.mapped[column])] if self.mapped[column] else []
         taken = {heading for name, heading in self.mapped.items() if name != "label"}
         names = map(str, self.table.cells)
-        return headings_for(column, [n for n in names if n not in taken and not _COPY.search(n)])
+        return _headings_for(column, [n for n in names if n not in taken and not _COPY.search(n)])
 
     def heading(self, column: str) -> Heading | None:
         return next(iter(self.candidates(column)), None)
@@ -288,7 +251,7 @@ def _units_row(cells: pd.DataFrame) -> dict[Hashable, str]:
 
 
 def _has_time(headings: Sequence[str]) -> bool:
-    return any(headings_for(unit, headings) for unit in ("time", "date", "year"))
+    return any(_headings_for(unit, headings) for unit in ("time", "date", "year"))
 
 
 def _spelled(wanted: str, headings: Sequence[str]) -> str:
@@ -320,3 +283,40 @@ def _bare_first_time(source: TableSource) -> str:
     with Path(source).open(encoding="utf-8-sig", errors="replace") as file:
         line = file.readline(100).strip()
     return line if re.fullmatch(r"\d{4}[-/]\d\d[-/]\d\d[T ][\d:.+Z-]+", line) else ""
+
+
+def _headings_for(column: str, headings: Iterable[str]) -> list[Heading]:
+    """Those that may stand for one of our columns, the likeliest first.
+
+    >>> [found.text for found in _headings_for("magnitude", ["Tipo Mag.", "Mw", "MAGNITUD Ml"])]
+    ['MAGNITUD Ml', 'Mw']
+    """
+    ranks = {text: found[0] for text in headings if (found := _match(text, column))}
+    return [Heading(text) for text in sorted(ranks, key=ranks.__getitem__)]
+
+
+@lru_cache(4096)
+def _match(text: str, column: str) -> tuple[int, re.Match[str]] | None:
+    if not text or text[0].isdigit() or len(text) > 100:
+        return None
+    notes, key = Heading(text).notes, _key(text, column)
+    if re.search(_ABOUT_ANOTHER, notes):
+        return None
+    if column == "depth" and (re.search(_NOT_DOWN_IN_METRIC, notes) or squashed(text) == "z"):
+        return None
+    if column == "magnitude" and squashed(notes) in _SCALES and re.fullmatch(_MAGNITUDE, key):
+        key += squashed(notes)
+    matches = (re.fullmatch(pattern, key) for pattern in _MEANINGS[column])
+    return next(((rank, match) for rank, match in enumerate(matches) if match), None)
+
+
+def _key(text: str, column: str) -> str:
+    words = _BRACKETS.sub(" ", _words(text))
+    if column in {"time", "date", "hour"}:
+        without_zone = squashed(_LOCAL.sub("", _ZONE.sub("", words)))
+        return without_zone or ("time" if _ZONE.search(words) else "")
+    return squashed(words)
+
+
+def _words(text: str) -> str:
+    return plain(re.sub(r"(?<=[a-z])(?=[A-Z]{2})|_|[°º]", " ", text))

@@ -76,6 +76,23 @@ def short_id(public_id: str) -> str:
     return query[1] if query else public_id.rstrip("/").rpartition("/")[2]
 
 
+def write_quakeml(
+    events: pd.DataFrame, classified: pd.DataFrame, path: Path, synthetic: bool = False
+) -> None:
+    """Write the `events` that `classified` has (`event, label`, each class, `unfamiliar`).
+
+    QuakeML has no place for volcanic classes, and most tools drop other namespaces, so each result
+    is a comment: `label=LP`, `probability:LP=0.8100`, `unfamiliar=false`.
+    """
+    verdicts = classified.set_index("event").to_dict("index")
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.write(_OPENING)
+        for event in events[events["event"].isin(verdicts)].to_dict("records"):
+            notes = _notes(verdicts[event["event"]]) + ["synthetic_model=true"] * synthetic
+            file.write(_NOT_IN_XML.sub("", tostring(_event(event, notes), "unicode")) + "\n")
+        file.write(_CLOSING)
+
+
 def _distinct_ids(public_ids: pd.Series, times: pd.Series) -> pd.Series:
     """Of events that share a short id the earliest keeps it, so a new event renames no old one."""
     owners: dict[str, str] = {}
@@ -158,23 +175,6 @@ def _has_weight(arrival: Element) -> bool:
     weight = text_of(arrival, "timeWeight") or text_of(arrival, "weight")
     is_zero = re.fullmatch(r"[+-]?[0.]+(?:[eE][+-]?\d+)?", weight)
     return not is_zero and text_of(arrival, "timeUsed") not in {"false", "0"}
-
-
-def write_quakeml(
-    events: pd.DataFrame, classified: pd.DataFrame, path: Path, synthetic: bool = False
-) -> None:
-    """Write the `events` that `classified` has (`event, label`, each class, `unfamiliar`).
-
-    QuakeML has no place for volcanic classes, and most tools drop other namespaces, so each result
-    is a comment: `label=LP`, `probability:LP=0.8100`, `unfamiliar=false`.
-    """
-    verdicts = classified.set_index("event").to_dict("index")
-    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-        file.write(_OPENING)
-        for event in events[events["event"].isin(verdicts)].to_dict("records"):
-            notes = _notes(verdicts[event["event"]]) + ["synthetic_model=true"] * synthetic
-            file.write(_NOT_IN_XML.sub("", tostring(_event(event, notes), "unicode")) + "\n")
-        file.write(_CLOSING)
 
 
 def _notes(verdict: Mapping[Any, Any]) -> list[str]:

@@ -49,118 +49,6 @@ _LIMITS = {
 }
 
 
-def epicentres(source: CatalogueTable) -> tuple[pd.Series, pd.Series]:
-    """Latitude and longitude, the latter from -180 to 180."""
-    found = {axis: source.heading(axis) for axis in _SIDES}
-    cells = {axis: source.text(axis) for axis in _SIDES}
-    if not any(found.values()) and (both := source.heading("position")):
-        pair = r"^(.*?[\dA-Z°])(?: *[/;] *|,? +|,)([^\sA-Z°].*)$"
-        for group, axis in enumerate(_SIDES, start=1):
-            found[axis] = both
-            cells[axis] = source.cells(both).str.replace(pair, rf"\{group}", regex=True)
-    if len(lacking := [axis for axis in _SIDES if not found[axis]]) == 1:
-        raise InputError(
-            f"{source.table.path} has only one of latitude and longitude under a heading that is "
-            f"recognised. Name the other as {how_to_name(lacking[0])}."
-        )
-    latitude, longitude = (_degrees(source, axis, found[axis], cells[axis]) for axis in _SIDES)
-    return latitude, longitude.mask(longitude.between(180, 360, "right"), longitude - 360)
-
-
-def depth_headings(source: CatalogueTable) -> list[tuple[Heading, bool]]:
-    """The columns that give depths, each with whether it is in metres."""
-    if named := [name for name in ("depth_km", "depth_m") if name in source.mapped]:
-        return [(found, name == "depth_m") for name in named for found in source.candidates(name)]
-    by_unit = {found.in_metres: found for found in reversed(source.candidates("depth"))}
-    return [(by_unit[in_metres], in_metres) for in_metres in sorted(by_unit)]
-
-
-def depths_km(source: CatalogueTable) -> pd.Series:
-    depths = _unknown(source)
-    for heading, in_metres in depth_headings(source):
-        cells = source.cells(heading)
-        if not {"depth_km", "depth_m"} & set(source.mapped):
-            alike = [other for other in source.candidates("depth") if other.in_metres == in_metres]
-            source.note_choice("depth_m" if in_metres else "depth_km", heading, alike)
-        metres = pd.Series(in_metres, index=cells.index)
-        if cells.str.contains(_DECORATED).any():
-            metres = cells.str.contains(r"(?i)\d ?m$") | metres & ~cells.str.contains(r"(?i)km")
-            # A letter after the depth says how the locator fixed it.
-            cells = cells.str.replace(
-                r"(?i)(\d) ?(?:km|m)? ?(?:[fg*]|\(f\w*\))?$", r"\1", regex=True
-            )
-        numbers = source.numbers(heading, cells)
-        depths = depths.fillna(numbers.mask(numbers.isin(_NO_DEPTH)).mask(metres, numbers / 1000))
-    return depths
-
-
-def magnitudes(source: CatalogueTable) -> pd.Series:
-    """From the likeliest column that has any, since scales must not be mixed."""
-    found = source.candidates("magnitude")
-    for heading in found:
-        cells = source.table.cells[heading.text]
-        if cells.str.contains(_DECORATED).any():
-            cells = cells.str.replace(rf"(?i)^(?:{_SCALE}) ?[=:]? ?([\d.+-])", r"\1", regex=True)
-            cells = cells.str.replace(rf"(?i)(\d) ?(?:{_SCALE})$", r"\1", regex=True)
-        numbers = source.numbers(heading, cells)
-        if (numbers := numbers.mask(numbers.isin(_NO_MAGNITUDE))).notna().any():
-            source.note_choice("magnitude", heading, found)
-            return numbers
-    return _unknown(source)
-
-
-def _unknown(source: CatalogueTable) -> pd.Series:
-    return pd.Series(np.nan, index=source.table.cells.index)
-
-
-def _degrees(
-    source: CatalogueTable, axis: str, heading: Heading | None, cells: pd.Series
-) -> pd.Series:
-    if heading is None:
-        return _unknown(source)
-    source.note_choice(axis, heading, source.candidates(axis))
-    if side := source.heading(_SIDE_COLUMNS[axis]):
-        letters = source.cells(side)
-        cells = cells.mask(letters.str.isalpha() & cells.str.contains(r"\d$"), cells + letters)
-    if cells.str.contains(_DECORATED).any():
-        degrees, has_side = _lettered_degrees(source, axis, heading, cells)
-    else:
-        degrees, has_side = source.numbers(heading, cells), pd.Series(False, index=cells.index)
-    if not heading.is_south_or_west(axis):
-        return degrees
-    # Some write 152 under "°W" and some -152, but both in one column cannot mean the same.
-    if (minus := degrees.lt(0) & ~has_side).any() and (degrees.gt(0) & ~has_side).any():
-        problem = f"{heading.text} names a hemisphere, but its values have both signs."
-        raise source.table.error(int(minus.idxmax()), f"{problem} Take it out of the heading.")
-    return degrees.where(has_side, -degrees.abs())
-
-
-def _lettered_degrees(
-    source: CatalogueTable, axis: str, heading: Heading, cells: pd.Series
-) -> tuple[pd.Series, pd.Series]:
-    """Such as 7.54 LS, W 152.7 or 19°25'30"N; and where a letter gave the side."""
-    positive, negative = _SIDES[axis]
-    side = f"{positive}|{negative}"
-    parts = (
-        cells.str.upper()
-        .str.replace("\N{MINUS SIGN}", "-")
-        .str.extract(
-            rf"^({side})? ?([+-])?({_NUMBER})(?:[°º: ]+({_NUMBER})(?:['′’: ]+({_NUMBER}))?)?"
-            rf"[°º'′’\"″” ]*({side})?$"
-        )
-        .fillna("")
-    )
-    letter = parts[0] + parts[5]
-    is_negative = letter.str.fullmatch(negative)
-    minutes, seconds = (source.numbers(heading, parts[part]).fillna(0) for part in (3, 4))
-    # What is malformed or contradicts itself goes on whole, to be refused as no number.
-    sound = parts[2].ne("") & (parts[0].eq("") | parts[5].eq("")) & (minutes < 60) & (seconds <= 60)
-    sound &= ~(parts[1].eq("-") & letter.ne("") & ~is_negative)
-    sound &= parts[3].eq("") | parts[2].str.isdigit()
-    degrees = source.numbers(heading, parts[2].where(sound, cells)) + minutes / 60 + seconds / 3600
-    return degrees.mask(sound & (is_negative | parts[1].eq("-")), -degrees), letter.ne("")
-
-
 def read_catalogue(
     given: CatalogueSource, columns: Mapping[str, str] | None = None, timezone: str | None = None
 ) -> pd.DataFrame:
@@ -217,15 +105,15 @@ def events_in(source: CatalogueTable, zone: tzinfo | None = None) -> pd.DataFram
     """
     source = _without_withdrawn(source)
     times = origin_times(source, zone)
-    latitude, longitude = epicentres(source)
+    latitude, longitude = _epicentres(source)
     return pd.DataFrame(
         {
             "event": source.text("event") if source.heading("event") else ids_from_times(times),
             "time": times,
             "latitude": latitude,
             "longitude": longitude,
-            "depth_km": depths_km(source),
-            "magnitude": magnitudes(source),
+            "depth_km": _depths_km(source),
+            "magnitude": _magnitudes(source),
             "label": source.text("label") if "label" in source.mapped else "",
             "p_picks": _p_picks(source),
             "type": _types(source),
@@ -242,6 +130,12 @@ def without_repeats(events: pd.DataFrame) -> pd.DataFrame:
     shared = events[ids.isin(ids[ids.duplicated() & ids.ne("")])]
     next_time = shared.groupby("event")["time"].shift(-1)
     return events.drop(shared.index[(next_time - shared["time"]).abs() <= _REVISION])
+
+
+def ids_from_times(times: pd.Series) -> pd.Series:
+    """Ids such as 20090320T000244.170, which stay the same when rows are added."""
+    text = np.datetime_as_string(times.dt.tz_localize(None).to_numpy(), unit="ms")
+    return pd.Series(text, index=times.index, dtype=str).str.replace(r"[-:]", "", regex=True)
 
 
 def check_catalogue(events: pd.DataFrame, path: Path) -> None:
@@ -264,13 +158,125 @@ def check_catalogue(events: pd.DataFrame, path: Path) -> None:
             raise row_error(path, row, f"{column} is {shown}, {rule}.")
 
 
+def _epicentres(source: CatalogueTable) -> tuple[pd.Series, pd.Series]:
+    """Latitude and longitude, the latter from -180 to 180."""
+    found = {axis: source.heading(axis) for axis in _SIDES}
+    cells = {axis: source.text(axis) for axis in _SIDES}
+    if not any(found.values()) and (both := source.heading("position")):
+        pair = r"^(.*?[\dA-Z°])(?: *[/;] *|,? +|,)([^\sA-Z°].*)$"
+        for group, axis in enumerate(_SIDES, start=1):
+            found[axis] = both
+            cells[axis] = source.cells(both).str.replace(pair, rf"\{group}", regex=True)
+    if len(lacking := [axis for axis in _SIDES if not found[axis]]) == 1:
+        raise InputError(
+            f"{source.table.path} has only one of latitude and longitude under a heading that is "
+            f"recognised. Name the other as {how_to_name(lacking[0])}."
+        )
+    latitude, longitude = (_degrees(source, axis, found[axis], cells[axis]) for axis in _SIDES)
+    return latitude, longitude.mask(longitude.between(180, 360, "right"), longitude - 360)
+
+
+def _degrees(
+    source: CatalogueTable, axis: str, heading: Heading | None, cells: pd.Series
+) -> pd.Series:
+    if heading is None:
+        return _unknown(source)
+    source.note_choice(axis, heading, source.candidates(axis))
+    if side := source.heading(_SIDE_COLUMNS[axis]):
+        letters = source.cells(side)
+        cells = cells.mask(letters.str.isalpha() & cells.str.contains(r"\d$"), cells + letters)
+    if cells.str.contains(_DECORATED).any():
+        degrees, has_side = _lettered_degrees(source, axis, heading, cells)
+    else:
+        degrees, has_side = source.numbers(heading, cells), pd.Series(False, index=cells.index)
+    if not heading.is_south_or_west(axis):
+        return degrees
+    # Some write 152 under "°W" and some -152, but both in one column cannot mean the same.
+    if (minus := degrees.lt(0) & ~has_side).any() and (degrees.gt(0) & ~has_side).any():
+        problem = f"{heading.text} names a hemisphere, but its values have both signs."
+        raise source.table.error(int(minus.idxmax()), f"{problem} Take it out of the heading.")
+    return degrees.where(has_side, -degrees.abs())
+
+
+def _lettered_degrees(
+    source: CatalogueTable, axis: str, heading: Heading, cells: pd.Series
+) -> tuple[pd.Series, pd.Series]:
+    """Such as 7.54 LS, W 152.7 or 19°25'30"N; and where a letter gave the side."""
+    positive, negative = _SIDES[axis]
+    side = f"{positive}|{negative}"
+    parts = (
+        cells.str.upper()
+        .str.replace("\N{MINUS SIGN}", "-")
+        .str.extract(
+            rf"^({side})? ?([+-])?({_NUMBER})(?:[°º: ]+({_NUMBER})(?:['′’: ]+({_NUMBER}))?)?"
+            rf"[°º'′’\"″” ]*({side})?$"
+        )
+        .fillna("")
+    )
+    letter = parts[0] + parts[5]
+    is_negative = letter.str.fullmatch(negative)
+    minutes, seconds = (source.numbers(heading, parts[part]).fillna(0) for part in (3, 4))
+    # What is malformed or contradicts itself goes on whole, to be refused as no number.
+    sound = parts[2].ne("") & (parts[0].eq("") | parts[5].eq("")) & (minutes < 60) & (seconds <= 60)
+    sound &= ~(parts[1].eq("-") & letter.ne("") & ~is_negative)
+    sound &= parts[3].eq("") | parts[2].str.isdigit()
+    degrees = source.numbers(heading, parts[2].where(sound, cells)) + minutes / 60 + seconds / 3600
+    return degrees.mask(sound & (is_negative | parts[1].eq("-")), -degrees), letter.ne("")
+
+
+def _depth_headings(source: CatalogueTable) -> list[tuple[Heading, bool]]:
+    """The columns that give depths, each with whether it is in metres."""
+    if named := [name for name in ("depth_km", "depth_m") if name in source.mapped]:
+        return [(found, name == "depth_m") for name in named for found in source.candidates(name)]
+    by_unit = {found.in_metres: found for found in reversed(source.candidates("depth"))}
+    return [(by_unit[in_metres], in_metres) for in_metres in sorted(by_unit)]
+
+
+def _depths_km(source: CatalogueTable) -> pd.Series:
+    depths = _unknown(source)
+    for heading, in_metres in _depth_headings(source):
+        cells = source.cells(heading)
+        if not {"depth_km", "depth_m"} & set(source.mapped):
+            alike = [other for other in source.candidates("depth") if other.in_metres == in_metres]
+            source.note_choice("depth_m" if in_metres else "depth_km", heading, alike)
+        metres = pd.Series(in_metres, index=cells.index)
+        if cells.str.contains(_DECORATED).any():
+            metres = cells.str.contains(r"(?i)\d ?m$") | metres & ~cells.str.contains(r"(?i)km")
+            # A letter after the depth says how the locator fixed it.
+            cells = cells.str.replace(
+                r"(?i)(\d) ?(?:km|m)? ?(?:[fg*]|\(f\w*\))?$", r"\1", regex=True
+            )
+        numbers = source.numbers(heading, cells)
+        depths = depths.fillna(numbers.mask(numbers.isin(_NO_DEPTH)).mask(metres, numbers / 1000))
+    return depths
+
+
+def _magnitudes(source: CatalogueTable) -> pd.Series:
+    """From the likeliest column that has any, since scales must not be mixed."""
+    found = source.candidates("magnitude")
+    for heading in found:
+        cells = source.table.cells[heading.text]
+        if cells.str.contains(_DECORATED).any():
+            cells = cells.str.replace(rf"(?i)^(?:{_SCALE}) ?[=:]? ?([\d.+-])", r"\1", regex=True)
+            cells = cells.str.replace(rf"(?i)(\d) ?(?:{_SCALE})$", r"\1", regex=True)
+        numbers = source.numbers(heading, cells)
+        if (numbers := numbers.mask(numbers.isin(_NO_MAGNITUDE))).notna().any():
+            source.note_choice("magnitude", heading, found)
+            return numbers
+    return _unknown(source)
+
+
+def _unknown(source: CatalogueTable) -> pd.Series:
+    return pd.Series(np.nan, index=source.table.cells.index)
+
+
 def _columns_not_found(source: CatalogueTable) -> list[str]:
     placed = source.heading("position") or source.heading("latitude") or source.heading("longitude")
     found = {
         "event": source.heading("event"),
         "latitude": placed,
         "longitude": placed,
-        "depth_km": depth_headings(source) or "depth_m" in source.mapped,
+        "depth_km": _depth_headings(source) or "depth_m" in source.mapped,
         "magnitude": source.heading("magnitude"),
     }
     missing = [name for name in found if not found[name] and name not in source.mapped]
@@ -326,9 +332,3 @@ def _p_picks(source: CatalogueTable) -> pd.Series:
         raise table.error(int(picks.index[error.row]), f"a pick {error}") from None
     spelt = parts[0].str.strip() + "=" + times.dt.strftime("%Y-%m-%dT%H:%M:%S.%fZ").fillna("").array
     return spelt.groupby(level=0).agg(";".join).reindex(listed.index, fill_value="").astype(str)
-
-
-def ids_from_times(times: pd.Series) -> pd.Series:
-    """Ids such as 20090320T000244.170, which stay the same when rows are added."""
-    text = np.datetime_as_string(times.dt.tz_localize(None).to_numpy(), unit="ms")
-    return pd.Series(text, index=times.index, dtype=str).str.replace(r"[-:]", "", regex=True)

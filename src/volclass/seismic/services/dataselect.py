@@ -20,13 +20,13 @@ from volclass.core.progress import progress
 from volclass.seismic.archive import DAY_S, SPAN_COLUMNS, Archive
 from volclass.seismic.catalogue_windows import (
     Arrival,
-    channel_epochs,
     cut_event_at,
     expected_arrivals,
+    measured_epochs,
     needed_span_s,
 )
-from volclass.seismic.inventory import station_of
-from volclass.seismic.recordings import Span, read_spans
+from volclass.seismic.inventory import Inventory, station_of
+from volclass.seismic.recordings import Header, Span, read_spans
 from volclass.seismic.services.fdsn import (
     FailingError,
     RefusedError,
@@ -39,7 +39,7 @@ from volclass.seismic.services.fdsn import (
 from volclass.seismic.settings import StationSettings, WindowSettings
 from volclass.seismic.windows import LONGER_SPAN, UnusableError
 
-ARCHIVE_LAG_S = 8 * DAY_S
+_ARCHIVE_LAG_S = 8 * DAY_S
 """An archive may yet get data that is younger than this, so its absence is not final."""
 # GeoNet's archive begins at seven days old, and its other host ends at eight.
 _RECENT_S = 7.5 * DAY_S
@@ -88,7 +88,7 @@ class DownloadStore:
                 raise InputError(f"{reply}: {error}") from None
             with replacing(file) as draft:
                 shutil.copyfile(reply, draft)
-        final_s = time.time() - ARCHIVE_LAG_S
+        final_s = time.time() - _ARCHIVE_LAG_S
         settled = [span for span in asked if span[2] < final_s or _is_whole(span, held)]
         if settled or held:
             record = {"settled": settled, "held": held, "logged_in": self._logged_in}
@@ -112,12 +112,6 @@ class DownloadStore:
         if "logged_in" in record and (record["logged_in"] or not self._logged_in):
             return spans
         return [span for span in spans if _is_whole(span, record["held"])]
-
-
-def _is_whole(span: Span, held: Sequence[Span]) -> bool:
-    """Allowing a second at each end, for a service that cuts to the sample."""
-    channel, start_s, end_s = span
-    return any(h[0] == channel and h[1] <= start_s + 1 and h[2] >= end_s - 1 for h in held)
 
 
 class _BrokenReplyError(Exception):
@@ -242,27 +236,6 @@ class Dataselect:
             self._ask(service, spans, patient, keep)
 
 
-def _listed(windows: Counter[str]) -> str:
-    return ", ".join(f"{count:,} of {channel}" for channel, count in sorted(windows.items()))
-
-
-def _check_records(reply: Path) -> None:
-    """A service that fails after it has sent its 200 can only stop, or append the error as text."""
-    from pymseed import MiniSEEDError, MS3Record
-
-    whole_bytes = 0
-    with reply.open("rb") as file:
-        with suppress(MiniSEEDError):
-            for record in MS3Record.from_file(reply):
-                whole_bytes += record.reclen
-        file.seek(whole_bytes)
-        rest = file.read(200)
-    if rest:
-        text = " ".join(rest.decode("ascii", "replace").split())
-        ending = f"with {text!r}" if text.isprintable() else "inside a record"
-        raise _BrokenReplyError(f"a reply broke off {ending}.")
-
-
 def plan_arrivals(
     events: pd.DataFrame,
     stations: pd.DataFrame,
@@ -274,7 +247,8 @@ def plan_arrivals(
     codes = stations[["network", "station", "location", "channel"]]
     whole = codes[codes["network"].ne("") & codes["channel"].str.fullmatch(r"\w+")]
     channels = sorted({".".join(row) for row in whole.itertuples(index=False)})
-    if not channels or (epochs := channel_epochs(stations, channels, named)).empty:
+    epochs, _ = measured_epochs(Inventory(stations, named), dict.fromkeys(channels, Header()))
+    if epochs.empty:
         raise InputError(
             "To download waveforms, the stations need their network and vertical channels. "
             "Give an inventory at channel level, or fetch one with downloads.stations."
@@ -322,3 +296,30 @@ def _lacking(
             before_s, after_s = (arrival.time_s + share * window.length_s for share in LONGER_SPAN)
             yield arrival.channel, floor(min(start_s, before_s)), ceil(max(end_s, after_s))
         hopeful.add(station)
+
+
+def _is_whole(span: Span, held: Sequence[Span]) -> bool:
+    """Allowing a second at each end, for a service that cuts to the sample."""
+    channel, start_s, end_s = span
+    return any(h[0] == channel and h[1] <= start_s + 1 and h[2] >= end_s - 1 for h in held)
+
+
+def _listed(windows: Counter[str]) -> str:
+    return ", ".join(f"{count:,} of {channel}" for channel, count in sorted(windows.items()))
+
+
+def _check_records(reply: Path) -> None:
+    """A service that fails after it has sent its 200 can only stop, or append the error as text."""
+    from pymseed import MiniSEEDError, MS3Record
+
+    whole_bytes = 0
+    with reply.open("rb") as file:
+        with suppress(MiniSEEDError):
+            for record in MS3Record.from_file(reply):
+                whole_bytes += record.reclen
+        file.seek(whole_bytes)
+        rest = file.read(200)
+    if rest:
+        text = " ".join(rest.decode("ascii", "replace").split())
+        ending = f"with {text!r}" if text.isprintable() else "inside a record"
+        raise _BrokenReplyError(f"a reply broke off {ending}.")

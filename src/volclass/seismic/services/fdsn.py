@@ -24,7 +24,7 @@ from volclass.core.errors import InputError
 log = logging.getLogger(__name__)
 
 RETRY_WAITS_S = (1, 4, 15, 60)
-MAX_REPLY_BYTES = 4 * 2**30
+_MAX_REPLY_BYTES = 4 * 2**30
 _TIMEOUT_S = (15, 300)
 _LONGEST_WAIT_S = 300
 _MAX_REDIRECTS = 5
@@ -121,8 +121,8 @@ def _fetch(url: str, request: Request, login: tuple[str, str] | None, reply: Pat
         with reply.open("wb") as file:
             for chunk in response.iter_content(2**20):
                 file.write(chunk)
-                if file.tell() > MAX_REPLY_BYTES:
-                    limit = f"{url} sent over {MAX_REPLY_BYTES >> 30} GB, the limit."
+                if file.tell() > _MAX_REPLY_BYTES:
+                    limit = f"{url} sent over {_MAX_REPLY_BYTES >> 30} GB, the limit."
                     raise TooLargeError(limit, response.status_code)
     _check_content(request, reply)
 

@@ -22,7 +22,6 @@ from volclass.seismic.xml_files import is_xml
 
 log = logging.getLogger(__name__)
 
-
 _YEAR_S = 366 * 86400
 # The subset makes the exact cut.
 _RADIUS_MARGIN = 1.02
@@ -38,9 +37,8 @@ def query_events(service: str, start: date, end: date, subset: SubsetSettings) -
     years = list(pairwise([*range(start_s, end_s, _YEAR_S), end_s]))
     parts: list[pd.DataFrame] = []
     options = {"includearrivals": "true"}
-    for box, year in progress(
-        list(product(_boxes(subset.centre, subset.radius_km), years)), "Events"
-    ):
+    boxes = _boxes(subset.centre, subset.radius_km)
+    for box, year in progress(list(product(boxes, years)), "Events"):
         try:
             parts += _events(service, box | options, *year)
         except RefusedError:
