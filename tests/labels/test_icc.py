@@ -27,7 +27,7 @@ def with_limits(row, kind):
 
 
 def test_shrout_and_fleiss_s_table():
-    """The estimates are in their Table 4. The intervals are those that R's psych package prints."""
+    """The estimates are in their Table 4. The intervals are those that Stata's manual prints."""
     table = study([SHROUT_FLEISS]).table
     (row,) = labels.agreement(table, scale=(1, 10)).to_dict("records")
     assert (round(row["icc_single"], 2), round(row["icc_average"], 2)) == (0.29, 0.62)

@@ -70,6 +70,8 @@ def test_a_score_off_the_scale_names_its_row_and_the_cure(saved):
         ("event,rater,VT\n1,,0\n", "row 2: rater is empty"),
         ("batch,event,rater,VT\nb,1,a,0\n,2,a,0\n", "row 3: batch is empty"),
         ("event,rater,VT,when\n1,a,0,Monday\n", "row 2: when is 'Monday'.*\nEvery column is a"),
+        ("event,rater,VT,LP\n1,a,0,1\n2,a,no,1\n", "row 3: VT is 'no'"),
+        ("event,rater,class,score\n1,a,VT,not likely\n", "row 2: score is 'not likely'"),
         ("event,rater,VT,selection\n1,a,0,random\n", "row 2: selection is 'random'"),
         ("event,rater,class,score\n1,a,event,0\n", "row 2: class is 'event'"),
         ("event,rater,comment\n1,a,hello\n", "one column per class"),

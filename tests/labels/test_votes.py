@@ -88,6 +88,11 @@ def test_a_class_may_be_called_none(saved, capsys):
     assert "NA is read as a class" in capsys.readouterr().err
 
 
+def test_a_class_has_its_commonest_spelling(saved):
+    found = labels.soft(saved("event,rater,label\n1,a,lp\n1,b,LP\n2,a,LP\n2,b,VT\n2,c,vt\n"))
+    assert list(found)[2:] == ["LP", "VT"]
+
+
 def test_batches_have_their_own_alphas(saved):
     rows = [f"same,{e},{r},{'xy'[e]}\nopposed,{e},{r},{'xy'[e ^ r]}" for e, r in np.ndindex(2, 2)]
     table = labels.agreement(saved("\n".join(["batch,event,rater,label", *rows])))

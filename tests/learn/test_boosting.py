@@ -41,6 +41,6 @@ def test_a_saved_model_predicts_the_same(problem, tmp_path):
 
 def test_shuffling_shows_which_feature_each_class_needs(problem):
     features, targets, trees = problem
-    falls = permutation_importance(trees.logits, features, targets, np.ones(300), 0)
-    assert (falls[:2] > 0.15).tolist() == [[True, True, True], [False, True, True]]
-    assert np.abs(falls[2:]).max() < 0.03
+    importance = permutation_importance(trees.logits, features, targets, np.ones(300), 0)
+    assert (importance[:2] > 0.15).tolist() == [[True, True, True], [False, True, True]]
+    assert np.abs(importance[2:]).max() < 0.03

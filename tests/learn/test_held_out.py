@@ -1,11 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from volclass.learn.evaluation import evaluate
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import f1_score
 
 from volclass.learn.examples import Examples
-from volclass.learn.held_out import mistakes, score_splits
-from volclass.learn.neighbours import Neighbours, fit_neighbours
+from volclass.learn.held_out import HeldOut, evaluate, present_f1
 
 LOGITS = np.random.default_rng(0).normal(0, 2, (100, 2))
 
@@ -13,7 +14,7 @@ LOGITS = np.random.default_rng(0).normal(0, 2, (100, 2))
 def examples(labels):
     fold = np.arange(100) // 20
     names = [f"item{row}" for row in range(100)]
-    items = pd.DataFrame({"item": names, "grain": names, "group": fold, "fold": fold})
+    items = pd.DataFrame({"item": names, "duplicate_group": names, "group": fold, "fold": fold})
     items["role"] = np.take(["validation", "test", "train", "train", "train"], fold)
     targets = pd.DataFrame(np.eye(2)[labels], columns=["a", "b"])
     return Examples(items, targets, targets.copy())
@@ -35,28 +36,36 @@ def test_no_fit_sees_the_rows_that_it_predicts():
 def test_test_labels_move_no_held_out_probability():
     labels = LOGITS.argmax(axis=1)
     flipped = np.where(np.arange(100) // 20 == 1, 1 - labels, labels)
-    tables = [
-        evaluate(examples(given), lambda _, rows: LOGITS[rows], ["cv"]).predictions
-        for given in (labels, flipped)
+    results = [
+        evaluate(examples(truth), lambda _, rows: LOGITS[rows], ["cv"])[0]
+        for truth in (labels, flipped)
     ]
-    first, second = (table.query("split != 'cv' or role == 'test'")["p:a"] for table in tables)
-    assert first.equals(second)
-    assert score_splits(tables[0], ["a", "b"], 0)["test_macro_f1"] == 1
-    assert score_splits(tables[1], ["a", "b"], 0)["test_macro_f1"] == 0
-    assert set(mistakes(tables[1], ["a", "b"])["item"]) == {f"item{row}" for row in range(20, 40)}
+    first, second = (found[found.rows.eval("split != 'cv' or role == 'test'")] for found in results)
+    assert np.array_equal(first.probabilities, second.probabilities)
+    assert [found.scores(0)["test_macro_f1"] for found in results] == [1, 0]
+    assert set(results[1].mistakes()["item"]) == {f"item{row}" for row in range(20, 40)}
 
 
 def test_items_picked_for_doubt_are_not_scored():
     data = examples(LOGITS.argmax(axis=1))
     data.truth.iloc[:10] = 0
-    predictions = evaluate(data, lambda _, rows: LOGITS[rows], []).predictions
-    assert predictions["split"].value_counts().to_dict() == {"test": 20, "validation": 10}
+    held_out = evaluate(data, lambda _, rows: LOGITS[rows], [])[0]
+    assert held_out.rows["split"].value_counts().to_dict() == {"test": 20, "validation": 10}
 
 
-def test_only_far_items_are_unfamiliar(tmp_path):
-    rng = np.random.default_rng(0)
-    known = np.repeat(rng.normal(size=(300, 8)), 2, axis=0)
-    fit_neighbours(known, np.zeros(600, int), np.arange(600) // 2, 0).save(tmp_path)
-    familiarity, alike = Neighbours.load(tmp_path), rng.normal(size=(500, 8))
-    assert familiarity.unfamiliar(alike).mean() == pytest.approx(0.04, abs=0.04)
-    assert familiarity.unfamiliar(alike + 4).all()
+def test_a_class_may_be_named_like_a_column(tmp_path):
+    found = evaluate(examples(LOGITS.argmax(axis=1)), lambda _, rows: LOGITS[rows], [])[0]
+    HeldOut(found.rows, ["item", "role"], found.truth, found.probabilities).save(
+        tmp_path / "a.parquet"
+    )
+    loaded = HeldOut.load(tmp_path / "a.parquet", ["role", "item"])
+    assert loaded.rows.equals(found.rows)
+    assert np.array_equal(loaded.probabilities[:, ::-1], found.probabilities)
+
+
+@given(st.lists(st.tuples(*map(st.sampled_from, ["abc", "abcd", "uvw"])), min_size=1))
+def test_f1_over_the_classes_present_is_scikit_learn_s(rows):
+    truth, label, groups = map(pd.Series, zip(*rows, strict=True))
+    options = {"labels": truth.unique(), "sample_weight": [1 / sum(groups == g) for g in groups]}
+    expected = f1_score(truth, label, average="macro", **options)
+    assert present_f1(truth, label, groups) == pytest.approx(expected)

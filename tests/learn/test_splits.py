@@ -1,9 +1,19 @@
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from volclass.learn.splits import assign_folds, assign_roles, near_duplicates, time_blocks
+from volclass.learn.examples import Examples
+from volclass.learn.splits import (
+    KNOWN_SAMPLES,
+    assign_folds,
+    assign_roles,
+    identities,
+    near_duplicates,
+    scored_on_new,
+    time_blocks,
+)
 
 
 @given(seed=st.integers(0, 10_000), groups=st.integers(3, 30), folds=st.integers(3, 8))
@@ -42,3 +52,32 @@ def test_events_whose_windows_overlap_share_a_block():
     times = pd.Series(pd.to_datetime([300, 0, 100, 105, 200, 400], unit="s"))
     assert time_blocks(times, 3).str[-1].tolist() == list("311223")
     assert time_blocks(times, 3, window_s=20).str[-1].tolist() == list("311123")
+
+
+ITEMS = pd.DataFrame(
+    {
+        "item": [f"{number}.png" for number in range(6)],
+        "content": list("uvwxyz"),
+        "grain": list("123456"),
+        "duplicate_group": range(6),
+        "sample": list("aabbcc"),
+        "role": ["train"] * 2 + ["validation"] * 2 + ["test"] * 2,
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("seen", "left_out", "caveats"),
+    [
+        ({"content": "w"}, [2], ()),
+        ({"sample": "b", "item": "2.png"}, [2], (KNOWN_SAMPLES,)),
+        ({"sample": "c", "grain": "6"}, [5], (KNOWN_SAMPLES,)),
+        ({"sample": "other", "grain": "6", "item": "2.png"}, [], ()),
+        ({"sample": "a"}, [], ()),
+    ],
+)
+def test_a_grain_is_known_by_its_picture_or_by_a_name_within_its_sample(seen, left_out, caveats):
+    truth = pd.DataFrame(np.eye(2)[[0, 1] * 3])
+    examples, found = scored_on_new(Examples(ITEMS, truth, truth), identities(pd.DataFrame([seen])))
+    assert np.flatnonzero(~examples.truth.any(axis=1)).tolist() == left_out
+    assert found == caveats and examples.targets.equals(truth)

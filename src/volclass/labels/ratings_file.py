@@ -155,7 +155,7 @@ def _answers(table: Table) -> pd.DataFrame:
     answers["selection"] = answers.get("selection", _SELECTIONS[0])
     answers["selection"] = answers["selection"].fillna(_SELECTIONS[0]).astype(str).str.lower()
     for heading, name in _usefulness_columns(table).items():
-        answers[name] = table.numbers(heading)
+        answers[name] = table.scores(heading)
     return answers
 
 
@@ -163,7 +163,7 @@ def _wide_scores(table: Table) -> pd.DataFrame:
     if not (columns := _score_columns(table)):
         raise InputError(f"{table.path} has no scores. It needs one column per class, or `label`.")
     try:
-        scores = pd.DataFrame({name: table.numbers(name) for name in columns})
+        scores = pd.DataFrame({name: table.scores(name) for name in columns})
     except InputError as error:
         others = ", ".join([*KEY_COLUMNS, *RESERVED_COLUMNS])
         hint = (
@@ -184,21 +184,21 @@ def _by_cell(scores: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
 
 
 def _class_names(table: Table, names: pd.Series) -> pd.Series:
-    """Each in the first spelling of its `class_key`."""
-    distinct = names.drop_duplicates()
-    for row, name in distinct.items():
+    """Each in the commonest spelling of its `class_key`."""
+    for row, name in names.drop_duplicates().items():
         if not name or not is_class_column(name):
             heading = table.headings[str(names.name)]
             raise table.error(row, f"{heading} is {name!r}, which cannot be a class's name.")
-    tidy = distinct.str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
+    distinct = names.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
+    tidy = distinct.to_series().str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
     spellings = tidy.groupby(tidy.map(class_key)).transform("first")
-    return names.map(dict(zip(distinct, spellings, strict=True)))
+    return names.map(spellings.to_dict())
 
 
 def _long_scores(table: Table, column: str) -> pd.DataFrame:
     names = _class_names(table, table.cells[column])
     classes = pd.Categorical(names, names.unique())
-    return pd.DataFrame({"class": classes, "score": table.numbers("score")})
+    return pd.DataFrame({"class": classes, "score": table.scores("score")})
 
 
 def _vote_scores(table: Table, column: str, scale: tuple[float, float]) -> pd.DataFrame:

@@ -31,9 +31,8 @@ class BoostedTrees:
 
     @classmethod
     def load(cls, folder: Path) -> "BoostedTrees":
-        return cls(
-            xgboost.Booster({"nthread": 1}, model_file=bytearray((folder / _FILE).read_bytes()))
-        )
+        saved = bytearray((folder / _FILE).read_bytes())
+        return cls(xgboost.Booster({"nthread": 1}, model_file=saved))
 
 
 def fit_trees(

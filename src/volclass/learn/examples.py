@@ -25,6 +25,11 @@ class Examples:
     def classes(self) -> list[str]:
         return list(self.targets.columns)
 
+    @property
+    def scoring_weights(self) -> np.ndarray:
+        """With these, duplicates count once, and an item that has no truth counts for nothing."""
+        return duplicate_weights(self.items["duplicate_group"]) * self.truth.to_numpy().any(axis=1)
+
     def rows(self, *roles: str) -> np.ndarray:
         return np.flatnonzero(self.items["role"].isin(roles))
 
@@ -65,7 +70,7 @@ def duplicate_weights(groups: pd.Series) -> np.ndarray:
 
 
 def balanced_weights(targets: np.ndarray, weights: np.ndarray, strength: float = 1) -> np.ndarray:
-    """`weights`, rescaled so that at full `strength` every class has a like say. Their mean is 1.
+    """`weights`, rescaled so that at full `strength` all classes count equally. Their mean is 1.
 
     >>> balanced_weights(np.eye(2)[[0, 0, 0, 1]], np.ones(4)).round(2)
     array([0.67, 0.67, 0.67, 2.  ])

@@ -10,7 +10,7 @@ import pandas as pd
 from volclass.core.output import write_table
 from volclass.learn.bootstrap import score_intervals
 from volclass.learn.examples import Examples, duplicate_weights
-from volclass.learn.metrics import fit_temperature, log_loss, score, softmax
+from volclass.learn.metrics import class_f1, confusion, fit_temperature, log_loss, score, softmax
 
 FitAndPredict = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Fit on the first rows, and give logits for the second."""
@@ -95,11 +95,6 @@ class HeldOut:
         return cls(rows, classes, truth.to_numpy(), probabilities.to_numpy())
 
 
-def _stored_columns(part: str, classes: Sequence[str]) -> list[str]:
-    """A class may have any name, even that of another column."""
-    return [f"{part}:{name}" for name in classes]
-
-
 def evaluate(
     examples: Examples, fit_and_predict: FitAndPredict, cross_validations: Sequence[str]
 ) -> tuple[HeldOut, float]:
@@ -108,11 +103,10 @@ def evaluate(
     No fold is scored with a temperature that it helped to fit, apart from validation. The one
     that is returned is for a refit on everything, and is fitted on every held-out fold.
     """
-    truth = examples.truth.to_numpy()
-    weights = duplicate_weights(examples.items["duplicate_group"]) * truth.any(axis=1)
+    truth, weights = examples.truth.to_numpy(), examples.scoring_weights
 
-    def temperature_on(logits: np.ndarray, rows: np.ndarray) -> float:
-        return fit_temperature(logits[rows], examples.truth_of(rows), weights[rows])
+    def temperature_on(logits: np.ndarray, rows: np.ndarray, shares: np.ndarray = weights) -> float:
+        return fit_temperature(logits[rows], examples.truth_of(rows), shares[rows])
 
     tables, temperatures = {}, {}
     for split in cross_validations:
@@ -131,15 +125,12 @@ def evaluate(
     logits[held_out] = fit_and_predict(examples.rows("train"), held_out)
     untested = examples.rows("train", "validation")
     validating = weights * examples.items["role"].eq("validation").to_numpy()
-    temperature = fit_temperature(
-        logits[untested], examples.truth_of(untested), validating[untested]
-    )
+    temperature = temperature_on(logits, untested, validating)
     tables = dict.fromkeys(["validation", "test"], softmax(logits, temperature)) | tables
     fallback = fit_temperature(logits[held_out], truth[held_out], weights[held_out])
     rows = pd.concat([examples.items.assign(split=split) for split in tables], ignore_index=True)
-    every = HeldOut(
-        rows, examples.classes, np.tile(truth, (len(tables), 1)), np.vstack([*tables.values()])
-    )
+    tiled = np.tile(truth, (len(tables), 1))
+    every = HeldOut(rows, examples.classes, tiled, np.vstack([*tables.values()]))
     scored = rows["split"].isin(cross_validations) | rows["split"].eq(rows["role"])
     return every[scored & every.truth.any(axis=1)], temperatures.get("cv", fallback)
 
@@ -151,10 +142,10 @@ def present_f1(truth: pd.Series, label: pd.Series, groups: pd.Series) -> float:
     >>> round(present_f1(truth, pd.Series(list("aabc")), groups), 3)
     0.833
     """
-    weights = duplicate_weights(groups)
-    present = truth.unique().to_numpy(object)[:, None]
-    true, given = truth.to_numpy(object) == present, label.to_numpy(object) == present
-    return float(np.mean(2 * ((true & given) @ weights) / (true @ weights + given @ weights)))
+    codes, classes = pd.factorize(pd.concat([truth, label]))
+    true, given = np.eye(len(classes))[codes.reshape(2, -1)]
+    by_class = class_f1(confusion(true, given, duplicate_weights(groups)))
+    return float(by_class[: truth.nunique()].mean())
 
 
 def selection_scores(rivals: Sequence[HeldOut]) -> list[tuple[float, float]]:
@@ -171,3 +162,8 @@ def selection_scores(rivals: Sequence[HeldOut]) -> list[tuple[float, float]]:
         f1 = present_f1(top["truth"], top["label"], top["duplicate_group"])
         scores.append((f1, -log_loss(*part.arrays)))
     return scores
+
+
+def _stored_columns(part: str, classes: Sequence[str]) -> list[str]:
+    """A class may have any name, even that of another column."""
+    return [f"{part}:{name}" for name in classes]

@@ -43,9 +43,8 @@ class Predictions:
     def of(cls, ids: Any, classes: Sequence[str], probabilities: Any, **flags: Any) -> Self:
         """From arrays. A flag that is not given is false."""
         table = pd.DataFrame(probabilities, pd.Index(ids), list(classes), dtype=float)
-        return cls(
-            table, pd.DataFrame(dict.fromkeys(FLAGS, False) | flags, table.index, dtype=bool)
-        )
+        every_flag = dict.fromkeys(FLAGS, False) | flags
+        return cls(table, pd.DataFrame(every_flag, table.index, dtype=bool))
 
     @property
     def ids(self) -> pd.Index:

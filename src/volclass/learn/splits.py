@@ -1,4 +1,4 @@
-"""Folds that keep together whatever would leak across them."""
+"""Folds that keep together whatever would leak across them, and leaks through a backbone."""
 
 import warnings
 from collections.abc import Sequence
@@ -18,9 +18,9 @@ from volclass.learn.settings import GroupedBy
 MIN_GROUPS = 3
 """One each to train, validate and test."""
 
-_TWIN_DISTANCE = 0.2
-_TWIN_RATIO = 0.35
-_CROWD = 8
+_DUPLICATE_DISTANCE = 0.2
+_DUPLICATE_RATIO = 0.35
+_NEIGHBOURS = 8
 _PERIODS_PER_FOLD = 3
 KNOWN_ITEMS = (
     "The backbone had learnt other pictures of the held-out items, so the scores flatter it. "
@@ -55,13 +55,13 @@ def group_items(
 
 
 def near_duplicates(features: np.ndarray) -> np.ndarray:
-    """Pairs of rows that are close, and far closer to each other than to the crowd about them."""
-    if len(features) <= _CROWD:
+    """Pairs of rows that are close, and far closer to each other than to their other neighbours."""
+    if len(features) <= _NEIGHBOURS:
         return np.empty((0, 2), int)
     known = features[:, np.isfinite(features).any(axis=0)]
     points = np.nan_to_num(scale(known)) / np.sqrt(known.shape[1])
-    distances, neighbours = NearestNeighbors(n_neighbors=_CROWD).fit(points).kneighbors()
-    close = distances <= np.minimum(_TWIN_DISTANCE, _TWIN_RATIO * distances[:, -1:])
+    distances, neighbours = NearestNeighbors(n_neighbors=_NEIGHBOURS).fit(points).kneighbors()
+    close = distances <= np.minimum(_DUPLICATE_DISTANCE, _DUPLICATE_RATIO * distances[:, -1:])
     return np.column_stack([np.nonzero(close)[0], neighbours[close]])
 
 

@@ -1,6 +1,7 @@
 """Whether soft labels train better models than hard ones: the same trees, folds and scores."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -38,13 +39,9 @@ def out_of_fold_logits(
 
     def predict(fold: int) -> Arms:
         train = folds != fold
+        fit = partial(fit_trees, features[train], weights=weights[train], settings=settings)
         return {
-            arm: [
-                fit_trees(features[train], labels, weights[train], settings, seed).logits(
-                    features[~train]
-                )
-                for labels in draws
-            ]
+            arm: [fit(labels, seed=seed).logits(features[~train]) for labels in draws]
             for arm, draws in labels_of(train).items()
         }
 
@@ -73,12 +70,8 @@ def score_arms(
             predicted[~others] = softmax(values[~others], temperature)
         return predicted
 
-    calibrations: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-        "temperature": calibrated,
-        "none": softmax,
-    }
     tables = {}
-    for name, convert in calibrations.items():
+    for name, convert in [("temperature", calibrated), ("none", softmax)]:
         predicted = {arm: [convert(draw[rows]) for draw in draws] for arm, draws in logits.items()}
         tables[name] = paired_scores(predicted, reference, weights, clusters[rows], seed)
     return pd.concat(tables, names=["calibration"]).reset_index(0).reset_index(drop=True)

@@ -31,7 +31,7 @@ def compare_algorithms(project: Project, name: str) -> None:
         trials=found.trials,
         results=found.results.round(4),
         repeats=repeats,
-        repeat_means=summarise_repeats(repeats).round(4),
+        repeat_means=summarise_repeats(repeats, examples.classes).round(4),
         summary=ComparisonSummary(
             items=len(features),
             searched_items=len(training),

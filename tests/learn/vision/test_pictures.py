@@ -21,7 +21,7 @@ def pictures(seed=0):
     return torch.rand(12, 3, 16, 16, generator=generator) * alpha, alpha
 
 
-def test_the_default_tone_of_a_known_colour():
+def test_the_default_normalisation_of_a_known_colour():
     # The mean is 0.25, so the gains are (1/2, 2, 2) ** 0.75.
     lifted = np.sqrt([0.5 * 0.5**0.75, 0.125 * 2**0.75, 0.125 * 2**0.75])
     alpha = torch.tensor([1, 0.5, 0]).view(1, 1, 1, 3)
@@ -42,7 +42,7 @@ def test_a_full_grey_world_leaves_a_cast_no_trace_but_brightness(seed, red):
     assert torch.allclose(*(x / x.norm(dim=1, keepdim=True) for x in (plain, tinted)), atol=2e-4)
 
 
-def test_tone_can_be_off_and_bears_a_black_silhouette():
+def test_normalisation_can_be_off_and_bears_a_black_silhouette():
     colour, alpha = pictures()
     assert torch.allclose(
         normalise_colour(colour, alpha, ColourNormalisation(**UNNORMALISED)), colour, atol=1e-6
@@ -64,7 +64,7 @@ def test_each_augmentation_works_alone_and_keeps_colour_within_the_grain(kind):
     assert (changed[:, :3] <= changed[:, 3:]).all() and (changed >= 0).all()
 
 
-def test_by_default_all_eight_poses_come_up_with_no_resampling():
+def test_by_default_all_eight_orientations_come_up_with_no_resampling():
     torch.manual_seed(0)
     mask = np.arange(9).reshape(3, 3) / 8
     batch = torch.tensor(mask).expand(200, 4, 3, 3)
@@ -74,5 +74,5 @@ def test_by_default_all_eight_poses_come_up_with_no_resampling():
 
 @given(st.lists(st.lists(st.integers(0, 9), min_size=1, max_size=4), max_size=30))
 def test_reading_ahead_keeps_the_order(batches):
-    frames = Images([pack_image(np.full((2, 2, 4), at, np.uint8)) for at in range(10)])
-    assert [batch[:, 0, 0, 0].tolist() for batch in read_ahead(frames, batches)] == batches
+    images = Images([pack_image(np.full((2, 2, 4), at, np.uint8)) for at in range(10)])
+    assert [batch[:, 0, 0, 0].tolist() for batch in read_ahead(images, batches)] == batches

@@ -61,41 +61,6 @@ SPACES: dict[Algorithm, dict[str, tuple[float, float] | list[str]]] = {
 
 
 @dataclass(frozen=True)
-class Fold:
-    features: np.ndarray
-    labels: np.ndarray
-    held_out: np.ndarray
-    """Features of the rows to predict, which had no part in the filling, scaling or SMOTE."""
-
-
-def prepare_fold(features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, seed: int) -> Fold:
-    """Fill gaps with the median, standardise, and oversample every class to the largest."""
-    scaler = make_pipeline(
-        SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
-    )
-    scaled = scaler.fit_transform(features)
-    return Fold(*_oversampled(scaled, labels, seed), scaler.transform(held_out))
-
-
-def _oversampled(
-    features: np.ndarray, labels: np.ndarray, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """SMOTE. A small class makes do with the neighbours that it has, and a lone item is copied."""
-    counts = np.bincount(labels)
-    if np.count_nonzero(counts) < 2:
-        return features, labels
-    rows = np.repeat(np.arange(len(labels)), np.where(counts[labels] == 1, 2, 1))
-    features, labels = features[rows], labels[rows]
-    counts = np.bincount(labels)
-    neighbours = np.minimum(counts - 1, _SMOTE_NEIGHBOURS)
-    for count in np.unique(neighbours[counts > 0]):
-        sizes = dict.fromkeys(np.flatnonzero(neighbours == count), counts.max())
-        smote = SMOTE(sampling_strategy=sizes, k_neighbors=count, random_state=seed)
-        features, labels = smote.fit_resample(features, labels)
-    return features, labels
-
-
-@dataclass(frozen=True)
 class Recipe:
     algorithm: Algorithm
     params: dict[str, Any]
@@ -113,6 +78,23 @@ PAPER_XGBOOST = Recipe(
         "reg_lambda": 1,
     },
 )
+
+
+@dataclass(frozen=True)
+class Fold:
+    features: np.ndarray
+    labels: np.ndarray
+    held_out: np.ndarray
+    """Features of the rows to predict, which had no part in the filling, scaling or SMOTE."""
+
+
+def prepare_fold(features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, seed: int) -> Fold:
+    """Fill gaps with the median, standardise, and oversample every class to the largest."""
+    scaler = make_pipeline(
+        SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
+    )
+    scaled = scaler.fit_transform(features)
+    return Fold(*_oversampled(scaled, labels, seed), scaler.transform(held_out))
 
 
 def predict_folds(fits: Sequence[tuple[Recipe, Fold]], seed: int) -> list[np.ndarray]:
@@ -133,6 +115,24 @@ def predict_fold(recipe: Recipe, fold: Fold, seed: int) -> np.ndarray:
     # An ensemble would check the same things again for each of its trees.
     with config_context(assume_finite=True, skip_parameter_validation=True):
         return np.asarray(classes[model.fit(fold.features, labels).predict(fold.held_out)])
+
+
+def _oversampled(
+    features: np.ndarray, labels: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """SMOTE. A small class makes do with the neighbours that it has, and a lone item is copied."""
+    counts = np.bincount(labels)
+    if np.count_nonzero(counts) < 2:
+        return features, labels
+    rows = np.repeat(np.arange(len(labels)), np.where(counts[labels] == 1, 2, 1))
+    features, labels = features[rows], labels[rows]
+    counts = np.bincount(labels)
+    neighbours = np.minimum(counts - 1, _SMOTE_NEIGHBOURS)
+    for count in np.unique(neighbours[counts > 0]):
+        sizes = dict.fromkeys(np.flatnonzero(neighbours == count), counts.max())
+        smote = SMOTE(sampling_strategy=sizes, k_neighbors=count, random_state=seed)
+        features, labels = smote.fit_resample(features, labels)
+    return features, labels
 
 
 def _estimator(recipe: Recipe, rows: int, seed: int) -> BaseEstimator:

@@ -1,7 +1,7 @@
 """Which rows each part of a comparison may see."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import get_args
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from volclass.learn.bootstrap import interval, resampled_f1
+from volclass.learn.comparison import f1_heading, held_out_f1_heading, sd_heading
 from volclass.learn.comparison.algorithms import (
     PAPER_XGBOOST,
     Recipe,
@@ -23,7 +24,7 @@ from volclass.learn.metrics import class_f1, confusion, macro_f1
 from volclass.learn.settings import ComparisonSettings
 from volclass.learn.splits import assign_folds
 
-PAPER_ROW = "paper_xgboost"
+_PAPER_ROW = "paper_xgboost"
 
 
 @dataclass(frozen=True)
@@ -44,49 +45,48 @@ def compare(
     """
     rows = examples.rows("train")
     items = examples.items.iloc[rows]
-    folds = assign_folds(
-        _labels(examples, rows), items[search_unit(examples)].to_numpy(), settings.folds, seed
-    )
+    units = items[search_unit(examples)].to_numpy()
+    folds = assign_folds(_labels(examples, rows), units, settings.folds, seed)
     weights = duplicate_weights(items["duplicate_group"])
-    trials = search(
-        features[rows],
-        lambda part: _labels(examples, rows[part]),
-        weights,
-        folds,
-        settings.algorithms,
-        settings.trials,
-        seed,
-    )
+
+    def labels_of(part: np.ndarray) -> np.ndarray:
+        return _labels(examples, rows[part])
+
+    algorithms, count = settings.algorithms, settings.trials
+    trials = search(features[rows], labels_of, weights, folds, algorithms, count, seed)
     best = best_trials(trials)
     recipes = {name: Recipe(name, json.loads(params)) for name, params in best["params"].items()}
-    recipes[PAPER_ROW] = PAPER_XGBOOST
+    recipes[_PAPER_ROW] = PAPER_XGBOOST
     results = _held_out_scores(recipes, examples, features, seed)
     results.insert(2, "search_macro_f1", results["algorithm"].map(best["validation_macro_f1"]))
     results.loc[results["strategy"] != "multiclass", "search_macro_f1"] = np.nan
     repeated = {name: recipe for name, recipe in recipes.items() if recipe.algorithm == "xgboost"}
-    return Comparison(
-        trials, results, _repeat(repeated, examples, features, settings.repeats, seed)
-    )
+    repeats = _repeat(repeated, examples, features, settings.repeats, seed)
+    return Comparison(trials, results, repeats)
 
 
 def search_unit(examples: Examples) -> str:
     """The column whose values the search's folds keep whole: groups, if it has two to train on."""
-    return (
-        "group"
-        if examples.items["group"].iloc[examples.rows("train")].nunique() > 1
-        else "duplicate_group"
-    )
+    groups = examples.items["group"].iloc[examples.rows("train")]
+    return "group" if groups.nunique() > 1 else "duplicate_group"
+
+
+def summarise_repeats(repeats: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
+    """The mean and standard deviation of each F1, by algorithm and unit."""
+    runs = repeats.groupby(["algorithm", "unit"], sort=False)
+    columns = {
+        "repeats": runs.size(),
+        "distinct_splits": runs["split"].nunique(),
+        "searched": runs["searched"].mean(),
+    }
+    for name in ["macro_f1", *map(f1_heading, classes)]:
+        columns |= {name: runs[name].mean(), sd_heading(name): runs[name].std()}
+    return pd.DataFrame(columns).reset_index()
 
 
 def _labels(examples: Examples, rows: np.ndarray) -> np.ndarray:
     """The classes that a fit on `rows` learns."""
     return np.asarray(examples.targets_of(rows).argmax(axis=1))
-
-
-def _scoring_weights(examples: Examples) -> np.ndarray:
-    return np.asarray(
-        duplicate_weights(examples.items["duplicate_group"]) * examples.truth.any(axis=1)
-    )
 
 
 def _held_out_scores(
@@ -101,69 +101,39 @@ def _held_out_scores(
         for strategy in get_args(Strategy)
     ]
     fits = predict_folds([(recipe, fold) for _, recipe in variants], seed)
-    truth, weights, rows = examples.truth.to_numpy(), _scoring_weights(examples), []
-    grains = examples.items[["duplicate_group"]].iloc[test]
+    truth, weights, rows = examples.truth.to_numpy(), examples.scoring_weights, []
+    clusters = examples.items[["duplicate_group"]].iloc[test]
     for (name, recipe), classes in zip(variants, fits, strict=True):
         predicted = np.zeros(truth.shape)
         predicted[held_out, classes] = 1
         tested = truth[test], predicted[test], weights[test]
-        low, high = interval(resampled_f1(*tested, grains, seed))
-        rows.append(
-            {
-                "algorithm": name,
-                "strategy": recipe.strategy,
-                "validation_macro_f1": macro_f1(
-                    truth[validation], predicted[validation], weights[validation]
-                ),
-                "test_macro_f1": macro_f1(*tested),
-                "test_low": low,
-                "test_high": high,
-                **dict(
-                    zip(
-                        "test_f1:" + examples.truth.columns,
-                        class_f1(confusion(*tested)),
-                        strict=True,
-                    )
-                ),
-                "params": json.dumps(recipe.params),
-            }
-        )
-    return pd.DataFrame(rows)
+        validated = macro_f1(truth[validation], predicted[validation], weights[validation])
+        scores = validated, macro_f1(*tested), *interval(resampled_f1(*tested, clusters, seed))
+        by_class = class_f1(confusion(*tested))
+        rows.append((name, recipe.strategy, *scores, *by_class, json.dumps(recipe.params)))
+    overall = ["validation_macro_f1", "test_macro_f1", "test_low", "test_high"]
+    headings = [*overall, *map(held_out_f1_heading, examples.classes)]
+    return pd.DataFrame(rows, columns=["algorithm", "strategy", *headings, "params"])
 
 
 def _repeat(
     recipes: Mapping[str, Recipe], examples: Examples, features: np.ndarray, count: int, seed: int
 ) -> pd.DataFrame:
     """These splits deal out every row, so `searched` is the held-out share that the search saw."""
-    items, weights = examples.items, _scoring_weights(examples)
+    items, weights = examples.items, examples.scoring_weights
     labels, labels_of = examples.targets.to_numpy().argmax(axis=1), partial(_labels, examples)
-    # A group holds several classes, so only grains can be stratified.
+    # A group holds several classes, so only items can be stratified.
     strata = {"group": np.zeros_like(labels), "duplicate_group": labels}
     if items["group"].equals(items["duplicate_group"]):
         del strata["group"]
-    tables = []
+    tables, trained = [], items["role"] == "train"
     for unit, stratum in strata.items():
         splits = draw_splits(items[unit], stratum, weights > 0, count, seed)
         table = repeated_f1(recipes, features, labels_of, examples.truth, weights, splits, seed)
-        searched = np.array(
-            [np.average(items["role"][s] == "train", weights=weights[s]) for s in splits]
-        )
+        searched = np.array([np.average(trained[s], weights=weights[s]) for s in splits])
         distinct = pd.factorize(pd.Series([split.tobytes() for split in splits]))[0]
         table.insert(1, "unit", unit)
         table.insert(3, "split", distinct[table["repeat"]])
-        table.insert(4, "searched", searched[table["repeat"]] * (table["algorithm"] != PAPER_ROW))
+        table.insert(4, "searched", searched[table["repeat"]] * (table["algorithm"] != _PAPER_ROW))
         tables.append(table)
     return pd.concat(tables, ignore_index=True)
-
-
-def summarise_repeats(repeats: pd.DataFrame) -> pd.DataFrame:
-    """The mean and standard deviation of each F1, by algorithm and unit."""
-    runs = repeats.groupby(["algorithm", "unit"], sort=False)
-    columns = {
-        "repeats": runs.size(),
-        "distinct_splits": runs["split"].nunique(),
-        "searched": runs["searched"].mean(),
-    }
-    for name in repeats.filter(regex="^(macro_f1|f1:)"):
-        columns |= {name: runs[name].mean(), f"sd:{name}": runs[name].std()}
-    return pd.DataFrame(columns).reset_index()

@@ -11,6 +11,7 @@ import pandas as pd
 
 from volclass.core.parallel import spread
 from volclass.core.progress import progress
+from volclass.learn.comparison import f1_heading
 from volclass.learn.comparison.algorithms import (
     SPACES,
     Recipe,
@@ -21,9 +22,8 @@ from volclass.learn.comparison.algorithms import (
 from volclass.learn.metrics import class_f1, confusion, macro_f1
 from volclass.learn.settings import Algorithm
 
-TRIAL_COLUMNS = {"algorithm": str, "trial": int, "validation_macro_f1": float, "params": str}
 _MOST_RANDOM_TRIALS = 10
-HELD_OUT_SHARE = 0.2
+_HELD_OUT_SHARE = 0.2
 
 
 def search(
@@ -57,7 +57,7 @@ def search(
             f1 = macro_f1(one_hot[labels[order]], one_hot[predicted], weights[order])
             studies[recipe.algorithm].tell(asked[recipe.algorithm], f1)
             rows.append((recipe.algorithm, number, f1, json.dumps(recipe.params)))
-    table = pd.DataFrame(rows, columns=list(TRIAL_COLUMNS))
+    table = pd.DataFrame(rows, columns=["algorithm", "trial", "validation_macro_f1", "params"])
     return table.sort_values(["algorithm", "trial"], ignore_index=True)
 
 
@@ -65,6 +65,48 @@ def best_trials(trials: pd.DataFrame) -> pd.DataFrame:
     """Each algorithm's best trial, the best of all first."""
     ranked = trials.sort_values("validation_macro_f1", ascending=False, kind="stable")
     return ranked.drop_duplicates("algorithm").set_index("algorithm")
+
+
+def draw_splits(
+    units: pd.Series, strata: np.ndarray, scorable: np.ndarray, count: int, seed: int
+) -> np.ndarray:
+    """By split and row: whether it is held out, as one of a fifth of the `scorable` units.
+
+    Units stay whole. Each of the `strata` gives up its share of them, to within one.
+    """
+    rng = np.random.default_rng(seed)
+    codes = pd.factorize(units)[0]
+    candidates, first_rows = np.unique(codes[scorable], return_index=True)
+    strata = strata[scorable][first_rows]
+    size = max(1, round(_HELD_OUT_SHARE * len(candidates)))
+    splits = np.empty((count, len(codes)), bool)
+    for split in splits:
+        order = np.lexsort([rng.random(len(candidates)), strata])
+        places = (np.arange(size) + rng.random()) * len(candidates) / size
+        split[:] = np.isin(codes, candidates[order[places.astype(int)]])
+    return splits
+
+
+def repeated_f1(
+    recipes: Mapping[str, Recipe],
+    features: np.ndarray,
+    labels_of: Callable[[np.ndarray], np.ndarray],
+    truth: pd.DataFrame,
+    weights: np.ndarray,
+    splits: np.ndarray,
+    seed: int,
+) -> pd.DataFrame:
+    """`algorithm, repeat, macro_f1` and each class's F1. Split n is fitted with `seed + n`."""
+    predict = partial(_predict_split, list(recipes.values()), features)
+    jobs = [(number, out, labels_of(~out)) for number, out in enumerate(splits, seed)]
+    results = spread(predict, jobs, "Repeating the split", "processes")
+    true, one_hot, rows = truth.to_numpy(), np.eye(truth.shape[1]), []
+    for number, predictions in enumerate(results):
+        split = splits[number]
+        for name, predicted in zip(recipes, predictions, strict=True):
+            f1 = class_f1(confusion(true[split], one_hot[predicted], weights[split]))
+            rows.append((name, number, np.nanmean(f1), *f1))
+    return pd.DataFrame(rows, columns=["algorithm", "repeat", "macro_f1", *map(f1_heading, truth)])
 
 
 def _study(trials: int, seed: int) -> optuna.Study:
@@ -88,52 +130,8 @@ def _suggest(trial: optuna.Trial, algorithm: Algorithm) -> dict[str, Any]:
     return params
 
 
-def draw_splits(
-    units: pd.Series, strata: np.ndarray, scorable: np.ndarray, count: int, seed: int
-) -> np.ndarray:
-    """By split and row: whether it is held out, as one of a fifth of the `scorable` units.
-
-    Units stay whole. Each of the `strata` gives up its share of them, to within one.
-    """
-    rng = np.random.default_rng(seed)
-    codes = pd.factorize(units)[0]
-    candidates, first_rows = np.unique(codes[scorable], return_index=True)
-    strata = strata[scorable][first_rows]
-    size = max(1, round(HELD_OUT_SHARE * len(candidates)))
-    splits = np.empty((count, len(codes)), bool)
-    for split in splits:
-        order = np.lexsort([rng.random(len(candidates)), strata])
-        places = (np.arange(size) + rng.random()) * len(candidates) / size
-        split[:] = np.isin(codes, candidates[order[places.astype(int)]])
-    return splits
-
-
-def repeated_f1(
-    recipes: Mapping[str, Recipe],
-    features: np.ndarray,
-    labels_of: Callable[[np.ndarray], np.ndarray],
-    truth: pd.DataFrame,
-    weights: np.ndarray,
-    splits: np.ndarray,
-    seed: int,
-) -> pd.DataFrame:
-    """`algorithm, repeat, macro_f1` and `f1:<class>`. Split number n is fitted with `seed + n`."""
-    predict = partial(_predict_split, list(recipes.values()), features)
-    jobs = [(number, out, labels_of(~out)) for number, out in enumerate(splits, seed)]
-    results = spread(predict, jobs, "Repeating the split", "processes")
-    true, one_hot, rows = truth.to_numpy(), np.eye(truth.shape[1]), []
-    for number, predictions in enumerate(results):
-        split = splits[number]
-        for name, predicted in zip(recipes, predictions, strict=True):
-            f1 = class_f1(confusion(true[split], one_hot[predicted], weights[split]))
-            rows.append((name, number, np.nanmean(f1), *f1))
-    return pd.DataFrame(rows, columns=["algorithm", "repeat", "macro_f1", *"f1:" + truth.columns])
-
-
 def _predict_split(
-    recipes: Sequence[Recipe],
-    features: np.ndarray,
-    split: tuple[int, np.ndarray, np.ndarray],
+    recipes: Sequence[Recipe], features: np.ndarray, split: tuple[int, np.ndarray, np.ndarray]
 ) -> list[np.ndarray]:
     seed, out, labels = split
     fold = prepare_fold(features[~out], labels, features[out], seed)

@@ -20,8 +20,8 @@ from volclass.learn.vision.images import read_ahead
 from volclass.learn.vision.network import Network, native_precision, send
 
 _BLUR_RADIUS_PX = 3
-Work = Callable[..., None]
-CHECKPOINT_EVERY_S = 60
+_Work = Callable[..., None]
+_CHECKPOINT_EVERY_S = 60
 _WARM_UP = 0.1
 _UNPACKED_BYTES = 500_000_000
 _OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
@@ -31,32 +31,92 @@ _OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
 }
 
 
-def augment(pictures: torch.Tensor, limits: Augmentation) -> torch.Tensor:
+def fine_tune(
+    network: Network,
+    images: Sequence[np.ndarray],
+    targets: np.ndarray,
+    draws: np.ndarray,
+    seed: int,
+    checkpoint: Path | None = None,
+) -> None:
+    """Train in place. `draws` is how often each image is seen in an epoch, on average."""
+    settings, device = network.settings, network.device
+    if len(images) * images[0].nbytes <= _UNPACKED_BYTES:
+        # Unpacking them again in each epoch nearly halves a fast GPU's speed.
+        images = map_items(images.__getitem__, range(len(images)), "")
+    optimiser = _OPTIMISERS[settings.optimiser](_parameter_groups(network))
+    scaler = torch.GradScaler(device.type, enabled=native_precision(device) == torch.float16)
+    done = _load_checkpoint(checkpoint, network, optimiser) if checkpoint else 0
+    per_epoch = math.ceil(draws.sum() / settings.batch_size)
+    steps = range(done * per_epoch, settings.epochs * per_epoch)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda taken: _rate_factor((steps.start + taken + 0.5) / steps.stop)
+    )
+    # Seeded by epoch, so that a resumed training is the same as an unbroken one.
+    rngs = {epoch: np.random.default_rng([seed, epoch]) for epoch in range(done, settings.epochs)}
+    seeds = {epoch: rng.integers(2**62) for epoch, rng in rngs.items()}
+    epochs = [_draw_rows(draws, per_epoch * settings.batch_size, rng) for rng in rngs.values()]
+    batches = np.reshape(epochs, (-1, settings.batch_size))
+    wanted = torch.tensor(targets, dtype=torch.float32)
+
+    def inputs(rows: np.ndarray, batch: np.ndarray) -> list[torch.Tensor]:
+        pictures = augment(network.to_pictures(batch), settings.augmentation)
+        return [pictures, network.draw_survivors(len(rows)), send(wanted[rows], device)]
+
+    def find_gradients(pictures: torch.Tensor, patches: torch.Tensor, labels: torch.Tensor) -> None:
+        optimiser.zero_grad()
+        logits = network.head(network(pictures, patches))
+        loss = functional.cross_entropy(logits, labels, label_smoothing=settings.label_smoothing)
+        scaler.scale(loss).backward()
+
+    first = np.zeros(settings.batch_size, int)
+    examples = inputs(first, images[0][None][first])
+    differentiate = _replayed(find_gradients, examples, network.train().buffers())
+    parameters, saved_at = list(network.parameters()), time.monotonic()
+    work = zip(steps, batches, read_ahead(images, batches), strict=True)
+    for step, rows, batch in progress(work, "Fine-tuning", len(steps)):
+        epoch, position = divmod(step, per_epoch)
+        if position == 0:
+            torch.manual_seed(seeds[epoch])
+        differentiate(*inputs(rows, batch))
+        scaler.unscale_(optimiser)
+        torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+        scaler.step(optimiser)
+        scaler.update()
+        schedule.step()
+        overdue = time.monotonic() - saved_at >= _CHECKPOINT_EVERY_S
+        if checkpoint and overdue and position == per_epoch - 1:
+            _save_checkpoint(checkpoint, network, optimiser, epoch + 1)
+            saved_at = time.monotonic()
+    network.eval().zero_grad()
+
+
+def augment(pictures: torch.Tensor, largest: Augmentation) -> torch.Tensor:
     """Change each of a batch of RGBA pictures (0 to 1, premultiplied), on its device."""
 
     def draw(limit: float, *shape: int) -> torch.Tensor:
         # Drawn on the CPU, so that one seed gives one training on any device.
         return send((torch.rand(len(pictures), *shape) * 2 - 1) * limit, pictures.device)
 
-    if limits.flips:
+    if largest.flips:
         pictures = pictures.where(draw(1, 1, 1, 1) < 0, pictures.flip(2))
         pictures = pictures.where(draw(1, 1, 1, 1) < 0, pictures.flip(3))
-    if limits.quarter_turns:
+    if largest.quarter_turns:
         for turns in (1, 2):
             pictures = pictures.where(draw(1, 1, 1, 1) < 0, pictures.rot90(turns, (2, 3)))
-    if limits.turn_deg or limits.zoom or limits.shift:
-        linear = _rotations(draw(math.radians(limits.turn_deg))) * draw(limits.zoom, 1, 1).exp()
-        placement = torch.cat([linear, draw(2 * limits.shift, 2, 1)], dim=2)
+    if largest.turn_deg or largest.zoom or largest.shift:
+        linear = _rotations(draw(math.radians(largest.turn_deg))) * draw(largest.zoom, 1, 1).exp()
+        placement = torch.cat([linear, draw(2 * largest.shift, 2, 1)], dim=2)
         grid = functional.affine_grid(placement, list(pictures.shape), align_corners=False)
         # Bilinear sampling would leave every training picture softer than any classified one.
         pictures = functional.grid_sample(pictures, grid, mode="bicubic", align_corners=False)
     colour, alpha = pictures[:, :3], pictures[:, 3:].clamp(0, 1)
-    if limits.blur_px:
-        colour = _blur(colour, draw(limits.blur_px).clamp(min=0.01))
-    colour = colour * (draw(limits.exposure, 1, 1, 1) + draw(limits.colour_cast, 3, 1, 1)).exp()
-    if limits.noise:
-        grain = send(torch.randn(colour.shape[1:]), colour.device)
-        colour = colour + grain * draw(limits.noise, 1, 1, 1).clamp(min=0)
+    if largest.blur_px:
+        colour = _blur(colour, draw(largest.blur_px).clamp(min=0.01))
+    colour = colour * (draw(largest.exposure, 1, 1, 1) + draw(largest.colour_cast, 3, 1, 1)).exp()
+    if largest.noise:
+        noise = send(torch.randn(colour.shape[1:]), colour.device)
+        colour = colour + noise * draw(largest.noise, 1, 1, 1).clamp(min=0)
     return torch.cat([colour.clamp(min=0).minimum(alpha), alpha], dim=1)
 
 
@@ -74,7 +134,7 @@ def _blur(colour: torch.Tensor, sigmas_px: torch.Tensor) -> torch.Tensor:
     return planes.view(colour.shape)
 
 
-def save_checkpoint(
+def _save_checkpoint(
     path: Path, network: torch.nn.Module, optimiser: torch.optim.Optimizer, epochs_done: int
 ) -> None:
     tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
@@ -85,8 +145,10 @@ def save_checkpoint(
         save_file(contiguous | {"epochs": torch.tensor(epochs_done)}, draft)
 
 
-def load_checkpoint(path: Path, network: torch.nn.Module, optimiser: torch.optim.Optimizer) -> int:
+def _load_checkpoint(path: Path, network: torch.nn.Module, optimiser: torch.optim.Optimizer) -> int:
     """Restore both, and give the number of epochs that are done."""
+    if not path.exists():
+        return 0
     tensors = load_file(path)
     network.load_state_dict({name: tensors[f"network/{name}"] for name in network.state_dict()})
     state: dict[int, dict[str, torch.Tensor]] = {}
@@ -97,8 +159,8 @@ def load_checkpoint(path: Path, network: torch.nn.Module, optimiser: torch.optim
     return int(tensors["epochs"])
 
 
-def replayed(work: Work, examples: list[torch.Tensor], state: Iterable[torch.Tensor]) -> Work:
-    """`work`, for tensors shaped like the `examples`. On CUDA it is recorded once and replayed.
+def _replayed(work: _Work, examples: list[torch.Tensor], state: Iterable[torch.Tensor]) -> _Work:
+    """`work`, for tensors shaped like the `examples`. On CUDA it is recorded once and _replayed.
 
     Recording needs a rehearsal, whose effect on the `state` is undone.
     """
@@ -122,76 +184,14 @@ def replayed(work: Work, examples: list[torch.Tensor], state: Iterable[torch.Ten
     return replay
 
 
-def fine_tune(
-    network: Network,
-    images: Sequence[np.ndarray],
-    targets: np.ndarray,
-    draws: np.ndarray,
-    seed: int,
-    checkpoint: Path | None = None,
-) -> None:
-    """Train in place. `draws` is how often each image is seen in an epoch, on average."""
-    settings, device = network.settings, network.device
-    if len(images) * images[0].nbytes <= _UNPACKED_BYTES:
-        # Unpacking them again in each epoch nearly halves a fast GPU's speed.
-        images = map_items(images.__getitem__, range(len(images)), "")
-    optimiser = _OPTIMISERS[settings.optimiser](_parameter_groups(network))
-    scaler = torch.GradScaler(device.type, enabled=native_precision(device) == torch.float16)
-    done = (
-        load_checkpoint(checkpoint, network, optimiser) if checkpoint and checkpoint.exists() else 0
-    )
-    per_epoch = math.ceil(draws.sum() / settings.batch_size)
-    steps = range(done * per_epoch, settings.epochs * per_epoch)
-    # Seeded by epoch, so that a resumed training is the same as an unbroken one.
-    rngs = {epoch: np.random.default_rng([seed, epoch]) for epoch in range(done, settings.epochs)}
-    seeds = {epoch: rng.integers(2**62) for epoch, rng in rngs.items()}
-    epochs = [_draw_rows(draws, per_epoch * settings.batch_size, rng) for rng in rngs.values()]
-    batches = np.reshape(epochs, (-1, settings.batch_size))
-    wanted = torch.tensor(targets, dtype=torch.float32)
-
-    def inputs(rows: np.ndarray, batch: np.ndarray) -> list[torch.Tensor]:
-        pictures = augment(network.to_pictures(batch), settings.augmentation)
-        return [pictures, network.draw_survivors(len(rows)), send(wanted[rows], device)]
-
-    def find_gradients(
-        pictures: torch.Tensor, survivors: torch.Tensor, labels: torch.Tensor
-    ) -> None:
-        optimiser.zero_grad()
-        logits = network.head(network(pictures, survivors))
-        loss = functional.cross_entropy(logits, labels, label_smoothing=settings.label_smoothing)
-        scaler.scale(loss).backward()
-
-    first = np.zeros(settings.batch_size, int)
-    examples = inputs(first, images[0][None][first])
-    differentiate = replayed(find_gradients, examples, network.train().buffers())
-    parameters, saved_at = list(network.parameters()), time.monotonic()
-    work = zip(steps, batches, read_ahead(images, batches), strict=True)
-    for step, rows, batch in progress(work, "Tuning", len(steps)):
-        epoch, position = divmod(step, per_epoch)
-        if position == 0:
-            torch.manual_seed(seeds[epoch])
-        for group in optimiser.param_groups:
-            group["lr"] = group["peak"] * _schedule((step + 0.5) / steps.stop)
-        differentiate(*inputs(rows, batch))
-        scaler.unscale_(optimiser)
-        torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-        scaler.step(optimiser)
-        scaler.update()
-        overdue = time.monotonic() - saved_at >= CHECKPOINT_EVERY_S
-        if checkpoint and overdue and position == per_epoch - 1:
-            save_checkpoint(checkpoint, network, optimiser, epoch + 1)
-            saved_at = time.monotonic()
-    network.eval().zero_grad()
-
-
 def _draw_rows(draws: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Systematic sampling: each row comes up within one of its fair number of times."""
     marks = (np.arange(count) + rng.random()) * draws.sum() / count
     return rng.permutation(np.searchsorted(draws.cumsum(), marks).clip(max=len(draws) - 1))
 
 
-def _schedule(done: float) -> float:
-    """A linear warm-up, then a linear fall to zero."""
+def _rate_factor(done: float) -> float:
+    """Linear warm-up and decay. transformers' schedule would waste the first step at rate 0."""
     return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
 
 
@@ -203,10 +203,5 @@ def _parameter_groups(network: Network) -> list[dict[str, Any]]:
     for name, parameter in network.named_parameters():
         outside = 0 if "embed" in name else len(blocks)
         groups.setdefault(depth_of.get(parameter, outside), []).append(parameter)
-    return [
-        {
-            "params": group,
-            "peak": settings.learning_rate * settings.layer_decay ** (len(blocks) - depth),
-        }
-        for depth, group in groups.items()
-    ]
+    rate, decay, top = settings.learning_rate, settings.layer_decay, len(blocks)
+    return [{"params": part, "lr": rate * decay ** (top - depth)} for depth, part in groups.items()]

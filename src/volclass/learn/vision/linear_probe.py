@@ -14,7 +14,7 @@ from volclass.learn.settings import Augmentation
 
 _FEATURES_LENGTH = 0.2
 _USUAL_LENGTH = 2
-MOST_POSED = 1000
+_MOST_REORIENTED = 1000
 """Pictures enough to show how orientations differ, however many there are to train on."""
 
 
@@ -58,9 +58,7 @@ def fit_head(
     The last `features` columns are measurements, each in a unit of its own. Each row of
     `nuisances` is a change of a vector that should not matter, and costs its logits' square.
     """
-    inputs, wanted, shares = (
-        torch.tensor(a, dtype=torch.float32) for a in (vectors, targets, weights)
-    )
+    inputs, wanted, shares = (torch.tensor(a).float() for a in (vectors, targets, weights))
     head = Head(inputs.shape[1], wanted.shape[1])
     head.centre, spread = inputs.mean(dim=0), inputs.std(dim=0, correction=0)
     embedded, measured = spread.split([len(spread) - features, features])
@@ -78,9 +76,9 @@ def fit_head(
         optimiser.zero_grad()
         logits = functional.linear(standard, head.weight, head.bias)
         losses = functional.cross_entropy(logits, wanted, reduction="none")
-        unsteadiness = functional.linear(moves, head.weight).square().sum()
+        nuisance = functional.linear(moves, head.weight).square().sum()
         ridge = penalty / 2 * head.weight.square().sum()
-        total = (losses @ shares + unsteadiness + ridge) / shares.sum()
+        total = (losses @ shares + nuisance + ridge) / shares.sum()
         total.backward()
         return total
 
@@ -118,10 +116,10 @@ class Orientation:
 UPRIGHT = Orientation()
 
 
-def allowed_orientations(limits: Augmentation) -> list[Orientation]:
+def allowed_orientations(augmentation: Augmentation) -> list[Orientation]:
     """Those that augmentation can give, `UPRIGHT` first. Two flips make a half turn."""
-    step = 1 if limits.quarter_turns else 2 if limits.flips else 4
-    sides = (False, True) if limits.flips else (False,)
+    step = 1 if augmentation.quarter_turns else 2 if augmentation.flips else 4
+    sides = (False, True) if augmentation.flips else (False,)
     return [Orientation(flipped, turns) for flipped in sides for turns in range(0, 4, step)]
 
 
@@ -129,7 +127,7 @@ def orientation_effects(
     upright: np.ndarray,
     weights: np.ndarray,
     embed: Callable[[np.ndarray, Orientation], np.ndarray],
-    limits: Augmentation,
+    augmentation: Augmentation,
     seed: int,
 ) -> np.ndarray:
     """Rows whose squares add up, along any direction, to the squared change between two views.
@@ -137,11 +135,11 @@ def orientation_effects(
     That is averaged over pairs of them, and summed over pictures by their `weights`. `upright` has
     the pictures' embeddings, and `embed` gives those of some of its rows in another orientation.
     """
-    _, *others = allowed_orientations(limits)
+    _, *others = allowed_orientations(augmentation)
     if not others:
         return upright[:0]
-    rows = np.sort(np.random.default_rng(seed).permutation(len(upright))[:MOST_POSED])
-    posed = np.stack([upright[rows], *(embed(rows, orientation) for orientation in others)])
-    posed *= np.sqrt(weights[rows, None])
-    contrasts = helmert(len(posed)) * (2 / len(others) * len(upright) / len(rows)) ** 0.5
-    return np.concatenate(np.tensordot(contrasts.astype(posed.dtype), posed, axes=1))
+    rows = np.sort(np.random.default_rng(seed).permutation(len(upright))[:_MOST_REORIENTED])
+    views = np.stack([upright[rows], *(embed(rows, orientation) for orientation in others)])
+    views *= np.sqrt(weights[rows, None])
+    contrasts = helmert(len(views)) * (2 / len(others) * len(upright) / len(rows)) ** 0.5
+    return np.concatenate(np.tensordot(contrasts.astype(views.dtype), views, axes=1))

@@ -1,7 +1,7 @@
 """A pretrained backbone with a linear head, on RGBA pictures of one size."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,86 +26,6 @@ _CONVOLUTIONAL = ("resnet", "convnext", "convnextv2")
 _PIXEL_SCALE = ("image_mean", "image_std")
 
 
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-
-
-def native_precision(device: torch.device) -> torch.dtype:
-    """Emulated bf16 is slower than fp32, so it counts only where the hardware has it."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.bfloat16 if native else torch.float16
-    abilities = torch.cpu.get_capabilities() if device.type == "cpu" else {}
-    native = any(abilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
-    return torch.bfloat16 if native else torch.float32
-
-
-def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
-    precision = native_precision(device)
-    # Each weight is used once in a pass, and a CUDA graph cannot hold cached casts.
-    return torch.autocast(device.type, precision, precision != torch.float32, cache_enabled=False)
-
-
-def inference_batches(count: int, device: torch.device) -> list[range]:
-    """A larger batch spills out of a processor's cache, and a smaller one leaves a GPU idle."""
-    size = 8 if device.type == "cpu" else 64
-    return [range(count)[at : at + size] for at in range(0, count, size)]
-
-
-def send(values: torch.Tensor, device: torch.device) -> torch.Tensor:
-    """Copy to the device, without waiting for the work that is queued there."""
-    if device.type == "cuda":
-        return values.pin_memory().to(device, non_blocking=True)
-    return values.to(device)
-
-
-def normalise_colour(
-    colour: torch.Tensor, alpha: torch.Tensor, colour_normalisation: ColourNormalisation
-) -> torch.Tensor:
-    """A batch's premultiplied colour, with less of its overall cast and more of its detail.
-
-    Most grains are dark, and a gamma below 1 brings out their texture. A cast is uniform, so
-    taking part of it away and then raising the saturation favours a grain's own stains.
-    """
-    area = alpha.sum(dim=(2, 3), keepdim=True).clamp(min=1)
-    # The offset keeps the gain finite for an empty channel.
-    means = colour.sum(dim=(2, 3), keepdim=True) / area + 1e-3
-    gains = (means.mean(dim=1, keepdim=True) / means) ** colour_normalisation.grey_world
-    lifted = (colour * gains) ** colour_normalisation.gamma * alpha ** (
-        1 - colour_normalisation.gamma
-    )
-    return lifted.mean(dim=1, keepdim=True).lerp(lifted, colour_normalisation.saturation)
-
-
-def pooled(
-    blocks: torch.nn.ModuleList, norm: Any, tokens: torch.Tensor, cover: torch.Tensor, pooling: str
-) -> torch.Tensor:
-    """Run the `blocks`, and sum up the tokens at evenly spaced depths.
-
-    Early blocks keep the colour and texture that the last has learnt to ignore. Each patch counts
-    by its `cover`.
-    """
-    shares = ((cover + 1e-6) / (cover + 1e-6).sum(dim=1, keepdim=True))[..., None]
-    taps = np.linspace(0, len(blocks), _DEPTHS[pooling] + 1).round()
-    summaries = []
-    for depth, block in enumerate(blocks, start=1):
-        tokens = block(tokens)
-        if depth not in taps:
-            continue
-        normed = norm(tokens).float()
-        summaries.append(normed[:, 0])
-        if pooling != "class_token":
-            summaries.append(mean := (normed[:, 1:] * shares).sum(dim=1))
-        if pooling == "depths":
-            variance = ((normed[:, 1:] - mean[:, None]) ** 2 * shares).sum(dim=1)
-            summaries.append((variance + 1e-6).sqrt())
-    return torch.cat(summaries, dim=1)
-
-
-logging.set_verbosity_error()
-logging.disable_progress_bar()
-
-
 class Network(nn.Module):
     backbone: Any
     head: Head
@@ -119,7 +39,8 @@ class Network(nn.Module):
             raise InputError(f"vit.backbone is a {family}; it must be one of {', '.join(known)}.")
         self.settings, self.is_transformer = settings, family in _TRANSFORMERS
         no_pooler = {"add_pooling_layer": False} if family == "vit" else {}
-        self.backbone = AutoModel.from_pretrained(weights, dtype=torch.float32, **no_pooler)
+        with _quiet_transformers():
+            self.backbone = AutoModel.from_pretrained(weights, dtype=torch.float32, **no_pooler)
         preprocessor = read_json(weights / "preprocessor_config.json")
         scale = torch.tensor([preprocessor[key] for key in _PIXEL_SCALE])
         self.register_buffer("pixel_scale", scale, persistent=False)
@@ -143,22 +64,19 @@ class Network(nn.Module):
     ) -> torch.Tensor:
         """The embedding of each picture, or of the patches that `draw_survivors` gave it."""
         alpha, (mean, std) = pictures[:, 3:], self.pixel_scale.view(2, 3, 1, 1)
-        pixels = (
-            normalise_colour(pictures[:, :3], alpha, self.settings.colour_normalisation)
-            - alpha * mean
-        ) / std
-        with mixed_precision(self.device):
+        colour = normalise_colour(pictures[:, :3], alpha, self.settings.colour_normalisation)
+        pixels = (colour - alpha * mean) / std
+        kind, precision = self.device.type, native_precision(self.device)
+        # Each weight is used once in a pass, and a CUDA graph cannot hold cached casts.
+        with torch.autocast(kind, precision, precision != torch.float32, cache_enabled=False):
             if not self.is_transformer:
                 return torch.Tensor.float(self.backbone(pixels).pooler_output.flatten(1))
-            places, cover = self.grain_patches(alpha)
+            places, cover = self.kept_patches(alpha)
             if survivors is not None:
                 places, cover = places.gather(1, survivors), cover.gather(1, survivors)
-            tokens = self._tokens(pixels, places)
-            return pooled(
-                self.blocks, self.backbone.layernorm, tokens, cover, self.settings.pooling
-            )
+            return self._pooled(self._tokens(pixels, places), cover)
 
-    def grain_patches(self, alpha: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def kept_patches(self, alpha: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The places of the patches that hold most of the grain, and how much of each it covers.
 
         Every picture keeps as many, so that no result depends on the rest of its batch.
@@ -169,23 +87,10 @@ class Network(nn.Module):
 
     def draw_survivors(self, count: int) -> torch.Tensor:
         """For each of `count` pictures, which of its grain's patches escape `patch_dropout`."""
-        side = (
-            self.settings.size_px // self.backbone.config.patch_size if self.is_transformer else 1
-        )
-        kept = self._kept(side**2)
-        lucky = max(1, round(kept * (1 - self.settings.patch_dropout)))
-        return send(torch.rand(count, kept).argsort(dim=1)[:, :lucky], self.device)
-
-    def _kept(self, patches: int) -> int:
-        return max(1, round(self.settings.patches * patches))
-
-    def _tokens(self, pixels: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
-        resize = (
-            {"interpolate_pos_encoding": True} if self.backbone.config.model_type == "vit" else {}
-        )
-        tokens = self.backbone.embeddings(pixels, **resize)
-        patches = tokens[:, 1:].take_along_dim(places[..., None], dim=1)
-        return torch.cat([tokens[:, :1], patches], dim=1)
+        patch_px = self.backbone.config.patch_size if self.is_transformer else self.settings.size_px
+        kept = self._kept((self.settings.size_px // patch_px) ** 2)
+        surviving = max(1, round(kept * (1 - self.settings.patch_dropout)))
+        return send(torch.rand(count, kept).argsort(dim=1)[:, :surviving], self.device)
 
     @torch.no_grad()
     def vectors(
@@ -202,7 +107,8 @@ class Network(nn.Module):
         return self.head.logits(vectors, self.settings.logit_norm_scaling)
 
     def save(self, folder: Path) -> None:
-        self.backbone.save_pretrained(folder / "network")
+        with _quiet_transformers():
+            self.backbone.save_pretrained(folder / "network")
         scale = dict(zip(_PIXEL_SCALE, self.pixel_scale.tolist(), strict=True))
         write_json(scale, folder / "network/preprocessor_config.json")
         save_file(self.head.state_dict(), folder / "head.safetensors")
@@ -215,6 +121,39 @@ class Network(nn.Module):
         network.head.load_state_dict(state)
         network._fix_weights()
         return network
+
+    def _kept(self, patches: int) -> int:
+        return max(1, round(self.settings.patches * patches))
+
+    def _tokens(self, pixels: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
+        is_vit = self.backbone.config.model_type == "vit"
+        resize = {"interpolate_pos_encoding": True} if is_vit else {}
+        tokens = self.backbone.embeddings(pixels, **resize)
+        patches = tokens[:, 1:].take_along_dim(places[..., None], dim=1)
+        return torch.cat([tokens[:, :1], patches], dim=1)
+
+    def _pooled(self, tokens: torch.Tensor, cover: torch.Tensor) -> torch.Tensor:
+        """Run the blocks, and sum up the tokens at evenly spaced depths.
+
+        Early blocks keep the colour and texture that the last has learnt to ignore. Each patch
+        counts by its `cover`.
+        """
+        blocks, pooling = self.blocks, self.settings.pooling
+        shares = ((cover + 1e-6) / (cover + 1e-6).sum(dim=1, keepdim=True))[..., None]
+        taps = np.linspace(0, len(blocks), _DEPTHS[pooling] + 1).round()
+        summaries = []
+        for depth, block in enumerate(blocks, start=1):
+            tokens = block(tokens)
+            if depth not in taps:
+                continue
+            normed = self.backbone.layernorm(tokens).float()
+            summaries.append(normed[:, 0])
+            if pooling != "class_token":
+                summaries.append(mean := (normed[:, 1:] * shares).sum(dim=1))
+            if pooling == "depths":
+                variance = ((normed[:, 1:] - mean[:, None]) ** 2 * shares).sum(dim=1)
+                summaries.append((variance + 1e-6).sqrt())
+        return torch.cat(summaries, dim=1)
 
     def _fix_weights(self) -> None:
         """Do once what each pass would repeat. The results stay the same."""
@@ -241,8 +180,64 @@ def attention_maps(network: Network, images: Sequence[np.ndarray]) -> np.ndarray
     with attention.register_forward_hook(lambda _, __, output: caught.append(output[1])):
         network(pictures)
     network.backbone.set_attn_implementation("sdpa")
-    places = network.grain_patches(pictures[:, 3:])[0]
+    places = network.kept_patches(pictures[:, 3:])[0]
     side = pictures.shape[-1] // network.backbone.config.patch_size
     maps = pictures.new_zeros(len(pictures), side * side)
     maps.scatter_(1, places, caught[0][:, :, 0, 1:].float().mean(dim=1))
     return maps.view(-1, side, side).cpu().numpy()
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def native_precision(device: torch.device) -> torch.dtype:
+    """Emulated bf16 is slower than fp32, so it counts only where the hardware has it."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    abilities = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+    native = any(abilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
+def inference_batches(count: int, device: torch.device) -> list[range]:
+    """A larger batch spills out of a processor's cache, and a smaller one leaves a GPU idle."""
+    size = 8 if device.type == "cpu" else 64
+    return [range(count)[at : at + size] for at in range(0, count, size)]
+
+
+def send(values: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Copy to the device, without waiting for the work that is queued there."""
+    if device.type == "cuda":
+        return values.pin_memory().to(device, non_blocking=True)
+    return values.to(device)
+
+
+def normalise_colour(
+    colour: torch.Tensor, alpha: torch.Tensor, settings: ColourNormalisation
+) -> torch.Tensor:
+    """A batch's premultiplied colour, with less of its overall cast and more of its detail.
+
+    Most grains are dark, and a gamma below 1 brings out their texture. A cast is uniform, so
+    taking part of it away and then raising the saturation favours a grain's own stains.
+    """
+    area = alpha.sum(dim=(2, 3), keepdim=True).clamp(min=1)
+    # The offset keeps the gain finite for an empty channel.
+    means = colour.sum(dim=(2, 3), keepdim=True) / area + 1e-3
+    gains = (means.mean(dim=1, keepdim=True) / means) ** settings.grey_world
+    lifted = (colour * gains) ** settings.gamma * alpha ** (1 - settings.gamma)
+    return lifted.mean(dim=1, keepdim=True).lerp(lifted, settings.saturation)
+
+
+@contextmanager
+def _quiet_transformers() -> Iterator[None]:
+    """No progress bar, and no report that a pretrained classifier's own head goes unused."""
+    verbosity = logging.get_verbosity()
+    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
+import pandas as pd
 
 from volclass.core.parallel import spread
 from volclass.learn.examples import Inputs, balanced_weights
@@ -27,13 +28,13 @@ from volclass.learn.vision.weights import tensors_file
 class Recipe:
     settings: VitSettings
     inputs: Inputs
-    """With the untuned backbone's embeddings, each followed by any features."""
+    """With the pretrained backbone's embeddings, each followed by any features."""
     targets: np.ndarray
     weights: np.ndarray
     seed: int
 
     def first_head(self) -> Head:
-        vectors: Any = self.inputs.embeddings
+        vectors = cast(np.ndarray, self.inputs.embeddings)
         if self.settings.linear_probe:
             return self._probe(vectors)
         return Head(vectors.shape[1], self.targets.shape[1])
@@ -47,7 +48,7 @@ class Recipe:
         fine_tune(network, images, self.targets, self._draws(), self.seed, checkpoint)
         vectors = network.vectors(images)
         if self.settings.linear_probe:
-            # The tuned head has seen only parts of pictures, and is biased on whole ones.
+            # The fine-tuned head has seen only parts of pictures, and is biased on whole ones.
             effects = self._orientation_effects(network, vectors)
             network.head = self._probe(vectors, *effects).to(network.device)
         return network, vectors
@@ -58,25 +59,18 @@ class Recipe:
 
         if not self.settings.consistency:
             return []
-        effects = orientation_effects(
-            vectors, self.weights, embed, self.settings.augmentation, self.seed
-        )
+        augmentation = self.settings.augmentation
+        effects = orientation_effects(vectors, self.weights, embed, augmentation, self.seed)
         return [effects * self.settings.consistency**0.5]
 
     def _probe(self, vectors: np.ndarray, *nuisances: np.ndarray) -> Head:
-        settings = self.settings
-        described: Any = self.inputs.described
-        effects = sample_effects(vectors, self.targets * self.weights[:, None], described["sample"])
-        return fit_head(
-            vectors,
-            self.targets,
-            self._draws(),
-            settings.head_penalty,
-            self.inputs.features.shape[1],
-            np.concatenate(
-                [effects * settings.sample_invariance**0.5, *nuisances], dtype=np.float32
-            ),
-        )
+        settings, features = self.settings, self.inputs.features.shape[1]
+        samples = cast(pd.DataFrame, self.inputs.described)["sample"]
+        effects = sample_effects(vectors, self.targets * self.weights[:, None], samples)
+        effects = effects * settings.sample_invariance**0.5
+        moves = np.concatenate([effects, *nuisances], dtype=np.float32)
+        draws = self._draws()
+        return fit_head(vectors, self.targets, draws, settings.head_penalty, features, moves)
 
     def _draws(self) -> np.ndarray:
         """Each row's part in an epoch, which is as long as there are items, unless oversampled."""
