@@ -1,6 +1,6 @@
 """Componentry of mixtures with known shares, beside raw counting.
 
-Run: python benchmarks/ash.py MODEL [--data LABELLED_FOLDER]
+Run: python benchmarks/ash_componentry.py MODEL [--data LABELLED_FOLDER]
 
 Each mixture draws, with replacement, from one sample that the model did not see. Without --data
 those are the model's own held-out samples, each corrected with the confusion on the others only.

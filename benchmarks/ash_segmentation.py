@@ -7,7 +7,6 @@ label of their original cut-out. --giant segments 2,000 grains on 20,000 by 20,0
 """
 
 import argparse
-from functools import partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +21,7 @@ from volclass.api.models import open_classifier
 from volclass.ash.background import find_blobs
 from volclass.ash.grains import decode_grain
 from volclass.ash.masks import cut_out, largest_outline, opaque
+from volclass.ash.model_input import CutOut
 from volclass.ash.pictures import MAX_SCAN_PIXELS, decode_picture, resized
 from volclass.ash.segmentation import segment
 
@@ -52,17 +52,17 @@ def real(folder):
     print(f"Reference pair: IoU {overlaps([(0, 0, reference)], outlines)[0][0]:.3f}")
 
 
-def composed(grains, ground, seed, classifier):
-    scan, placed = compose_scan(grains, ground, seed, touching=0.3)
+def composed(grains, background, seed, classifier):
+    scan, placed = compose_scan(grains, background, seed, touching=0.3)
     outlines = segment(find_blobs(scan)).whole
     scores = overlaps(placed, outlines)
     pairs = [(at, number) for at, (iou, number) in enumerate(scores) if iou > FOUND_IOU]
     row = {"grains": len(grains), "found": len(pairs), "false": len(outlines) - len(pairs)}
     if classifier:
         originals = [
-            partial(cut_out, grains[at], largest_outline(opaque(grains[at]))) for at, _ in pairs
+            CutOut(cut_out(grains[at], largest_outline(opaque(grains[at])))) for at, _ in pairs
         ]
-        cut = [partial(cut_out, scan, outlines[number]) for _, number in pairs]
+        cut = [CutOut(cut_out(scan, outlines[number])) for _, number in pairs]
         before, after = (classifier.classify(side).table["label"] for side in (originals, cut))
         row["same label"] = int((before == after).sum())
     return row | {"median IoU": np.median([iou for iou, _ in scores])}
@@ -103,7 +103,7 @@ def main():
     ):
         grains = cut_outs(options.folder / "eos-2021", options.grains, case[1], seed)
         rows[case] = composed(grains, case[0], seed, classifier)
-    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(["ground", "scale"])
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(["background", "scale"])
     print(table.round(3).to_string())
     total = table.sum()
     print(f"Found {total['found'] / total['grains']:.1%}")

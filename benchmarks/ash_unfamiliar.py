@@ -14,6 +14,7 @@ import skimage.data
 
 from volclass.api.models import open_classifier
 from volclass.ash.grains import decode_grain
+from volclass.ash.model_input import CutOut
 from volclass.ash.sources import find_images
 
 GRAINS = 120
@@ -38,7 +39,7 @@ def main(model, folder):
     grains = [decode_grain(images[at].read()) for at in rng.permutation(len(images))[:GRAINS]]
 
     def classify(pictures):
-        return classifier.classify([picture.copy for picture in pictures]).table
+        return classifier.classify(map(CutOut, pictures)).table
 
     plain = classify(grains)
     names = np.resize(PHOTOGRAPHS.split(), len(grains))

@@ -27,7 +27,7 @@ LUTS = {name: np.outer(np.eye(3, dtype=np.uint8)[at], RAMP) for at, name in enum
 
 
 def scene(height=72, width=96, seed=0):
-    """A rough, reddish grain, off centre on a grey ground."""
+    """A rough, reddish grain, off centre on a grey background."""
     rng = np.random.default_rng(seed)
     y, x = np.mgrid[:height, :width] / np.array([height, width])[:, None, None]
     inside = np.hypot((x - 0.45) / 0.3, (y - 0.55) / 0.28) < 1 + 0.1 * np.sin(9 * x + 14 * y)

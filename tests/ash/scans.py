@@ -8,12 +8,16 @@ import numpy as np
 
 from volclass.ash.masks import filled
 
-Ground = Literal["white", "black", "uneven"]
+Background = Literal["white", "black", "uneven"]
 Placed = tuple[int, int, np.ndarray]
 
 
 def compose_scan(
-    grains: Sequence[np.ndarray], ground: Ground, seed: int, touching: float = 0, side_px: int = 0
+    grains: Sequence[np.ndarray],
+    background: Background,
+    seed: int,
+    touching: float = 0,
+    side_px: int = 0,
 ) -> tuple[np.ndarray, list[Placed]]:
     """An RGB scan with dust and noise, and the (left, top, mask) of each RGBA grain on it.
 
@@ -22,7 +26,7 @@ def compose_scan(
     rng = np.random.default_rng(seed)
     across = int(np.ceil(np.sqrt(len(grains))))
     cell = side_px // across or int(1.4 * max(max(grain.shape[:2]) for grain in grains))
-    scan = _ground(rng, ground, side_px or cell * across)
+    scan = _background(rng, background, side_px or cell * across)
     for x, y in rng.integers(0, len(scan), (len(grains), 2)).tolist():
         cv2.circle(scan, (x, y), int(rng.integers(1, 2 + cell // 80)), (120, 115, 110), -1)
     taken = np.zeros(scan.shape[:2], bool)
@@ -65,9 +69,9 @@ def overlaps(placed: Sequence[Placed], outlines: Sequence[np.ndarray]) -> list[t
     return best
 
 
-def _ground(rng: np.random.Generator, ground: Ground, side_px: int) -> np.ndarray:
-    if ground != "uneven":
-        return np.full((side_px, side_px, 3), 252 if ground == "white" else 3, np.uint8)
+def _background(rng: np.random.Generator, background: Background, side_px: int) -> np.ndarray:
+    if background != "uneven":
+        return np.full((side_px, side_px, 3), 252 if background == "white" else 3, np.uint8)
     light = cv2.resize(rng.uniform(125, 185, (3, 3)), (1000, 1000), interpolation=cv2.INTER_CUBIC)
     tiles = np.kron(rng.uniform(-5, 5, (5, 4)), np.ones((200, 250)))
     tinted = ((light + tiles)[..., None] * [0.98, 1, 1.01]).astype(np.uint8)

@@ -34,7 +34,7 @@ def predicted(rng, truths, false_alarms=0.15, hits=0.8):
 def confusion(samples=12, false_alarms=lambda rng: 0.15):
     rng, truths = np.random.default_rng(0), np.repeat(CLASSES, 150)
     held_out = pd.concat(
-        pd.DataFrame({"sample": str(sample), "grain": "", "truth": truths}).assign(
+        pd.DataFrame({"sample": str(sample), "duplicate_group": "", "truth": truths}).assign(
             label=predicted(rng, truths, false_alarms(rng))
         )
         for sample in range(samples)

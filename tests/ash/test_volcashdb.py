@@ -26,7 +26,11 @@ def name(number, code="JJtrlcp"):
 
 
 def indexed(path):
-    return index_images(path, list(set_images(path)))
+    return index_images(path, list(set_images(path))).items
+
+
+def shares(path):
+    return index_images(path, list(set_images(path))).shares
 
 
 @pytest.mark.parametrize(
@@ -96,7 +100,8 @@ def test_the_export_zip(tmp_path):
         ["juvenile", "KEL-16-DB2_1", "Toba", "plinian", ""],
         ["juvenile", "KEL-16-DB2_1", "", "", ""],
     ]
-    assert list(index["share:juvenile"]) == pytest.approx([0.3, 1, np.nan], nan_ok=True)
+    juvenile = list(shares(tmp_path / "all.zip")["juvenile"])
+    assert juvenile == pytest.approx([0.3, 1, np.nan], nan_ok=True)
 
 
 class Site(BaseHTTPRequestHandler):
@@ -148,8 +153,10 @@ def site():
 def test_a_download_is_a_labelled_folder_with_its_licence(site, tmp_path):
     download(tmp_path, volcano="St. Helens", site=site.url)
     index = indexed(tmp_path)
-    facts = index[["label", "eruptive_style", "date", "share:juvenile"]].to_numpy().tolist()
-    assert facts == [["lithic", "plinian", "2014-02-13", 0.25]] * 5
+    facts = index[["label", "eruptive_style", "date"]].to_numpy().tolist()
+    assert facts == [["lithic", "plinian", "2014-02-13"]] * 5
+    assert list(shares(tmp_path)["juvenile"]) == [0.25] * 5
+    assert list(pd.read_csv(tmp_path / "labels.csv")["share:juvenile"]) == [0.25] * 5
     assert "CC BY 4.0" in (tmp_path / "LICENCE.txt").read_text()
     assert parse_qs(urlsplit(site.asked[0]).query)["volc_name"] == [r"St\. Helens"]
 

@@ -8,16 +8,18 @@ from typer.testing import CliRunner
 
 from tests.ash.scans import compose_scan
 from volclass.api import ash, survey
-from volclass.ash.analysis import read_checks
+from volclass.api.models import open_classifier
+from volclass.ash.checks import read_checks
 from volclass.ash.features import FEATURE_NAMES
 from volclass.ash.pictures import decode_picture, encode_picture
 from volclass.cli.ash import app
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
 from volclass.core.synthetic import mark_synthetic
+from volclass.datasets import open_dataset
 from volclass.demo.particles import draw_particle, write_particles
+from volclass.pipeline import stages
 from volclass.pipeline.folder import Project
-from volclass.pipeline.stages import ash_features, ash_index, batches, split, xgboost
 
 CLASSES = ["altered", "free_crystal", "juvenile", "lithic"]
 
@@ -48,8 +50,9 @@ def project(make_project, particles):
 @pytest.fixture
 def model(project, trained):
     if not trained:
-        for stage in (ash_index, ash_features, split, xgboost):
-            stage.run(project, "mine")
+        for stage in (stages.ash_index, stages.features, stages.split):
+            stage(project, "mine")
+        stages.train(project, "mine", "xgboost")
         trained.append(project.model_dir("mine", "xgboost"))
     return trained[0]
 
@@ -149,9 +152,9 @@ def test_doubtful_grains_join_the_training_set_and_a_round(scan, model, project,
     for _ in range(2):
         volclass_ash("classify", scan[0], "--model", model, "-o", "out.csv", "--doubtful", 4)
     project = Project(project.root)
-    for stage in (ash_index, ash_features, batches):
-        stage.run(project, "mine")
-    items = pd.read_parquet(project.set_dir("mine", "features") / "items.parquet")
+    for stage in (stages.ash_index, stages.features, stages.batches):
+        stage(project, "mine")
+    items = open_dataset(project, "mine").items()
     assert items[["label", "sample"]][96:].to_numpy().tolist() == [["", "slide"]] * 4
     (added,) = project.params.ash["mine"].added
     assert len(survey.add_round("mine", items=added / "labels.csv")) == 1
@@ -262,3 +265,35 @@ def test_a_check_may_name_a_class_called_none(tmp_path):
     (sheet := tmp_path / "checks.csv").write_text("image,label\na.png,none\nb.png,\nc.png,-\n")
     assert list(read_checks(sheet, ["none", "lithic"])["label"]) == ["none"]
     assert read_checks(sheet, ["juvenile", "lithic"]).empty
+
+
+def test_a_notebooks_objects_are_classified_as_their_files_are(scan, model, tmp_path):
+    classifier, picture = open_classifier("ash", model), Image.open(scan[0])
+    by_file = ash.classify(str(scan[0]), model)
+    for held in (picture, picture.copy(), np.asarray(picture)):
+        found = ash.classify(held, classifier)
+        pd.testing.assert_frame_equal(found.table.iloc[:, 1:], by_file.table.iloc[:, 1:])
+    assert list(found.componentry.table()["share"]) == list(by_file.componentry.table()["share"])
+    sheet = pd.read_csv(ash.write_checks(found, str(tmp_path / "check"))).assign(label="altered")
+    page, sample = tmp_path / "page.html", {"sample": "A7"}
+    checked = ash.classify([held], classifier, sheet, page=page, sample=sample).componentry.table()
+    assert list(checked["share"]) == [1, 0, 0, 0] and set(checked["sample"]) == {"A7"}
+    assert "checked: altered" in page.read_text()
+
+
+def test_a_classifier_takes_an_array_as_the_picture_that_it_is(model, tmp_path):
+    rng, classifier = np.random.default_rng(3), open_classifier("ash", model)
+    cut_out = draw_particle(rng, "juvenile")
+    for pixels in (cut_out, compose_scan([cut_out], "white", 0)[0]):
+        Image.fromarray(pixels).save(file := tmp_path / "grain.png")
+        found = classifier.predict_proba([file, pixels, Image.fromarray(pixels), Image.open(file)])
+        assert (found == found[0]).all()
+        assert classifier.predict(pixels) == classifier.predict(file)
+
+
+def test_a_grains_pictures_are_averaged(particles, model):
+    analysis = ash.classify(particles, model)
+    means = analysis.table[CLASSES].groupby(analysis.pictures["grain"], sort=False).mean()
+    assert len(means) == pd.read_csv(particles / "labels.csv")["grain"].nunique() < 96
+    assert analysis.grain_predictions.probabilities.to_numpy() == pytest.approx(means.to_numpy())
+    assert list(analysis.grains["label"]) == list(means.idxmax(axis=1))

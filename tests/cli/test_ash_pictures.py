@@ -7,8 +7,6 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from volclass.pipeline.items.ash_frames import ash_frames
-from volclass.pipeline.items.ash_model_inputs import model_inputs
 
 from tests.ash.layouts import deep, imagej, ome, rgb, scene
 from tests.ash.scans import compose_scan
@@ -19,8 +17,9 @@ from volclass.ash.pictures import decode_picture
 from volclass.ash.settings import ScanSettings
 from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json
+from volclass.datasets import open_dataset
 from volclass.demo.particles import draw_particle, write_particles
-from volclass.pipeline.stages import ash_features, ash_index, split, xgboost
+from volclass.pipeline import stages
 from volclass.registry.payload import answer
 
 TWIN = scene(150, 200)
@@ -37,8 +36,8 @@ def written(folder, **files):
 
 def measured(make_project, path, **settings):
     project = make_project(ash={"mine": {"path": str(path)} | settings}, xgboost={"trees": 10})
-    for stage in (ash_index, ash_features):
-        stage.run(project, "mine")
+    for stage in (stages.ash_index, stages.features):
+        stage(project, "mine")
     return project
 
 
@@ -53,19 +52,18 @@ def model(make_project, trained, tmp_path, tmp_path_factory):
     if not trained:
         write_particles(folder := tmp_path_factory.mktemp("particles"), 96, seed=1)
         project = measured(make_project, folder, bit_depth=14)
-        for stage in (split, xgboost):
-            stage.run(project, "mine")
+        stages.split(project, "mine")
+        stages.train(project, "mine", "xgboost")
         trained.append(project.model_dir("mine", "xgboost"))
     return shutil.copytree(trained[0], tmp_path / "model")
 
 
 @pytest.fixture
 def old_model(model, tmp_path):
-    """The same as 0.2.0 stored it."""
+    """With the preprocessing of 0.2.0."""
     old = shutil.copytree(model, tmp_path / "old-model")
     card = read_json(old / "card.json")
-    del card["preprocessing"]
-    write_json(card, old / "card.json")
+    write_json(card | {"preprocessing": 1}, old / "card.json")
     (old / "preprocessing.json").unlink()
     return old
 
@@ -106,11 +104,10 @@ def test_the_depth_can_be_set(make_project, tmp_path):
     dark, twin = (file.read_bytes() for file in sorted(tmp_path.glob("cut/*.png")))
     assert dark == twin
     for settings, kinds in [({}, 2), ({"bit_depth": 14}, 1)]:
-        project = measured(make_project, folder, **settings)
-        made = project.set_dir("mine", "features")
-        features = pd.read_parquet(made / "features.parquet").set_index("item")
-        frames = ash_frames(project, "mine", pd.read_parquet(made / "items.parquet"), 32)
-        assert len(features.drop_duplicates()) == len({f.tobytes() for f in frames}) == kinds
+        dataset = open_dataset(measured(make_project, folder, **settings), "mine")
+        features = dataset.features()
+        images = dataset.images(list(features.index), 32)
+        assert len(features.drop_duplicates()) == len({one.tobytes() for one in images}) == kinds
 
 
 def test_a_depth_that_was_set_for_training_goes_with_the_model(model, tmp_path):
@@ -139,11 +136,15 @@ def test_it_gets_them_from_a_scan_and_from_a_data_set(old_model, make_project, s
         return written(tmp_path / name, a=rgb(values), b=rgb(np.rint(values / 257).astype("u1")))
 
     scans = classify([pair("scans", slide)], old_model)
+    assert list(classify(deep(slide, 14), old_model).table["lithic"]) == list(
+        scans.table["lithic"][:6]
+    )
     assert list(scans.table["lithic"][:6]) == list(scans.table["lithic"][6:])
     project = measured(make_project, pair("grains", TWIN))
-    items = pd.read_parquet(project.set_dir("mine", "features") / "items.parquet")
-    card = open_classifier("ash", old_model).card
-    _, _, (as_stored, dark) = model_inputs(project, "mine", items, card, old_model)
+    preprocessor = open_classifier("ash", old_model).preprocessor
+    as_stored, dark = (
+        open_dataset(project, "mine").model_inputs(preprocessor, 0).features.to_numpy()
+    )
     assert list(as_stored) == list(dark)
     with pytest.raises(InputError, match="would spoil mine"):
         add_doubtful(scans, 12, project.root)
@@ -183,9 +184,9 @@ def test_an_export_goes_on_without_its_429s(make_project, tmp_path, capsys, zipp
     by_command = volclass_ash("features", path, "-o", tmp_path / "out.csv")
     for said in (by_stage, by_command):
         assert said.count("HTTP 429") == said.count("volclass ash download") == 1
-        assert "eft out 8" in said and "_10_mf" in said
+        assert re.search("Left out 8|8 left out", said) and "_10_mf" in said
     assert len(pd.read_csv(tmp_path / "out.csv")) == 4
-    assert len(pd.read_parquet(project.set_dir("mine", "features") / "left_out.parquet")) == 8
+    assert len(open_dataset(project, "mine").measured.left_out) == 8
 
 
 def test_an_error_page_is_named_as_one():

@@ -1,352 +1,224 @@
-"""Pictures of ash: segmenting, measuring, classifying and counting grains."""
+"""Pictures of ash: segmenting, measuring, classifying and counting grains.
 
-import logging
-import re
+Pictures are given as a file, a folder, a zip, an array, a PIL image, or a list of any of those.
+An array is rows by columns, in grey, RGB or RGBA, and gives the same numbers as its file. Pictures
+in memory are named `picture-1`, `picture-2` and so on. A broken one is logged and left out.
+"""
+
 from collections.abc import Mapping, Sequence
-from functools import partial
-from os import PathLike
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, overload
 
-import cv2
-import numpy as np
 import pandas as pd
 
-from volclass.api.models import open_classifier
-from volclass.ash.analysis import (
-    Analysis,
-    checked_labels,
-    doubtful_grains,
-    merge_views,
-    random_grains,
-    read_checks,
-)
-from volclass.ash.componentry import (
-    SAMPLE_KEYS,
-    Componentry,
-    estimate_componentry,
-    labelled_componentry,
-)
-from volclass.ash.features import measure_images
-from volclass.ash.grains import Reading, read_grains, scan_blobs
-from volclass.ash.index import describe_images
-from volclass.ash.masks import portrait
-from volclass.ash.model_input import AshPreprocessor
-from volclass.ash.pictures import (
-    MAX_SCAN_PIXELS,
-    Remarks,
-    encode_picture,
-    read_picture,
-    tell_remarks,
-)
-from volclass.ash.scans import CutOutFolder, Scan, cut_scan, distinct_stems, scan_stem, sizes
 from volclass.ash.settings import (
     DEFAULT_COMPONENTRY,
     DEFAULT_SCANNING,
     ComponentrySettings,
-    Preprocessing,
     ScanSettings,
 )
-from volclass.ash.shares import confusion_draws
-from volclass.ash.sources import OVERLAY_SUFFIX, ImageFile, require_images, tell_problems
-from volclass.ash.volcashdb_download import download_particles
-from volclass.core.errors import InputError
-from volclass.core.files import content_hash
-from volclass.core.output import write_table
-from volclass.core.parallel import map_items
-from volclass.core.progress import progress
-from volclass.core.synthetic import is_synthetic
-from volclass.datasets.ash import AshPictures
-from volclass.models.classifier import Classifier
-from volclass.pipeline.editing import set_param
-from volclass.pipeline.folder import Project
+from volclass.ash.sources import Pictures, as_sources, require_images
+from volclass.core.tables import TableSource
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from volclass.ash.componentry import Componentry
+    from volclass.ash.cut_outs import Grains
+    from volclass.models.ash_analysis import Analysis
+    from volclass.models.classifier import Classifier
+
+__all__ = ["ComponentrySettings", "ScanSettings", "add_doubtful", "classify", "componentry"]
+__all__ += ["download", "features", "segment", "write_checks"]
 
 
-_PORTRAIT_PX = 180
-_SITE = "https://volcashdb.ipgp.fr"
-
-
+@overload
+def segment(scans: Pictures, folder: None = None, settings: ScanSettings = ...) -> "Grains": ...
+@overload
+def segment(scans: Pictures, folder: str | Path, settings: ScanSettings = ...) -> pd.DataFrame: ...
 def segment(
-    scans: Sequence[Path], folder: Path, settings: ScanSettings = DEFAULT_SCANNING
-) -> pd.DataFrame:
-    """Write each whole grain as an RGBA PNG, an overlay of each scan, and `grains.csv`.
+    scans: Pictures, folder: str | Path | None = None, settings: ScanSettings = DEFAULT_SCANNING
+) -> "Grains | pd.DataFrame":
+    """Cut each whole grain out of slide scans.
 
-    Gives this call's rows of that table. What `folder` holds from other scans stays. Cut-outs from
-    an earlier run on the same scan are replaced, unless a person's work would be lost.
+    Parameters
+    ----------
+    folder
+        Where to write an RGBA PNG of each grain, an overlay of each scan, and `grains.csv`. An
+        earlier run's cut-outs of the same scan are replaced, unless a person's work would be lost.
+    settings
+        The scale, the size of dust, and the bit depth.
+
+    Returns
+    -------
+    Grains or pandas.DataFrame
+        The `table`, `cut_outs` and `overlays`. With a `folder`, this call's rows of `grains.csv`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> scan = np.full((200, 300, 3), 250, np.uint8)
+    >>> scan[50:110, 40:100] = scan[90:150, 180:260] = 60
+    >>> grains = segment(scan, settings=ScanSettings(um_per_px=5))
+    >>> grains.table["phi"].round(1).tolist(), grains.cut_outs[0].shape[2]
+    ([1.6, 1.4], 4)
     """
-    folder = Path(folder)
-    images = [image for image in require_images(scans) if not _is_own_cut_out(image, folder)]
-    by_stem = dict(zip(distinct_stems([image.name for image in images]), images, strict=True))
-    cut_outs = CutOutFolder(folder)
-    cut_outs.check_namesakes({stem: image.name for stem, image in by_stem.items()})
-    tables, problems, remarks = {}, {}, {}
-    try:
-        for stem, image in by_stem.items():
-            try:
-                tables[stem], remarks[image.name] = _write_scan(image, stem, cut_outs, settings)
-            except InputError as error:
-                problems[image.name] = str(error)
-    finally:
-        cut_outs.save()
-    tell_remarks(remarks)
-    tell_problems(problems, len(tables))
-    if not tables:
-        raise InputError(f"{folder} holds only cut-outs. Name the scans to segment.")
-    return pd.concat(tables.values(), ignore_index=True)
+    from volclass.ash.cut_outs import cut_grains, write_grains
+
+    images = require_images(as_sources(scans))
+    if folder is None:
+        return cut_grains(images, settings)
+    return write_grains(images, Path(folder), settings)
 
 
-def _is_own_cut_out(image: ImageFile, folder: Path) -> bool:
-    return bool(scan_stem(image.name)) and image.path.resolve().is_relative_to(folder.resolve())
+def features(paths: Pictures, bit_depth: int | None = None) -> pd.DataFrame:
+    """Measure the shape, texture and colour of the one grain in each picture.
 
+    Parameters
+    ----------
+    bit_depth
+        The camera's, for pictures stored in 16 bits. By default it is tagged or inferred.
 
-def _write_scan(
-    image: ImageFile, stem: str, folder: CutOutFolder, settings: ScanSettings
-) -> tuple[pd.DataFrame, Remarks]:
-    preprocessing = Preprocessing(bit_depth=settings.bit_depth)
-    picture = read_picture(image.read_unless_large(), MAX_SCAN_PIXELS, preprocessing)
-    own_scale = None if settings.um_per_px else picture.um_per_px
-    blobs, remarks = scan_blobs(picture.pixels), picture.remarks
-    del picture  # Its pixels may have been copied without their alpha.
-    scan, grains = cut_scan(blobs, settings.smallest_px)
-    del blobs  # To make room for the files.
-    table = scan.places(stem, settings.um_per_px or own_scale).assign(scan=image.name)
-    files = dict(zip(table["image"], map_items(encode_picture, grains, "Writing"), strict=True))
-    folder.replace_scan(stem, table, files | {f"{stem}{OVERLAY_SUFFIX}": scan.overlay()})
-    scale = f" Its own scale is {own_scale:.4g} µm a pixel." if own_scale else ""
-    log.info(f"{image.name}: {scan.summary}.{scale}")
-    return table, remarks
+    Returns
+    -------
+    pandas.DataFrame
+        `image` and the 33 features of Benet et al. (2023).
 
-
-def features(paths: Sequence[Path], bit_depth: int | None = None) -> pd.DataFrame:
-    """`image` and the 33 features of each picture of a grain in files, folders and zips.
-
-    `bit_depth` is that of pictures stored in 16 bits. A broken picture is named on standard error
-    and left out.
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> cut_out = Image.new("RGBA", (60, 20), "grey").crop((-5, -5, 65, 25))
+    >>> features(cut_out)[["image", "aspect_rat"]]
+           image  aspect_rat
+    0  picture-1         3.0
     """
-    images = require_images(paths)
-    table, problems, remarks = measure_images(images, Preprocessing(bit_depth=bit_depth))
-    tell_remarks(remarks)
-    tell_problems({images[at].name: problem for at, problem in problems.items()}, len(table))
-    table.insert(0, "image", [images[position].name for position in table.index])
-    return table.reset_index(drop=True)
+    from volclass.ash.features import feature_table
+
+    return feature_table(require_images(as_sources(paths)), bit_depth)
 
 
 def classify(
-    paths: Sequence[Path],
-    model: str | Path | None = None,
-    checked: Path | Sequence[Path] | None = None,
+    paths: Pictures,
+    model: "str | Path | Classifier | None" = None,
+    checked: TableSource | Sequence[TableSource] | None = None,
     settings: ComponentrySettings = DEFAULT_COMPONENTRY,
     scanning: ScanSettings = DEFAULT_SCANNING,
-    page: Path | None = None,
+    page: str | Path | None = None,
     sample: Mapping[str, str] | None = None,
-) -> Analysis:
-    """Label each grain in cut-outs, pictures and scans, and work out each sample's componentry.
+) -> "Analysis":
+    """Label each grain in cut-outs, pictures and scans, and estimate each sample's componentry.
 
-    `checked` is a table, or several, of `image` and `label` for grains, picked at random, that a
-    person labelled. `page` is an HTML file to write. A broken picture is named and left out.
-    `sample` gives the `sample`, `date`, `size_fraction` and `volcano` of them all, in place of a
-    labels.csv beside them.
+    Parameters
+    ----------
+    model
+        A model's folder or MLflow URI, or an opened classifier. By default, the project's champion.
+    checked
+        A table, or several, of `image` and `label` for grains, picked at random, that a person
+        labelled. They correct the shares.
+    page
+        An HTML file to write.
+    sample
+        The `sample`, `date`, `size_fraction` and `volcano` of them all, in place of a labels.csv.
+
+    Returns
+    -------
+    Analysis
+        Its `table` has each grain's label and probabilities, and its `componentry` the shares.
+
+    Examples
+    --------
+    >>> from tempfile import mkdtemp
+    >>> from volclass.api.project import init
+    >>> from volclass.demo.particles import write_particles
+    >>> from volclass.pipeline import stages
+    >>> write_particles((home := Path(mkdtemp())) / "mine", 60, seed=1)
+    >>> project = init(home / "project", ash=home / "mine")
+    >>> for stage in (stages.ash_index, stages.features, stages.split):  # As `dvc repro` does.
+    ...     stage(project, "mine")
+    >>> stages.train(project, "mine", "xgboost")
+    >>> write_particles(home / "new", 12, seed=2)
+    >>> analysis = classify(home / "new", project.model_dir("mine", "xgboost"))
+    >>> list(analysis.table)
+    ['image', 'label', 'altered', 'free_crystal', 'juvenile', 'lithic', 'unfamiliar']
+    >>> write_checks(analysis, home / "check").name, add_doubtful(analysis, 3, project.root).name
+    ('checks.csv', 'labels.csv')
     """
-    images = require_images(paths)
+    from volclass.api.models import open_classifier
+    from volclass.models.ash_analysis import analyse
+    from volclass.models.classifier import Classifier
+
+    sources = as_sources(paths)
     if page:
         from volclass.report.ash_page import check_page, write_sample_page
 
-        check_page(page)
-    classifier = open_classifier("ash", model)
-    classes = classifier.card.classes
-    settings = settings.among(classes)
-    sheets = [checked] if isinstance(checked, str | PathLike) else checked or []
-    checks = {Path(sheet): read_checks(sheet, classes) for sheet in sheets}
-    trained_with = cast(AshPreprocessor, classifier.preprocessor).steps
-    preprocessing = trained_with.with_bit_depth(scanning.bit_depth)
-    described = describe_images(paths, classes, sample)
-    run = _Run(classifier, [image.name for image in images], explain=page is not None)
-    batches = read_grains(images, preprocessing, scanning.smallest_px)
-    for batch in progress(batches, "Batches of pictures"):
-        run.add(batch)
-    tell_remarks(run.remarks)
-    tell_problems(run.problems, sum(map(len, run.tables)))
-    pictures = _with_samples(_without_cut_twice(pd.concat(run.tables)), described)
-    own_scales = pictures.pop("um_per_px").astype(float)
-    pictures = pictures.join(sizes(pictures["area_px"], scanning.um_per_px or own_scales))
-    pictures["truth"] = checked_labels(checks, list(pictures["image"]))
-    grains = merge_views(pictures, classes)
-    shares = estimate_componentry(
-        grains, classes, confusion_draws(classifier.held_out(), classes), settings
-    )
-    analysis = Analysis(
-        pictures,
-        grains,
-        classes,
-        shares,
-        run.scans,
-        run.problems,
-        files={image.name: image for image in images},
-        remarks=run.remarks,
-        preprocessing=preprocessing,
-        smallest_px=scanning.smallest_px,
-        model=classifier.card.title,
-        data_set=classifier.card.data_set,
-        synthetic=classifier.card.synthetic,
-    )
+        check_page(Path(page))
+    sheets = [checked] if isinstance(checked, TableSource) else checked or []
+    classifier = model if isinstance(model, Classifier) else open_classifier("ash", model)
+    analysis = analyse(sources, classifier, sheets, settings, scanning, sample, explain=bool(page))
     if page:
-        write_sample_page(analysis, page)
+        write_sample_page(analysis, Path(page))
     return analysis
 
 
-class _Run:
-    """Gathers the results of batch after batch, and lets their pixels go."""
-
-    def __init__(self, classifier: Classifier, files: Sequence[str], explain: bool) -> None:
-        self._classifier, self._explain = classifier, explain
-        self._stems = dict(zip(files, distinct_stems(files), strict=True))
-        self.tables: list[pd.DataFrame] = []
-        self.scans: dict[str, Scan] = {}
-        self.problems: dict[str, str] = {}
-        self.remarks: dict[str, Remarks] = {}
-
-    def add(self, batch: Sequence[Reading]) -> None:
-        self.problems |= {read.image.name: read.problem for read in batch if read.problem}
-        self.remarks |= {read.image.name: read.remarks for read in batch}
-        if not (grains := [grain for read in batch for grain in read.grains]):
-            return
-        rows = pd.DataFrame([row for read in batch for row in self._rows(read)])
-        found = self._classifier.classify([partial(np.asarray, g) for g in grains], self._explain)
-        self.problems |= {rows["image"][at]: problem for at, problem in found.problems.items()}
-        if self._explain:
-            rows["portrait"] = [encode_picture(portrait(g, _PORTRAIT_PX), ".jpg") for g in grains]
-            rows["reasons"] = pd.Series(found.reasons)
-        names = {name: f"p:{name}" for name in self._classifier.card.classes}
-        self.tables.append(rows.join(found.table.rename(columns=names), how="inner"))
-
-    def _rows(self, read: Reading) -> list[dict[str, object]]:
-        source, stem = read.image.name, ""
-        names = [source] * len(read.grains)
-        if read.scan:
-            self.scans[source], stem = read.scan, self._stems[source]
-            names = [str(Path(source, name)) for name in read.scan.places(stem)["image"]]
-            log.info(f"{source}: {read.scan.summary}.")
-        return [
-            {"image": name, "source": source, "part": part, "scan": stem}
-            | {"content": f"{read.content}:{part}", "area_px": cv2.countNonZero(grain[..., 3])}
-            | {"um_per_px": read.um_per_px}
-            for part, (name, grain) in enumerate(zip(names, read.grains, strict=True))
-        ]
-
-
-def _without_cut_twice(pictures: pd.DataFrame) -> pd.DataFrame:
-    """`segment` names a cut-out as its grain is named on the scan."""
-    names, on_scan = pictures["image"].map(lambda image: Path(image).name), pictures["scan"] != ""
-    if (again := ~on_scan & names.isin(names[on_scan.to_numpy()])).any():
-        log.warning(f"Passed over {again.sum()} cut-outs of scans that are classified whole.")
-    return pictures[~again.to_numpy()].reset_index(drop=True)
-
-
-def _with_samples(pictures: pd.DataFrame, described: pd.DataFrame) -> pd.DataFrame:
-    """Where no table says otherwise, a scan is a sample, and copies of a file are one grain."""
-    table = pictures.join(described.drop(columns="label"), on="source")
-    on_scan = table["scan"] != ""
-    unnamed = table["scan"].where(on_scan, table["folder"])
-    return table.assign(
-        sample=table["sample"].mask(table["sample"] == "", unnamed),
-        grain=table["grain"].mask(on_scan | table["grain"].eq(""), table["content"]),
-    ).drop(columns=["scan", "folder", "content"])
-
-
-def componentry(
-    paths: Sequence[Path],
-    settings: ComponentrySettings = DEFAULT_COMPONENTRY,
-    page: Path | None = None,
-) -> Componentry:
-    """The componentry of the grains that a person has labelled. It needs no model."""
-    require_images(paths)
-    pictures = describe_images(paths).reset_index(drop=True)
-    if (unlabelled := pictures["label"].eq("")).all():
-        raise InputError(
-            "No picture has a label. Sort them into class folders, or add labels.csv. "
-            "For labels from the gallery or questionnaire, see the project's report."
-        )
-    if unlabelled.any():
-        log.warning(f"{unlabelled.sum()} pictures have no label, and are not counted.")
-    pictures["sample"] = pictures["sample"].mask(pictures["sample"] == "", pictures["folder"])
-    found = labelled_componentry(pictures, settings)
-    if page:
-        from volclass.report.ash_page import check_page, write_labelled_page
-
-        check_page(page)
-        write_labelled_page(found, page, is_synthetic(*map(Path, paths)))
-    return found
-
-
-def require_empty(folder: Path) -> None:
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty, and may hold your labels. Choose a new folder.")
-
-
-def write_checks(analysis: Analysis, folder: Path) -> Path:
+def write_checks(analysis: "Analysis", folder: str | Path) -> Path:
     """Write 50 random grains of each sample, and give the table in which to label them.
 
-    Neither shows the model's label, which would sway the person who checks. The grains that are
-    checked already come last, with their labels, so that the new table is complete by itself.
+    Neither shows the model's label, which would sway the person who checks. Grains that are checked
+    already come last, with their labels, so that the table is complete. `classify` has an example.
     """
-    require_empty(folder := Path(folder))
-    done = analysis.pictures[analysis.pictures["truth"] != ""]
-    chosen = pd.concat([random_grains(analysis.grains), done])
-    names = [f"{number:03d}.png" for number in range(1, len(chosen) + 1)]
-    _write_cut_outs(analysis, chosen.assign(file=names), folder)
-    sheet = chosen.assign(picture=names, label=chosen["truth"])[
-        ["picture", "label", "sample", "image"]
-    ]
-    write_table(sheet, folder / "checks.csv")
-    return folder / "checks.csv"
+    return analysis.write_checks(Path(folder))
 
 
-def add_doubtful(analysis: Analysis, count: int, project: Path | None = None) -> Path:
+def add_doubtful(analysis: "Analysis", count: int, project: str | Path | None = None) -> Path:
     """Add the `count` most doubtful grains, unlabelled, to the data set that trained the model.
 
     Gives a table of them for `volclass survey round --items`. The set's own folder is untouched.
+    `classify` has an example.
     """
-    found, name = Project.find(project), analysis.data_set
-    if name not in found.params.ash:
-        raise InputError(f"The model learnt from {name}, which is no ash data set of this project.")
-    known = {image.name for image in AshPictures(found, name, "ash").files.values()}
-    cut_out = {Path(image).name for image in known if scan_stem(image)}
-    images = analysis.grains["image"].map(Path)
-    present = images.map(lambda image: image.name in cut_out or str(image.resolve()) in known)
-    if present.all():
-        raise InputError(f"These grains are all in {name} already.")
-    chosen = doubtful_grains(analysis.grains[~present], analysis.classes, count)
-    if misread := [file for file in chosen["source"] if analysis.remarks[file].misread]:
-        raise InputError(
-            f"This model reads {misread[0]} wrongly, so its grains would spoil {name}. "
-            "Retrain it first, with `dvc repro`."
-        )
-    digest = content_hash("".join(chosen["grain"] + chosen["image"]).encode())[:10]
-    folder = Path("data/added", digest)
-    chosen = chosen.assign(file=[f"{digest}-{number:04d}.png" for number in range(len(chosen))])
-    added, table = found.params.ash[name].added, found.root / folder / "labels.csv"
-    if folder not in added:
-        if not table.exists():  # Otherwise it may have been filled in.
-            _write_cut_outs(analysis, chosen, table.parent)
-            write_table(chosen[["file", *SAMPLE_KEYS, "grain"]], table)
-        set_param(found.root, ["ash", name, "added"], [*added, folder])
-    return table
+    from volclass.project.doubtful_grains import add_doubtful_grains
+
+    return add_doubtful_grains(analysis, count, Path(project) if project else None)
 
 
-def _write_cut_outs(analysis: Analysis, chosen: pd.DataFrame, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    wanted = dict(list(chosen.groupby("source")))
-    files = [analysis.files[name] for name in wanted]
-    for batch in read_grains(files, analysis.preprocessing, analysis.smallest_px):
-        for read in batch:
-            for part, file in wanted[read.image.name][["part", "file"]].to_numpy():
-                (folder / file).write_bytes(encode_picture(read.grains[part]))
+def componentry(
+    paths: Pictures | pd.DataFrame,
+    settings: ComponentrySettings = DEFAULT_COMPONENTRY,
+    page: str | Path | None = None,
+    labels: Sequence[str] | None = None,
+) -> "Componentry":
+    """Give the componentry of grains that a person has labelled. It needs no model.
+
+    Parameters
+    ----------
+    paths
+        Pictures, or a DataFrame of `label` and any of `grain`, `sample`, `date`, `size_fraction`
+        and `volcano`.
+    page
+        An HTML file to write.
+    labels
+        One for each picture, in place of class folders and labels.csv.
+
+    Examples
+    --------
+    >>> grains = pd.DataFrame({"label": ["juvenile"] * 5 + ["lithic"] * 15})
+    >>> componentry(grains).table()["share"].tolist()
+    [0.25, 0.75]
+    """
+    from volclass.ash.componentry import labelled_componentry
+    from volclass.ash.index import labelled_grains
+    from volclass.core.synthetic import is_synthetic
+
+    given = paths if isinstance(paths, pd.DataFrame) else as_sources(paths)
+    found = labelled_componentry(labelled_grains(given, labels), settings)
+    if page:
+        from volclass.report.ash_page import check_page, write_labelled_page
+
+        check_page(Path(page))
+        files = [one for one in given if isinstance(one, Path)]
+        write_labelled_page(found, Path(page), is_synthetic(*files))
+    return found
 
 
 def download(
-    folder: Path,
+    folder: str | Path,
     volcano: str | None = None,
     sample: str | None = None,
     limit: int | None = None,
@@ -354,12 +226,15 @@ def download(
 ) -> pd.DataFrame:
     """Fetch VolcAshDB's pictures with their labels and licence, and give the labels.
 
-    `volcano` and `sample` keep the particles whose name contains them. A second call resumes.
+    `volcano` and `sample` keep the particles whose name contains them, `limit` keeps the first so
+    many, and `site` is a mirror's address. A second call resumes.
+
+    Examples
+    --------
+    >>> labels = download("kelud", volcano="Kelud", limit=100)  # doctest: +SKIP
     """
-    site = site or _SITE
-    if not site.startswith(("http://", "https://")):
-        raise InputError(f"The site's address must begin with https://, unlike {site!r}.")
-    # The site reads these as regular expressions.
-    wanted = {"volc_name": volcano, "sample_code": sample}
-    filters = {key: re.sub(r"([^\w -])", r"\\\1", text) for key, text in wanted.items() if text}
-    return download_particles(Path(folder), site.rstrip("/").removesuffix("/api"), filters, limit)
+    from volclass.ash.volcashdb_download import download_particles
+
+    return download_particles(
+        Path(folder), site, {"volc_name": volcano, "sample_code": sample}, limit
+    )

@@ -1,9 +1,9 @@
 """Telling grains, and clumps of them, from the background that they lie on.
 
-The ground is what is smooth and reaches the picture's border, whatever its colour. Continued under
-the grains, it follows uneven light and tile seams. Sizes suit grains of about `GRAIN_PX` across.
-
-That is how one set of settings serves every magnification. Outlines are then traced in full.
+The background is what is smooth and reaches the picture's border, whatever its colour. Continued
+under the grains, it follows uneven light and tile seams. A picture is first shrunk until its grains
+are about 90 pixels across, so that one set of sizes serves every magnification. Outlines are then
+traced at full size.
 """
 
 import math
@@ -17,7 +17,7 @@ from volclass.ash.masks import NO_GRAIN, diameter_px, filled, opaque, outlines
 from volclass.ash.pictures import resized
 from volclass.core.errors import InputError
 
-GRAIN_PX = 90
+_GRAIN_PX = 90
 _FAINTEST_EDGE = 1.2  # Grey levels a pixel, just above the steps between a JPEG's blocks.
 _EDGE_TO_NOISE = 3.5
 _DUST = 0.15  # Of the typical grain's diameter.
@@ -28,110 +28,22 @@ _EDGE_LEVEL = 0.25  # Of the contrast just inside the edge.
 
 
 @dataclass(frozen=True)
-class Foreground:
+class _Foreground:
     mask: np.ndarray
     """255 on grains, generously."""
     gaps: np.ndarray
-    """True where a patch looks just like the ground, though grains may enclose it."""
-    ground: np.ndarray
+    """True where a patch looks just like the background, though grains may enclose it."""
+    background: np.ndarray
     """The picture as it would be without grains."""
     tolerance: float
-    """How far, in grey levels, the ground strays from `ground`."""
-
-
-def disc(radius: float) -> np.ndarray:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius) + 1,) * 2)
-
-
-def contrast(pixels: np.ndarray, ground: np.ndarray) -> np.ndarray:
-    """The largest difference in red, green or blue."""
-    return _channel_maximum(cv2.absdiff(pixels, ground))
-
-
-def find_foreground(rgb: np.ndarray) -> Foreground:
-    soft = cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), 0.9)
-    across, down = _slope(soft, 1, 0), _slope(soft, 0, 1)
-    slope = cv2.magnitude(across, down)
-    noise = max(np.median(_border(slope)), np.quantile(slope[::3, ::3], 0.15))
-    steep = max(_FAINTEST_EDGE, _EDGE_TO_NOISE * float(noise))
-    seams = _seams(across, down, steep) | _seams(down.T, across.T, steep).T
-    edges = np.uint8(255) * (slope > steep) & ~seams
-    smooth = cv2.morphologyEx(~edges, cv2.MORPH_OPEN, disc(4))
-    open_ground = _open_ground(smooth, rgb)
-    ground = _continued(rgb, open_ground)
-    difference = contrast(soft, ground.astype(np.float32))
-    tolerance = 2.5 * steep
-    unlike = np.uint8(255) * (difference > tolerance) & ~open_ground
-    textured = cv2.erode(~open_ground, disc(3))
-    mask = cv2.morphologyEx(unlike | textured, cv2.MORPH_CLOSE, disc(1))
-    gaps = cv2.morphologyEx(~(unlike | edges), cv2.MORPH_OPEN, disc(2)) > 0
-    return Foreground(mask, gaps, ground, tolerance)
-
-
-def _channel_maximum(channels: np.ndarray) -> np.ndarray:
-    first, second, third = cv2.split(channels)
-    return cv2.max(cv2.max(first, second), third)
-
-
-def _slope(soft: np.ndarray, dx: int, dy: int) -> np.ndarray:
-    """The steepest channel's gradient, in grey levels a pixel."""
-    return _channel_maximum(np.abs(cv2.Sobel(soft, -1, dx, dy, scale=1 / 8)))
-
-
-def _seams(across: np.ndarray, along: np.ndarray, steep: float) -> np.ndarray:
-    """Steps that run straight down the picture for longer than any grain's edge does."""
-    step = np.ascontiguousarray(np.uint8(255) * ((across > steep / 2) & (along < steep)))
-    persistent = cv2.blur(step, (1, 5 * GRAIN_PX), borderType=cv2.BORDER_CONSTANT) > 255 * 0.3
-    return step * persistent
-
-
-def _border(picture: np.ndarray) -> np.ndarray:
-    inset = min(2, (min(picture.shape[:2]) - 1) // 2)
-    rows, columns = picture[[inset, -1 - inset]], picture[:, [inset, -1 - inset]]
-    return np.concatenate([*rows, *columns.swapaxes(0, 1)])
-
-
-def _open_ground(smooth: np.ndarray, rgb: np.ndarray) -> np.ndarray:
-    """The smooth region along most of the border, and those that only seams part from it."""
-    count, regions, stats, _ = cv2.connectedComponentsWithStats(smooth, connectivity=4)
-    along_border = np.bincount(_border(regions), minlength=count)
-    along_border[0] = 0
-    if not along_border.any():
-        return np.zeros_like(smooth)
-    main = along_border.argmax()
-    areas = stats[:, cv2.CC_STAT_AREA]
-    sampled = np.s_[::2, ::2]
-    sizes = np.bincount(regions[sampled].ravel(), minlength=count).clip(1)
-    sums = [
-        np.bincount(regions[sampled].ravel(), c.ravel(), count) for c in cv2.split(rgb[sampled])
-    ]
-    colours = np.transpose(sums / sizes)
-    darkest, lightest = np.quantile(_border(rgb)[_border(smooth) > 0], [0.1, 0.9], axis=0)
-    alike = ((colours > darkest - 20) & (colours < lightest + 20)).all(axis=1)
-    wide = areas > min(2 * GRAIN_PX**2, areas[main])
-    is_ground = alike & (wide | (along_border > GRAIN_PX / 6))
-    is_ground[main], is_ground[0] = True, False
-    return (np.uint8(255) * is_ground).take(np.asarray(regions, np.int32))
-
-
-def _continued(rgb: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The `known` pixels, smoothed, and carried across the others by a pyramid of averages."""
-    weighted = cv2.copyTo(cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA), known)
-    levels = [cv2.pyrDown(weighted.astype(np.float32))]
-    while max(levels[-1].shape[:2]) > 1:
-        levels.append(cv2.pyrDown(levels[-1], borderType=cv2.BORDER_REPLICATE))
-    total = levels.pop() + 1e-6
-    for level in reversed(levels):
-        total = level + 0.05 * cv2.resize(total, level.shape[1::-1])
-    ground = cv2.convertScaleAbs(255 * total[..., :3] / total[..., 3:])
-    return cv2.resize(ground, rgb.shape[1::-1])
+    """How far, in grey levels, the background strays from `background`."""
 
 
 @dataclass(frozen=True)
 class Blobs:
     pixels: np.ndarray
     shrunk: np.ndarray
-    foreground: Foreground
+    foreground: _Foreground
     outlines: list[np.ndarray]
     """In `shrunk`, the largest first."""
 
@@ -159,28 +71,14 @@ class Blobs:
 
 
 def find_blobs(pixels: np.ndarray) -> Blobs:
-    """In RGB the ground is worked out; in RGBA it is what is transparent."""
+    """In RGB the background is worked out; in RGBA it is what is transparent."""
     if min(pixels.shape[:2]) < _SMALLEST_GRAIN_PX:
         raise InputError(NO_GRAIN)
     area = pixels.shape[0] * pixels.shape[1]
     finest = min(1, math.sqrt(_MOST_WORKING_PIXELS / area))
     first = _blobs_at(pixels, min(1, max(finest / 2, math.sqrt(_FIRST_LOOK_PIXELS / area))))
-    scale = min(finest, first.scale * GRAIN_PX / first.typical_px)
+    scale = min(finest, first.scale * _GRAIN_PX / first.typical_px)
     return first if 0.9 < scale / first.scale < 1.1 else _blobs_at(pixels, scale)
-
-
-def _blobs_at(pixels: np.ndarray, scale: float) -> Blobs:
-    shrunk = resized(pixels, scale)
-    if shrunk.shape[2] == 4:
-        mask = opaque(shrunk)
-        return Blobs(pixels, shrunk, Foreground(mask, mask == 0, shrunk, 0), outlines(mask))
-    foreground = find_foreground(shrunk)
-    solid = cv2.morphologyEx(foreground.mask, cv2.MORPH_OPEN, disc(2))
-    return Blobs(pixels, shrunk, foreground, outlines(solid))
-
-
-def _thickness_px(outline: np.ndarray) -> float:
-    return 2 * float(cv2.distanceTransform(np.pad(filled(outline), 1), cv2.DIST_L2, 5).max())
 
 
 def trace(blobs: Blobs, outline: np.ndarray, picture: np.ndarray) -> list[np.ndarray]:
@@ -201,22 +99,127 @@ def trace(blobs: Blobs, outline: np.ndarray, picture: np.ndarray) -> list[np.nda
     rough = np.zeros_like(blobs.foreground.mask[box])
     cv2.drawContours(rough, [outline], 0, 255, cv2.FILLED, offset=(-start).tolist())
     # Sharp corners that the rough outline lost belong to it; a neighbour's body does not.
-    neighbours = cv2.morphologyEx(blobs.foreground.mask[box] & ~rough, cv2.MORPH_OPEN, disc(2))
-    reach = enlarged(cv2.subtract(cv2.dilate(rough, disc(3)), neighbours)) > 127
+    neighbours = cv2.morphologyEx(blobs.foreground.mask[box] & ~rough, cv2.MORPH_OPEN, _disc(2))
+    reach = enlarged(cv2.subtract(cv2.dilate(rough, _disc(3)), neighbours)) > 127
     if pixels.shape[2] == 4:
         body = opaque(pixels) > 0
     else:
-        ground, core = enlarged(blobs.foreground.ground[box]), enlarged(cv2.erode(rough, disc(3)))
-        body = _stands_out(pixels, ground, blobs.foreground.tolerance, zoom[0]) | (core > 127)
+        background, core = (
+            enlarged(blobs.foreground.background[box]),
+            enlarged(cv2.erode(rough, _disc(3))),
+        )
+        body = _stands_out(pixels, background, blobs.foreground.tolerance, zoom[0]) | (core > 127)
     traced = outlines((body & reach).astype(np.uint8)) or outlines(enlarged(rough))
     return [piece + np.array([left, top], np.int32) for piece in traced]
 
 
+def _blobs_at(pixels: np.ndarray, scale: float) -> Blobs:
+    shrunk = resized(pixels, scale)
+    if shrunk.shape[2] == 4:
+        mask = opaque(shrunk)
+        return Blobs(pixels, shrunk, _Foreground(mask, mask == 0, shrunk, 0), outlines(mask))
+    foreground = _find_foreground(shrunk)
+    solid = cv2.morphologyEx(foreground.mask, cv2.MORPH_OPEN, _disc(2))
+    return Blobs(pixels, shrunk, foreground, outlines(solid))
+
+
+def _thickness_px(outline: np.ndarray) -> float:
+    return 2 * float(cv2.distanceTransform(np.pad(filled(outline), 1), cv2.DIST_L2, 5).max())
+
+
+def _find_foreground(rgb: np.ndarray) -> _Foreground:
+    soft = cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), 0.9)
+    across, down = _slope(soft, 1, 0), _slope(soft, 0, 1)
+    slope = cv2.magnitude(across, down)
+    noise = max(np.median(_border(slope)), np.quantile(slope[::3, ::3], 0.15))
+    steep = max(_FAINTEST_EDGE, _EDGE_TO_NOISE * float(noise))
+    seams = _seams(across, down, steep) | _seams(down.T, across.T, steep).T
+    edges = np.uint8(255) * (slope > steep) & ~seams
+    smooth = cv2.morphologyEx(~edges, cv2.MORPH_OPEN, _disc(4))
+    open_background = _open_background(smooth, rgb)
+    background = _continued(rgb, open_background)
+    difference = _contrast(soft, background.astype(np.float32))
+    tolerance = 2.5 * steep
+    unlike = np.uint8(255) * (difference > tolerance) & ~open_background
+    textured = cv2.erode(~open_background, _disc(3))
+    mask = cv2.morphologyEx(unlike | textured, cv2.MORPH_CLOSE, _disc(1))
+    gaps = cv2.morphologyEx(~(unlike | edges), cv2.MORPH_OPEN, _disc(2)) > 0
+    return _Foreground(mask, gaps, background, tolerance)
+
+
+def _disc(radius: float) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius) + 1,) * 2)
+
+
+def _contrast(pixels: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """The largest difference in red, green or blue."""
+    return _channel_maximum(cv2.absdiff(pixels, background))
+
+
+def _channel_maximum(channels: np.ndarray) -> np.ndarray:
+    first, second, third = cv2.split(channels)
+    return cv2.max(cv2.max(first, second), third)
+
+
+def _slope(soft: np.ndarray, dx: int, dy: int) -> np.ndarray:
+    """The steepest channel's gradient, in grey levels a pixel."""
+    return _channel_maximum(np.abs(cv2.Sobel(soft, -1, dx, dy, scale=1 / 8)))
+
+
+def _seams(across: np.ndarray, along: np.ndarray, steep: float) -> np.ndarray:
+    """Steps that run straight down the picture for longer than any grain's edge does."""
+    step = np.ascontiguousarray(np.uint8(255) * ((across > steep / 2) & (along < steep)))
+    persistent = cv2.blur(step, (1, 5 * _GRAIN_PX), borderType=cv2.BORDER_CONSTANT) > 255 * 0.3
+    return step * persistent
+
+
+def _border(picture: np.ndarray) -> np.ndarray:
+    inset = min(2, (min(picture.shape[:2]) - 1) // 2)
+    rows, columns = picture[[inset, -1 - inset]], picture[:, [inset, -1 - inset]]
+    return np.concatenate([*rows, *columns.swapaxes(0, 1)])
+
+
+def _open_background(smooth: np.ndarray, rgb: np.ndarray) -> np.ndarray:
+    """The smooth region along most of the border, and those that only seams part from it."""
+    count, regions, stats, _ = cv2.connectedComponentsWithStats(smooth, connectivity=4)
+    along_border = np.bincount(_border(regions), minlength=count)
+    along_border[0] = 0
+    if not along_border.any():
+        return np.zeros_like(smooth)
+    main = along_border.argmax()
+    areas = stats[:, cv2.CC_STAT_AREA]
+    sampled = np.s_[::2, ::2]
+    sizes = np.bincount(regions[sampled].ravel(), minlength=count).clip(1)
+    sums = [
+        np.bincount(regions[sampled].ravel(), c.ravel(), count) for c in cv2.split(rgb[sampled])
+    ]
+    colours = np.transpose(sums / sizes)
+    darkest, lightest = np.quantile(_border(rgb)[_border(smooth) > 0], [0.1, 0.9], axis=0)
+    alike = ((colours > darkest - 20) & (colours < lightest + 20)).all(axis=1)
+    wide = areas > min(2 * _GRAIN_PX**2, areas[main])
+    is_background = alike & (wide | (along_border > _GRAIN_PX / 6))
+    is_background[main], is_background[0] = True, False
+    return (np.uint8(255) * is_background).take(np.asarray(regions, np.int32))
+
+
+def _continued(rgb: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The `known` pixels, smoothed, and carried across the others by a pyramid of averages."""
+    weighted = cv2.copyTo(cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA), known)
+    levels = [cv2.pyrDown(weighted.astype(np.float32))]
+    while max(levels[-1].shape[:2]) > 1:
+        levels.append(cv2.pyrDown(levels[-1], borderType=cv2.BORDER_REPLICATE))
+    total = levels.pop() + 1e-6
+    for level in reversed(levels):
+        total = level + 0.05 * cv2.resize(total, level.shape[1::-1])
+    background = cv2.convertScaleAbs(255 * total[..., :3] / total[..., 3:])
+    return cv2.resize(background, rgb.shape[1::-1])
+
+
 def _stands_out(
-    pixels: np.ndarray, ground: np.ndarray, tolerance: float, zoom: float
+    pixels: np.ndarray, background: np.ndarray, tolerance: float, zoom: float
 ) -> np.ndarray:
     """Crisp where the contrast is high, and smoothed where it is near the `tolerance`."""
-    difference: np.ndarray = contrast(pixels, ground).astype(np.float32)
+    difference: np.ndarray = _contrast(pixels, background).astype(np.float32)
     clear = cv2.GaussianBlur(np.minimum(difference, 2 * tolerance), (0, 0), 0.5 + 0.4 * zoom)
     difference = cv2.GaussianBlur(difference, (0, 0), 0.5)
     nearby = cv2.dilate(difference, np.ones((2 * round(1.5 + zoom / 4) + 1,) * 2))

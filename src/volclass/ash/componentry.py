@@ -155,10 +155,10 @@ def sample_shares(
     return pd.DataFrame(table, index=list(classes)), evidence
 
 
-def percent(share: float) -> str:
+def _percent(share: float) -> str:
     """Whole percent, and tenths for a trace.
 
-    >>> percent(0.347), percent(0.0042), percent(0)
+    >>> _percent(0.347), _percent(0.0042), _percent(0)
     ('35%', '0.4%', '0%')
     """
     return f"{share:.1%}" if 0.0005 <= share < 0.0295 else f"{share:.0%}"
@@ -179,7 +179,7 @@ def _is_unfamiliar(sample: SampleShares) -> bool:
 
 
 def share_rows(sample: SampleShares) -> pd.DataFrame:
-    shares = sample.shares.map(percent)
+    shares = sample.shares.map(_percent)
     rows = pd.DataFrame(
         {
             "Class": shares.index,
@@ -208,16 +208,16 @@ def watch_lines(sample: SampleShares, settings: ComponentrySettings) -> list[str
         sample.evidence[settings.watch].detection_limit(),
     )
     verdict = (
-        f"is {percent(row['share'])} ({percent(row['low'])} to {percent(row['high'])})"
+        f"is {_percent(row['share'])} ({_percent(row['low'])} to {_percent(row['high'])})"
         if row["detected"]
-        else f"is not distinguishable from zero, and may be up to {percent(row['high'])}"
+        else f"is not distinguishable from zero, and may be up to {_percent(row['high'])}"
     )
     doubt = " Many grains are unfamiliar, so even that is in doubt." * _is_unfamiliar(sample)
     return [
         f"The {settings.watch} share {verdict}.{doubt}",
         "No share would be sure to be detected from this count."
         if math.isnan(limit)
-        else f"The detection limit is {percent(limit)}: a smaller share could well be missed.",
+        else f"The detection limit is {_percent(limit)}: a smaller share could well be missed.",
         _margin_line(sample, settings),
     ]
 
@@ -250,7 +250,7 @@ def change_lines(componentry: Componentry) -> list[str]:
         fraction = f", {change['size_fraction']}" if change["size_fraction"] else ""
         lines.append(
             f"From {change['earlier']} to {change['later']}{fraction}, the {watch} share {verdict} "
-            f"({percent(before)} to {percent(after)}, {chance})."
+            f"({_percent(before)} to {_percent(after)}, {chance})."
         )
     if not lines and len(componentry.samples) > 1:
         return [

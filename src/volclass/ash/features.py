@@ -12,14 +12,14 @@ from numba import njit
 
 from volclass.ash.grains import read_grain
 from volclass.ash.masks import HASH_NAMES, filled, largest_outline, opaque, perceptual_hash
-from volclass.ash.pictures import Remarks
+from volclass.ash.pictures import Remarks, tell_remarks
 from volclass.ash.settings import DEFAULT_PREPROCESSING, Preprocessing
-from volclass.ash.sources import ImageFile
+from volclass.ash.sources import Source, tell_problems
 from volclass.ash.texture import TEXTURE_NAMES, texture_features
 from volclass.core.cache import ItemCache, measure_items
 from volclass.core.errors import InputError
 
-SHAPE_NAMES = (
+_SHAPE_NAMES = (
     *("convexity", "solidity", "elongation", "roundness", "aspect_rat"),
     *("circ_dellino", "circ_cioni", "rectangularity", "compactness"),
 )
@@ -28,14 +28,67 @@ _EDGE_MIDDLES = np.array([[0, 1], [0, -1], [1, 0], [-1, 0]], np.int32)
 _CORNERS = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]], np.int32)
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _CHANNELS = ("red", "green", "blue", "hue", "saturation", "value")
-COLOUR_NAMES = tuple(f"{name}_{of}" for name in _CHANNELS for of in ("mean", "std", "mode"))
+_COLOUR_NAMES = tuple(f"{name}_{of}" for name in _CHANNELS for of in ("mean", "std", "mode"))
 _BINS = np.arange(360)
 _UNIT_VECTORS = np.exp(1j * np.radians(_BINS))
-FEATURE_NAMES = (*SHAPE_NAMES, *TEXTURE_NAMES, *COLOUR_NAMES)
+FEATURE_NAMES = (*_SHAPE_NAMES, *TEXTURE_NAMES, *_COLOUR_NAMES)
 
 
-def shape_features(mask: np.ndarray) -> list[float]:
-    """The values of `SHAPE_NAMES` for a uint8 mask of one grain."""
+def grain_features(rgba: np.ndarray) -> np.ndarray:
+    """The values of `FEATURE_NAMES` for a uint8 RGBA cut-out. All are finite."""
+    outline = largest_outline(opaque(rgba))
+    left, top, width, height = cv2.boundingRect(outline)
+    box = np.ascontiguousarray(rgba[top : top + height, left : left + width])
+    mask = filled(outline)
+    return np.array(
+        [*_shape_features(mask), *texture_features(box, mask), *_colour_features(box, mask)]
+    )
+
+
+class Measured(NamedTuple):
+    table: pd.DataFrame
+    """A row for each usable image, by its position."""
+    problems: dict[int, str]
+    remarks: dict[str, Remarks]
+    """By each usable image's name."""
+
+
+def measure_images(
+    images: Sequence[Source],
+    preprocessing: Preprocessing = DEFAULT_PREPROCESSING,
+    keys: Sequence[str] = (),
+    cache: ItemCache | None = None,
+    with_hash: bool = False,
+) -> Measured:
+    """Each image's features and, since decoding takes half of the time, its perceptual hash."""
+    measure = partial(_measure, preprocessing, with_hash)
+    results = dict(enumerate(measure_items(measure, images, "Measuring", keys, cache)))
+    problems = {at: str(result) for at, result in results.items() if isinstance(result, InputError)}
+    rows = {at: result for at, result in results.items() if isinstance(result, np.ndarray)}
+    names = [*FEATURE_NAMES, *HASH_NAMES * with_hash]
+    values = np.array([row[: len(names)] for row in rows.values()]).reshape(-1, len(names))
+    remarks = {images[at].name: Remarks(int(row[-2]), bool(row[-1])) for at, row in rows.items()}
+    return Measured(pd.DataFrame(values, pd.Index(list(rows), dtype=int), names), problems, remarks)
+
+
+def feature_table(images: Sequence[Source], bit_depth: int | None) -> pd.DataFrame:
+    """`image` and the features of each usable one. The others are logged."""
+    table, problems, remarks = measure_images(images, Preprocessing(bit_depth=bit_depth))
+    tell_remarks(remarks)
+    tell_problems({images[at].name: problem for at, problem in problems.items()}, len(table))
+    table.insert(0, "image", [images[position].name for position in table.index])
+    return table.reset_index(drop=True)
+
+
+def _measure(preprocessing: Preprocessing, with_hash: bool, image: Source) -> np.ndarray:
+    """One array, which the cache can keep."""
+    grain = read_grain(image.read(), preprocessing)
+    rings = perceptual_hash(grain.pixels) if with_hash else np.empty(0)
+    return np.array([*grain_features(grain.pixels), *rings, *grain.remarks])
+
+
+def _shape_features(mask: np.ndarray) -> list[float]:
+    """The values of `_SHAPE_NAMES` for a uint8 mask of one grain."""
     area, perimeter = cv2.countNonZero(mask), _perimeter(mask)
     corners = _hull_corners(mask)
     hull = _fill_hull(_grown_hull(corners, _EDGE_MIDDLES), *mask.shape)
@@ -114,8 +167,8 @@ def _border_length(border: np.ndarray, points: np.ndarray) -> float:
     return length
 
 
-def colour_features(rgba: np.ndarray, mask: np.ndarray) -> list[float]:
-    """The values of `COLOUR_NAMES`: hue in degrees from -180 to 180, the others from 0 to 255."""
+def _colour_features(rgba: np.ndarray, mask: np.ndarray) -> list[float]:
+    """The values of `_COLOUR_NAMES`: hue in degrees from -180 to 180, the others from 0 to 255."""
     counts = _histograms(rgba.reshape(-1, 4), mask.reshape(-1))
     return [
         value
@@ -161,47 +214,3 @@ def _histograms(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
         counts[4, np.uint64(255 * chroma / np.maximum(value, 1) + 0.5)] += 1
         counts[5, np.uint64(value)] += 1
     return counts
-
-
-def grain_features(rgba: np.ndarray) -> np.ndarray:
-    """The values of `FEATURE_NAMES` for a uint8 RGBA cut-out. All are finite."""
-    outline = largest_outline(opaque(rgba))
-    left, top, width, height = cv2.boundingRect(outline)
-    box = np.ascontiguousarray(rgba[top : top + height, left : left + width])
-    mask = filled(outline)
-    return np.array(
-        [*shape_features(mask), *texture_features(box, mask), *colour_features(box, mask)]
-    )
-
-
-class Measured(NamedTuple):
-    table: pd.DataFrame
-    """A row for each usable image, by its position."""
-    problems: dict[int, str]
-    remarks: dict[str, Remarks]
-    """By each usable image's name."""
-
-
-def measure_images(
-    images: Sequence[ImageFile],
-    preprocessing: Preprocessing = DEFAULT_PREPROCESSING,
-    keys: Sequence[str] = (),
-    cache: ItemCache | None = None,
-    with_hash: bool = False,
-) -> Measured:
-    """The features of each image and, since decoding takes half of the time, its likeness too."""
-    measure = partial(_measure, preprocessing, with_hash)
-    results = dict(enumerate(measure_items(measure, images, "Measuring", keys, cache)))
-    problems = {at: str(result) for at, result in results.items() if isinstance(result, InputError)}
-    rows = {at: result for at, result in results.items() if isinstance(result, np.ndarray)}
-    names = [*FEATURE_NAMES, *HASH_NAMES * with_hash]
-    values = np.array([row[: len(names)] for row in rows.values()]).reshape(-1, len(names))
-    remarks = {images[at].name: Remarks(int(row[-2]), bool(row[-1])) for at, row in rows.items()}
-    return Measured(pd.DataFrame(values, pd.Index(list(rows), dtype=int), names), problems, remarks)
-
-
-def _measure(preprocessing: Preprocessing, with_hash: bool, image: ImageFile) -> np.ndarray:
-    """One array, which the cache can keep."""
-    grain = read_grain(image.read(), preprocessing)
-    rings = perceptual_hash(grain.pixels) if with_hash else np.empty(0)
-    return np.array([*grain_features(grain.pixels), *rings, *grain.remarks])

@@ -1,24 +1,35 @@
 """What is known of each picture: its label, grain, sample and date."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pandas as pd
 
 from volclass.ash import volcashdb
 from volclass.ash.componentry import SAMPLE_KEYS
 from volclass.ash.scans import scan_stem
-from volclass.ash.sources import ImageFile, find_images, is_zip, set_images, zipped_files
-from volclass.ash.volcashdb import describe_names
+from volclass.ash.sources import (
+    HeldImage,
+    ImageFile,
+    find_images,
+    is_zip,
+    require_images,
+    set_images,
+    zipped_files,
+)
+from volclass.ash.volcashdb import SHARE_HEADING, describe_names
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.labelled import find_labels_table, index_folder
 from volclass.core.output import FRACTION_COLUMNS, unsigned_fractions
 from volclass.core.tables import heading_key, read_table
 
-SHARE = "share:"
+log = logging.getLogger(__name__)
+
 _EXTRA_SPELLINGS = {
     "file": ["filename", "image", "path"],
     "subtype": ["sub_type"],
@@ -26,31 +37,97 @@ _EXTRA_SPELLINGS = {
 }
 
 
-def index_images(path: Path, items: Sequence[str]) -> pd.DataFrame:
+class ImageIndex(NamedTuple):
+    items: pd.DataFrame
+    """The columns of `index_folder`, and `subtype` and `sharpest_view` where known."""
+    shares: pd.DataFrame
+    """For the same rows, the share of each class that a label is divided among, or NaN."""
+
+
+def index_images(path: Path, items: Sequence[str]) -> ImageIndex:
     """Describe the pictures that `set_images(path)` names.
 
-    The columns are those of `index_folder`, and `subtype`, `sharpest_view` and `share:<class>`
-    where known. A labels table overrides VolcAshDB's spreadsheet, which overrides its file names.
+    A labels table overrides VolcAshDB's spreadsheet, which overrides its file names.
     Failing all those, a cut-out's sample is its scan.
     """
-    index = _index_zip(path, items) if is_zip(path) else _index_folder(path, items)
+    index, shares = _index_zip(path, items) if is_zip(path) else _index_folder(path, items)
     known = _from_volcashdb(path, items)
+    known_shares = known.filter(volcashdb.CLASSES.values())
+    known = known.drop(columns=known_shares.columns)
     if "label" in known and not index["label"].map(_is_volcashdb_class).any():
         # Folders named after exports, volcanoes or samples are not classes.
         index["label"] = index["label"].where(index["row"] > 0, "")
     for column in known.dropna(axis=1, how="all"):
         stated = index[column].mask(index[column] == "") if column in index else None
         index[column] = known[column] if stated is None else stated.fillna(known[column])
+    for name in known_shares.dropna(axis=1, how="all"):
+        shares[name] = shares.get(name, known_shares[name]).fillna(known_shares[name])
     if "label" in known:
         relabelled = index["label"].ne(known["label"]) & known["label"].notna()
-        index.loc[relabelled, known.filter(like=SHARE).columns.intersection(index.columns)] = None
-    index = index.fillna({column: "" for column in index if not column.startswith(SHARE)})
+        shares.loc[relabelled, shares.columns.intersection(known_shares.columns)] = None
+    index = index.fillna("")
     if (scans := index["item"].map(scan_stem)).ne("").any():
         stated = index.get("sample", scans)
         index["sample"] = stated.mask(stated == "", scans)
     for column in index.columns.intersection(FRACTION_COLUMNS):
         index[column] = unsigned_fractions(index[column].astype(str))
-    return index
+    return ImageIndex(index, shares.astype(float))
+
+
+def describe_images(
+    sources: Sequence[Path | HeldImage],
+    classes: Sequence[str] | None = None,
+    sample: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """By each picture's name: `label`, `grain` and `SAMPLE_KEYS`, "" where unknown, and `folder`.
+
+    `folder` stands in for the sample where nothing else tells it. It is the named folder or zip,
+    or a subfolder of it when those are not among a model's `classes`. What `sample` says holds
+    wherever a zip's own table or a picture's name is silent, and no other table is read.
+    """
+    places: dict[Path, list[Path]] = {}
+    for path in (source for source in sources if isinstance(source, Path)):
+        places.setdefault(path if path.is_dir() or is_zip(path) else path.parent, []).append(path)
+    tables = [_describe(place, named, classes, sample is None) for place, named in places.items()]
+    held = pd.DataFrame(index=[source.name for source in sources if isinstance(source, HeldImage)])
+    table = (
+        pd.concat([*tables, held])
+        .reindex(columns=["label", "grain", *SAMPLE_KEYS, "folder"])
+        .astype(str)
+        .fillna("")
+    )
+    for key in set(SAMPLE_KEYS).intersection(sample or {}):
+        table[key] = table[key].replace("", (sample or {})[key])
+    table["sample"] = table["sample"].mask(table["sample"] == "", table.index.map(scan_stem))
+    return table[~table.index.duplicated()]
+
+
+def labelled_grains(
+    pictures: Sequence[Path | HeldImage] | pd.DataFrame, labels: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """`label`, `grain` and `SAMPLE_KEYS` of each picture, or of each row of a table."""
+    if isinstance(pictures, pd.DataFrame):
+        spellings = {"label": ["class"], **dict.fromkeys(["grain", *SAMPLE_KEYS], ())}
+        table = read_table(pictures, spellings, ["label"])
+        grains = table.cells.reindex(columns=list(spellings), fill_value="")
+        if "date" in table:
+            grains["date"] = table.times("date").dt.strftime("%Y-%m-%d").fillna("")
+    else:
+        names = [image.name for image in require_images(pictures)]
+        grains = describe_images(pictures).loc[names]
+        grains["sample"] = grains["sample"].mask(grains["sample"] == "", grains["folder"])
+    if labels is not None:
+        if len(labels) != len(grains):
+            raise InputError(f"There are {len(grains)} pictures, but {len(labels)} labels.")
+        grains["label"] = pd.Series(list(labels), grains.index, str).fillna("")
+    if (unlabelled := grains["label"].eq("")).all():
+        raise InputError(
+            "No picture has a label. Sort them into class folders, or add labels.csv. "
+            "For labels from the gallery or questionnaire, see the project's report."
+        )
+    if unlabelled.any():
+        log.warning(f"{unlabelled.sum()} pictures have no label, and are not counted.")
+    return grains.reset_index(drop=True)
 
 
 def labels_source(path: Path) -> Path:
@@ -65,15 +142,19 @@ def _is_volcashdb_class(name: str) -> bool:
     return name.casefold().replace("_", " ").replace("-", " ") in {*volcashdb.CLASSES, "altered"}
 
 
-def _index_folder(folder: Path, items: Sequence[str]) -> pd.DataFrame:
+def _index_folder(folder: Path, items: Sequence[str]) -> ImageIndex:
     index = index_folder(folder, items)
+    shares = pd.DataFrame(index=index.index)
     if (path := find_labels_table(folder)) is None:
-        return index
+        return ImageIndex(index, shares)
     table = read_table(path, _EXTRA_SPELLINGS, required=["file"])
-    extras = table.cells.filter(["subtype", "sharpest_view"])
-    for column in table.cells.filter(regex=f"^{SHARE}"):
-        extras[column] = table.numbers(column)
-    return index.join(extras, on="row")
+    for heading in table.cells.filter(regex=f"^{SHARE_HEADING}"):
+        shares[str(heading).removeprefix(SHARE_HEADING)] = index["row"].map(
+            table.numbers(str(heading))
+        )
+    return ImageIndex(
+        index.join(table.cells.filter(["subtype", "sharpest_view"]), on="row"), shares
+    )
 
 
 def _zipped_table(path: Path) -> ImageFile | None:
@@ -81,12 +162,12 @@ def _zipped_table(path: Path) -> ImageFile | None:
     return min(tables, key=lambda file: file.inner_path.count("/"), default=None)
 
 
-def _index_zip(path: Path, items: Sequence[str]) -> pd.DataFrame:
+def _index_zip(path: Path, items: Sequence[str]) -> ImageIndex:
     table = _zipped_table(path)
     inner = table.inner_path.removesuffix(_base_name(table)) if table else ""
     with _unpacked(table) as folder:
-        index = _index_folder(folder, [item.removeprefix(inner) for item in items])
-    return index.assign(item=pd.Series(items, dtype=str))
+        index, shares = _index_folder(folder, [item.removeprefix(inner) for item in items])
+    return ImageIndex(index.assign(item=pd.Series(items, dtype=str)), shares)
 
 
 def _from_volcashdb(path: Path, items: Sequence[str]) -> pd.DataFrame:
@@ -117,33 +198,6 @@ def _unpacked(file: ImageFile | None) -> Iterator[Path]:
             raise InputError(str(error).replace(folder, place)) from None
 
 
-def describe_images(
-    paths: Sequence[Path],
-    classes: Sequence[str] | None = None,
-    sample: Mapping[str, str] | None = None,
-) -> pd.DataFrame:
-    """By each picture's name: `label`, `grain` and `SAMPLE_KEYS`, "" where unknown, and `folder`.
-
-    `folder` stands in for the sample where nothing else tells it. It is the named folder or zip,
-    or a subfolder of it when those are not among a model's `classes`. What `sample` says holds
-    wherever a zip's own table or a picture's name is silent, and no other table is read.
-    """
-    places: dict[Path, list[Path]] = {}
-    for path in map(Path, paths):
-        places.setdefault(path if path.is_dir() or is_zip(path) else path.parent, []).append(path)
-    tables = [_describe(place, named, classes, sample is None) for place, named in places.items()]
-    table = (
-        pd.concat(tables)
-        .reindex(columns=["label", "grain", *SAMPLE_KEYS, "folder"])
-        .astype(str)
-        .fillna("")
-    )
-    for key in set(SAMPLE_KEYS).intersection(sample or {}):
-        table[key] = table[key].replace("", (sample or {})[key])
-    table["sample"] = table["sample"].mask(table["sample"] == "", table.index.map(scan_stem))
-    return table[~table.index.duplicated()]
-
-
 def _describe(
     place: Path, named: list[Path], classes: Sequence[str] | None, beside: bool
 ) -> pd.DataFrame:
@@ -152,7 +206,9 @@ def _describe(
     if place not in named and not (beside and find_labels_table(place)):
         return describe_names(names).assign(folder=folder)
     images = set_images(place)
-    index = index_images(place, list(images)).set_axis([image.name for image in images.values()])
+    index = index_images(place, list(images)).items.set_axis(
+        [image.name for image in images.values()]
+    )
     subfolders = index["label"].where(index["row"] == 0, "")
     known = set(map(heading_key, classes or ()))
     are_samples = classes is not None and known.isdisjoint(map(heading_key, subfolders))

@@ -9,9 +9,9 @@ import numpy as np
 from volclass.ash.pictures import resized
 from volclass.core.errors import InputError
 
-ALPHA_THRESHOLD = 120
+_ALPHA_THRESHOLD = 120
 NO_GRAIN = "The picture shows no grain."
-_GROUND = 176
+_BACKGROUND = 176
 _FILL = 0.92
 _RADIUS_PX = 24
 """That of a disc with the grain's area, once it is rescaled."""
@@ -23,7 +23,7 @@ HASH_NAMES = tuple(f"ring {r} harmonic {h}" for h in range(_HARMONICS) for r in 
 
 def opaque(rgba: np.ndarray) -> np.ndarray:
     """255 where alpha is above the threshold, else 0."""
-    return cv2.threshold(cv2.extractChannel(rgba, 3), ALPHA_THRESHOLD, 255, cv2.THRESH_BINARY)[1]
+    return cv2.threshold(cv2.extractChannel(rgba, 3), _ALPHA_THRESHOLD, 255, cv2.THRESH_BINARY)[1]
 
 
 def outlines(mask: np.ndarray) -> list[np.ndarray]:
@@ -62,8 +62,8 @@ def cut_out(pixels: np.ndarray, outline: np.ndarray) -> np.ndarray:
 def input_image(grain: np.ndarray, size_px: int) -> np.ndarray:
     """The RGBA grain, centred in a square that its enclosing circle just fills.
 
-    So any turn of it stays in the frame, and magnification and margins make no difference.
-    Colour is premultiplied by alpha: nothing of the ground shows through.
+    So any turn of it stays in the square, and magnification and margins make no difference.
+    Colour is premultiplied by alpha: nothing of the background shows through.
     """
     grain = _oriented(grain)
     outlines, _ = cv2.findContours(
@@ -72,18 +72,18 @@ def input_image(grain: np.ndarray, size_px: int) -> np.ndarray:
     points = np.concatenate(outlines)
     (centre_x, centre_y), radius = cv2.minEnclosingCircle(points)
     box, scale = cv2.boundingRect(points), size_px / (2 * radius + 2)
-    resized = scaled_crop(grain, box, scale)
+    resized = _scaled_crop(grain, box, scale)
     size = resized.shape[1::-1]
     x, y = (
         int(np.clip(round(size_px / 2 - (centre - start + 0.5) * scale), 0, size_px - length))
         for centre, start, length in zip((centre_x, centre_y), box[:2], size, strict=True)
     )
-    frame = np.zeros((size_px, size_px, 4), np.uint8)
-    frame[y : y + size[1], x : x + size[0]] = resized
-    return frame
+    square = np.zeros((size_px, size_px, 4), np.uint8)
+    square[y : y + size[1], x : x + size[0]] = resized
+    return square
 
 
-def scaled_crop(grain: np.ndarray, box: Sequence[int], scale: float) -> np.ndarray:
+def _scaled_crop(grain: np.ndarray, box: Sequence[int], scale: float) -> np.ndarray:
     """The part of an RGBA grain in `box`, resized, with its colour premultiplied by alpha."""
     left, top, width, height = box
     crop = np.ascontiguousarray(grain[top : top + height, left : left + width])
@@ -105,9 +105,9 @@ def _oriented(grain: np.ndarray) -> np.ndarray:
 
 def portrait(rgba: np.ndarray, side_px: int) -> np.ndarray:
     """An RGB square that the grain nearly fills."""
-    grounded = np.where(rgba[..., 3:] > 0, rgba[..., :3], np.uint8(_GROUND))
-    grain = resized(grounded, _FILL * side_px / max(rgba.shape[:2]))
-    square = np.full((side_px, side_px, 3), _GROUND, np.uint8)
+    backed = np.where(rgba[..., 3:] > 0, rgba[..., :3], np.uint8(_BACKGROUND))
+    grain = resized(backed, _FILL * side_px / max(rgba.shape[:2]))
+    square = np.full((side_px, side_px, 3), _BACKGROUND, np.uint8)
     top, left = ((side_px - side) // 2 for side in grain.shape[:2])
     square[top : top + grain.shape[0], left : left + grain.shape[1]] = grain
     return square
@@ -120,9 +120,9 @@ def perceptual_hash(grain: np.ndarray) -> np.ndarray:
     """
     scale = _RADIUS_PX / np.sqrt(cv2.sumElems(grain)[3] / 255 / np.pi)
     box = cv2.boundingRect(np.ascontiguousarray(grain[..., 3]))
-    small = np.pad(scaled_crop(grain, box, scale), [[3 * _BLUR_PX]] * 2 + [[0]])
+    small = np.pad(_scaled_crop(grain, box, scale), [[3 * _BLUR_PX]] * 2 + [[0]])
     grey, alpha = small[..., :3].mean(axis=2), small[..., 3].astype(float)
-    # With the alpha in it, a black silhouette has a likeness too.
+    # With the alpha in it, a black silhouette has a hash too.
     picture = cv2.GaussianBlur(grey / max(grey.sum(), 1) + alpha / alpha.sum(), (0, 0), _BLUR_PX)
     moments = cv2.moments(alpha)
     centre = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]

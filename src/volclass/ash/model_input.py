@@ -12,9 +12,17 @@ from volclass.ash.grains import read_grain
 from volclass.ash.masks import input_image
 from volclass.ash.pictures import BY_PARAMS, Remarks, tell_remarks
 from volclass.ash.settings import PREPROCESSING_FILE, VERSION, Preprocessing
+from volclass.ash.sources import HeldImage, Pixels
 from volclass.core.errors import InputError
 from volclass.core.files import write_json
 from volclass.core.items import Preprocessor
+
+
+@dataclass(frozen=True)
+class CutOut:
+    """A grain that is already cropped and masked, so that a model takes it as it is."""
+
+    pixels: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -30,11 +38,16 @@ class AshPreprocessor(Preprocessor):
     def version(self) -> int:
         return self.steps.version
 
-    def read(self, source: bytes | Path | np.ndarray) -> np.ndarray:
-        """The grain as RGBA. An array is one that is already cut out."""
-        if isinstance(source, np.ndarray):
-            return source
-        grain = read_grain(source if isinstance(source, bytes) else source.read_bytes(), self.steps)
+    def read(self, source: bytes | Path | Pixels | CutOut) -> np.ndarray:
+        """The picture's one grain, as RGBA."""
+        if isinstance(source, CutOut):
+            return source.pixels
+        if not isinstance(source, bytes | Path | Pixels):
+            raise InputError(f"Give a path, an array or a PIL image, not {type(source).__name__}.")
+        content = HeldImage(source).read() if isinstance(source, Pixels) else source
+        grain = read_grain(
+            content.read_bytes() if isinstance(content, Path) else content, self.steps
+        )
         if grain.remarks not in self._told:
             self._told.add(grain.remarks)
             tell_remarks({"some pictures": grain.remarks}, f"{BY_PARAMS}, and retrain")

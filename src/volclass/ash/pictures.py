@@ -1,4 +1,4 @@
-"""Pixels from the bytes of a picture file and back, with what to tell of their reading."""
+"""Reading a picture as 8-bit sRGB, with notes on how it was read, and writing one."""
 
 import logging
 import re
@@ -12,13 +12,14 @@ import cv2
 import numpy as np
 
 from volclass.ash.formats.common import common_layout, decode_v1, open_binary
-from volclass.ash.formats.layout import DAMAGED, Layout, upright
+from volclass.ash.formats.decoders import quiet_decoders
+from volclass.ash.formats.layout import DAMAGED, Layout, over_limit, upright
 from volclass.ash.formats.srgb import to_srgb
 from volclass.ash.settings import DEFAULT_PREPROCESSING, Preprocessing
+from volclass.ash.sources import Content
 from volclass.core.errors import InputError
 
 log = logging.getLogger(__name__)
-
 
 BY_OPTION = "--bit-depth"
 BY_PARAMS = "`bit_depth` for the data set in params.yaml"
@@ -43,6 +44,58 @@ class Remarks(NamedTuple):
 
 
 NO_REMARKS = Remarks()
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: np.ndarray
+    """Upright uint8 sRGB, with alpha if the file has it."""
+    um_per_px: float | None = None
+    """The file's own scale."""
+    remarks: Remarks = NO_REMARKS
+
+
+def decode_picture(content: bytes | Path, max_pixels: int) -> np.ndarray:
+    return read_picture(content, max_pixels).pixels
+
+
+def read_picture(
+    content: Content, max_pixels: int, preprocessing: Preprocessing = DEFAULT_PREPROCESSING
+) -> Picture:
+    if isinstance(content, np.ndarray):
+        picture_area(content, max_pixels)
+        return Picture(content)
+    if preprocessing.version == 1:
+        return _read_for_v1(content, max_pixels)
+    with _opened(content, max_pixels) as layout:
+        pixels, inferred_bits = to_srgb(layout, preprocessing.bit_depth)
+    return Picture(upright(pixels, layout.orientation), layout.um_per_px, Remarks(inferred_bits))
+
+
+def picture_area(content: Content, max_pixels: int) -> int:
+    """The pixel count, from the header of a picture that is within the limit."""
+    if not isinstance(content, np.ndarray):
+        with _opened(content, max_pixels) as layout:
+            return layout.area_px
+    if (area := content.shape[0] * content.shape[1]) > max_pixels:
+        raise over_limit(max_pixels)
+    return int(area)
+
+
+def is_rate_limit_reply(content: bytes | Path) -> bool:
+    return bool(_RATE_LIMIT_TEXT.fullmatch(_head(content)))
+
+
+def encode_picture(pixels: np.ndarray, suffix: str = ".png") -> bytes:
+    """RGB or RGBA pixels as a file with no metadata."""
+    swap = cv2.COLOR_RGBA2BGRA if pixels.shape[2] == 4 else cv2.COLOR_RGB2BGR
+    return cv2.imencode(suffix, cv2.cvtColor(pixels, swap))[1].tobytes()
+
+
+def resized(pixels: np.ndarray, scale: float) -> np.ndarray:
+    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+    return cv2.resize(pixels, size, interpolation=method)
 
 
 def reading_notes(remarks: Mapping[str, Remarks], setting: str = BY_OPTION) -> list[str]:
@@ -76,39 +129,6 @@ def _some(names: Sequence[str]) -> str:
     return PurePath(names[0]).name + f" and {len(names) - 1:,} more" * (len(names) > 1)
 
 
-@dataclass(frozen=True)
-class Picture:
-    pixels: np.ndarray
-    """Upright uint8 sRGB, with alpha if the file has it."""
-    um_per_px: float | None = None
-    """The file's own scale."""
-    remarks: Remarks = NO_REMARKS
-
-
-def decode_picture(content: bytes | Path, max_pixels: int) -> np.ndarray:
-    return read_picture(content, max_pixels).pixels
-
-
-def read_picture(
-    content: bytes | Path, max_pixels: int, preprocessing: Preprocessing = DEFAULT_PREPROCESSING
-) -> Picture:
-    if preprocessing.version == 1:
-        return _read_for_v1(content, max_pixels)
-    with _opened(content, max_pixels) as layout:
-        pixels, inferred_bits = to_srgb(layout, preprocessing.bit_depth)
-    return Picture(upright(pixels, layout.orientation), layout.um_per_px, Remarks(inferred_bits))
-
-
-def picture_area(content: bytes | Path, max_pixels: int) -> int:
-    """The pixel count, from the header of a picture that is within the limit."""
-    with _opened(content, max_pixels) as layout:
-        return layout.area_px
-
-
-def is_rate_limit_reply(content: bytes | Path) -> bool:
-    return bool(_RATE_LIMIT_TEXT.fullmatch(_head(content)))
-
-
 def _head(content: bytes | Path) -> bytes:
     with open_binary(content) as file:
         return file.read(_HEAD_BYTES)
@@ -121,7 +141,7 @@ def _opened(content: bytes | Path, max_pixels: int) -> Iterator[Layout]:
             raise InputError("The file is empty.")
         if is_rate_limit_reply(head):
             raise InputError(RATE_LIMITED)
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), quiet_decoders():
             if head.startswith(_TIFF_STARTS):
                 from volclass.ash.formats.tiff import tiff_layout
                 from volclass.ash.formats.tiff_pages import open_tiff
@@ -149,7 +169,8 @@ def _read_for_v1(content: bytes | Path, max_pixels: int) -> Picture:
         if not ordinary:
             today = _glimpse(upright(to_srgb(layout, None)[0], layout.orientation))
     try:
-        pixels = decode_v1(content, max_pixels)
+        with quiet_decoders():
+            pixels = decode_v1(content, max_pixels)
     except InputError:
         return read_picture(content, max_pixels)
     alike = ordinary or (today is not None and _look_alike(today, _glimpse(pixels)))
@@ -167,15 +188,3 @@ def _look_alike(today: np.ndarray, before: np.ndarray) -> bool:
         return False
     shown = np.maximum(today, before)[..., 3] > 0
     return bool(np.sum(abs(today - before)[shown] > 2) <= 0.01 * shown.sum())
-
-
-def encode_picture(pixels: np.ndarray, suffix: str = ".png") -> bytes:
-    """RGB or RGBA pixels as a file with no metadata."""
-    swap = cv2.COLOR_RGBA2BGRA if pixels.shape[2] == 4 else cv2.COLOR_RGB2BGR
-    return cv2.imencode(suffix, cv2.cvtColor(pixels, swap))[1].tobytes()
-
-
-def resized(pixels: np.ndarray, scale: float) -> np.ndarray:
-    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
-    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-    return cv2.resize(pixels, size, interpolation=method)

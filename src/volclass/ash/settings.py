@@ -2,7 +2,7 @@
 
 A model names the version that it was trained with, and is always given that one.
 
-1. volclass 0.2.0. It differs only in its pixels, which `pictures_v1` still gives.
+1. volclass 0.2.0. It differs only in its pixels, which `formats.common.decode_v1` still gives.
 2. Any layout, bit depth and colour profile becomes 8-bit sRGB.
 """
 
@@ -54,10 +54,12 @@ DEFAULT_PREPROCESSING = Preprocessing()
 
 
 class ComponentrySettings(Settings):
+    """What is reported of each sample's shares."""
+
     watch: str = "juvenile"
-    """The class whose presence and change matter most."""
+    """The class that gets a detection limit and a comparison between dates."""
     margin: float = Field(0.05, gt=0, lt=0.5)
-    """The wanted half-width of that class's interval, as a share."""
+    """The wanted half-width of that class's 95% interval, as a share: 0.05 is ±5 points."""
 
     def spelt_as(self, classes: Sequence[str]) -> Self:
         same = [name for name in classes if name.casefold() == self.watch.casefold()]
@@ -77,6 +79,8 @@ class ComponentrySettings(Settings):
 
 
 class ScanSettings(Settings):
+    """How scans are read and segmented."""
+
     um_per_px: PositiveFloat | None = None
     """By default, each file's own scale, if ImageJ or OME gave it one."""
     smallest_px: PositiveFloat | None = None

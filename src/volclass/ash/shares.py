@@ -11,14 +11,14 @@ from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc, xlogy
+from scipy.special import betainc, log_softmax, softmax, xlogy
 
-DRAWS = 3000
+_DRAWS = 3000
 # A sample with few grains of a class borrows this many from the other samples.
 _BORROWED_GRAINS = 4
 # The spread, in log odds, of a lean towards a class that one known sample leaves unexplored.
 _LEAN = 1.0
-SHARES = np.linspace(0, 1, 2001)
+_SHARES = np.linspace(0, 1, 2001)
 # Closer together near 0 and 1, where a count pins a share down more tightly.
 _KNOTS = np.sin(np.linspace(0, np.pi / 2, 97)) ** 2
 _SUPPORT = 1.92  # Half of chi-squared's 95% point.
@@ -35,28 +35,13 @@ def confusion_draws(held_out: pd.DataFrame, classes: Sequence[str], seed: int = 
     """
     rng = np.random.default_rng(seed)
     counts = _counts_by_sample(held_out, classes)
-    weights = rng.dirichlet(np.ones(len(counts)), DRAWS) * len(counts)
+    weights = rng.dirichlet(np.ones(len(counts)), _DRAWS) * len(counts)
     pooled = _to_shares(np.tensordot(weights, counts, 1) + 1 / len(classes))
     sizes = np.sqrt(counts.sum(axis=(1, 2))) + 1e-9
-    one = counts[rng.choice(len(counts), DRAWS, p=sizes / sizes.sum())]
-    lean = _LEAN / np.sqrt(len(counts)) * rng.standard_t(4, (DRAWS, 1, len(classes)))
+    one = counts[rng.choice(len(counts), _DRAWS, p=sizes / sizes.sum())]
+    lean = _LEAN / np.sqrt(len(counts)) * rng.standard_t(4, (_DRAWS, 1, len(classes)))
     rows = rng.gamma(one + _BORROWED_GRAINS * pooled) + 1e-6
     return _to_shares(rows * np.exp(lean.clip(-6, 6)))
-
-
-def _counts_by_sample(held_out: pd.DataFrame, classes: Sequence[str]) -> np.ndarray:
-    """Shaped (sample, truth, label). A grain with several views counts once."""
-    known = held_out[held_out["truth"].isin(classes)]
-    views = (
-        known.groupby(["sample", "duplicate_group"])["label"]
-        .transform("size")
-        .mask(known["duplicate_group"] == "")
-    )
-    samples, names = pd.factorize(known["sample"], sort=True)
-    counts = np.zeros((max(1, len(names)), len(classes), len(classes)))
-    truth, label = (pd.Index(classes).get_indexer(known[column]) for column in ("truth", "label"))
-    np.add.at(counts, (samples, truth, label), 1 / views.fillna(1).to_numpy(float))
-    return counts
 
 
 def one_against_rest(
@@ -72,10 +57,6 @@ def one_against_rest(
     return draws[:, position, position], (mix * draws[:, others, position]).sum(axis=1)
 
 
-def _to_shares(counts: np.ndarray) -> np.ndarray:
-    return counts / counts.sum(axis=-1, keepdims=True)
-
-
 @dataclass(frozen=True)
 class Evidence:
     checked: np.ndarray
@@ -88,10 +69,12 @@ class Evidence:
 
     @cached_property
     def log_likelihood(self) -> np.ndarray:
-        """At each of `SHARES`, and 0 at the likeliest."""
-        by_labels = np.interp(SHARES, _KNOTS, [_log_sum(self._fit(knot)) for knot in _KNOTS])
+        """At each of `_SHARES`, and 0 at the likeliest."""
+        fits = self._fit(_KNOTS[:, None])
+        # Their logsumexp, which scipy's function of that name takes several times as long over.
+        by_labels = np.interp(_SHARES, _KNOTS, fits.max(1) - log_softmax(fits, axis=1).max(1))
         within, without = self.checked.sum(axis=1)
-        total = by_labels + xlogy(within, SHARES) + xlogy(without, 1 - SHARES)
+        total = by_labels + xlogy(within, _SHARES) + xlogy(without, 1 - _SHARES)
         return total - total.max()
 
     def _label_rates(self, share: float | np.ndarray) -> np.ndarray:
@@ -104,14 +87,14 @@ class Evidence:
             false_alarms, self.false_alarm_rates
         )
 
-    def _fit(self, share: float) -> np.ndarray:
+    def _fit(self, share: float | np.ndarray) -> np.ndarray:
         """The log likelihood of the classifier's labels, for each pair of rates."""
         return self._fit_to_checked + _log_binomial(self.unchecked, self._label_rates(share))
 
     def quantile(self, level: float) -> float:
         """Of the posterior, with Jeffreys's prior for a mixture of so many classes."""
         cumulative = np.cumsum(np.exp(self.log_likelihood) * _prior(self.classes))
-        return float(SHARES[np.searchsorted(cumulative, level * cumulative[-1])])
+        return float(_SHARES[np.searchsorted(cumulative, level * cumulative[-1])])
 
     def estimate(self) -> float:
         if not self.unchecked.any():
@@ -120,7 +103,7 @@ class Evidence:
 
     def interval(self) -> tuple[float, float]:
         """The central 95%, and below it any share that the counts support; 0 if undetected."""
-        supported = SHARES[np.argmax(self.log_likelihood >= -_SUPPORT)]
+        supported = _SHARES[np.argmax(self.log_likelihood >= -_SUPPORT)]
         low = min(self.quantile(0.025), float(supported)) if self.detected() else 0.0
         return low, self.quantile(0.975)
 
@@ -141,8 +124,8 @@ class Evidence:
         noise = np.random.default_rng(0).standard_normal(rates.shape[1])
         counts = grains * rates + noise * np.sqrt(grains * abs(rates * (1 - rates)))
         unnoticed = (counts < self._alarming_rate() * max(1, grains)).mean(axis=1)
-        missed = np.interp(SHARES, _KNOTS, unnoticed) * (1 - SHARES) ** self.checked.sum()
-        return float(SHARES[np.argmax(missed <= 0.05)]) if missed.min() <= 0.05 else np.nan
+        missed = np.interp(_SHARES, _KNOTS, unnoticed) * (1 - _SHARES) ** self.checked.sum()
+        return float(_SHARES[np.argmax(missed <= 0.05)]) if missed.min() <= 0.05 else np.nan
 
     def _alarming_rate(self) -> float:
         """The lowest rate of the class's label that would be told from zero with no checks."""
@@ -151,7 +134,7 @@ class Evidence:
             unchecked = self.unchecked.sum() * np.array([rate, 1 - rate])
             return replace(self, checked=np.zeros((2, 2)), unchecked=unchecked).detected()
 
-        rates = SHARES[np.median(self.hit_rates) >= SHARES]
+        rates = _SHARES[np.median(self.hit_rates) >= _SHARES]
         first = bisect_left(rates, True, key=alarms)
         return float(rates[first]) if first < len(rates) else np.inf
 
@@ -164,8 +147,7 @@ class Evidence:
     def more_checked(self, margin: float) -> float:
         """How many more grains a person must label for ± `margin`, if they turn out as expected."""
         share = self.quantile(0.5)
-        fit = self._fit(share)
-        hit, alarm = np.exp(fit - _log_sum(fit)) @ np.c_[self.hit_rates, self.false_alarm_rates]
+        hit, alarm = softmax(self._fit(share)) @ np.c_[self.hit_rates, self.false_alarm_rates]
         expected = np.array([[hit, 1 - hit], [alarm, 1 - alarm]]) * [[share], [1 - share]]
 
         def after(count: int) -> Evidence:
@@ -176,15 +158,37 @@ class Evidence:
         return _fewest(after, margin)
 
 
+def change_p_value(before: Evidence, after: Evidence) -> float:
+    """Two-sided: how easily two samples with the same share could look this different."""
+    first, second = (np.exp(evidence.log_likelihood) for evidence in (before, after))
+    first, second = first / first.sum(), second / second.sum()
+    no_rise, no_fall = first @ np.cumsum(second), second @ np.cumsum(first)
+    return float(min(1, 2 * min(no_rise, no_fall)))
+
+
+def _counts_by_sample(held_out: pd.DataFrame, classes: Sequence[str]) -> np.ndarray:
+    """Shaped (sample, truth, label). A grain with several views counts once."""
+    known = held_out[held_out["truth"].isin(classes)]
+    views = (
+        known.groupby(["sample", "duplicate_group"])["label"]
+        .transform("size")
+        .mask(known["duplicate_group"] == "")
+    )
+    samples, names = pd.factorize(known["sample"], sort=True)
+    counts = np.zeros((max(1, len(names)), len(classes), len(classes)))
+    truth, label = (pd.Index(classes).get_indexer(known[column]) for column in ("truth", "label"))
+    np.add.at(counts, (samples, truth, label), 1 / views.fillna(1).to_numpy(float))
+    return counts
+
+
+def _to_shares(counts: np.ndarray) -> np.ndarray:
+    return counts / counts.sum(axis=-1, keepdims=True)
+
+
 @cache
 def _prior(classes: int) -> np.ndarray:
-    edges = np.r_[0, (SHARES[1:] + SHARES[:-1]) / 2, 1]
+    edges = np.r_[0, (_SHARES[1:] + _SHARES[:-1]) / 2, 1]
     return np.diff(betainc(0.5, 0.5 * max(1, classes - 1), edges))
-
-
-def _log_sum(logs: np.ndarray) -> float:
-    top = logs.max()
-    return float(top + np.log(np.exp(logs - top).sum()))
 
 
 def _log_binomial(counts: np.ndarray, rates: np.ndarray) -> np.ndarray:
@@ -208,11 +212,3 @@ def _fewest(after: Callable[[int], Evidence], margin: float) -> float:
         middle = max(few + 1, int(np.sqrt(max(few, 1) * many)))
         few, many = (few, middle) if enough(middle) else (middle, many)
     return many
-
-
-def change_p_value(before: Evidence, after: Evidence) -> float:
-    """Two-sided: how easily two samples with the same share could look this different."""
-    first, second = (np.exp(evidence.log_likelihood) for evidence in (before, after))
-    first, second = first / first.sum(), second / second.sum()
-    no_rise, no_fall = first @ np.cumsum(second), second @ np.cumsum(first)
-    return float(min(1, 2 * min(no_rise, no_fall)))

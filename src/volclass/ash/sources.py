@@ -1,18 +1,30 @@
-"""Picture files in folders and zips."""
+"""Where pictures come from: files, folders, zips, arrays and PIL images."""
 
+import io
 import logging
+import os
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from os import PathLike
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import cast
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
+import numpy as np
+from PIL import Image, ImageOps
+
 from volclass.core.errors import InputError
-from volclass.core.files import find_files, is_stray
+from volclass.core.files import content_hash, file_hash, find_files, is_stray
 
 log = logging.getLogger(__name__)
 
+Pixels = np.ndarray | Image.Image
+Pictures = str | PathLike[str] | Pixels | Iterable[str | PathLike[str] | Pixels]
+"""A file, folder or zip, an array, a PIL image, or several of those."""
+Content = bytes | Path | np.ndarray
+"""A picture file, or 8-bit RGB or RGBA pixels."""
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp")
 OVERLAY_SUFFIX = ".overlay.jpg"
@@ -21,6 +33,7 @@ MAX_ZIP_FILES = 200_000
 MAX_ZIP_RATIO = 200
 _HARMLESS_BYTES = 2**26
 _NAMED_IN_FULL = 3
+_PNG_MODES = ("1", "L", "LA", "I;16", "P", "RGB", "RGBA")
 
 
 @dataclass(frozen=True)
@@ -60,6 +73,46 @@ class ImageFile:
             raise InputError(f"The file cannot be read: {error}") from None
 
 
+@dataclass(frozen=True, eq=False)
+class HeldImage:
+    """A picture in memory."""
+
+    pixels: Pixels
+    name: str = ""
+    size_bytes = 0  # Reading it loads nothing more.
+
+    def read(self) -> Content:
+        """Any but 8-bit colour becomes a file's bytes, so that one reader serves both."""
+        if isinstance(self.pixels, Image.Image):
+            return _pillow_content(self.pixels)
+        return _array_content(self.pixels)
+
+    read_unless_large = read
+
+
+Source = ImageFile | HeldImage
+
+
+def as_sources(pictures: Pictures) -> list[Path | HeldImage]:
+    """Each path, and each picture in memory, named by its position."""
+    stack = isinstance(pictures, np.ndarray) and (pictures.ndim == 4 or pictures.dtype.kind in "OU")
+    several = stack or (isinstance(pictures, Iterable) and not isinstance(pictures, str | Pixels))
+    sources: list[Path | HeldImage] = []
+    for number, one in enumerate(cast(Iterable[object], pictures if several else [pictures]), 1):
+        if not isinstance(one, str | PathLike | Pixels):
+            raise InputError(f"Give paths, arrays or PIL images, not {type(one).__name__}.")
+        sources += [HeldImage(one, f"picture-{number}") if isinstance(one, Pixels) else Path(one)]
+    return sources
+
+
+def require_images(sources: Sequence[Path | HeldImage]) -> list[Source]:
+    """Every picture once, in the order given. It is an error if there is none."""
+    groups = [find_images([one]) if isinstance(one, Path) else [one] for one in sources]
+    if not (images := list(dict.fromkeys(image for group in groups for image in group))):
+        raise InputError(f"There are no pictures in {', '.join(map(str, sources)) or 'the list'}.")
+    return images
+
+
 def find_images(paths: Sequence[Path]) -> list[ImageFile]:
     """Each named file, and the pictures in each folder and zip, in a stable order.
 
@@ -71,12 +124,6 @@ def find_images(paths: Sequence[Path]) -> list[ImageFile]:
         for image in (_zipped_images(file) if is_zip(file) else [ImageFile(file)])
         if not image.name.endswith(OVERLAY_SUFFIX)
     ]
-
-
-def require_images(paths: Sequence[Path]) -> list[ImageFile]:
-    if not (images := find_images(paths)):
-        raise InputError(f"There are no pictures in {', '.join(map(str, paths))}.")
-    return images
 
 
 def tell_problems(problems: Mapping[str, str], usable: int) -> None:
@@ -93,13 +140,17 @@ def tell_problems(problems: Mapping[str, str], usable: int) -> None:
     if lines and not usable:
         raise InputError("\n".join(lines))
     if lines:
-        log.info("\n".join([*lines, f"Left out {len(problems)} that could not be used."]))
+        log.warning("\n".join([*lines, f"Left out {len(problems)} that could not be used."]))
 
 
 def set_images(path: Path) -> dict[str, ImageFile]:
     """A data set's pictures by item id, which is their path within its folder or zip."""
     root = path if path.is_dir() or is_zip(path) else path.parent
     return {Path(image.name).relative_to(root).as_posix(): image for image in find_images([path])}
+
+
+def picture_hash(content: Content) -> str:
+    return file_hash(content) if isinstance(content, Path) else content_hash(cast(bytes, content))
 
 
 def is_zip(path: Path) -> bool:
@@ -115,6 +166,44 @@ def zipped_files(path: Path) -> list[ImageFile]:
         if not file.inner_path.endswith("/")
         and not any(map(is_stray, PurePosixPath(file.inner_path).parts))
     ]
+
+
+def _array_content(pixels: np.ndarray) -> Content:
+    channels = np.atleast_3d(pixels).shape[2]
+    if (
+        pixels.ndim not in (2, 3)
+        or channels > 4
+        or not pixels.size
+        or pixels.dtype.kind not in "buif"
+    ):
+        raise InputError(
+            f"An array of {pixels.dtype} with shape {pixels.shape} is not a picture. Give rows by "
+            "columns, with any channels last: grey, RGB or RGBA."
+        )
+    if pixels.dtype == np.uint8 and channels > 2:
+        return np.ascontiguousarray(pixels)
+
+    from tifffile import imwrite
+
+    space, alpha = "rgb" if channels > 2 else "minisblack", ["unassalpha"] * (channels in (2, 4))
+    pixels = pixels.reshape(pixels.shape[:2]) if channels == 1 else pixels
+    imwrite(file := io.BytesIO(), pixels, photometric=space, extrasamples=alpha, metadata=None)
+    return file.getvalue()
+
+
+def _pillow_content(picture: Image.Image) -> Content:
+    # Until Pillow loads it, it is just its file, whose scale and 16-bit colour Pillow would drop.
+    file = Path(os.fsdecode(getattr(picture, "filename", "")))
+    unread = getattr(picture, "tile", None) and getattr(picture, "n_frames", 1) == 1
+    if unread and file.suffix.lower() in PICTURE_SUFFIXES and file.is_file():
+        return ImageFile(file).read_unless_large()
+    kind = "PNG" if picture.mode in _PNG_MODES else "TIFF"
+    try:
+        upright = ImageOps.exif_transpose(picture)
+        upright.save(saved := io.BytesIO(), kind, compress_level=0, compression="raw")
+    except (OSError, ValueError) as error:
+        raise InputError(f"The PIL image cannot be read: {error}") from None
+    return saved.getvalue()
 
 
 def _zipped_images(path: Path) -> list[ImageFile]:

@@ -123,7 +123,7 @@ def _add_properties(
 ) -> None:
     """Add one matrix's six properties to `totals`, and clear it. An empty one correlates fully."""
     pairs = gaps = squares = sum_i = sum_j = sum_ii = sum_jj = sum_ij = 0
-    likeness = 0.0
+    homogeneity = 0.0
     for i in range(darkest, lightest + 1):
         for j in range(darkest, lightest + 1):
             count = 0
@@ -133,7 +133,7 @@ def _add_properties(
                 counts[cell] = 0
             pairs += count
             gaps += count * abs(i - j)
-            likeness += count / (1 + (i - j) ** 2)
+            homogeneity += count / (1 + (i - j) ** 2)
             squares += count * count
             sum_i, sum_j, sum_ij = sum_i + count * i, sum_j + count * j, sum_ij + count * i * j
             sum_ii, sum_jj = sum_ii + count * i * i, sum_jj + count * j * j
@@ -142,6 +142,6 @@ def _add_properties(
     if pairs:
         totals[0] += weight * (sum_ii + sum_jj - 2 * sum_ij) / pairs
         totals[1] += weight * gaps / pairs
-        totals[2] += weight * likeness / pairs
+        totals[2] += weight * homogeneity / pairs
         totals[3] += weight * squares / pairs**2
         totals[4] += weight * math.sqrt(squares) / pairs

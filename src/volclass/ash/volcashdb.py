@@ -10,6 +10,8 @@ from volclass.core.cells import is_empty
 from volclass.core.tables import read_table
 
 SHEET_NAME = "particles_info.xlsx"
+SHARE_HEADING = "share:"
+"""In labels.csv, `share:<class>` heads the share of a grain that is of that class."""
 CLASSES = {
     "altered material": "altered",
     "free crystal": "free_crystal",
@@ -82,8 +84,8 @@ def calendar_dates(dates: pd.Series) -> pd.Series:
 
 
 def percentage_labels(percentages: pd.DataFrame) -> pd.DataFrame:
-    """`share:<class>` columns that sum to 1, and the largest as `label`; empty if all are 0."""
+    """A share for each of `CLASSES`, and the largest as `label`; empty if all are 0."""
     known = percentages.fillna(0).rename(columns=CLASSES)
     known = known[known.sum(axis=1) > 0]
-    shares = known.div(known.sum(axis=1), axis=0).add_prefix("share:")
+    shares = known.div(known.sum(axis=1), axis=0)
     return shares.assign(label=known.idxmax(axis=1).astype(str)).reindex(percentages.index)

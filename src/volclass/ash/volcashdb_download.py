@@ -17,7 +17,13 @@ import requests
 
 from volclass.ash.pictures import MAX_GRAIN_PIXELS, is_rate_limit_reply, picture_area
 from volclass.ash.sources import PICTURE_SUFFIXES, tell_problems
-from volclass.ash.volcashdb import CLASSES, calendar_dates, describe_names, percentage_labels
+from volclass.ash.volcashdb import (
+    CLASSES,
+    SHARE_HEADING,
+    calendar_dates,
+    describe_names,
+    percentage_labels,
+)
 from volclass.core.errors import InputError
 from volclass.core.files import (
     content_hash,
@@ -34,11 +40,11 @@ from volclass.core.tables import read_table
 
 log = logging.getLogger(__name__)
 
-
+_SITE = "https://volcashdb.ipgp.fr"
 _TIMEOUT_S = 60
 _ATTEMPTS = 5
 _MAX_REPLY_BYTES = 2**27
-Record = dict[str, Any]
+_Record = dict[str, Any]
 _STATE = ".download"
 _LISTED = f"{_STATE}/listed.txt"
 _PAGE_SIZE = 1000
@@ -55,6 +61,45 @@ volclass wrote labels.csv from the site's records, and renamed its four classes.
 """
 
 
+def download_particles(
+    folder: Path,
+    site: str | None,
+    wanted: Mapping[str, str | None],
+    limit: int | None,
+    sleep: Callable[[float], None] = time.sleep,
+) -> pd.DataFrame:
+    """Fetch what `folder` lacks, and give the rows of its `labels.csv`."""
+    site = (site or _SITE).rstrip("/").removesuffix("/api")
+    if not site.startswith(("http://", "https://")):
+        raise InputError(f"The site's address must begin with https://, unlike {site!r}.")
+    # The site reads these as regular expressions.
+    filters = {key: re.sub(r"([^\w -])", r"\\\1", text) for key, text in wanted.items() if text}
+    state = folder / _STATE
+    if not state.exists() and folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} holds other files. Choose a new folder for the download.")
+    state.mkdir(parents=True, exist_ok=True)
+    api = Route(f"{site}/api", 20, 300, sleep)
+    particles = _listing(api, "particles", filters, state, limit)[:limit]
+    if not particles:
+        raise InputError(f"{site} has no particles that match.")
+    table = _labels(particles, *(_listing(api, kind, {}, state) for kind in ("samples", "afes")))
+    if not (folder / "LICENCE.txt").exists():
+        write_text(_CREDIT.format(site=site), folder / "LICENCE.txt")
+    table = table[~table["file"].isin(_struck_out(folder))]
+    missing = _missing(table["file"], folder)
+    try:
+        images = Route(f"{site}/images/particles", 500, 900, sleep)
+        problems = {
+            file: _fetch(images, file, missing[file]) for file in progress(missing, "Downloading")
+        }
+    finally:  # Even a part of the download is a data set.
+        table = _write_labels(table, folder)
+    tell_problems({file: problem for file, problem in problems.items() if problem}, len(table))
+    for page in state.glob("*.json"):  # The next run should see what the site has added.
+        page.unlink()
+    return table
+
+
 @dataclass
 class Route:
     """Part of the site, which allows so many `calls` in any `window_s`."""
@@ -68,6 +113,7 @@ class Route:
     def get(self, path: str, query: dict[str, str | int] | None = None) -> bytes | None:
         """The reply's body, or None for 404. Waits out a 429, and retries a fault in passing."""
         url = f"{self.url}/{path}"
+        # urllib3's Retry cannot see a 429 sent as a success, nor count its retries as `calls`.
         for attempt in range(_ATTEMPTS):
             self._take_turn()
             try:
@@ -113,45 +159,11 @@ def _body(reply: requests.Response) -> bytes:
     return bytes(body)
 
 
-def download_particles(
-    folder: Path,
-    site: str,
-    filters: Mapping[str, str],
-    limit: int | None,
-    sleep: Callable[[float], None] = time.sleep,
-) -> pd.DataFrame:
-    """Fetch what `folder` lacks, and give the rows of its `labels.csv`."""
-    state = folder / _STATE
-    if not state.exists() and folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} holds other files. Choose a new folder for the download.")
-    state.mkdir(parents=True, exist_ok=True)
-    api = Route(f"{site}/api", 20, 300, sleep)
-    particles = _listing(api, "particles", filters, state, limit)[:limit]
-    if not particles:
-        raise InputError(f"{site} has no particles that match.")
-    table = _labels(particles, *(_listing(api, kind, {}, state) for kind in ("samples", "afes")))
-    if not (folder / "LICENCE.txt").exists():
-        write_text(_CREDIT.format(site=site), folder / "LICENCE.txt")
-    table = table[~table["file"].isin(_struck_out(folder))]
-    missing = _missing(table["file"], folder)
-    try:
-        images = Route(f"{site}/images/particles", 500, 900, sleep)
-        problems = {
-            file: _fetch(images, file, missing[file]) for file in progress(missing, "Downloading")
-        }
-    finally:  # Even a part of the download is a data set.
-        table = _write_labels(table, folder)
-    tell_problems({file: problem for file, problem in problems.items() if problem}, len(table))
-    for page in state.glob("*.json"):  # The next run should see what the site has added.
-        page.unlink()
-    return table
-
-
 def _listing(
     api: Route, kind: str, filters: Mapping[str, str], state: Path, limit: int | None = None
-) -> list[Record]:
+) -> list[_Record]:
     """Every record of a kind. Pages are kept, so that a resumed run does not ask for them again."""
-    records: list[Record] = []
+    records: list[_Record] = []
     for page in count(1):
         query: dict[str, str | int] = {**filters, "limit": _PAGE_SIZE, "page": page}
         kept = state / f"{content_hash(f'{api.url}/{kind}{query}'.encode())[:16]}.json"
@@ -174,7 +186,9 @@ def _parsed(body: bytes | None, url: str) -> dict[str, Any]:
         raise InputError(f"{url} did not answer as VolcAshDB does.") from None
 
 
-def _labels(particles: list[Record], samples: list[Record], events: list[Record]) -> pd.DataFrame:
+def _labels(
+    particles: list[_Record], samples: list[_Record], events: list[_Record]
+) -> pd.DataFrame:
     event_codes = {sample.get("sample_code"): sample.get("afe_code") for sample in samples}
     by_code = {event.get("afe_code"): event for event in events}
     rows = []
@@ -193,6 +207,7 @@ def _labels(particles: list[Record], samples: list[Record], events: list[Record]
     table = pd.DataFrame(rows, dtype=str)
     shares = pd.DataFrame([one.get("main_type") or {} for one in particles], columns=list(CLASSES))
     table = table.join(percentage_labels(shares.apply(pd.to_numeric, errors="coerce")))
+    table = table.rename(columns={name: SHARE_HEADING + name for name in CLASSES.values()})
     table = table.assign(date=calendar_dates(table["date"])).drop_duplicates("file")
     table = table.set_index("file").combine_first(describe_names(list(table["file"])))
     return table.rename_axis("file").reset_index()

@@ -71,9 +71,8 @@ def segment(
 ) -> None:
     """Cut each grain out of slide scans."""
     from volclass.api import ash
-    from volclass.ash.settings import ScanSettings
 
-    settings = ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px, bit_depth=bit_depth)
+    settings = ash.ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px, bit_depth=bit_depth)
     grains = ash.segment(scans, output, settings)
     typer.echo(f"Wrote {len(grains)} grains, grains.csv and an overlay of each scan to {output}.")
 
@@ -104,15 +103,15 @@ def classify(
 ) -> None:
     """Label the grains in pictures or whole scans, and give each sample's componentry."""
     from volclass.api import ash
+    from volclass.ash.checks import require_empty
     from volclass.ash.componentry import as_text
-    from volclass.ash.settings import ComponentrySettings, ScanSettings
     from volclass.core.output import check_outputs, write_output
 
     check_outputs([output, shares], [*paths, *(checked or [])], page)
     if to_check:
-        ash.require_empty(to_check)
-    settings = ComponentrySettings(watch=watch, margin=margin / 100)
-    scanning = ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px, bit_depth=bit_depth)
+        require_empty(to_check)
+    settings = ash.ComponentrySettings(watch=watch, margin=margin / 100)
+    scanning = ash.ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px, bit_depth=bit_depth)
     analysis = ash.classify(paths, model, checked, settings, scanning, page)
     write_output(analysis.table, output)
     if shares:
@@ -123,7 +122,7 @@ def classify(
         sheet = ash.write_checks(analysis, to_check)
         typer.echo(f"Label the grains in {sheet}, then run this again with --checked {sheet}.")
     if doubtful:
-        items, name = ash.add_doubtful(analysis, doubtful), analysis.data_set
+        items, name = ash.add_doubtful(analysis, doubtful), analysis.card.data_set
         typer.echo(
             f"Added doubtful grains to {name}. To label them in the gallery:\n"
             f"  dvc repro ash_batches@{name}\n"
@@ -146,11 +145,10 @@ def componentry(
     """Give the componentry of the grains that you have labelled. It needs no model."""
     from volclass.api import ash
     from volclass.ash.componentry import as_text
-    from volclass.ash.settings import ComponentrySettings
     from volclass.core.output import check_outputs, write_output
 
     check_outputs([output], paths, page)
-    settings = ComponentrySettings(watch=watch, margin=margin / 100)
+    settings = ash.ComponentrySettings(watch=watch, margin=margin / 100)
     found = ash.componentry(paths, settings, page)
     if output:
         write_output(found.table(), output)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from volclass.ash.features import FEATURE_NAMES, Measured, measure_images
 from volclass.ash.grains import decode_grain
-from volclass.ash.index import SHARE, index_images, labels_source
+from volclass.ash.index import ImageIndex, index_images, labels_source
 from volclass.ash.masks import HASH_NAMES, input_image, portrait
 from volclass.ash.model_input import AshPreprocessor
 from volclass.ash.pictures import BY_PARAMS, encode_picture, tell_remarks
@@ -45,11 +45,9 @@ class AshPictures(Dataset):
 
     def list_pictures(self) -> None:
         """List the pictures with their labels and content hashes, and check that list."""
-        parts = [self._index(path).add_prefix(start, 0) for start, path in self._folders().items()]
-        index = pd.concat(parts)
-        shares = index.filter(regex=f"^{SHARE}")
-        items = index.drop(columns=shares.columns).fillna("")
-        shares = shares.rename(columns=lambda name: name.removeprefix(SHARE)).astype(float)
+        parts = {start: self._index(path) for start, path in self._folders().items()}
+        items = pd.concat(part.items.add_prefix(at, 0) for at, part in parts.items()).fillna("")
+        shares = pd.concat(part.shares for part in parts.values()).set_axis(items.index)
         PictureIndex.of(self.project, self.name).save(items=items, shares=shares)
         classes = items["label"][items["label"] != ""].value_counts().sort_index()
         labelled = ", ".join(f"{count} {label}" for label, count in classes.items())
@@ -105,13 +103,12 @@ class AshPictures(Dataset):
         folders = {"": self.params.path} | added
         return {prefix: self.project.input_path(path) for prefix, path in folders.items()}
 
-    def _index(self, path: Path) -> pd.DataFrame:
+    def _index(self, path: Path) -> ImageIndex:
         if not (images := set_images(path)):
             raise InputError(f"{path} holds no pictures.")
-        index = index_images(path, list(images))
+        index, shares = index_images(path, list(images))
         index["content"] = map_items(_content, list(images.values()), "Hashing pictures")
-        shares = index.filter(like=SHARE).astype(float)
-        return self.checked_index(
+        items = self.checked_index(
             "ash",
             index,
             labels_source(path),
@@ -119,6 +116,7 @@ class AshPictures(Dataset):
             smallest_share=shares.min(axis=1),
             sum_of_shares=shares.sum(axis=1, min_count=1),
         )
+        return ImageIndex(items, shares)
 
     def _measure(self, items: pd.DataFrame, steps: Preprocessing) -> Measured:
         """Features and perceptual hashes by item. Each picture is measured once."""

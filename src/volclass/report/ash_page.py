@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgb
 
-from volclass.ash.analysis import Analysis, doubtful_grains
 from volclass.ash.componentry import SAMPLE_KEYS, Componentry, SampleShares, unfamiliar_warnings
 from volclass.ash.pictures import reading_notes
 from volclass.core.errors import InputError
 from volclass.core.files import write_text
 from volclass.core.plotting import class_colours
+from volclass.models.ash_analysis import Analysis
 from volclass.models.card import SYNTHETIC_WARNING
 from volclass.report.ash_shares import (
     is_scaled,
@@ -28,6 +28,7 @@ from volclass.report.page import (
     Heading,
     Paragraph,
     Picture,
+    Plot,
     Section,
     render_page,
 )
@@ -54,7 +55,7 @@ def write_sample_page(analysis: Analysis, path: Path) -> None:
     componentry = analysis.componentry
     summary = [
         *overview_blocks(componentry),
-        Paragraph(f"Model: {analysis.model}. {_METHOD}"),
+        Paragraph(f"Model: {analysis.card.title}. {_METHOD}"),
         *recycled_note(componentry),
         *map(Paragraph, reading_notes(analysis.remarks)),
     ]
@@ -62,9 +63,9 @@ def write_sample_page(analysis: Analysis, path: Path) -> None:
         names = [Path(name).name for name in analysis.problems]
         left_out = pd.DataFrame({"File": names, "Why": list(analysis.problems.values())})
         summary.append(DataTable(left_out, f"{len(left_out)} left out"))
-    sections = [Section("Summary", summary, analysis.synthetic)]
+    sections = [Section("Summary", summary, analysis.card.synthetic)]
     sections += [_sample_section(analysis, sample) for sample in componentry.samples]
-    notices = [SYNTHETIC_WARNING] * analysis.synthetic + unfamiliar_warnings(componentry)
+    notices = [SYNTHETIC_WARNING] * analysis.card.synthetic + unfamiliar_warnings(componentry)
     write_text(render_page(_TITLE, sections, notices), Path(path))
 
 
@@ -81,18 +82,19 @@ def write_labelled_page(componentry: Componentry, path: Path, synthetic: bool) -
 def _sample_section(analysis: Analysis, sample: SampleShares) -> Section:
     keys = [getattr(sample, key) for key in SAMPLE_KEYS]
     grains = analysis.grains[analysis.grains[SAMPLE_KEYS].eq(keys).all(axis=1)]
-    doubtful = doubtful_grains(grains, analysis.classes, _SHOWN_DOUBTFUL)
+    labels = _best_labels(grains)
+    doubtful = analysis.most_doubtful(grains, _SHOWN_DOUBTFUL)
     blocks = [
         *sample_blocks(analysis.componentry, sample),
         *(_overlay(analysis, file) for file in grains["source"].unique() if file in analysis.scans),
         Heading("Grain sizes"),
-        Picture(sizes_figure(grains, analysis.classes), _size_caption(grains)),
+        Plot("grain_sizes", sizes_figure(grains, analysis.card.classes), _size_caption(grains)),
         Heading("The most doubtful grains"),
-        Gallery([_portrait(grain) for grain in doubtful.to_dict("records")], width_px=_GALLERY_PX),
+        Gallery(_portraits(analysis, doubtful), width_px=_GALLERY_PX),
         Heading("Grains by class, the surest first"),
-        *(_class_gallery(str(name), rows) for name, rows in grains.groupby(_best_labels(grains))),
+        *(_gallery(analysis, str(name), rows) for name, rows in grains.groupby(labels)),
     ]
-    return Section(sample.title, blocks, analysis.synthetic)
+    return Section(sample.title, blocks, analysis.card.synthetic)
 
 
 def _best_labels(grains: pd.DataFrame) -> pd.Series:
@@ -100,8 +102,9 @@ def _best_labels(grains: pd.DataFrame) -> pd.Series:
 
 
 def _overlay(analysis: Analysis, file: str) -> Picture:
-    scan, colours = analysis.scans[file], class_colours(analysis.classes)
-    labels = _best_labels(analysis.pictures[analysis.pictures["source"] == file].set_index("part"))
+    scan, colours = analysis.scans[file], class_colours(analysis.card.classes)
+    on_scan = analysis.pictures[analysis.pictures["source"] == file]
+    labels = _best_labels(on_scan.join(analysis.predictions.label).set_index("part"))
     outlines = labels.map(colours).reindex(range(len(scan.found.whole)), fill_value="grey")
     picture = scan.overlay([tuple(round(255 * part) for part in to_rgb(one)) for one in outlines])
     caption = f"{Path(file).name}: {scan.summary}. Outlines have the colours of the classes below."
@@ -119,19 +122,21 @@ def _size_caption(grains: pd.DataFrame) -> str:
     )
 
 
-def _class_gallery(name: str, grains: pd.DataFrame) -> Block:
-    ranked = grains.sort_values(f"p:{name}", ascending=False)
+def _gallery(analysis: Analysis, name: str, grains: pd.DataFrame) -> Block:
+    probabilities = analysis.grain_predictions.probabilities[name][grains.index]
+    ranked = grains.loc[probabilities.sort_values(ascending=False).index]
     steps = np.linspace(0, len(ranked) - 1, min(len(ranked), _SHOWN_PER_CLASS)).round().astype(int)
-    pictures = [_portrait(grain) for grain in ranked.iloc[steps].to_dict("records")]
     caption = f"{len(steps)} of them, evenly spaced in confidence." * (len(steps) < len(ranked))
-    return Folded(f"{name}: {len(ranked)} grains", [Gallery(pictures, caption, _GALLERY_PX)])
+    gallery = Gallery(_portraits(analysis, ranked.iloc[steps]), caption, _GALLERY_PX)
+    return Folded(f"{name}: {len(ranked)} grains", [gallery])
 
 
-def _portrait(grain: dict) -> Picture:
-    label = grain["label"]
-    marks = ", unfamiliar" * grain["unfamiliar"] + f", checked: {grain['truth']}" * bool(
-        grain["truth"]
-    )
-    caption = f"{label} {grain[f'p:{label}']:.0%}{marks}"
-    name = Path(grain["image"]).stem.removeprefix(f"{Path(grain['source']).stem}_")
-    return Picture(grain["portrait"], caption, [*grain["reasons"], name])
+def _portraits(analysis: Analysis, grains: pd.DataFrame) -> list[Picture]:
+    found, pictures = analysis.grain_predictions.take(grains.index), []
+    for grain, top in zip(grains.to_dict("records"), found.probabilities.max(axis=1), strict=True):
+        marks = [flag for flag in found.flags if grain[flag]]
+        marks += [f"checked: {grain['truth']}"] * bool(grain["truth"])
+        caption = ", ".join([f"{grain['label']} {top:.0%}", *map(str, marks)])
+        name = Path(grain["image"]).stem.removeprefix(f"{Path(grain['source']).stem}_")
+        pictures.append(Picture(grain["portrait"], caption, [*grain["reasons"], name]))
+    return pictures

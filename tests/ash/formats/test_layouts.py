@@ -1,8 +1,13 @@
 """Any TIFF or PNG gives the pixels of its 8-bit sRGB twin, or a refusal that names its layout."""
 
 import io
+import logging
+import subprocess
+import sys
 import time
 import tracemalloc
+import warnings
+import zlib
 from contextlib import suppress
 
 import cv2
@@ -11,7 +16,7 @@ import pytest
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from tests.ash import layouts
 from tests.ash.layouts import (
@@ -34,6 +39,7 @@ from tests.ash.layouts import (
 from volclass.ash.pictures import decode_picture, read_picture
 from volclass.ash.settings import Preprocessing
 from volclass.core.errors import InputError
+from volclass.core.parallel import map_items
 
 LIMIT = 10**6
 TWIN = layouts.scene()
@@ -187,7 +193,7 @@ def test_hot_pixels_do_not_upset_the_depth(bits, hot):
     assert read_picture(rgb(values), LIMIT).remarks.inferred_bits == bits
 
 
-def test_a_small_grain_on_a_large_black_ground_gives_the_depth():
+def test_a_small_grain_on_a_large_black_background_gives_the_depth():
     twin = np.full((900, 900, 3), 9, np.uint8)
     twin[400:412, 400:412] = 150
     assert errors(rgb(deep(twin, 16, noise=True)), twin).max() == 0
@@ -328,3 +334,58 @@ def test_a_damaged_file_gives_pixels_or_a_plain_error(seed, changes, version):
         assert pixels.dtype == np.uint8 and pixels.shape[2] in (3, 4)
         assert 0 < pixels.shape[0] * pixels.shape[1] <= LIMIT
     assert time.process_time() - start < 3
+
+
+def lzw_layouts():
+    inks = np.rint(layouts.inks(TWIN) * 255).astype(np.uint8)
+    thumbnail = (TWIN[::4, ::4], {"photometric": "rgb", "subfiletype": 1, "subifds": 1})
+    for of_file in ({}, {"bigtiff": True, "byteorder": ">"}):
+        cmyk = {"photometric": "separated", "compression": "lzw"}
+        yield pages((inks, cmyk | {"predictor": True}), **of_file)
+        yield pages((planes(inks), cmyk | {"planarconfig": "separate"}), **of_file)
+        yield pages(thumbnail, (inks, cmyk | {"tile": (32, 32)}), **of_file)
+        yield pages(thumbnail, (TWIN, {"photometric": "rgb", "compression": "lzw"}), **of_file)
+
+
+@pytest.mark.parametrize("content", list(lzw_layouts()), ids=range(8))
+def test_no_lzw_reaches_the_decoder_that_damage_can_crash(content, tmp_path, monkeypatch):
+    monkeypatch.delattr(tifffile.TiffPage, "asarray")
+    (path := tmp_path / "picture.tif").write_bytes(content)
+    assert errors(content, TWIN).max() <= 1 and errors(path, TWIN).max() <= 1
+    assert path.read_bytes() == content
+    for places in np.random.default_rng(0).integers(0, len(content), (30, 20)):
+        damaged = np.frombuffer(content, np.uint8).copy()
+        damaged[places] ^= 0xFF
+        with suppress(InputError):
+            assert decode_picture(damaged.tobytes(), LIMIT).dtype == np.uint8
+
+
+def process_settings():
+    return (
+        (Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK, cv2.utils.logging.getLogLevel()),
+        logging.getLogger("tifffile").isEnabledFor(logging.WARNING),
+        list(warnings.filters),
+    )
+
+
+def test_pillows_limits_neither_hold_for_us_nor_change(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    large_profile = png(TWIN, iCCP=b"scanner\0\0" + zlib.compress(bytes(3 * 2**20)))
+    before = process_settings()
+    read = map_items(lambda file: errors(file, TWIN), [large_profile, rgb(TWIN)] * 20, "")
+    assert not np.any(read) and process_settings() == before
+
+
+def test_importing_changes_no_setting_of_the_decoders():
+    script = """
+import logging, warnings, cv2
+from PIL import Image, PngImagePlugin as png
+def settings():
+    hidden = [one for one in warnings.filters if "PIL" in str(one)]
+    level = logging.getLogger("tifffile").level, cv2.utils.logging.getLogLevel()
+    return Image.MAX_IMAGE_PIXELS, png.MAX_TEXT_CHUNK, level, hidden
+before = settings()
+import volclass.ash.pictures, volclass.ash.formats.tiff
+assert settings() == before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -2,7 +2,6 @@
 
 import io
 import struct
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -21,20 +20,47 @@ from volclass.core.errors import InputError
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
 _GREY, _GREY_AND_ALPHA = 0, 4  # Of PNG's colour types.
 _SRGB_CODE_POINTS = bytes([1, 13, 0, 1])
-# Our own limit holds instead, and Pillow's is below that for scans.
-Image.MAX_IMAGE_PIXELS = None
-PngImagePlugin.MAX_TEXT_CHUNK = 2**25  # A scanner's profile can be some megabytes.
-
-
-warnings.filterwarnings("ignore", module="PIL")
 
 
 def open_binary(content: bytes | Path) -> IO[bytes]:
     return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
 
 
+def common_layout(content: bytes | Path, max_pixels: int) -> Layout:
+    with _open_header(content, max_pixels) as header:
+        if header.format == "PNG":
+            return _png_layout(content, header)
+        area, orientation = header.width * header.height, _exif_orientation(header)
+        space: Space = "grey" if header.mode in ("1", "L") else "rgb"
+        embedded = header.info.get("icc_profile")
+    # Without a profile, OpenCV turns CMYK into RGB itself.
+    if header.mode == "CMYK" and (inks := embedded_profile(embedded, "cmyk")):
+        read = partial(_read_inks, content)
+        return Layout(area, read, "cmyk", profile=inks, orientation=orientation)
+    profile = embedded_profile(embedded, space)
+    read = partial(_read_in_space, content, space)
+    return Layout(area, read, space, profile=profile, orientation=orientation, ordinary=not profile)
+
+
+def decode_v1(content: bytes | Path, max_pixels: int) -> np.ndarray:
+    """The first page, with no colour management, and 16-bit words taken as 12 or 16 bits."""
+    with _open_header(content, max_pixels) as header:
+        orientation = 1 if header.format == "TIFF" else _exif_orientation(header)
+        tags = getattr(header, "tag_v2", {})
+    pixels = read_by_opencv(content)
+    if pixels.ndim == 3 and pixels.dtype == np.uint16 and tags.get(PLANAR_CONFIGURATION) == 2:
+        raise InputError("OpenCV leaves most of such pixels to chance, so there are none to keep.")
+    if pixels.dtype == np.uint16:
+        pixels = cv2.convertScaleAbs(pixels, alpha=255 / (4095 if pixels.max() <= 4095 else 65535))
+    if pixels.dtype != np.uint8:
+        raise InputError(f"The picture's pixels are {pixels.dtype}. Save it with 8 or 16 bits.")
+    if pixels.ndim == 2:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+    return upright(pixels, orientation)
+
+
 @contextmanager
-def open_header(content: bytes | Path, max_pixels: int) -> Iterator[Image.Image]:
+def _open_header(content: bytes | Path, max_pixels: int) -> Iterator[Image.Image]:
     """A picture within the limit, not yet decoded."""
     try:
         with open_binary(content) as file, Image.open(file, formats=_FORMATS) as header:
@@ -47,25 +73,9 @@ def open_header(content: bytes | Path, max_pixels: int) -> Iterator[Image.Image]
         ) from None
 
 
-def exif_orientation(header: Image.Image) -> int:
+def _exif_orientation(header: Image.Image) -> int:
     # Without `exif` in its header, Pillow would decode a PNG to look for it.
     return header.getexif().get(ExifTags.Base.Orientation, 1) if "exif" in header.info else 1
-
-
-def common_layout(content: bytes | Path, max_pixels: int) -> Layout:
-    with open_header(content, max_pixels) as header:
-        if header.format == "PNG":
-            return _png_layout(content, header)
-        area, orientation = header.width * header.height, exif_orientation(header)
-        space: Space = "grey" if header.mode in ("1", "L") else "rgb"
-        embedded = header.info.get("icc_profile")
-    # Without a profile, OpenCV turns CMYK into RGB itself.
-    if header.mode == "CMYK" and (inks := embedded_profile(embedded, "cmyk")):
-        read = partial(_read_inks, content)
-        return Layout(area, read, "cmyk", profile=inks, orientation=orientation)
-    profile = embedded_profile(embedded, space)
-    read = partial(_read_in_space, content, space)
-    return Layout(area, read, space, profile=profile, orientation=orientation, ordinary=not profile)
 
 
 def _read_in_space(content: bytes | Path, space: Space) -> np.ndarray:
@@ -100,7 +110,7 @@ def _png_layout(content: bytes | Path, header: Image.Image) -> Layout:
         bits=None if bits == 16 else 8,
         tagged_bits=tagged_bits,
         profile=profile,
-        orientation=exif_orientation(header),
+        orientation=_exif_orientation(header),
         ordinary=bits < 16 and not (profile or keyed),
     )
 
@@ -139,20 +149,3 @@ def _png_profile(info: dict, code_points: bytes, space: Space) -> bytes | None:
         return None
     gamma = 1 / info["gamma"] if info.get("gamma") else None
     return described_profile(space, gamma, info.get("chromaticity"))
-
-
-def decode_v1(content: bytes | Path, max_pixels: int) -> np.ndarray:
-    """The first page, with no colour management, and 16-bit words taken as 12 or 16 bits."""
-    with open_header(content, max_pixels) as header:
-        orientation = 1 if header.format == "TIFF" else exif_orientation(header)
-        tags = getattr(header, "tag_v2", {})
-    pixels = read_by_opencv(content)
-    if pixels.ndim == 3 and pixels.dtype == np.uint16 and tags.get(PLANAR_CONFIGURATION) == 2:
-        raise InputError("OpenCV leaves most of such pixels to chance, so there are none to keep.")
-    if pixels.dtype == np.uint16:
-        pixels = cv2.convertScaleAbs(pixels, alpha=255 / (4095 if pixels.max() <= 4095 else 65535))
-    if pixels.dtype != np.uint8:
-        raise InputError(f"The picture's pixels are {pixels.dtype}. Save it with 8 or 16 bits.")
-    if pixels.ndim == 2:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
-    return upright(pixels, orientation)

@@ -39,9 +39,6 @@ _OVERSHOOT = 1.25  # Flat-field correction and sharpening push values a little p
 _UNIT_RANGE = 4  # Floats up to this run from 0 to 1, with highlights; larger ones are counts.
 
 
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-
-
 @dataclass(frozen=True)
 class Layout:
     area_px: int
@@ -100,7 +97,7 @@ def white_level(
     The first `colours` channels count. A depth that the user has `chosen` comes before a tag's.
     """
     values = _sampled(samples, colours)
-    top = bright_level(values)
+    top = _bright_level(values)
     if values.dtype.kind != "u" and np.mean(values < -0.1 * top) > 0.01:
         raise InputError(
             f"The picture's {samples.dtype} values are signed, so black is not known. "
@@ -136,12 +133,12 @@ def alpha_level(alpha: np.ndarray) -> int:
     return 1 if alpha.dtype.kind == "f" and top <= _UNIT_RANGE else 2 ** _depth_to_hold(top) - 1
 
 
-def bright_level(values: np.ndarray) -> float:
+def _bright_level(values: np.ndarray) -> float:
     """The highest value, but for hot pixels: those among the top 0.1% that lie in no 3 × 3 patch.
 
     >>> picture = np.full((50, 50, 1), 3000)
     >>> picture[7, 7] = 65535
-    >>> bright_level(picture)
+    >>> _bright_level(picture)
     3000.0
     """
     brightest = np.maximum.reduce(list(np.moveaxis(values, 2, 0))).astype(np.float32)

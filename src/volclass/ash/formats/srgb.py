@@ -16,6 +16,30 @@ _CMS_SPACES = {1: "gray", 3: "rgb", 4: "cmyk"}
 _STRIP_PX = 2**20
 
 
+def to_srgb(layout: Layout, bit_depth: int | None) -> tuple[np.ndarray, int]:
+    """RGB or RGBA, and the bit depth if that had to be inferred, or else 0."""
+    samples, colours = layout.read(), COLOUR_SAMPLES[layout.space]
+    if layout.bits:
+        white, inferred = 2**layout.bits - 1, 0
+    else:
+        white, inferred = white_level(samples, colours, layout.tagged_bits, bit_depth)
+    in_place = samples.dtype == np.uint8 and layout.space == "rgb"
+    if in_place and white == 255 and not (layout.profile or layout.premultiplied):
+        return samples, 0
+    has_alpha = samples.shape[2] > colours
+    opaque = alpha_level(samples[..., colours]) if has_alpha and samples.itemsize > 1 else white
+    pixels = samples if in_place else np.empty((*samples.shape[:2], 3 + has_alpha), np.uint8)
+    step = max(1, _STRIP_PX // samples.shape[1])
+    for rows in (slice(row, row + step) for row in range(0, len(samples), step)):
+        values, alpha = samples[rows, :, :colours], samples[rows, :, colours:]
+        if has_alpha and layout.premultiplied:
+            values = values * (opaque / np.where(alpha > 0, alpha, np.inf).astype(np.float32))
+        pixels[rows, :, :3] = _colours(values, white, layout)
+        if has_alpha:
+            pixels[rows, :, 3:] = _scaled(alpha, opaque, np.uint8)
+    return pixels, inferred
+
+
 def embedded_profile(profile: bytes | None, space: Space) -> bytes | None:
     """None for sRGB, and, as in any viewer, for a damaged profile or one of another space."""
     channels = 3 if space == "palette" else COLOUR_SAMPLES[space]
@@ -51,13 +75,13 @@ def described_profile(
     return embedded_profile(profile, space)
 
 
-def converted(colours: np.ndarray, profile: bytes) -> np.ndarray:
+def _converted(colours: np.ndarray, profile: bytes) -> np.ndarray:
     """8-bit sRGB from grey, RGB or CMYK that fills 8 or 16 bits."""
     space = _CMS_SPACES[colours.shape[2]]
     return _transform(colours[..., 0] if space == "gray" else colours, profile, space)
 
 
-def from_lab(lab: np.ndarray) -> np.ndarray:
+def _from_lab(lab: np.ndarray) -> np.ndarray:
     """8-bit sRGB from L*, a* and b* under D50."""
     return _transform(lab.astype(np.float32), _standard_profile("lab4"), "lab")
 
@@ -86,34 +110,10 @@ def _changes_colours(profile: bytes, channels: int) -> bool:
     steps = [np.array([0, 8, 24, 64, 128, 192, 240], np.uint8)] * channels
     probe = np.stack(np.meshgrid(*steps), axis=-1).reshape(1, -1, channels)
     try:
-        colours = converted(probe, profile)
+        colours = _converted(probe, profile)
     except imagecodecs.CmsError:
         return False
     return channels == 4 or bool(abs(colours - probe.astype(int)).max() > 1)
-
-
-def to_srgb(layout: Layout, bit_depth: int | None) -> tuple[np.ndarray, int]:
-    """RGB or RGBA, and the bit depth if that had to be inferred, or else 0."""
-    samples, colours = layout.read(), COLOUR_SAMPLES[layout.space]
-    if layout.bits:
-        white, inferred = 2**layout.bits - 1, 0
-    else:
-        white, inferred = white_level(samples, colours, layout.tagged_bits, bit_depth)
-    in_place = samples.dtype == np.uint8 and layout.space == "rgb"
-    if in_place and white == 255 and not (layout.profile or layout.premultiplied):
-        return samples, 0
-    has_alpha = samples.shape[2] > colours
-    opaque = alpha_level(samples[..., colours]) if has_alpha and samples.itemsize > 1 else white
-    pixels = samples if in_place else np.empty((*samples.shape[:2], 3 + has_alpha), np.uint8)
-    step = max(1, _STRIP_PX // samples.shape[1])
-    for rows in (slice(row, row + step) for row in range(0, len(samples), step)):
-        values, alpha = samples[rows, :, :colours], samples[rows, :, colours:]
-        if has_alpha and layout.premultiplied:
-            values = values * (opaque / np.where(alpha > 0, alpha, np.inf).astype(np.float32))
-        pixels[rows, :, :3] = _colours(values, white, layout)
-        if has_alpha:
-            pixels[rows, :, 3:] = _scaled(alpha, opaque, np.uint8)
-    return pixels, inferred
 
 
 def _colours(values: np.ndarray, white: int, layout: Layout) -> np.ndarray:
@@ -123,13 +123,13 @@ def _colours(values: np.ndarray, white: int, layout: Layout) -> np.ndarray:
             return cv2.LUT(cv2.cvtColor(values, cv2.COLOR_GRAY2RGB), np.resize(table, (1, 256, 3)))
         return table[0].take(values[..., 0].astype(np.intp), axis=0, mode="clip")
     if layout.space in ("cielab", "icclab"):
-        return from_lab(_lab(values, signed=layout.space == "cielab"))
+        return _from_lab(_lab(values, signed=layout.space == "cielab"))
     # Linear light needs its 16 bits until the profile has been applied.
     values = _scaled(values, white, np.uint16 if layout.profile and white != 255 else np.uint8)
     if layout.space == "white is zero":
         values = ~values
     if layout.profile:
-        return converted(values, layout.profile)
+        return _converted(values, layout.profile)
     if layout.space == "cmyk":
         return cv2.multiply(~values[..., :3], (~values[..., 3:]).repeat(3, axis=2), scale=1 / 255)
     return cv2.cvtColor(values, cv2.COLOR_GRAY2RGB) if values.shape[2] == 1 else values

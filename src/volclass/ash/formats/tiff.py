@@ -57,7 +57,7 @@ _RGBA = ["red", "green", "blue", "alpha"]
 
 
 @dataclass(frozen=True)
-class Metadata:
+class _Metadata:
     sizes: dict[str, int] = field(default_factory=dict)
     """Along the axes Z (focus), T (time) and C (channel), as far as they are stated."""
     channels: Sequence[str] = ()
@@ -66,94 +66,12 @@ class Metadata:
     um_per_px: float | None = None
 
 
-def read_metadata(file: TiffFile, page: TiffPage) -> Metadata:
-    if file.is_ome and (ome := _ome(file.ome_metadata or "", page)):
-        return ome
-    if imagej := file.imagej_metadata:
-        return _imagej(imagej, page)
-    if file.is_stk:
-        return Metadata({"Z": (file.stk_metadata or {}).get("NumberPlanes", 1)})
-    axes = re.search(r'"shape": \[([\d, ]+)\].*"axes": "(\w+)"', page.shaped_description or "")
-    return Metadata(dict(zip(axes[2], map(int, axes[1].split(",")), strict=False)) if axes else {})
-
-
-def named_colour(name: object) -> str:
-    """
-    >>> [named_colour(name) for name in ("Red", "G", "Channel: blue", "Channel 1", "Infrared")]
-    ['red', 'green', 'blue', '', '']
-    """
-    words = re.findall(r"[a-z]+", str(name).lower())
-    return next(
-        (_NAMES[word] for word in words if word in _NAMES and (word[1:] or words == [word])), ""
-    )
-
-
-def tagged_bits(page: TiffPage) -> int | None:
-    """MaxSampleValue is a bit depth if it is all ones. Otherwise it is the brightest pixel."""
-    top = int(np.max(page.tags.valueof("MaxSampleValue", 0)))
-    return top.bit_length() if top and not top & (top + 1) else None
-
-
-def _ome(text: str, page: TiffPage) -> Metadata | None:
-    size = str(page.imagewidth), str(page.imagelength)
-    described = ElementTree.fromstring(text).iterfind(".//{*}Pixels")
-    pixels = next((one for one in described if (one.get("SizeX"), one.get("SizeY")) == size), None)
-    if pixels is None:
-        return None
-    channels = []
-    for channel in pixels.iterfind("{*}Channel"):
-        rgba = (int(channel.get("Color", -1)) % 2**32).to_bytes(4)
-        colour = _PRIMARIES.get(tuple(rgba[:3]), "other")
-        channels.append(colour or named_colour(channel.get("Name")))
-    sides = [
-        _in_um(pixels.get(f"PhysicalSize{axis}", 0), pixels.get(f"PhysicalSize{axis}Unit", "µm"))
-        for axis in "XY"
-    ]
-    sizes = {axis: int(pixels.get(f"Size{axis}", 1)) for axis in "ZTC"}
-    return Metadata(sizes, channels, int(pixels.get("SignificantBits", 0)) or None, _scale(sides))
-
-
-def _imagej(imagej: dict, page: TiffPage) -> Metadata:
-    keys = {"Z": "slices", "T": "frames", "C": "channels"}
-    sizes = {axis: int(imagej.get(key, 1)) for axis, key in keys.items()}
-    channels = [named_colour(label) for label in np.atleast_1d(imagej.get("Labels", []))]
-    if sizes["C"] == 1 and sorted(channels) == ["blue", "green", "red"]:  # Its "RGB Stack".
-        sizes = {"C": 3}
-    tables = [_table_colour(lut) for lut in np.reshape(imagej.get("LUTs", []), (-1, 3, 256))]
-    unit = str(imagej.get("unit", ""))
-    sides = [
-        _in_um(1 / per_unit if per_unit else 0, name)
-        for per_unit, name in zip(page.resolution, (unit, imagej.get("yunit", unit)), strict=True)
-    ]
-    scale = _scale(sides) if "XResolution" in page.tags else None
-    return Metadata(sizes, tables if any(tables) else channels, um_per_px=scale)
-
-
-def _table_colour(lut: np.ndarray) -> str:
-    """Of a look-up table that rises evenly from black."""
-    even = np.allclose(lut, np.outer(lut[:, -1], np.linspace(0, 1, 256)), atol=2)
-    return _PRIMARIES.get(tuple(lut[:, -1].tolist()), "other") if even else "other"
-
-
-def _in_um(length: float | str, unit: str) -> float:
-    return float(length) * _UM_PER_UNIT.get(unit.lower().removesuffix("s"), 0)
-
-
-def _scale(sides_um: Sequence[float]) -> float | None:
-    """The side of a square with a pixel's area."""
-    width, height = sides_um[0], sides_um[1] or sides_um[0]
-    if not (0 < width < math.inf and 0 < height < math.inf):
-        return None
-    default = np.isclose(25_400 / width, _DEFAULT_DPI, rtol=0.001).any()
-    return None if default else math.sqrt(width * height)
-
-
 def tiff_layout(file: TiffFile, content: bytes | Path, max_pixels: int) -> Layout:
     pages, masks = largest_pages(file)
     page = pages[0]
     for one in pages + masks:
         check_size(one, max_pixels, len(pages))
-    metadata = read_metadata(file, page)
+    metadata = _read_metadata(file, page)
     _check_one_picture(pages, metadata)
     if (page.samplesperpixel == 1 or page.is_reduced) and has_lost_pages(file):
         raise InputError(DAMAGED)  # What is left may be one channel, or the thumbnail.
@@ -175,7 +93,7 @@ def tiff_layout(file: TiffFile, content: bytes | Path, max_pixels: int) -> Layou
         read,
         space,
         bits=None if in_words and space in ("grey", "white is zero", "rgb") else _full_bits(page),
-        tagged_bits=metadata.bits or tagged_bits(page),
+        tagged_bits=metadata.bits or _tagged_bits(page),
         premultiplied=EXTRASAMPLE.ASSOCALPHA in page.extrasamples,
         palette=_palette(page) if space == "palette" else None,
         profile=profile,
@@ -185,7 +103,7 @@ def tiff_layout(file: TiffFile, content: bytes | Path, max_pixels: int) -> Layou
     )
 
 
-def _check_one_picture(pages: Sequence[TiffPage], metadata: Metadata) -> None:
+def _check_one_picture(pages: Sequence[TiffPage], metadata: _Metadata) -> None:
     if (planes := max(metadata.sizes.get("Z", 1), pages[0].imagedepth)) > 1:
         raise InputError(
             f"The TIFF is a focus stack (Z-stack) of {planes} planes. Merge them into one sharp "
@@ -208,7 +126,7 @@ def _check_one_picture(pages: Sequence[TiffPage], metadata: Metadata) -> None:
         )
 
 
-def _channels(pages: Sequence[TiffPage], metadata: Metadata) -> tuple[Space, list[int]]:
+def _channels(pages: Sequence[TiffPage], metadata: _Metadata) -> tuple[Space, list[int]]:
     """The colour space, and the positions of its samples and then of any alpha."""
     page = pages[0]
     if (space := _SPACES.get(page.photometric)) is None:
@@ -220,7 +138,7 @@ def _channels(pages: Sequence[TiffPage], metadata: Metadata) -> tuple[Space, lis
     alpha = [count - len(extras) + at for at, kind in enumerate(extras) if kind != 0][:1]
     if len(pages) > 1 or (space == "grey" and count - len(alpha) > 2):
         names = list(metadata.channels)
-        names = names if any(names) else [named_colour(one.tags.valueof(285, "")) for one in pages]
+        names = names if any(names) else [_named_colour(one.tags.valueof(285, "")) for one in pages]
         if space != "grey" and not any(names):
             raise unreadable(page)
         return "rgb", _colour_order(names, count - len(alpha)) + alpha
@@ -288,3 +206,85 @@ def _profile(page: TiffPage, space: Space) -> bytes | None:
     if (curve := page.tags.valueof("TransferFunction")) is not None:
         curve = np.asarray(curve, np.uint16).reshape(-1, 2 ** _full_bits(page)).squeeze()
     return described_profile(space, curve, chromaticities)
+
+
+def _read_metadata(file: TiffFile, page: TiffPage) -> _Metadata:
+    if file.is_ome and (ome := _ome(file.ome_metadata or "", page)):
+        return ome
+    if imagej := file.imagej_metadata:
+        return _imagej(imagej, page)
+    if file.is_stk:
+        return _Metadata({"Z": (file.stk_metadata or {}).get("NumberPlanes", 1)})
+    axes = re.search(r'"shape": \[([\d, ]+)\].*"axes": "(\w+)"', page.shaped_description or "")
+    return _Metadata(dict(zip(axes[2], map(int, axes[1].split(",")), strict=False)) if axes else {})
+
+
+def _named_colour(name: object) -> str:
+    """
+    >>> [_named_colour(name) for name in ("Red", "G", "Channel: blue", "Channel 1", "Infrared")]
+    ['red', 'green', 'blue', '', '']
+    """
+    words = re.findall(r"[a-z]+", str(name).lower())
+    return next(
+        (_NAMES[word] for word in words if word in _NAMES and (word[1:] or words == [word])), ""
+    )
+
+
+def _tagged_bits(page: TiffPage) -> int | None:
+    """MaxSampleValue is a bit depth if it is all ones. Otherwise it is the brightest pixel."""
+    top = int(np.max(page.tags.valueof("MaxSampleValue", 0)))
+    return top.bit_length() if top and not top & (top + 1) else None
+
+
+def _ome(text: str, page: TiffPage) -> _Metadata | None:
+    size = str(page.imagewidth), str(page.imagelength)
+    described = ElementTree.fromstring(text).iterfind(".//{*}Pixels")
+    pixels = next((one for one in described if (one.get("SizeX"), one.get("SizeY")) == size), None)
+    if pixels is None:
+        return None
+    channels = []
+    for channel in pixels.iterfind("{*}Channel"):
+        rgba = (int(channel.get("Color", -1)) % 2**32).to_bytes(4)
+        colour = _PRIMARIES.get(tuple(rgba[:3]), "other")
+        channels.append(colour or _named_colour(channel.get("Name")))
+    sides = [
+        _in_um(pixels.get(f"PhysicalSize{axis}", 0), pixels.get(f"PhysicalSize{axis}Unit", "µm"))
+        for axis in "XY"
+    ]
+    sizes = {axis: int(pixels.get(f"Size{axis}", 1)) for axis in "ZTC"}
+    return _Metadata(sizes, channels, int(pixels.get("SignificantBits", 0)) or None, _scale(sides))
+
+
+def _imagej(imagej: dict, page: TiffPage) -> _Metadata:
+    keys = {"Z": "slices", "T": "frames", "C": "channels"}
+    sizes = {axis: int(imagej.get(key, 1)) for axis, key in keys.items()}
+    channels = [_named_colour(label) for label in np.atleast_1d(imagej.get("Labels", []))]
+    if sizes["C"] == 1 and sorted(channels) == ["blue", "green", "red"]:  # Its "RGB Stack".
+        sizes = {"C": 3}
+    tables = [_table_colour(lut) for lut in np.reshape(imagej.get("LUTs", []), (-1, 3, 256))]
+    unit = str(imagej.get("unit", ""))
+    sides = [
+        _in_um(1 / per_unit if per_unit else 0, name)
+        for per_unit, name in zip(page.resolution, (unit, imagej.get("yunit", unit)), strict=True)
+    ]
+    scale = _scale(sides) if "XResolution" in page.tags else None
+    return _Metadata(sizes, tables if any(tables) else channels, um_per_px=scale)
+
+
+def _table_colour(lut: np.ndarray) -> str:
+    """Of a look-up table that rises evenly from black."""
+    even = np.allclose(lut, np.outer(lut[:, -1], np.linspace(0, 1, 256)), atol=2)
+    return _PRIMARIES.get(tuple(lut[:, -1].tolist()), "other") if even else "other"
+
+
+def _in_um(length: float | str, unit: str) -> float:
+    return float(length) * _UM_PER_UNIT.get(unit.lower().removesuffix("s"), 0)
+
+
+def _scale(sides_um: Sequence[float]) -> float | None:
+    """The side of a square with a pixel's area."""
+    width, height = sides_um[0], sides_um[1] or sides_um[0]
+    if not (0 < width < math.inf and 0 < height < math.inf):
+        return None
+    default = np.isclose(25_400 / width, _DEFAULT_DPI, rtol=0.001).any()
+    return None if default else math.sqrt(width * height)

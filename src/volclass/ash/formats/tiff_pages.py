@@ -1,7 +1,6 @@
 """Which of a TIFF's pages are the picture, and their samples."""
 
 import io
-import logging
 import math
 import os
 import struct
@@ -23,9 +22,6 @@ MOST_PAGES = 200
 _MOST_BYTES_PER_PX = 16
 _BUFFER_BYTES = 2**24
 _CODECS = ("JPEG", "JPEG2000", "PNG", "WEBP")
-
-for library in ("tifffile", "imagecodecs"):
-    logging.getLogger(library).setLevel(logging.CRITICAL)
 
 
 def open_tiff(file: IO[bytes]) -> TiffFile:
@@ -110,12 +106,10 @@ def read_samples(
 
 
 def _decode(content: bytes | Path, page: TiffPage, out: np.ndarray) -> None:
-    # libtiff's LZW is quicker than tifffile's, which damaged data can crash. But it is not
-    # asked for CMYK, which it would turn into RGB without the profile.
-    by_libtiff = page.compression == COMPRESSION.LZW and page.photometric != PHOTOMETRIC.SEPARATED
-    if by_libtiff and not page.is_subifd:
-        data: Any = np.memmap(content, mode="r") if isinstance(content, Path) else content
-        imagecodecs.tiff_decode(data, index=page.index, out=out.reshape(page.shape))
+    # libtiff's LZW is quicker than tifffile's, which damaged data can crash.
+    if page.compression == COMPRESSION.LZW:
+        data, index = _for_libtiff(content, page)
+        imagecodecs.tiff_decode(data, index=index, out=out.reshape(page.shape))
         return
     if page.compression in TIFF.IMAGE_COMPRESSIONS:
         _check_parts(page)
@@ -123,6 +117,21 @@ def _decode(content: bytes | Path, page: TiffPage, out: np.ndarray) -> None:
         page.asarray(out=out, buffersize=_BUFFER_BYTES)
     except NotImplementedError:
         raise unreadable(page) from None
+
+
+def _for_libtiff(content: bytes | Path, page: TiffPage) -> tuple[Any, int]:
+    """The file and the page's index. libtiff cannot reach a sub-IFD, and turns CMYK into RGB."""
+    if not page.is_subifd and page.photometric != PHOTOMETRIC.SEPARATED:
+        return np.memmap(content, mode="r") if isinstance(content, Path) else content, page.index
+    # So in a private copy the page comes first, and its inks pass for channels of grey.
+    data: Any = np.memmap(content, mode="c") if isinstance(content, Path) else bytearray(content)
+    form = page.parent.tiff
+    struct.pack_into(form.offsetformat, data, form.offsetsize, page.offset)
+    if page.photometric == PHOTOMETRIC.SEPARATED:
+        tag = page.tags["PhotometricInterpretation"]
+        word = form.byteorder + TIFF.DATA_FORMATS[tag.dtype]
+        struct.pack_into(word, data, tag.valueoffset, PHOTOMETRIC.MINISBLACK)
+    return data, 0
 
 
 def _check_parts(page: TiffPage) -> None:

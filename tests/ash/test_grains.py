@@ -21,9 +21,9 @@ def saved(picture, kind, **options):
     return buffer.getvalue()
 
 
-def on_ground(grain, level):
-    ground = Image.new("RGBA", grain.shape[1::-1], (level, level, level, 255))
-    return Image.alpha_composite(ground, Image.fromarray(grain)).convert("RGB")
+def on_background(grain, level):
+    background = Image.new("RGBA", grain.shape[1::-1], (level, level, level, 255))
+    return Image.alpha_composite(background, Image.fromarray(grain)).convert("RGB")
 
 
 def deep(picture, white, suffix):
@@ -33,20 +33,20 @@ def deep(picture, white, suffix):
 
 
 FORMS = {
-    "on white": lambda grain: saved(on_ground(grain, 255), "PNG"),
-    "on black": lambda grain: saved(on_ground(grain, 0), "BMP"),
-    "JPEG": lambda grain: saved(on_ground(grain, 230), "JPEG", quality=80),
-    "CMYK JPEG": lambda grain: saved(on_ground(grain, 230).convert("CMYK"), "JPEG", quality=95),
-    "TIFF": lambda grain: saved(on_ground(grain, 230), "TIFF", compression="tiff_lzw"),
+    "on white": lambda grain: saved(on_background(grain, 255), "PNG"),
+    "on black": lambda grain: saved(on_background(grain, 0), "BMP"),
+    "JPEG": lambda grain: saved(on_background(grain, 230), "JPEG", quality=80),
+    "CMYK JPEG": lambda grain: saved(on_background(grain, 230).convert("CMYK"), "JPEG", quality=95),
+    "TIFF": lambda grain: saved(on_background(grain, 230), "TIFF", compression="tiff_lzw"),
     "RGBA TIFF": lambda grain: saved(Image.fromarray(grain), "TIFF"),
-    "16 bits": lambda grain: deep(on_ground(grain, 230), 65535, ".tif"),
-    "12 bits in 16": lambda grain: deep(on_ground(grain, 230), 4095, ".png"),
-    "16-bit grey": lambda grain: deep(on_ground(grain, 230).convert("L"), 65535, ".png"),
-    "grey": lambda grain: saved(on_ground(grain, 230).convert("L"), "PNG"),
+    "16 bits": lambda grain: deep(on_background(grain, 230), 65535, ".tif"),
+    "12 bits in 16": lambda grain: deep(on_background(grain, 230), 4095, ".png"),
+    "16-bit grey": lambda grain: deep(on_background(grain, 230).convert("L"), 65535, ".png"),
+    "grey": lambda grain: saved(on_background(grain, 230).convert("L"), "PNG"),
     "grey and alpha": lambda grain: saved(Image.fromarray(grain).convert("LA"), "PNG"),
-    "palette": lambda grain: saved(on_ground(grain, 230).quantize(), "PNG"),
+    "palette": lambda grain: saved(on_background(grain, 230).quantize(), "PNG"),
     "palette and alpha": lambda grain: saved(Image.fromarray(grain).quantize(), "PNG"),
-    "all opaque": lambda grain: saved(on_ground(grain, 230).convert("RGBA"), "PNG"),
+    "all opaque": lambda grain: saved(on_background(grain, 230).convert("RGBA"), "PNG"),
     "WebP": lambda grain: saved(Image.fromarray(grain), "WEBP"),
 }
 
@@ -67,7 +67,7 @@ def test_any_picture_gives_the_same_grain(large_grain, form):
 def test_exif_rotation_is_applied_as_pillow_applies_it(large_grain, kind, orientation):
     exif = Image.Exif()
     exif[274] = orientation
-    content = saved(on_ground(large_grain[30:], 200), kind, exif=exif)
+    content = saved(on_background(large_grain[30:], 200), kind, exif=exif)
     expected = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
     assert abs(decode_picture(content, 10**6) - expected.astype(int)).mean() < 1
 
@@ -88,7 +88,7 @@ def test_the_mask_is_the_largest_outline_filled():
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF"])
 def test_a_truncated_file_is_refused(large_grain, kind):
-    content = saved(on_ground(large_grain, 230), kind)
+    content = saved(on_background(large_grain, 230), kind)
     with pytest.raises(InputError):
         decode_grain(content[: len(content) * 2 // 3])
 

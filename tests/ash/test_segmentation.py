@@ -10,9 +10,9 @@ from volclass.ash.pictures import MAX_SCAN_PIXELS, decode_picture, resized
 from volclass.ash.segmentation import segment
 
 
-@pytest.mark.parametrize(("ground", "scale"), [("white", 0.5), ("black", 1), ("uneven", 2)])
-def test_touching_grains_are_found_on_any_ground_and_scale(grains, ground, scale):
-    scan, placed = compose_scan([resized(grain, scale) for grain in grains], ground, 1, 0.3)
+@pytest.mark.parametrize(("background", "scale"), [("white", 0.5), ("black", 1), ("uneven", 2)])
+def test_touching_grains_are_found_on_any_background_and_scale(grains, background, scale):
+    scan, placed = compose_scan([resized(grain, scale) for grain in grains], background, 1, 0.3)
     found = segment(find_blobs(scan))
     assert np.mean([iou > 0.8 for iou, _ in overlaps(placed, found.whole)]) >= 0.95
     assert abs(len(found.whole) - len(grains)) <= 1

@@ -1,0 +1,64 @@
+"""Grains for a person to check, and the labels that they gave."""
+
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+
+import pandas as pd
+
+from volclass.ash.componentry import SAMPLE_KEYS
+from volclass.core.cells import is_empty
+from volclass.core.errors import InputError, row_error
+from volclass.core.labelled import match_names
+from volclass.core.tables import TableSource, heading_key, read_table
+
+_GRAINS_TO_CHECK = 50
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty, and may hold your labels. Choose a new folder.")
+
+
+def random_grains(grains: pd.DataFrame) -> pd.DataFrame:
+    """Each sample's next unchecked grains, in one random order.
+
+    So a grain that was left empty on one sheet comes up again. Any other choice, passing over
+    the hard ones included, would bias the estimate.
+    """
+    shuffled = grains.sample(frac=1, random_state=0)
+    unchecked = shuffled[shuffled["truth"] == ""]
+    return unchecked.groupby(SAMPLE_KEYS).head(_GRAINS_TO_CHECK).sort_values(SAMPLE_KEYS)
+
+
+def read_checks(source: TableSource, classes: Sequence[str]) -> pd.DataFrame:
+    """The rows of a table that have a label, with their `image` and `label`."""
+    table = read_table(
+        source, {"image": ["file", "filename"], "label": ["class"]}, ["image", "label"]
+    )
+    labels = table.cells["label"].map(heading_key).map({heading_key(c): c for c in classes})
+    given = labels.notna() | ~is_empty(table.cells["label"])  # A class may be called `none`.
+    checks, labels = table.cells.loc[given, ["image", "label"]], labels[given]
+    if labels.isna().any():
+        row = int(labels.isna().idxmax())
+        problem = f"label is {checks['label'][row]!r}, which is not one of {', '.join(classes)}."
+        raise table.error(row, problem)
+    return checks.assign(label=labels)
+
+
+def checked_labels(sheets: Sequence[tuple[Path, pd.DataFrame]], images: Sequence[str]) -> list[str]:
+    """The label that the named `sheets` of checks give each of the `images`, or ""."""
+    labels: dict[str, tuple[str, str]] = {}
+    conflicts = []
+    for path, checks in sheets:
+        by_name = match_names(list(checks["image"]), images)
+        by_file = match_names([PureWindowsPath(name).name for name in checks["image"]], images)
+        for (row, name, label), *matches in zip(checks.itertuples(), by_name, by_file, strict=True):
+            if not (image := next(filter(None, matches), None)):
+                problem = f"{name!r} is not one of the grains that were classified."
+                raise row_error(path, row, problem)
+            first, place = labels.setdefault(image, (label, f"{path}, row {row}"))
+            if first != label:
+                conflicts.append(f"{path}, row {row}: {name} is {label}, but {first} in {place}.")
+    if conflicts:
+        raise InputError("\n".join([*conflicts, "Give each grain one label, or empty the other."]))
+    return [labels[image][0] if image in labels else "" for image in images]
