@@ -12,10 +12,15 @@ import numpy as np
 import pandas as pd
 
 from volclass.core.items import ItemViews
-from volclass.survey.answers import sitting_answers, update_answer
-from volclass.survey.frozen import FrozenItem, add_rater, freeze, neediest_batch, start_sitting
-from volclass.survey.ratings import batch_fill
-from volclass.survey.store import open_store
+from volclass.survey.answers import batch_fill, sitting_answers, update_answer
+from volclass.survey.database import (
+    FrozenItem,
+    add_rater,
+    freeze,
+    neediest_batch,
+    open_store,
+    start_sitting,
+)
 
 VISITORS, AT_ONCE, LEAVING, BATCHES, SIZE = 500, 5, 0.82, 8, 10
 

@@ -20,12 +20,11 @@ import numpy as np
 import pandas as pd
 
 from volclass.core.items import ItemViews
-from volclass.survey.frozen import FrozenItem, freeze
+from volclass.survey.answers import questionnaire_ratings
+from volclass.survey.database import FrozenItem, freeze, open_store
 from volclass.survey.public_app import public_app
 from volclass.survey.questionnaire import read_questionnaire, write_questionnaire
-from volclass.survey.ratings import questionnaire_ratings
-from volclass.survey.store import GroupCommit, open_store
-from volclass.survey.web import run_server
+from volclass.survey.web import GroupCommit, run_server
 
 CLASSES = ["VT", "HYB", "LP", "OT"]
 PICTURE_BYTES = 100_000

@@ -1,5 +1,6 @@
 """A scheduled deployment that classifies what is new, and retrains when there are new labels."""
 
+import logging
 import sys
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -39,6 +40,8 @@ def record_catalogues() -> None:
 @flow(name="volclass-watch")
 def watch(scans: str, events: str) -> State[None]:
     """No step waits for another to succeed: a bad rating must not keep a scan from its label."""
+    # Prefect collects the messages of an extra logger, but leaves it at the level WARNING.
+    logging.getLogger("volclass").setLevel(logging.INFO)
     states: list[Any] = [
         # First, since retraining can take a quarter of an hour.
         classify_arrivals(scans, events, return_state=True),

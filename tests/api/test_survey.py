@@ -9,6 +9,7 @@ from PIL import Image
 
 from tests.survey.support import (
     add_round,
+    add_uncertain,
     app_of,
     begin,
     exported,
@@ -19,11 +20,11 @@ from tests.survey.support import (
 )
 from volclass.api import survey
 from volclass.core.errors import InputError
-from volclass.core.output import write_table
 from volclass.datasets.identity import reassigned_items
+from volclass.pipeline import stages
 from volclass.pipeline.folder import Project
-from volclass.pipeline.stages import batches
-from volclass.survey.frozen import frozen_items
+from volclass.pipeline.records import Measurements, ProposedBatches
+from volclass.survey.database import frozen_items
 from volclass.survey.surveys import Survey, choose_data_set
 
 
@@ -52,12 +53,12 @@ def numbers(ratings):
 def test_serving_freezes_the_proposal_once(project):
     def serve():
         with (
-            patch("volclass.survey.rounds.item_views", stand_in_views),
+            stand_in_views(),
             patch("volclass.survey.web.run_server"),
         ):
-            batches.run(project, "vent")
+            stages.batches(project, "vent")
             survey.serve(project=project.root)
-        return pd.read_csv(project.set_dir("vent", "batches") / "batches.csv")["event"].tolist()
+        return ProposedBatches.of(project, "vent").batches["event"].tolist()
 
     proposal = serve()
     measure(project, range(100, 180))
@@ -128,11 +129,7 @@ def test_audits_never_repeat_an_item(project):
 
 
 def test_the_least_sure_items_make_an_uncertain_round(project):
-    sure = pd.Series(range(40)) / 40
-    predictions = pd.DataFrame({"item": [f"quake{n}" for n in range(40)], "label": "VT"})
-    predictions = predictions.assign(VT=sure, LP=1 - sure, unfamiliar=False)
-    with patch("volclass.pipeline.champion.predict_items", return_value=predictions):
-        add_round(project, uncertain=True, count=1, size=3)
+    add_uncertain(project, [20, 19, 21, 5, 30], count=1, size=3)
     rate_batch(app_of(project))
     ratings = exported(project)
     assert sorted(numbers(ratings)) == [19, 20, 21]
@@ -149,6 +146,15 @@ def test_a_table_of_items_makes_an_uncertain_round(project):
     path.write_text("item\nquake1\nquake99\n")
     with pytest.raises(InputError, match="row 3: 'quake99' is not one item"):
         add_round(project, items=path)
+
+
+def test_a_dataframe_of_items_makes_a_round_and_paths_may_be_text(project):
+    doubtful = pd.DataFrame({"label": "LP"}, pd.Index(["quake3", "quake5"], name="event"))
+    add_round(project, items=doubtful)
+    assert sorted(frozen(project)) == ["quake3", "quake5"]
+    rate_batch(app_of(project))
+    survey.export(output=str(copy := project.root / "copy.csv"), project=str(project.root))
+    assert set(pd.read_csv(copy)["selection"]) == {"uncertain"}
 
 
 def test_the_data_set_must_be_named_only_when_it_is_not_clear(make_project):
@@ -191,9 +197,8 @@ def test_ash_is_rated_by_its_own_classes_and_no_page_tells_a_grains_folder(make_
         grain.paste("brown", (10, 10, 50, 50))
         grain.save(path)
     items = pd.DataFrame({"item": files, "content": files, "label": ["glass", "rock"]})
-    write_table(items, project.set_dir("vent", "features") / "items.parquet")
-    features = items[["item"]].assign(solidity=[0.8, 0.9])
-    write_table(features, project.set_dir("vent", "features") / "features.parquet")
+    items = items.set_index("item")
+    Measurements.of(project, "vent").save(items=items, features=items[[]].assign(a=[0.8, 0.9]))
     survey.add_round(project=project.root)
     client = TestClient(app_of(project))
     for item in begin(client):

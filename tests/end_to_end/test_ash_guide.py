@@ -79,9 +79,9 @@ def test_each_scan_that_arrives_is_classified_once(project, monkeypatch):
     dates = "file,date\nvent/new.png,2027-03-01\nstill-to-come.png,2027-03-02"
     (project / "inbox/scans/labels.csv").write_text(dates)
     (project / "inbox/scans/broken.tif").write_bytes(b"half a scan")
-    monkeypatch.setattr(arrivals, "SETTLE_S", 3600)
+    monkeypatch.setattr("volclass.project.inbox.SETTLE_S", 3600)
     assert arrivals.classify_arrivals(project=project)["ash"] == 0
-    monkeypatch.setattr(arrivals, "SETTLE_S", -1)
+    monkeypatch.setattr("volclass.project.inbox.SETTLE_S", -1)
     assert arrivals.classify_arrivals(project=project)["ash"] == 1
     shutil.copy(scan, scan.with_name("copy.png"))
     (project / "results/grains.csv").unlink()

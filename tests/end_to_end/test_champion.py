@@ -97,7 +97,7 @@ def test_an_input_that_is_gone_stops_the_run_and_spares_the_model(project):
 
 
 def test_a_synthetic_model_files_no_label_for_real_data(project, monkeypatch):
-    monkeypatch.setattr(arrivals, "SETTLE_S", -1)
+    monkeypatch.setattr("volclass.project.inbox.SETTLE_S", -1)
     event = pd.read_csv(project / "data/classified/v/events.csv")["event"][0]
     origin = UTCDateTime(pd.read_csv(project / "volcano/all.csv", index_col=0)["time"][event])
     (inbox := project / "inbox/events").mkdir(parents=True)

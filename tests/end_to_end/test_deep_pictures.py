@@ -31,7 +31,7 @@ def test_a_set_bit_depth_reaches_training_the_inbox_and_the_server(tmp_path, mon
     (inbox / "deep.tif").write_bytes(file.read_bytes())
     (inbox / "twin.tif").write_bytes(rgb(twin, extrasamples=["unassalpha"]))
     files = sorted(inbox.glob("*.tif"))
-    monkeypatch.setattr(arrivals, "SETTLE_S", -1)
+    monkeypatch.setattr("volclass.project.inbox.SETTLE_S", -1)
     assert arrivals.classify_arrivals(project=project)["ash"] == 2
     entered = pd.read_csv(project / "results/grains.csv")[CLASSES].to_numpy()
     assert entered[0] == pytest.approx(entered[1])

@@ -13,7 +13,7 @@ from volclass.core.files import find_files, folder_hashes
 from volclass.demo.particles import write_particles
 from volclass.pipeline.editing import set_params
 from volclass.registry.store import open_store
-from volclass.survey.store import open_store as open_answers
+from volclass.survey.database import open_store as open_answers
 
 
 @pytest.fixture(scope="module")

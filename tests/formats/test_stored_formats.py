@@ -57,6 +57,6 @@ def test_its_answers_export(project):
 
 
 def test_what_it_classified_is_not_classified_again(project, monkeypatch):
-    monkeypatch.setattr(arrivals, "SETTLE_S", -1)
+    monkeypatch.setattr("volclass.project.inbox.SETTLE_S", -1)
     assert arrivals.classify_arrivals(project=project)["seismic"] == 0
     assert list(pd.read_csv(project / "results/events.csv")["event"]) == ["event"]

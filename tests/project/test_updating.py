@@ -1,14 +1,58 @@
+import io
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
-from volclass.api.project import init, update
+from volclass.api.project import init, preset, update
 from volclass.core.errors import InputError
 from volclass.core.files import text_hash, write_json
 from volclass.pipeline.folder import Project
+from volclass.pipeline.params import read_params
 from volclass.project.creating import RECORD, template_files
+
+STORED = Path(__file__).parents[1] / "formats/project-0.2.zip"
+# As `volclass preset paper` of 0.2.0 wrote it, with a user's comments.
+PAPER_0_2 = """\
+vit:
+  backbone: google/vit-base-patch16-224-in21k
+  size_px: 224
+  patches: 1
+  # tone: as the paper
+  tone:
+    grey_world: 0
+    gamma: 1
+    saturation: 1
+  pooling: class_token
+  head_first: false
+  damping: 0  # damping: none
+  epochs: 10
+  patch_dropout: 0
+  balance: 1
+  oversample: true
+  batch_size: 16
+  optimiser: adamw
+  learning_rate: 3e-05
+  layer_decay: 1
+  label_smoothing: 0
+  augmentation:
+    turn_deg: 45
+    shift: 0.11
+    flips: true
+    quarter_turns: false
+    noise: 0.155
+    blur_px: 0.55
+    zoom: 0
+    exposure: 0
+    colour_cast: 0
+  grid:
+    backbone: [microsoft/resnet-50, facebook/convnext-base-224]
+    batch_size: [8, 32]
+    learning_rate: [1e-05, 0.0001]
+    optimiser: [sgd, adagrad]
+"""
 
 
 def test_an_update_replaces_what_was_shipped_and_keeps_what_was_edited(tmp_path):
@@ -38,7 +82,7 @@ def test_an_update_replaces_what_was_shipped_and_keeps_what_was_edited(tmp_path)
 
 @pytest.mark.parametrize(("old", "new"), [("centred", "weighted"), ("paper", "paper")])
 def test_a_stored_project_moves_off_the_removed_method_and_keeps_the_rest(tmp_path, old, new):
-    shutil.unpack_archive(Path(__file__).parents[2] / "formats/project-0.2.zip", tmp_path)
+    shutil.unpack_archive(STORED, tmp_path)
     file = tmp_path / "params.yaml"
     file.write_text(file.read_text().replace("method: centred", f"method: {old}  # ours"))
     if old != new:
@@ -47,3 +91,43 @@ def test_a_stored_project_moves_off_the_removed_method_and_keeps_the_rest(tmp_pa
     assert any("from centred to weighted" in note for note in update(tmp_path)) == (old != new)
     settings = Project(tmp_path).params.soft_labels
     assert (settings.method, settings.temperature) == (new, 0.3) and "# ours" in file.read_text()
+
+
+def as_flow(text):
+    yaml = YAML(typ="safe")
+    yaml.default_flow_style = True
+    yaml.dump(yaml.load(text)["vit"], written := io.StringIO())
+    return f"vit: {written.getvalue().rstrip()}  # tone: as the paper\n"
+
+
+LAYOUTS = {
+    "block": str,
+    "flow": as_flow,
+    "quoted keys": lambda text: re.sub(r"^  (\w+):", r'  "\1":', text, flags=re.M),
+    "Windows": lambda text: text.replace("\n", "\r\n"),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_paper_preset_of_0_2_is_migrated_whole(tmp_path, layout):
+    root = init(tmp_path / "p").root
+    preset("paper", root)
+    expected, file = Project(root).params, root / "params.yaml"
+    old = re.sub(r"^(datasets|models): \{\}\n", "", file.read_text(), flags=re.M)
+    old = re.sub(r"^vit:\n( .*\n)*", LAYOUTS[layout](PAPER_0_2), old, flags=re.M)
+    old = old.replace("    head_penalty: 1\n", "    head_penalty: 1\n    damping: 0  # señal\n")
+    file.write_bytes(("\ufeff" * (layout == "Windows") + old).encode())
+
+    assert sorted(update(root)) == [
+        "Added datasets to params.yaml.",
+        "Added models to params.yaml.",
+        "Renamed spectrogram.network.damping to logit_norm_scaling in params.yaml.",
+        "Renamed vit.damping to logit_norm_scaling in params.yaml.",
+        "Renamed vit.head_first to linear_probe in params.yaml.",
+        "Renamed vit.tone to colour_normalisation in params.yaml.",
+    ]
+    assert Project(root).params == expected
+    # DVC reads the file itself, and knows no defaults.
+    assert {"datasets", "models"} <= read_params(file).keys()
+    assert re.findall("#.*", file.read_text()) == re.findall("#[^\r\n]*", old)
+    assert update(root) == []

@@ -1,17 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
-from volclass.pipeline.sections import study_labels
 
 from tests.labels.support import noisy_scores, study
 from volclass.core.items import ItemViews
 from volclass.core.output import write_table
 from volclass.core.plotting import new_figure, to_png
 from volclass.core.synthetic import mark_synthetic
+from volclass.pipeline.records import Measurements
 from volclass.pipeline.stages import agreement, ratings, soft_labels
 from volclass.report.page import render_page
 from volclass.report.rater_agreement import advice
-from volclass.report.study import section
+from volclass.report.study import study_section
 
 HOSTILE = "<b>$x$</b>"
 
@@ -24,7 +24,7 @@ def analysed(make_project):
         )
         write_table(table, project.root / "study/r.csv")
         for stage in ratings, agreement, soft_labels:
-            stage.run(project, "s")
+            stage(project, "s")
         return project
 
     return analyse
@@ -38,12 +38,11 @@ def test_the_whole_analysis_shows_in_a_browser(analysed, browser, monkeypatch):
     table["comment"] = np.where(table["event"] == "3", f"Two events? {HOSTILE}", "")
     project = analysed(table, rates="grains", exclude_raters=["0"])
     mark_synthetic(project.root / "study")
-    items = pd.DataFrame({"item": ["lithic/3.png"]})
-    write_table(items, project.set_dir("grains", "features") / "items.parquet")
+    Measurements.of(project, "grains").save(items=pd.DataFrame(index=["lithic/3.png"]))
     views = {"lithic/3.png": ItemViews({"main": to_png(new_figure(1, 1))})}
-    monkeypatch.setattr(study_labels, "item_views", lambda *_: views)
+    monkeypatch.setattr("volclass.datasets.ash.AshPictures.views", lambda *_: views)
     page = browser.new_page()
-    page.set_content(render_page("Report", [section(project, "s")]))
+    page.set_content(render_page("Report", [study_section(project, "s")]))
     text = page.inner_text("main")
     assert "Synthetic data" in text
     assert "Left out of everything here by params.yaml: 0." in text
@@ -70,13 +69,13 @@ def test_the_whole_analysis_shows_in_a_browser(analysed, browser, monkeypatch):
     ids=["one rater", "one event", "perfect", "unused class", "opposed", "empty"],
 )
 def test_degenerate_studies_explain_themselves(analysed, scores, expected):
-    assert expected in render_page("Report", [section(analysed(study(scores).table), "s")])
+    assert expected in render_page("Report", [study_section(analysed(study(scores).table), "s")])
 
 
 def test_votes_are_valid_on_any_scale_and_show_their_alpha(analysed):
     votes = {"event": list("112233"), "rater": list("ababab"), "label": ["NA"] * 3 + ["none"] * 3}
     project = analysed(pd.DataFrame(votes), scale=[0, 100])
-    blocks = section(project, "s").blocks
+    blocks = study_section(project, "s").blocks
     alphas = next(b.rows for b in blocks if "Krippendorff's α" in getattr(b, "rows", ()))
     assert list(alphas["Class"]) == ["NA", "none", "All classes"]
     # Two of six ordered pairs differ, where chance gives 18 of 30.

@@ -1,8 +1,9 @@
 """A measured data set with stand-in pictures, and the ways in which people meet its survey."""
 
 import io
+import multiprocessing
+import os
 import re
-import subprocess
 import sys
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -12,11 +13,14 @@ import pandas as pd
 from fastapi.testclient import TestClient
 from PIL import Image
 
+from volclass.api import survey as api
+from volclass.cli.main import main
 from volclass.core.items import ItemViews
-from volclass.core.output import write_table
+from volclass.learn.predictions import Predictions
 from volclass.pipeline.folder import Project
+from volclass.pipeline.records import Measurements
+from volclass.survey.database import open_store
 from volclass.survey.public_app import public_app
-from volclass.survey.store import open_store
 from volclass.survey.surveys import Survey
 
 CLASSES = ["VT", "HYB", "LP", "OT"]
@@ -39,15 +43,18 @@ def measure(project, numbers, names=None, content="window"):
         content=[f"{number}{content}" for number in numbers],
         time=pd.Timestamp("2009-01-01", tz="UTC") + pd.to_timedelta(numbers, unit="min"),
     )
-    folder = project.set_dir("vent", "features")
-    write_table(items, folder / "items.parquet")
-    write_table(items[["item"]].assign(frequency_index=numbers), folder / "features.parquet")
+    items = items.set_index("item")
+    features = pd.DataFrame({"frequency_index": numbers}, items.index)
+    Measurements.of(project, "vent").save(items=items, features=features)
 
 
-def stand_in_views(project, name, items, full=True):
+def stand_in_views():
+    return patch("volclass.datasets.events.EventFiles.views", _views)
+
+
+def _views(dataset, items, full=True):
     """The magnitude tells the tests which event a page shows."""
-    features = pd.read_parquet(project.set_dir(name, "features") / "features.parquet")
-    numbers = features.set_index("item")["frequency_index"]
+    numbers = dataset.features()["frequency_index"]
     views = ["thumbnail", "main", "longer", "stations"][: 4 if full else 1]
     return {
         item: ItemViews(
@@ -63,10 +70,18 @@ def png(number):
 
 
 def add_round(project, **options):
-    from volclass.api import survey
+    with stand_in_views():
+        return api.add_round(project=project.root, **options)
 
-    with patch("volclass.survey.rounds.item_views", stand_in_views):
-        return survey.add_round(project=project.root, **options)
+
+def add_uncertain(project, hardest_first=range(40), **options):
+    """The champion is least sure of the first of `hardest_first`."""
+    lead = np.linspace(0, 0.5, len(hardest_first))
+    items = [f"quake{number}" for number in hardest_first]
+    probabilities = pd.DataFrame({"VT": 0.5 + lead, "LP": 0.5 - lead}, items).sort_index()
+    predictions = Predictions(probabilities, probabilities[[]].assign(unfamiliar=False))
+    with patch("volclass.registry.champions.predict_items", return_value=predictions):
+        return add_round(project, uncertain=True, **options)
 
 
 def app_of(project):
@@ -103,18 +118,33 @@ def rate_batch(app):
 
 
 def exported(project, study="vent-survey"):
-    from volclass.api import survey
-
-    survey.export(project=project.root)
+    api.export(project=project.root)
     return pd.read_csv(project.root / "data/ratings" / f"{study}.csv")
 
 
 @contextmanager
 def serving(project, *options, port=0):
-    """The real command in a process of its own: its link, and the process."""
-    command = [sys.executable, "-m", "volclass", "survey", "serve", "--port", str(port), *options]
-    with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield server.stdout.readline().split()[-1], server
-        finally:
-            server.kill()
+    """The real command in a process of its own: its link, and the process.
+
+    It is forked from one that has its libraries loaded, which takes most of a command's start.
+    """
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__, "volclass.survey.quick_app"])
+    ours, its = context.Pipe(duplex=False)
+    arguments = ["survey", "serve", "--port", str(port), *options]
+    server = context.Process(target=_command, args=(arguments, project.root, its))
+    server.start()
+    its.close()
+    try:
+        with ours, open(ours.fileno(), closefd=False) as output:
+            yield output.readline().split()[-1], server
+    finally:
+        server.kill()
+        server.join()
+
+
+def _command(arguments, folder, output):
+    os.dup2(output.fileno(), 1)
+    os.chdir(folder)
+    sys.argv[1:] = arguments
+    main()

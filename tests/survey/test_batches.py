@@ -4,6 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from volclass.core.fingerprint import fingerprint
+from volclass.pipeline import stages
+from volclass.pipeline.records import Measurements
 from volclass.survey.batches import STRATA, stratified_batches, stratifier
 
 
@@ -49,3 +52,39 @@ def test_without_a_frequency_index_the_main_direction_stratifies():
     assert stratifier(features).is_monotonic_increasing
     features["frequency_index"] = [np.nan, *-trend[1:]]
     assert stratifier(features).tolist() == list(-trend[1:])
+
+
+def propose(project, count, feature="frequency_index", **columns):
+    ids = pd.Series([f"{number:03}" for number in range(count)], dtype=str)
+    items = pd.DataFrame({"item": ids, "content": ids} | columns).set_index("item")
+    features = pd.DataFrame({feature: np.arange(count)}, items.index)
+    Measurements.of(project, "set").save(items=items, features=features)
+    stages.batches(project, "set")
+    return pd.read_csv(project.root / "data/sets/set/batches/batches.csv", dtype=str)
+
+
+@pytest.mark.parametrize(
+    ("items", "sizes", "message"),
+    [
+        (100, [10] * 8, "8 batches of 10, stratified by frequency_index"),
+        (27, [10, 10], "would take 80 items; there are 27"),
+        (6, [6], "1 batch of 6"),
+        (0, [], "no batches"),
+    ],
+)
+def test_it_makes_the_batches_that_it_can(make_project, capsys, items, sizes, message):
+    table = propose(make_project(), items)
+    assert list(table) == ["batch", "event", "stratum"]
+    assert table.groupby("batch").size().tolist() == sizes
+    assert message in capsys.readouterr().err
+
+
+def test_a_grain_or_a_copied_file_is_shown_once(make_project):
+    grains = ["g1", "g1", "g1", "g2", "", "", ""]
+    table = propose(make_project(), 7, "solidity", grain=grains, content=list("abcdeff"))
+    assert sorted(table["event"]) == ["000", "003", "004", "005"]
+
+
+def test_a_change_to_the_web_app_does_not_rerun_it():
+    used = {line.split(":")[0] for line in fingerprint(f"{stages.__name__}:batches").splitlines()}
+    assert {module for module in used if ".survey" in module} == {"volclass.survey.batches"}

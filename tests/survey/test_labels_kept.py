@@ -31,7 +31,7 @@ def test_labels_outlive_a_restart_a_cut_and_the_tab(project, device):
         tab.press("1")
         tab.saved()
         server.kill()
-        server.wait()
+        server.join()
         tab.press("2 2")
         tab.shows("#status", "Not saved yet. Trying again…")
         with serving(project, "--quick", port=port) as (again, _):

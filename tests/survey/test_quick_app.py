@@ -4,8 +4,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.survey.support import CLASSES, add_round, app_of, begin, exported, png
+from volclass.survey.database import open_store
 from volclass.survey.quick_app import link_secret, quick_app
-from volclass.survey.store import open_store
 from volclass.survey.surveys import Survey
 
 

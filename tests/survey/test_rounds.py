@@ -4,13 +4,12 @@ import re
 from unittest.mock import patch
 
 import numpy as np
-import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
-from volclass.pipeline.surveys import rounds
 
 from tests.survey.support import (
     add_round,
+    add_uncertain,
     app_of,
     begin,
     exported,
@@ -21,7 +20,8 @@ from tests.survey.support import (
 )
 from volclass.core.errors import InputError
 from volclass.pipeline.params import BatchParams
-from volclass.survey.frozen import frozen_items, item_uses
+from volclass.survey import rounds
+from volclass.survey.database import frozen_items, item_uses
 from volclass.survey.quick_app import quick_app
 from volclass.survey.surveys import Survey
 
@@ -29,15 +29,6 @@ from volclass.survey.surveys import Survey
 @pytest.fixture
 def project(make_project):
     return measured_project(make_project)
-
-
-def add_uncertain(project, hardest_first=range(40), **options):
-    """The champion is least sure of the first of `hardest_first`."""
-    lead = np.linspace(0, 0.5, len(hardest_first))
-    items = [f"quake{number}" for number in hardest_first]
-    predictions = pd.DataFrame({"item": items, "VT": 0.5 + lead, "LP": 0.5 - lead})
-    with patch("volclass.pipeline.champion.predict_items", return_value=predictions):
-        return add_round(project, uncertain=True, **options)
 
 
 def in_batch(project, batch, quick=False):

@@ -1,177 +1,43 @@
-"""Classifying what has arrived since the last time, each item once."""
+"""Classifying what has arrived since the last time, each item once, without Prefect."""
 
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
-import pandas as pd
-
-from volclass.core.errors import InputError
-from volclass.core.files import find_files
-from volclass.core.labelled import find_labels_table, index_folder
-from volclass.core.output import write_table
-from volclass.core.synthetic import MARKER, is_synthetic
-from volclass.models.card import SYNTHETIC_WARNING
-from volclass.models.classifier import Classifier
+from volclass.api import ash
 from volclass.pipeline.folder import Project
-from volclass.pipeline.records import CheckedCatalogue, ClassifiedCatalogue, Reports
-from volclass.project.ledger import Ledger, open_ledger
-
-SETTLE_S = 5
-"""A file that changed more recently may still be arriving."""
+from volclass.project.inbox import classify_new_files, record_new_events
 
 
 def classify_arrivals(
-    scans: Path | None = None, events: Path | None = None, project: Path | None = None
+    scans: Path | str | None = None,
+    events: Path | str | None = None,
+    project: Path | str | None = None,
 ) -> dict[str, int]:
     """Classify the new files in two folders into `results/`, and count them by kind.
 
-    The folders default to the project's `inbox/scans` and `inbox/events`. A file is known by its
-    content, so a copy or a new name is not classified again. Files wait until there is a champion,
-    and real files until there is one of real data.
+    A file is known by its content, so a copy or a new name is not classified again. Files wait
+    until there is a champion, and real files until there is one trained on real data.
+
+    Parameters
+    ----------
+    scans, events
+        By default the project's `inbox/scans` and `inbox/events`.
+
+    Examples
+    --------
+    >>> classify_arrivals(project="demo")
+    {'ash': 0, 'seismic': 0}
     """
     found = Project.find(project)
-    with open_ledger(found.results_dir) as ledger:
-        run = _Run(found, ledger)
-        counts = {
-            "ash": run.enter_scans(found.inbox("scans", scans)),
-            "seismic": run.enter_events(found.inbox("events", events)),
-        }
-    problems = pd.DataFrame(run.problems.items(), columns=["file", "problem"])
-    write_table(problems.astype(str), found.results_dir / "problems.csv")
-    return counts
+    folders = found.inbox("scans", scans), found.inbox("events", events)
+    return classify_new_files(found, *folders, ash.classify)
 
 
-def record_catalogues(project: Path | None = None) -> int:
-    """Enter the events that the pipeline has classified for the first time, and count them."""
-    found, count = Project.find(project), 0
-    with open_ledger(found.results_dir) as ledger:
-        for name in found.params.catalogues:
-            if not (classified := ClassifiedCatalogue.of(found, name).predictions()):
-                continue
-            champion = Reports.of(found).published("champions").get("seismic")
-            if not champion or (champion["card"]["synthetic"] and not found.set_is_synthetic(name)):
-                continue
-            events = classified.to_frame("event").astype(str)
-            keys = f"catalogue/{name}/" + events["event"]
-            new = ~keys.isin(ledger.keys())
-            times = CheckedCatalogue.of(found, name).events
-            rows = times[["event", "time"]].merge(events[new]).assign(catalogue=name)
-            origin = _origin(champion["version"], champion["card"]["synthetic"])
-            if ledger.enter(list(keys[new]), {"catalogue_events": rows.assign(**origin)}):
-                count += len(rows)
-    return count
+def record_catalogues(project: Path | str | None = None) -> int:
+    """Add newly classified events to `results/catalogue_events.csv`, and count them.
 
-
-@dataclass(frozen=True)
-class _Run:
-    project: Project
-    ledger: Ledger
-    problems: dict[Path, str] = field(default_factory=dict)
-
-    def enter_scans(self, folder: Path) -> int:
-        labels = find_labels_table(folder)
-        everything = [
-            file for file in find_files([folder]) if file != labels and file.name != MARKER
-        ]
-        files = self._new_files("ash", everything)
-        if not (champion := self._champion("ash", files)):
-            return 0
-        count, samples = 0, _samples(folder, everything)
-        for key, file in files.items():
-            try:
-                count += self._enter_scan(key, file, samples[file], *champion)
-            # Whatever one file causes, those after it must not wait for ever.
-            except Exception as error:
-                self.problems[file] = str(error) if isinstance(error, InputError) else repr(error)
-        return count
-
-    def enter_events(self, folder: Path) -> int:
-        from volclass.seismic.event_files import find_event_files
-
-        files = self._new_files("seismic", find_event_files([folder]))
-        if not (champion := self._champion("seismic", files)):
-            return 0
-        model, origin = champion
-        found = model.classify([partial(Path, file) for file in files.values()])
-        rows = [(key, file.stem, str(file)) for key, file in files.items()]
-        named = pd.DataFrame(rows, columns=["key", "event", "file"])
-        self.problems.update({Path(named["file"][at]): why for at, why in found.problems.items()})
-        table = named.join(found.table, how="inner").assign(**origin)
-        return len(table) * self.ledger.enter(list(table.pop("key")), {"events": table})
-
-    def _enter_scan(
-        self,
-        key: str,
-        file: Path,
-        sample: dict[str, str],
-        model: Classifier,
-        origin: dict[str, str],
-    ) -> bool:
-        from volclass.api.ash import classify
-
-        page = self.ledger.folder / f"pages/{file.stem}-{key[-8:]}.html"
-        analysis = classify([file], model.folder, page=page, sample=sample)
-        tables = {
-            "grains": analysis.table.assign(**origin),
-            "left_out": pd.DataFrame(analysis.problems.items(), columns=["image", "problem"]),
-        }
-        if len(analysis.grains) > 1:
-            shares = analysis.componentry.table()
-            tables["componentry"] = shares.assign(
-                file=str(file), page=f"pages/{page.name}", **origin
-            )
-        else:
-            page.unlink()
-        return self.ledger.enter([key], tables)
-
-    def _new_files(self, kind: str, files: Sequence[Path]) -> dict[str, Path]:
-        known, settled_s = self.ledger.keys(), time.time() - SETTLE_S
-        new: dict[str, Path] = {}
-        for file in files:
-            try:
-                if file.stat().st_ctime < settled_s:
-                    new.setdefault(f"{kind}/{self.ledger.content(file)}", file)
-            except OSError as error:
-                self.problems[file] = str(error)
-        return {key: file for key, file in new.items() if key not in known}
-
-    def _champion(
-        self, kind: str, files: dict[str, Path]
-    ) -> tuple[Classifier, dict[str, str]] | None:
-        """The champion and its mark on a row. Files that must wait for another leave `files`."""
-        if not files:
-            return None
-
-        from volclass.registry.store import open_store
-
-        with open_store(self.project.root) as store:
-            if (version := store.champion(kind)) is None:
-                self.problems.update(dict.fromkeys(files.values(), "There is no champion yet."))
-                return None
-            model = Classifier(store.folder(version))
-        for key, file in list(files.items()):
-            # A file is entered once, so a meaningless label would be its label for good.
-            if model.card.synthetic and not is_synthetic(file):
-                self.problems[files.pop(key)] = "It waits for a champion trained on real data."
-        return (model, _origin(version.version, model.card.synthetic)) if files else None
-
-
-def _samples(folder: Path, files: Sequence[Path]) -> dict[Path, dict[str, str]]:
-    """What the folder's labels.csv says of each file. Failing that, its path names its sample."""
-    from volclass.ash.componentry import SAMPLE_KEYS
-
-    names = [file.relative_to(folder) for file in files]
-    index = index_folder(folder, [name.as_posix() for name in names], all_listed=False)
-    return {
-        file: {"sample": "-".join(name.with_suffix("").parts)} | {k: v for k, v in row.items() if v}
-        for file, name, row in zip(
-            files, names, index.filter([*SAMPLE_KEYS, "item"]).to_dict("records"), strict=True
-        )
-    }
-
-
-def _origin(version: int | str, synthetic: bool) -> dict[str, str]:
-    return {"model_version": str(version), "warning": SYNTHETIC_WARNING if synthetic else ""}
+    Examples
+    --------
+    >>> record_catalogues("demo")
+    0
+    """
+    return record_new_events(Project.find(project))

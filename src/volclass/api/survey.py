@@ -1,29 +1,23 @@
-"""The questionnaire and its answers. Each function works on the project that holds `project`."""
+"""The questionnaire and its answers.
+
+`data_set` is a name in `params.yaml`, needed only where several could be meant. `project` is a
+folder in the project, by default the current one. `quick` means the gallery for one analyst.
+"""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from volclass.core.errors import InputError
-from volclass.core.output import check_outputs, write_output
+from volclass.core.tables import TableSource
 from volclass.pipeline.folder import Project
-from volclass.pipeline.params import BatchParams
 from volclass.survey import rounds
-from volclass.survey.export import (
-    IMPORTED,
-    StudyFile,
-    import_batch,
-    rated_data_set,
-    stored_ratings,
-)
-from volclass.survey.forms import ColumnMap, read_wide
-from volclass.survey.frozen import batch_sizes, frozen_items
+from volclass.survey.export import export_surveys, import_form
+from volclass.survey.forms import ColumnMap
 from volclass.survey.questionnaire import read_document
-from volclass.survey.ratings import batch_fill
-from volclass.survey.store import Store, store_id
-from volclass.survey.surveys import Survey, begun_surveys, choose_data_set
+from volclass.survey.surveys import Survey
 
 log = logging.getLogger(__name__)
 
@@ -34,162 +28,126 @@ def serve(
     analyst: str = "analyst",
     host: str = "127.0.0.1",
     port: int | None = None,
-    project: Path | None = None,
-    ready: Callable[[str], None] = log.info,
+    project: Path | str | None = None,
+    ready: Callable[[str], None] = log.warning,
 ) -> None:
-    """Serve the questionnaire until interrupted, and call `ready` with its link.
+    """Serve the questionnaire until interrupted. The first time, freeze the proposed batches.
 
-    The first time, it freezes the proposed batches. With `quick` it serves instead the gallery in
-    which `analyst` labels items alone, at a secret link that stays the same.
+    Parameters
+    ----------
+    analyst
+        Who labels in quick mode. Each has a secret link that stays the same.
+    host, port
+        Where to listen; by default on port 7700, or 7701 in quick mode.
+    ready
+        Called with the link.
+
+    Examples
+    --------
+    >>> serve(project="demo", ready=print)  # doctest: +SKIP
+    http://127.0.0.1:7700/
     """
     from volclass.survey.public_app import public_app
-    from volclass.survey.quick_app import behind_secret, link_secret, quick_app
+    from volclass.survey.quick_app import private_gallery
     from volclass.survey.web import run_server
 
-    survey = _survey(project, data_set, quick)
+    survey = Survey.find(project, data_set, quick)
     port = (7701 if quick else 7700) if port is None else port
-    synthetic = survey.project.set_is_synthetic(survey.name)
     with survey.open() as store:
         texts = survey.questionnaire(store)
-        if not batch_sizes(store):
-            batches = rounds.proposed_batches(survey) or rounds.audit_batches(
-                survey, store, survey.usual_round()
-            )
-            rounds.freeze_round(survey, store, batches, "audit")
-        if not quick:
-            run_server(public_app(store, texts, synthetic), host, port, ready)
-            return
-
-        def draw(item: int) -> bytes | None:
-            with survey.open() as own_store:
-                return rounds.draw_main(survey, frozen_items(own_store).loc[[item]])
-
-        secret = link_secret(survey.key_path, analyst)
-        app = behind_secret(quick_app(store, texts, synthetic, analyst, draw), secret)
-        run_server(app, host, port, lambda url: ready(f"{url}{secret}/"))
+        rounds.freeze_first_round(survey, store)
+        if quick:
+            gallery, folder = private_gallery(survey, store, texts, analyst)
+            run_server(gallery, host, port, lambda url: ready(url + folder))
+        else:
+            run_server(public_app(store, texts, survey.synthetic), host, port, ready)
 
 
 def add_round(
     data_set: str | None = None,
     uncertain: bool = False,
-    items: Path | None = None,
+    items: TableSource | None = None,
     count: int | None = None,
     size: int | None = None,
     quick: bool = False,
-    project: Path | None = None,
+    project: Path | str | None = None,
 ) -> pd.DataFrame:
-    """Freeze `count` more batches of `size` items; return how full each batch is.
+    """Freeze `count` more batches of `size` items, and return how full each batch is.
 
-    They are a stratified audit of the items that no audit has yet. Or they are items without an
-    answer: with `uncertain` those that the champion is least sure of, or those in the table
-    `items`. Only an audit is used to score or calibrate a model.
+    By default they are an audit: a stratified random sample of the items that no audit has yet.
+    Only an audit is used to score or calibrate a model.
+
+    Parameters
+    ----------
+    uncertain
+        Take the unanswered items that the champion is least sure of.
+    items
+        Take the unanswered items of this table, which has a column item, event, image or file.
+
+    Examples
+    --------
+    >>> add_round(count=1, size=3, project="demo")[["batch", "selection", "items", "answers"]]
+      batch selection  items  answers
+    0    b1     audit      3        0
     """
-    if uncertain and items:
+    if uncertain and items is not None:
         raise InputError("Choose either --uncertain or --items.")
-    survey = _survey(project, data_set, quick)
-    usual = survey.usual_round(uncertain)
-    shape = BatchParams(count=count or usual.count, size=size or usual.size)
-    with survey.open() as store:
-        if items:
-            ranked = rounds.listed_items(survey, Path(items))
-            shape = BatchParams(count=count or len(ranked) or 1, size=shape.size)
-            batches = rounds.dealt_batches(survey, store, ranked, shape)
-            if left := len(ranked) - sum(map(len, batches)):
-                why = "answered, waiting in an uncertain batch, a second view, or past --count"
-                log.warning(f"Left out {left} items: {why}.")
-        elif uncertain:
-            ranked = rounds.least_sure_items(survey)
-            batches = rounds.dealt_batches(survey, store, ranked, shape)
-        else:
-            batches = rounds.audit_batches(survey, store, shape)
-        rounds.freeze_round(survey, store, batches, "uncertain" if uncertain or items else "audit")
-        fill = _fill(survey, store)
-    log.warning(_place_in_queue(survey, fill[: -len(batches)]))
-    return fill
+    return rounds.add_round(Survey.find(project, data_set, quick), uncertain, items, count, size)
 
 
 def export(
     data_set: str | None = None,
     study: str | None = None,
-    output: Path | None = None,
-    project: Path | None = None,
+    output: Path | str | None = None,
+    project: Path | str | None = None,
 ) -> pd.DataFrame:
-    """Write the answers under `data/ratings/`, as studies that `dvc repro` turns into labels.
+    """Write the answers under `data/ratings/` for `dvc repro`, and return how full each batch is.
 
     Without `data_set` it exports every survey. Quick mode's labels are a study of their own.
-    `output` gets a copy of all that was exported. Returns how full each batch is.
+
+    Parameters
+    ----------
+    study
+        Another name for the study.
+    output
+        A .csv or .parquet file for a copy of all that is exported.
+
+    Examples
+    --------
+    >>> _ = add_round(count=1, size=3, project="demo")
+    >>> export(project="demo")[["study", "batch", "finished"]]
+                     study batch  finished
+    0  demo-volcano-survey    b1         0
     """
-    found = Project.find(project)
-    studies = [found.input_path(entry.path) for entry in found.params.ratings.values()]
-    check_outputs([output], studies, of_ratings=True)
-    name = choose_data_set(found, data_set) if data_set or study or output else None
-    surveys = [survey for survey in begun_surveys(found) if name in (None, survey.name)]
-    if not surveys:
-        raise InputError("No survey has begun. Start one with `volclass survey serve`.")
-    tables, fills = [], []
-    for survey in surveys:
-        with survey.open() as store:
-            named = study and study + "-quick" * survey.quick
-            file = StudyFile(found, named or survey.study, survey.name, store_id(store))
-            ratings, rated = stored_ratings(survey, store)
-            if len(ratings) or file.path.exists():
-                file.write(ratings, rated)
-            else:
-                log.warning(f"{file.study} has no answers yet.")
-            tables.append(ratings)
-            fills.append(_fill(survey, store).assign(study=file.study))
-    if output:
-        write_output(pd.concat(tables), Path(output))
-    return pd.concat(fills, ignore_index=True)
+    return export_surveys(Project.find(project), data_set, study, Path(output) if output else None)
 
 
 def import_answers(
-    file: Path,
-    column_map: Path,
+    file: TableSource,
+    column_map: Path | str | Mapping[str, object],
     data_set: str | None = None,
     study: str | None = None,
     replace: bool = False,
-    project: Path | None = None,
+    project: Path | str | None = None,
 ) -> pd.DataFrame:
-    """Add a wide export from Qualtrics, Google Forms or LimeSurvey to a study, as one batch.
+    """Add a Qualtrics, Google Forms or LimeSurvey export to a study, and count each batch's raters.
 
-    `column_map` is a YAML file that says which column is which. A later export of the same form
-    updates its batch, but drops no answer unless `replace` is set. Returns each batch's counts.
+    Parameters
+    ----------
+    file
+        A row for each response. It becomes one batch, which a later export of the form updates.
+    column_map
+        Which column is which, as a YAML file or a dict.
+    replace
+        Drop the batch's answers that this export lacks.
+
+    Examples
+    --------
+    >>> form = pd.DataFrame({"id": [1, 2], "Q1_VT": [1, 0.5], "Q1_LP": [-1, 0]})
+    >>> columns = {"events": ["e1"], "classes": ["VT", "LP"], "score": "Q{event}_{class}"}
+    >>> import_answers(form, columns, project="demo")
+      batch  items  raters
+    0    b1      1       2
     """
-    found = Project.find(project)
-    columns = read_document(Path(column_map), ColumnMap)
-    ratings, events = read_wide(Path(file), columns), list(columns.events.values())
-    name = choose_data_set(found, data_set) if data_set else rated_data_set(found, events)
-    usual = f"{name}-imported" if name in found.params.data_sets else "imported"
-    target = StudyFile(found, study or usual, name, IMPORTED)
-    merged = import_batch(target, ratings, events, columns.batch, replace)
-    counts = merged.groupby("batch").agg(items=("event", "nunique"), raters=("rater", "nunique"))
-    return counts.reset_index()
-
-
-def _survey(project: Path | None, data_set: str | None, quick: bool) -> Survey:
-    found = Project.find(project)
-    return Survey(found, choose_data_set(found, data_set), quick)
-
-
-def _place_in_queue(survey: Survey, older: pd.DataFrame) -> str:
-    """When raters will meet a new round, given how full the `older` batches are."""
-    waiting = older.loc[older["finished"] == 0, "batch"]
-    names = ", ".join(waiting[:10]) + ", ..." * (len(waiting) > 10)
-    if survey.quick:
-        unfinished = f" Still unfinished, under the links at its top: {names}." if names else ""
-        return f"The gallery, `{survey.command}`, now opens at this round.{unfinished}"
-    told = f"The questionnaire, `{survey.command}`, offers this round next."
-    if names:
-        told += (
-            f" Each of its batches gets a rater before the older ones that nobody has finished "
-            f"({names}), and then all fill evenly. A rater first finishes the batch that they have."
-        )
-    if older.empty and Survey(survey.project, survey.name, quick=True).has_begun():
-        told += " For a round in the gallery, pass --quick."
-    return told
-
-
-def _fill(survey: Survey, store: Store) -> pd.DataFrame:
-    fill = batch_fill(store, "q" if survey.quick else "b")
-    return fill.assign(study=survey.study)[["study", *fill]]
+    columns = read_document(column_map, ColumnMap)
+    return import_form(Project.find(project), file, columns, data_set, study, replace)

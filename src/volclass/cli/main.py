@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from volclass import __version__
 from volclass.cli import ash, labels, project, seismic, survey
 from volclass.cli.options import command_group
 from volclass.core.errors import InputError
@@ -18,6 +19,20 @@ app.add_typer(seismic.app, name="seismic")
 app.add_typer(labels.app, name="labels")
 app.add_typer(survey.app, name="survey")
 app.add_typer(ash.app, name="ash")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"volclass {__version__}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+
+
+@app.callback()
+def _options(version: Annotated[bool, _VERSION] = False) -> None:
+    pass
 
 
 @app.command(hidden=True)

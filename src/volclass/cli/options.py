@@ -14,6 +14,19 @@ Model = Annotated[
     str | None,
     typer.Option(metavar="URI", help="A model's folder or MLflow URI.  [default: the champion]"),
 ]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=HEADING", help="A catalogue's heading that is not recognised: time=Zeit."
+    ),
+]
+Timezone = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ZONE",
+        help="That of times that name none: America/Bogota, UTC-5.  [default: UTC]",
+    ),
+]
 
 
 class _Command(TyperCommand):
@@ -62,3 +75,9 @@ def centre_pair(text: str) -> tuple[float, float]:
         problem = f"{text} is not on the globe. The latitude comes first."
         raise typer.BadParameter(problem, param_hint="--centre")
     return latitude, longitude
+
+
+def column_map(pairs: list[str] | None) -> dict[str, str]:
+    if broken := [pair for pair in pairs or [] if "=" not in pair]:
+        raise typer.BadParameter(f"{broken[0]!r} is not NAME=HEADING.", param_hint="--column")
+    return {pair.partition("=")[0].strip(): pair.partition("=")[2].strip() for pair in pairs or []}

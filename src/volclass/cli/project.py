@@ -6,8 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from volclass.cli.catalogue_options import Columns, Timezone, column_map
-from volclass.cli.options import centre_pair, command_group, number_pair
+from volclass.cli.options import (
+    Columns,
+    Timezone,
+    centre_pair,
+    column_map,
+    command_group,
+    number_pair,
+)
 
 app = command_group("")
 

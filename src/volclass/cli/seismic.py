@@ -5,8 +5,16 @@ from typing import Annotated
 
 import typer
 
-from volclass.cli.catalogue_options import Columns, Timezone, column_map
-from volclass.cli.options import Model, Output, centre_pair, command_group, number_pair
+from volclass.cli.options import (
+    Columns,
+    Model,
+    Output,
+    Timezone,
+    centre_pair,
+    column_map,
+    command_group,
+    number_pair,
+)
 
 app = command_group("Earthquake catalogues and waveforms.")
 

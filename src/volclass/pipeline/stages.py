@@ -115,7 +115,7 @@ def train(project: Project, name: str, model: str) -> None:
 
 
 def figures(project: Project, name: str) -> None:
-    from volclass.report.models import draw_figures
+    from volclass.report.model_sections import draw_figures
 
     draw_figures(project, name)
 

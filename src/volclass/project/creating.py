@@ -1,12 +1,14 @@
 """Laying out a new project, and describing the user's inputs in its params."""
 
 import logging
+import os
 import re
 import shutil
 import subprocess
+import tempfile
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +16,41 @@ from volclass.core.errors import InputError
 from volclass.core.files import find_files, text_hash, write_json
 from volclass.core.fingerprint import PACKAGE
 from volclass.core.labelled import match_names
+from volclass.pipeline.editing import set_params
+from volclass.pipeline.folder import Project
 from volclass.pipeline.params import NO_DATA_SET
+from volclass.project.presets import apply_preset, ruapehu_params
 from volclass.seismic.settings import SubsetSettings, WindowSettings
 
 log = logging.getLogger(__name__)
 
-
 RECORD = "template.lock"
+INPUTS = Path("data/inputs")
+INPUT_SECTIONS = ("demo", "catalogues", "labelled_waveforms", "ash", "ratings")
+_OBSPY_FORMATS = {"Catalog": "QUAKEML", "Inventory": "STATIONXML"}
 _TEMPLATE = (
-    "dvc.yaml",
-    "params.yaml",
-    "flows",
-    "expectations",
-    ".dvc/config",
-    ".dvc/.gitignore",
-    ".dvcignore",
-    ".gitignore",
+    *("dvc.yaml", "params.yaml", "flows", "expectations"),
+    *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"),
 )
 _GENERIC_STEMS = {"catalogue", "catalog", "events", "ratings", "waveforms", "images"}
+
+
+@contextmanager
+def new_project(folder: Path) -> Iterator["NewInputs"]:
+    """Make a project of the inputs that are added. If one is refused, nothing is left half made."""
+    _check_vacant(folder, [*template_files(), RECORD, "models", "reports"])
+    with tempfile.TemporaryDirectory() as temporary:
+        copy_template(draft := Path(temporary))
+        yield (inputs := NewInputs(draft, folder.resolve()))
+        if any(inputs.sections.values()):
+            changes = {("spectrogram", "sets"): list(inputs.sections["labelled_waveforms"])}
+            set_params(draft, {(key,): part for key, part in inputs.sections.items()} | changes)
+            apply_preset("default", Project(draft))
+        names = [file.relative_to(draft) for file in draft.rglob("*") if file.is_file()]
+        _check_vacant(folder, names)
+        for name in names:
+            _copy(draft / name, folder / name)
+    _commit_template(folder)
 
 
 def template_files() -> dict[Path, Path]:
@@ -41,20 +60,9 @@ def template_files() -> dict[Path, Path]:
     return {file.relative_to(root): file for file in files}
 
 
-def check_vacant(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file.")
-    for name in [*map(str, template_files()), RECORD, "models", "reports"]:
-        if (folder / name).exists():
-            raise InputError(f"{folder} already has {name}. Choose a new folder.")
-    if shutil.which("git") is None:
-        raise InputError("A project needs Git, which is not installed.")
-
-
 def copy_template(folder: Path) -> None:
     for name, source in template_files().items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, folder / name)
+        _copy(source, folder / name)
     record_template(folder)
 
 
@@ -64,7 +72,22 @@ def record_template(folder: Path) -> None:
     write_json(hashes, folder / RECORD)
 
 
-def commit_template(folder: Path) -> None:
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+
+
+def _check_vacant(folder: Path, names: Iterable[Path | str]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file.")
+    for name in names:
+        if (folder / name).exists():
+            raise InputError(f"{folder} already has {name}. Choose a new folder.")
+    if shutil.which("git") is None:
+        raise InputError("A project needs Git, which is not installed.")
+
+
+def _commit_template(folder: Path) -> None:
     """Start a repository, since DVC and the record of each run need a commit."""
 
     def git(*arguments: str) -> subprocess.CompletedProcess[str]:
@@ -80,41 +103,40 @@ def commit_template(folder: Path) -> None:
         raise InputError(f"{folder} is ready, but Git could not commit it: {done.stderr.strip()}")
 
 
-@dataclass
 class NewInputs:
     """Collects entries, looking at each input so that a mistake shows now and not in the run."""
 
-    sections: dict[str, dict[str, Any]] = field(
-        default_factory=lambda: {
-            key: {} for key in ("demo", "catalogues", "labelled_waveforms", "ash", "ratings")
-        }
-    )
-    item_ids: dict[str, list[str]] = field(default_factory=dict)
+    def __init__(self, draft: Path, folder: Path) -> None:
+        self._draft, self._folder = draft, folder
+        self._item_ids: dict[str, list[str]] = {}
+        self.sections: dict[str, dict[str, Any]] = {key: {} for key in INPUT_SECTIONS}
 
     def add_catalogue(
         self,
-        catalogue: Path,
-        waveforms: Path,
-        stations: Path,
+        catalogue: object,
+        waveforms: Path | str,
+        stations: object,
         centre: tuple[float, float],
         columns: Mapping[str, str],
         timezone: str | None,
     ) -> None:
         paths = {"catalogue": catalogue, "stations": stations, "waveforms": waveforms}
-        entry: dict[str, Any] = {key: _existing(path) for key, path in paths.items()}
+        entry: dict[str, Any] = {
+            key: self._path(path, f"volcano/{key}") for key, path in paths.items()
+        }
         subset = SubsetSettings.model_construct(centre=centre).model_dump(exclude_none=True)
         entry |= {"subset": subset, "window": WindowSettings().model_dump()}
         given = {"columns": dict(columns), "timezone": timezone}
         entry |= {key: value for key, value in given.items() if value}
-        ids = _event_ids(entry["catalogue"], columns, timezone)
+        ids = _event_ids(self._draft / entry["catalogue"], columns, timezone)
         self._add("catalogues", entry["catalogue"], entry, ids)
 
-    def add_labelled_waveforms(self, path: Path) -> None:
+    def add_labelled_waveforms(self, source: Path | str) -> None:
         from volclass.seismic.event_files import find_event_files, suggest_window
         from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory
         from volclass.seismic.stations import read_stations
 
-        if not (path := _existing(path)).is_dir() or not (files := find_event_files([path])):
+        if not (path := self._existing(source)).is_dir() or not (files := find_event_files([path])):
             raise InputError(f"{path} is not a folder of waveform files.")
         stations = path / FOLDER_STATIONS_FILE
         inventory = Inventory(read_stations(stations) if stations.is_file() else None)
@@ -123,43 +145,61 @@ class NewInputs:
             "labelled_waveforms", path, entry, [f.relative_to(path).as_posix() for f in files]
         )
 
-    def add_ash(self, path: Path) -> None:
+    def add_ash(self, source: Path | str) -> None:
         from volclass.ash.sources import set_images
 
-        if not (images := set_images(path := _existing(path))):
+        if not (images := set_images(path := self._existing(source))):
             raise InputError(f"There are no pictures in {path}.")
         self._add("ash", path, {"path": path}, list(images))
 
-    def add_ratings(self, path: Path, scale: tuple[float, float]) -> None:
+    def add_ratings(self, source: object, scale: tuple[float, float]) -> None:
         """The study rates the data set that has most of its ids, if one has over half."""
         from volclass.labels.ratings import rated_events
 
-        events = rated_events(path := _existing(path))
+        path = self._path(source, "study/ratings")
+        events = rated_events(self._draft / path)
         matches = {NO_DATA_SET: len(events) / 2} | {
             name: sum(item is not None for item in match_names(events, items))
-            for name, items in self.item_ids.items()
+            for name, items in self._item_ids.items()
         }
         entry = {"path": path, "scale": scale, "rates": max(matches, key=matches.__getitem__)}
         self.sections["ratings"][self._name(path)] = entry
 
     def add_example(self, example: str) -> None:
-        from volclass.project.presets import ruapehu_params
-
         if example != "ruapehu":
             raise InputError(f"There is no example named {example}; there is ruapehu.")
         for key, section in ruapehu_params().items():
             self.sections[key] = self.sections.get(key, {}) | section
 
+    def _existing(self, source: Path | str) -> Path:
+        if not (path := Path(source).expanduser()).exists():
+            raise InputError(f"{path} does not exist.")
+        if self._folder.is_relative_to(path.resolve()):
+            raise InputError(f"{self._folder} lies inside the input {path}. Choose one beside it.")
+        return path.resolve()
+
+    def _path(self, source: Any, name: str) -> Path:
+        """Where an input is. An object is saved in the project, and its path is relative."""
+        if isinstance(source, str | os.PathLike):
+            return self._existing(source)
+        (file := self._draft / INPUTS / name).parent.mkdir(parents=True, exist_ok=True)
+        if standard := _OBSPY_FORMATS.get(type(source).__name__):
+            source.write(str(file := file.with_suffix(".xml")), standard)
+        else:
+            table = source.reset_index(drop=not any(source.index.names))
+            table.astype("str").to_parquet(file := file.with_suffix(".parquet"))
+        return file.relative_to(self._draft)
+
     def _add(self, section: str, path: Path, entry: dict[str, Any], items: list[str]) -> None:
         name = self._name(path)
-        self.sections[section][name], self.item_ids[name] = entry, items
+        self.sections[section][name], self._item_ids[name] = entry, items
 
     def _name(self, path: Path) -> str:
         text = path.parent.name if path.stem.lower() in _GENERIC_STEMS else path.stem
         plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
         name = re.sub(r"[^A-Za-z0-9_]+", "-", plain).strip("-")[:40]
         name = name if name[:1].isalpha() else f"set-{name}".rstrip("-")
-        while name in {NO_DATA_SET, *self.item_ids}:
+        while name in {NO_DATA_SET, *self._item_ids}:
             name += "-2"
         return name
 
@@ -175,9 +215,3 @@ def _event_ids(catalogue: Path, columns: Mapping[str, str], timezone: str | None
             raise
         log.warning(f"Warning: {error}")
         return []
-
-
-def _existing(path: Path) -> Path:
-    if not (path := Path(path).expanduser()).exists():
-        raise InputError(f"{path} does not exist.")
-    return path.resolve()

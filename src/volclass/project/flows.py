@@ -1,5 +1,6 @@
 """Starting a project's Prefect flows, and a Prefect server for them."""
 
+import logging
 import os
 import socket
 import subprocess
@@ -14,10 +15,26 @@ import psutil
 from volclass.core.errors import InputError
 from volclass.pipeline.folder import Project
 
+log = logging.getLogger(__name__)
+
 _START_S, _STOP_S = 120, 15
 
 
-def run_flow(project: Project, name: str, *arguments: str, api_url: str | None = None) -> bool:
+def run_pipeline(project: Project) -> None:
+    _ = project.params  # A mistake there shows at once, before Prefect loads.
+    if not _run_flow(project, "pipeline"):
+        raise InputError("The run stopped. The log above names the stage and the cause.")
+
+
+def serve_watch(project: Project, every_s: float, scans: Path, events: Path, port: int) -> None:
+    _ = project.params
+    with _prefect_server(project, port) as url:
+        log.warning(f"Watching {scans} and {events}. Prefect's UI: {url.removesuffix('/api')}")
+        if not _run_flow(project, "watch", str(every_s), str(scans), str(events), api_url=url):
+            raise InputError("The deployment stopped. The log above names the cause.")
+
+
+def _run_flow(project: Project, name: str, *arguments: str, api_url: str | None = None) -> bool:
     """Run `flows/<name>.py` to its end. True if it succeeds."""
     environment = _environment(project) | ({"PREFECT_API_URL": api_url} if api_url else {})
     command = [sys.executable, f"flows/{name}.py", *arguments]
@@ -26,7 +43,7 @@ def run_flow(project: Project, name: str, *arguments: str, api_url: str | None =
 
 
 @contextmanager
-def prefect_server(project: Project, port: int) -> Iterator[str]:
+def _prefect_server(project: Project, port: int) -> Iterator[str]:
     """The URL of the API that the environment names, or else of a new one on loopback."""
     if url := os.environ.get("PREFECT_API_URL"):
         yield url

@@ -1,8 +1,11 @@
 """Ready-made params: how much to train, and an example study."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
+from volclass.core.errors import InputError
 from volclass.learn.settings import UNNORMALISED, VitSettings
+from volclass.pipeline.editing import set_params
+from volclass.pipeline.folder import Project
 from volclass.pipeline.params import ComparisonParams, Params
 from volclass.seismic.settings import WindowSettings
 
@@ -45,6 +48,12 @@ _PAPER_GRID = {
     "learning_rate": [1e-5, 1e-4],
     "optimiser": ["sgd", "adagrad"],
 }
+
+
+def apply_preset(preset: Preset, project: Project) -> None:
+    if preset not in get_args(Preset):
+        raise InputError(f"There is no preset {preset!r}, only {', '.join(get_args(Preset))}.")
+    set_params(project.root, preset_changes(preset, project.params))
 
 
 def preset_changes(preset: Preset, params: Params) -> dict[tuple[str, ...], Any]:

@@ -17,14 +17,13 @@ from volclass.datasets.identity import record_path
 from volclass.pipeline.editing import set_param
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import DATA_SET_SECTIONS
-from volclass.survey.store import store_id
+from volclass.project.creating import INPUTS
+from volclass.survey.database import store_id
 
 log = logging.getLogger(__name__)
 
-
-INPUTS = Path("data/inputs")
-SURVEYS = Path("data/surveys")
-_BY_DVC = (INPUTS, SURVEYS, Path("data/added"), Path("data/downloads"))
+_SURVEYS = Path("data/surveys")
+_BY_DVC = (INPUTS, _SURVEYS, Path("data/added"), Path("data/downloads"))
 _TRAVELLING = (*_BY_DVC, Path("data/ratings"), Path("data/demo"), Path("data/sets"))
 
 
@@ -67,9 +66,8 @@ def _copy_in(source: Path, target: Path) -> None:
         raise InputError(f"Sharing {source} takes {2 * needed / 1e9:.1f} GB; the disk has less.")
     with replacing(target.parent) as draft:
         for file in progress(files, "Copying"):
-            (copy := draft / file.relative_to(source.parent)).parent.mkdir(
-                parents=True, exist_ok=True
-            )
+            copy = draft / file.relative_to(source.parent)
+            copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
         if is_synthetic(source):
             mark_synthetic(draft)
@@ -79,7 +77,7 @@ def _snapshot_surveys(project: Project) -> None:
     """A live store is never handed to DVC, which could copy it half-written or roll it back."""
     live = project.root / "survey"
     for file in find_files([live], [".sqlite", ".yaml"]) if live.is_dir() else ():
-        snapshot = project.root / SURVEYS / file.relative_to(live)
+        snapshot = project.root / _SURVEYS / file.relative_to(live)
         if file.suffix == ".sqlite" and snapshot.exists() and _id(snapshot) != _id(file):
             raise InputError(f"{snapshot} is another machine's survey, which {file} would replace.")
         with replacing(snapshot) as draft:

@@ -1,6 +1,5 @@
 """Bringing a project's files up to the installed version."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -11,21 +10,23 @@ from operator import getitem
 from pathlib import Path
 
 from pydantic import ValidationError
+from ruamel.yaml import YAML, MappingNode, Node
 
 from volclass.core.errors import InputError
-from volclass.core.files import read_json, text_hash, write_text
+from volclass.core.files import read_json, replacing, text_hash, write_text
 from volclass.labels.settings import METHOD, REMOVED_METHOD
 from volclass.learn.settings import RENAMED_IN_NETWORK
 from volclass.pipeline.editing import set_param, set_params
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import Params, read_params
 from volclass.pipeline.records import CheckedCatalogue
-from volclass.project.creating import RECORD, record_template, template_files
+from volclass.project.creating import INPUT_SECTIONS, RECORD, record_template, template_files
 from volclass.registry.location import STORE_FILE
 from volclass.seismic.catalogues.headings import read_catalogue_table
 from volclass.seismic.catalogues.reading import ids_from_times
 
 _USERS_OWN = {"expectations", ".dvc"}
+_NETWORKS = ("vit", "spectrogram.network")
 _METHOD_KEYS = ("soft_labels", "method")
 
 
@@ -38,17 +39,17 @@ def update_project(root: Path) -> list[str]:
         notes += _update_file(root, name, source, shipped.get(name.as_posix()))
     record_template(root)
     _upgrade_store(root)
-    return notes
+    return [*notes, *_keep_event_ids(Project(root))]
 
 
 def _update_params(root: Path, template: Path) -> Iterator[str]:
-    yield from _rename_params(root)
+    yield from _rename_params(root / "params.yaml")
     try:
         Params.model_validate(read_params(root / "params.yaml"))
     except ValidationError as error:
         defaults = read_params(template)
         # The template's own inputs are the demo's, which no other project wants.
-        defaults |= {key: {} for key in ("demo", "catalogues", "ash", "ratings")}
+        defaults |= {key: {} for key in INPUT_SECTIONS}
         missing = [tuple(map(str, e["loc"])) for e in error.errors() if e["type"] == "missing"]
         added = {}
         for keys in missing:
@@ -66,14 +67,29 @@ def _update_params(root: Path, template: Path) -> Iterator[str]:
             )
 
 
-def _rename_params(root: Path) -> Iterator[str]:
-    """In the text, so that comments and layout stay."""
-    text = (path := root / "params.yaml").read_text(encoding="utf-8")
-    for old, new in RENAMED_IN_NETWORK.items():
-        for section in re.findall(r"^(?:vit|spectrogram):.*\n(?:(?:[ \t#].*)?\n?)*", text, re.M):
-            if (renamed := re.sub(rf"(?<![\w/.-]){old}(?=\s*:)", new, section)) != section:
-                write_text(text := text.replace(section, renamed), path)
-                yield f"Renamed {section.partition(':')[0]}'s {old} to {new} in params.yaml."
+def _rename_params(path: Path) -> Iterator[str]:
+    """At the places in the text where the parser finds the keys, so that all else stays."""
+    read_params(path)  # Refuses what is not YAML.
+    text = path.read_bytes().decode()
+    found: dict[int, tuple[str, str]] = {}
+    for section in _NETWORKS:
+        node = YAML().compose(text)
+        for name in section.split("."):
+            node = next((value for key, value in _entries(node) if key.value == name), None)
+        keys = {key.value: key for key, _ in _entries(node)}
+        for old, new in RENAMED_IN_NETWORK.items():
+            if old in keys and new not in keys:
+                found[text.index(old, keys[old].start_mark.index)] = old, new
+                yield f"Renamed {section}.{old} to {new} in params.yaml."
+    for start, (old, new) in sorted(found.items(), reverse=True):
+        text = text[:start] + new + text[start + len(old) :]
+    if found:
+        with replacing(path) as draft:
+            draft.write_bytes(text.encode())
+
+
+def _entries(node: Node | None) -> list[tuple[Node, Node]]:
+    return node.value if isinstance(node, MappingNode) else []
 
 
 def _update_file(root: Path, name: Path, source: Path, shipped_hash: str | None) -> list[str]:
@@ -114,7 +130,7 @@ def _upgrade_store(root: Path) -> None:
         draft.replace(store)
 
 
-def keep_event_ids(project: Project) -> Iterator[str]:
+def _keep_event_ids(project: Project) -> Iterator[str]:
     """A heading that is newly recognised must not rename events that went by their times."""
     for name, params in project.params.catalogues.items():
         last_run = CheckedCatalogue.of(project, name)

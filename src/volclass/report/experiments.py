@@ -25,7 +25,7 @@ _SEARCH = (
 )
 _RESULTS = (
     "Each algorithm's best settings, fitted on the training rows, in the search's order. The 95% "
-    "limits resample the test fold's items; they leave out how much another fold would differ."
+    "intervals resample the test fold's items; they leave out how much another fold would differ."
 )
 _REPEATS = (
     "Each split holds out a fifth of its units, drawn from all the rows. So the tuned XGBoost is "
@@ -39,7 +39,7 @@ _PASTE = (
     "stage weights classes instead of oversampling them, so its scores will differ a little. Go "
     "by its validation and test scores then, since its cross-validation includes searched rows."
 )
-NAMES = {
+_NAMES = {
     "decision_tree": "Decision tree",
     "nearest_neighbours": "k-nearest neighbours",
     "random_forest": "Random forest",
@@ -47,14 +47,14 @@ NAMES = {
     "xgboost": "XGBoost",
     "paper_xgboost": "XGBoost, paper's settings",
 }
-STRATEGIES = {"multiclass": "Multiclass", "one_vs_one": "One-vs-one", "one_vs_rest": "One-vs-rest"}
+_STRATEGIES = {"multiclass": "Multiclass", "one_vs_one": "One-vs-one", "one_vs_rest": "One-vs-rest"}
 _METHOD = (
     "The same XGBoost was trained on soft labels, on the class with most votes, and on one "
     "rater's vote. A rater's vote is their highest slider. Of {items:,} items "
     "({distinct:,} without duplicates), with {votes_per_item:g} votes each on average, the "
     "{audited:,} that were drawn at random are scored, each by trees that never saw its fold "
     "({folds} folds, split by {grouped_by}). Every "
-    "arm has its own temperature, fitted on the other folds. The 95% limits are paired and "
+    "model has its own temperature, fitted on the other folds. The 95% intervals are paired and "
     "resample {units}; they leave out how much another training set would differ."
 )
 _UNITS = {"sample": "whole samples", "time": "whole periods", "item": "single items"}
@@ -66,8 +66,8 @@ _REFERENCES = {
     ),
     "truth": ("Against the truth", "The class that the generator gave each event."),
 }
-ARMS = {"soft": "Soft labels", "majority": "Majority", "one_rater": "One rater"}
-METRICS = {
+_ARMS = {"soft": "Soft labels", "majority": "Majority", "one_rater": "One rater"}
+_METRICS = {
     "log_loss": "Cross-entropy",
     "brier": "Brier score",
     "ece": "Calibration error",
@@ -83,23 +83,42 @@ def comparison_section(project: Project, name: str) -> Section:
     return Section(f"Algorithms: {name}", blocks, Split.of(project, name).summary.synthetic)
 
 
+def label_trial_section(project: Project, name: str) -> Section:
+    record = LabelTrial.of(project, name)
+    summary = record.summary
+    blocks: list[Block] = [Paragraph(summary.obstacle)]
+    if not summary.obstacle:
+        scores = record.scores
+        blocks = [
+            Paragraph(" ".join(verdicts(scores))),
+            Paragraph(_METHOD.format(**summary.model_dump(), units=_UNITS[summary.resampled])),
+        ]
+        for reference, rows in scores.groupby("reference", sort=False):
+            blocks += _against(reference, rows)
+    return Section(f"Soft or hard labels: {name}", blocks, project.study_is_synthetic(name))
+
+
 def _search(record: AlgorithmComparison) -> list[Block]:
     results, summary = record.results, record.summary.model_dump()
     table = pd.DataFrame(
         {
-            "Algorithm": results["algorithm"].map(NAMES),
-            "Strategy": results["strategy"].map(STRATEGIES),
+            "Algorithm": results["algorithm"].map(_NAMES),
+            "Strategy": results["strategy"].map(_STRATEGIES),
             "Search": results["search_macro_f1"],
             "Validation": results["validation_macro_f1"],
             "Test": results["test_macro_f1"],
             **{f"F1 of {name}": results[f"test_f1:{name}"] for name in record.summary.classes},
         }
     )
-    trials = search_figure(record.trials)
+    trials = _search_figure(record.trials)
     return [
         Paragraph(_SEARCH.format_map(summary)),
-        Plot("search", trials, "Every trial, and the best so far. The best of many is optimistic."),
-        Plot("test_scores", results_figure(results), _RESULTS),
+        Plot(
+            "comparison_search",
+            trials,
+            "Every trial, and the best so far. The best of many is optimistic.",
+        ),
+        Plot("comparison_scores", _results_figure(results), _RESULTS),
         Folded("Show the scores", [DataTable(table, "Macro-F1, and each class's F1 on test.")]),
     ]
 
@@ -113,7 +132,7 @@ def _repeats(record: AlgorithmComparison) -> list[Block]:
 
     table = pd.DataFrame(
         {
-            "Algorithm": runs["algorithm"].map(NAMES),
+            "Algorithm": runs["algorithm"].map(_NAMES),
             "Split by": runs["unit"],
             "Repeats": runs["repeats"],
             "Distinct splits": runs["distinct_splits"],
@@ -122,13 +141,13 @@ def _repeats(record: AlgorithmComparison) -> list[Block]:
             **{f"F1 of {name}": spread(f"f1:{name}") for name in record.summary.classes},
         }
     )
-    figure = repeats_figure(record.repeats)
+    figure = _repeats_figure(record.repeats, record.summary.classes)
     return [
         Heading("Repeated splits"),
         Paragraph(_REPEATS),
         DataTable(table),
         Plot(
-            "repeated_splits",
+            "comparison_repeats",
             figure,
             "Boxes hold the middle half of the splits, and whiskers 95% of them.",
         ),
@@ -148,14 +167,14 @@ def _settings(record: AlgorithmComparison) -> list[Block]:
 
 
 @styled()
-def search_figure(trials: pd.DataFrame) -> Figure:
+def _search_figure(trials: pd.DataFrame) -> Figure:
     figure = new_figure(8, 3)
     axes = figure.subplots()
     for name, rows in trials.groupby("algorithm"):
-        colour = PALETTE[list(NAMES).index(name)]
+        colour = PALETTE[list(_NAMES).index(name)]
         numbers, scores = rows["trial"] + 1, rows["validation_macro_f1"]
         axes.plot(numbers, scores, ".", color=colour, alpha=0.4)
-        axes.step(numbers, scores.cummax(), where="post", color=colour, label=NAMES[name])
+        axes.step(numbers, scores.cummax(), where="post", color=colour, label=_NAMES[name])
     axes.set(xlabel="Trial", ylabel="Macro-F1 in the search's folds")
     axes.locator_params("x", integer=True)
     figure.legend(loc="outside right center")
@@ -163,25 +182,25 @@ def search_figure(trials: pd.DataFrame) -> Figure:
 
 
 @styled()
-def results_figure(results: pd.DataFrame) -> Figure:
+def _results_figure(results: pd.DataFrame) -> Figure:
     names = results["algorithm"].unique()
     figure = new_figure(8, 1 + 0.42 * len(names))
     axes = figure.subplots()
-    for place, (strategy, title) in enumerate(STRATEGIES.items()):
+    for place, (strategy, title) in enumerate(_STRATEGIES.items()):
         rows = results[results["strategy"] == strategy]
         heights, colour = np.arange(len(rows)) + 0.22 * (place - 1), PALETTE[place]
         axes.hlines(heights, rows["test_low"], rows["test_high"], colour, linewidth=1)
         axes.plot(rows["test_macro_f1"], heights, "o", color=colour, label=title, clip_on=False)
-    axes.set_yticks(range(len(names)), [NAMES[name] for name in names])
+    axes.set_yticks(range(len(names)), [_NAMES[name] for name in names])
     axes.set(xlabel="Macro-F1 on the test fold", xlim=(0, 1), ylim=(len(names) - 0.5, -0.5))
     figure.legend(loc="outside right center")
     return figure
 
 
 @styled()
-def repeats_figure(repeats: pd.DataFrame) -> Figure:
+def _repeats_figure(repeats: pd.DataFrame, classes: tuple[str, ...]) -> Figure:
     """The spread of each F1, in a panel for each algorithm and a colour for each unit."""
-    scores = repeats.filter(regex="^(macro_f1|f1:)").columns
+    scores = ["macro_f1", *(f"f1:{name}" for name in classes)]
     algorithms, units = repeats.groupby("algorithm", sort=False), list(repeats["unit"].unique())
     figure = new_figure(8, 1.4 + 0.45 * len(scores))
     panels = figure.subplots(1, algorithms.ngroups, sharey=True, squeeze=False)[0]
@@ -202,27 +221,11 @@ def repeats_figure(repeats: pd.DataFrame) -> Figure:
                 medianprops={"color": "white"},
                 label=f"Split by {unit}",
             )
-        axes.set(title=NAMES[name], xlabel="F1", xlim=(-0.02, 1.02))
-    titles = ["Macro-F1", *(score.removeprefix("f1:") for score in scores[1:])]
-    panels[0].set_yticks(range(len(scores)), titles)
+        axes.set(title=_NAMES[name], xlabel="F1", xlim=(-0.02, 1.02))
+    panels[0].set_yticks(range(len(scores)), ["Macro-F1", *classes])
     panels[0].invert_yaxis()
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
-
-
-def label_trial_section(project: Project, name: str) -> Section:
-    record = LabelTrial.of(project, name)
-    summary = record.summary
-    blocks: list[Block] = [Paragraph(summary.obstacle)]
-    if not summary.obstacle:
-        scores = record.scores
-        blocks = [
-            Paragraph(" ".join(verdicts(scores))),
-            Paragraph(_METHOD.format(**summary.model_dump(), units=_UNITS[summary.resampled])),
-        ]
-        for reference, rows in scores.groupby("reference", sort=False):
-            blocks += _against(reference, rows)
-    return Section(f"Soft or hard labels: {name}", blocks, project.study_is_synthetic(name))
 
 
 def _against(reference: str, scores: pd.DataFrame) -> list[Block]:
@@ -233,9 +236,9 @@ def _against(reference: str, scores: pd.DataFrame) -> list[Block]:
         Paragraph(explanation),
         DataTable(_table(calibrated), "Lower is better, except for macro-F1."),
         Plot(
-            f"against_{reference}",
-            differences_figure(calibrated),
-            "Differences from soft labels, with 95% limits.",
+            f"label_trial_{reference}",
+            _differences_figure(calibrated),
+            "Differences from soft labels, with 95% confidence intervals.",
         ),
         Folded("Show the scores before calibration", [DataTable(_table(raw))]),
     ]
@@ -244,22 +247,22 @@ def _against(reference: str, scores: pd.DataFrame) -> list[Block]:
 def _table(scores: pd.DataFrame) -> pd.DataFrame:
     cells = [f"{row.value:.3f} ({row.low:.3f} to {row.high:.3f})" for row in scores.itertuples()]
     table = scores.assign(cell=cells).pivot(index="arm", columns="metric", values="cell")
-    table = table.loc[list(ARMS), list(METRICS)].rename(index=ARMS, columns=METRICS)
+    table = table.loc[list(_ARMS), list(_METRICS)].rename(index=_ARMS, columns=_METRICS)
     return table.reset_index(names="Trained on")
 
 
 @styled()
-def differences_figure(scores: pd.DataFrame) -> Figure:
-    """Each hard arm's difference from soft labels, for one reference and calibration."""
+def _differences_figure(scores: pd.DataFrame) -> Figure:
+    """Each kind of hard label's difference from soft labels, for one reference and calibration."""
     figure = new_figure(8, 1.8)
-    panels = figure.subplots(1, len(METRICS), sharey=True)
-    for axes, (metric, title) in zip(panels, METRICS.items(), strict=True):
+    panels = figure.subplots(1, len(_METRICS), sharey=True)
+    for axes, (metric, title) in zip(panels, _METRICS.items(), strict=True):
         rows = scores[(scores["metric"] == metric) & (scores["arm"] != "soft")]
         heights = range(len(rows))
         axes.axvline(0, color=MUTED, linewidth=0.8, linestyle="--")
         axes.hlines(heights, rows["difference_low"], rows["difference_high"], PALETTE[0])
         axes.plot(rows["difference"], heights, "o", color=PALETTE[0])
-        axes.set_yticks(heights, rows["arm"].map(ARMS))
+        axes.set_yticks(heights, rows["arm"].map(_ARMS))
         worse = "← worse than soft" if metric == "macro_f1" else "worse than soft →"
         axes.set(title=title, xlabel=worse, ylim=(len(rows) - 0.4, -0.6))
         axes.locator_params("x", nbins=3)

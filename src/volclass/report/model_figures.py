@@ -44,8 +44,8 @@ def confusion_figure(held_out: HeldOut, seed: int) -> Figure:
     matrix.set_yticks(range(len(classes)), classes)
     matrix.set(xlabel="Predicted", ylabel="Label", title="Confusion")
     colours = class_colours(classes)
-    spreads = interval(resampled_class_f1(*held_out.arrays, held_out.clusters, seed)).T
-    _f1_bars(bars, class_f1(counts), spreads, [colours[name] for name in classes])
+    intervals = interval(resampled_class_f1(*held_out.arrays, held_out.clusters, seed)).T
+    _f1_bars(bars, class_f1(counts), intervals, [colours[name] for name in classes])
     bars.set_title("F1 of each class")
     return figure
 
@@ -84,8 +84,8 @@ def breakdown_figure(held_out: HeldOut, seed: int) -> Figure | None:
         largest = predictions[column].value_counts().index[:_MOST_BARS].sort_values()
         parts = [held_out[predictions[column] == name] for name in largest]
         values = [macro_f1(*part.arrays) for part in parts]
-        spreads = [interval(resampled_f1(*p.arrays, p.clusters, seed)) for p in parts]
-        _f1_bars(axes, np.array(values), np.array(spreads), [PALETTE[0]])
+        intervals = [interval(resampled_f1(*p.arrays, p.clusters, seed)) for p in parts]
+        _f1_bars(axes, np.array(values), np.array(intervals), [PALETTE[0]])
         names = [
             f"{name or 'unknown'} ({len(part)})" for name, part in zip(largest, parts, strict=True)
         ]
@@ -94,11 +94,11 @@ def breakdown_figure(held_out: HeldOut, seed: int) -> Figure | None:
     return figure
 
 
-def _f1_bars(axes: Axes, values: np.ndarray, spreads: np.ndarray, colours: Sequence[str]) -> None:
+def _f1_bars(axes: Axes, values: np.ndarray, intervals: np.ndarray, colours: Sequence[str]) -> None:
     places = range(len(values))
     axes.barh(places, np.nan_to_num(values), 0.6, color=colours)
-    axes.hlines(places, *spreads.T, color="black", linewidth=1)
-    for place, value, end in zip(places, values, np.nan_to_num(spreads[:, 1]), strict=True):
+    axes.hlines(places, *intervals.T, color="black", linewidth=1)
+    for place, value, end in zip(places, values, np.nan_to_num(intervals[:, 1]), strict=True):
         axes.text(end + 0.02, place, "no items" if np.isnan(value) else f"{value:.2f}", va="center")
     axes.set(xlim=(0, 1.15), xticks=np.linspace(0, 1, 6))
 
@@ -109,7 +109,7 @@ def importance_figure(importance: pd.DataFrame, shap_values: np.ndarray) -> Figu
     shap = pd.DataFrame(np.abs(shap_values).mean(axis=0).T, importance.index, importance.columns)
     figure = new_figure(8, 3.4)
     colours = class_colours(list(importance.columns))
-    titles = ["Fall in macro-F1 when shuffled", "Mean absolute SHAP value"]
+    titles = ["Permutation importance (loss of macro-F1)", "Mean absolute SHAP value"]
     for axes, table, title in zip(figure.subplots(1, 2), [importance, shap], titles, strict=True):
         top = table.loc[table.sum(axis=1).nlargest(_TOP_FEATURES).index[::-1]] / table.shape[1]
         top.plot.barh(ax=axes, stacked=True, color=colours, legend=False, width=0.7)
@@ -127,7 +127,9 @@ def beeswarm_figure(
 
     shown = classes[:_MOST_CLASSES]
     figure = new_figure(8, 1.9 * ((len(shown) + 1) // 2))
-    np.random.seed(0)  # noqa: NPY002  shap jitters its dots with the global generator.
+    # shap jitters its dots with the global generator, which a notebook's owner may have seeded.
+    users_generator = np.random.get_bit_generator()
+    np.random.set_bit_generator(np.random.MT19937(0))
     for at, name in enumerate(shown):
         axes = figure.add_subplot((len(shown) + 1) // 2, 2, at + 1)
         values = shap.Explanation(
@@ -145,6 +147,7 @@ def beeswarm_figure(
         )
         axes.tick_params(labelsize=8, pad=0)
         axes.set(title=name, xlabel="")
+    np.random.set_bit_generator(users_generator)
     return figure
 
 
@@ -168,17 +171,17 @@ def dependence_figure(
     figure = new_figure(8, 2.7 * ((len(shown) + 1) // 2))
     for at, name in enumerate(shown):
         axes = figure.add_subplot((len(shown) + 1) // 2, 2, at + 1)
-        values, pushes = features.iloc[:, leading[at]], shap_values[:, at, leading[at]]
-        axes.scatter(values, pushes, 8, class_colours(classes)[name], alpha=0.6, linewidths=0)
+        values, effects = features.iloc[:, leading[at]], shap_values[:, at, leading[at]]
+        axes.scatter(values, effects, 8, class_colours(classes)[name], alpha=0.6, linewidths=0)
         axes.set(title=name, xlabel=values.name, ylabel="SHAP value")
         axes.locator_params(axis="x", nbins=4)
-        axes.set_ylim(top=pushes.max() + 0.75 * np.ptp(pushes) + 1e-3)
+        axes.set_ylim(top=effects.max() + 0.75 * np.ptp(effects) + 1e-3)
         for place, item in zip(np.linspace(0.14, 0.86, 4), examples[at], strict=True):
             pixels = imread(io.BytesIO(pictures[item]))
             axes.add_artist(
                 AnnotationBbox(
                     OffsetImage(pixels, zoom=44 / max(pixels.shape[:2])),
-                    (values[item], pushes[features.index.get_loc(item)]),
+                    (values[item], effects[features.index.get_loc(item)]),
                     (place, 0.83),
                     boxcoords="axes fraction",
                     frameon=False,

@@ -67,7 +67,7 @@ class DataTable:
     rows: pd.DataFrame
     caption: str = ""
     decimals: int = 2
-    tones: Mapping[tuple[int, str], str] = field(default_factory=dict)
+    shading: Mapping[tuple[int, str], str] = field(default_factory=dict)
     """Cell shading by (row position, column): poor, moderate, good or excellent."""
 
 

@@ -53,26 +53,22 @@ def agreement_blocks(ratings: Ratings, record: Agreement) -> list[Block]:
         _by_class(singles, raters),
         Plot(
             "spearman_brown",
-            spearman_brown_curves(singles, raters),
+            _spearman_brown_curves(singles, raters),
             "Agreement by panel size, from the Spearman–Brown formula. Dots mark this study.",
         ),
         *by_batch,
-        Folded("F tests and bootstrap limits", [_other_limits(table, record)]),
+        Folded("F tests and bootstrap intervals", [_both_intervals(table, record)]),
     ]
 
 
-def icc_tones(iccs: pd.DataFrame) -> dict[tuple[int, str], str]:
-    """The band of each cell, for a `DataTable` with the same rows and these columns."""
-    return {
-        (position, name): band(value)
-        for name in iccs
-        for position, value in enumerate(iccs[name])
-        if not math.isnan(value)
-    }
+def rater_blocks(ratings: Ratings, record: Agreement, study: str) -> list[Block]:
+    blocks = [*_flagged(record, study), *_experience(ratings), *_usefulness(ratings)]
+    return [Heading("Raters"), *blocks] if blocks else []
 
 
 def advice(name: str, single: float, raters: float) -> str:
-    """
+    """How many more raters a class needs, given its ICC(2,1) and the raters so far.
+
     >>> advice("LP", 0.42, 3)
     'You need 2 more raters for good agreement on LP.'
     """
@@ -87,6 +83,16 @@ def advice(name: str, single: float, raters: float) -> str:
     return f"You need {more} more rater{'s' * (more > 1)} for good agreement on {name}."
 
 
+def _shading(iccs: pd.DataFrame) -> dict[tuple[int, str], str]:
+    """The band of each cell, for a `DataTable` with the same rows and these columns."""
+    return {
+        (position, name): band(value)
+        for name in iccs
+        for position, value in enumerate(iccs[name])
+        if not math.isnan(value)
+    }
+
+
 def _votes(ratings: Ratings) -> list[Block]:
     alphas = pooled_alphas(ratings)
     if alphas["alpha"].isna().all():
@@ -96,7 +102,7 @@ def _votes(ratings: Ratings) -> list[Block]:
     rows.insert(0, "Votes", [*votes, votes.sum()])
     caption = (
         "Each rater chose one class. α is 1 if they always agree and 0 if they agree by chance; "
-        "a class's α sets it against all the others. The 95% limits resample events. "
+        "a class's α sets it against all the others. The 95% intervals resample events. "
         "The ICCs below score a vote as 1 for its class and −1 for the rest."
     )
     return [DataTable(rows.reset_index(names="Class"), caption)]
@@ -110,12 +116,12 @@ def _by_class(singles: pd.Series, raters: float) -> DataTable:
         Advice=[advice(name, single, raters) for name, single in singles.items()],
     )
     caption = f"All batches pooled, with k = {raters:.3g} ratings of a typical event. {_BANDS}"
-    return DataTable(rows.reset_index(names="Class"), caption, tones=icc_tones(iccs))
+    return DataTable(rows.reset_index(names="Class"), caption, shading=_shading(iccs))
 
 
 def _by_batch(table: pd.DataFrame, kind: str, title: str) -> Block:
     column = f"icc_{kind}"
-    text = table[column].map("{:z.2f}".format) + "\N{NO-BREAK SPACE}" + _limits(table, column)
+    text = table[column].map("{:z.2f}".format) + "\N{NO-BREAK SPACE}" + _interval(table, column)
     table = table.assign(text=text.where(table[column].notna()))
     order = {"index": table["batch"].unique(), "columns": table["class"].unique()}
     iccs, rows = (
@@ -125,16 +131,16 @@ def _by_batch(table: pd.DataFrame, kind: str, title: str) -> Block:
     raters = table.groupby("batch")["raters"].max().astype(int)
     rows.insert(0, "Raters", raters, allow_duplicates=True)
     rows = rows.reset_index(names="Batch", allow_duplicates=True)
-    return DataTable(rows, f"{title}, with 95% limits.", tones=icc_tones(iccs))
+    return DataTable(rows, f"{title}, with 95% confidence intervals.", shading=_shading(iccs))
 
 
-def _limits(table: pd.DataFrame, column: str) -> pd.Series:
+def _interval(table: pd.DataFrame, column: str) -> pd.Series:
     low, high = (table[f"{column}_{end}"] for end in ("low", "high"))
     text = "[" + low.map("{:z.2f}".format) + ",\N{NO-BREAK SPACE}" + high.map("{:z.2f}".format)
     return (text + "]").where(low.notna())
 
 
-def _other_limits(table: pd.DataFrame, record: Agreement) -> DataTable:
+def _both_intervals(table: pd.DataFrame, record: Agreement) -> DataTable:
     classical = record.classical.query("icc_type == 'ICC(A,1)'")
     tests = table[["batch", "class"]].merge(classical, how="left")
     rows = {
@@ -143,22 +149,17 @@ def _other_limits(table: pd.DataFrame, record: Agreement) -> DataTable:
         "F": tests["F"],
         "p": tests["p"].map("{:.2g}".format, na_action="ignore"),
         "ICC(2,1)": table["icc_single"],
-        "by F": _limits(table, "icc_single"),
-        "by bootstrap": _limits(table, "bootstrap_single"),
+        "by F": _interval(table, "icc_single"),
+        "by bootstrap": _interval(table, "bootstrap_single"),
         "ICC(2,k)": table["icc_average"],
-        "by F ": _limits(table, "icc_average"),
-        "by bootstrap ": _limits(table, "bootstrap_average"),
+        "by F ": _interval(table, "icc_average"),
+        "by bootstrap ": _interval(table, "bootstrap_average"),
     }
     caption = (
         "pingouin's test of no agreement, on the complete part of each table, and both kinds of "
-        "95% limits. With ten events the bootstrap's are too narrow."
+        "95% confidence intervals. With ten events the bootstrap's are too narrow."
     )
     return DataTable(pd.DataFrame(rows), caption)
-
-
-def rater_blocks(ratings: Ratings, record: Agreement, study: str) -> list[Block]:
-    blocks = [*_flagged(record, study), *_experience(ratings), *_usefulness(ratings)]
-    return [Heading("Raters"), *blocks] if blocks else []
 
 
 def _flagged(record: Agreement, study: str) -> list[Block]:
@@ -199,7 +200,7 @@ def _without_flagged(record: Agreement, batches: pd.Series) -> DataTable:
         index=everyone.index,
     )
     rows = iccs.reset_index(names=["Batch", "Class"])
-    return DataTable(rows, "Their batches, with and without them.", tones=icc_tones(iccs))
+    return DataTable(rows, "Their batches, with and without them.", shading=_shading(iccs))
 
 
 def _experience(ratings: Ratings) -> list[Block]:
@@ -213,7 +214,7 @@ def _experience(ratings: Ratings) -> list[Block]:
         "ICC(2,1) among raters of like experience, pooled over the batches that have two of them. "
         "Small groups give rough figures."
     )
-    return [DataTable(rows, caption, tones=icc_tones(iccs))]
+    return [DataTable(rows, caption, shading=_shading(iccs))]
 
 
 def _usefulness(ratings: Ratings) -> list[Block]:
@@ -229,7 +230,7 @@ def _usefulness(ratings: Ratings) -> list[Block]:
 
 
 @styled()
-def spearman_brown_curves(singles: pd.Series, raters_now: float) -> Figure:
+def _spearman_brown_curves(singles: pd.Series, raters_now: float) -> Figure:
     """The ICC(2,k) that each class would reach with k raters, given its ICC(2,1)."""
     figure = new_figure(7, 3.3)
     axes = figure.subplots()

@@ -47,7 +47,7 @@ def study_section(project: Project, name: str) -> Section:
             *blocks,
             *agreement_blocks(ratings, record),
             *rater_blocks(ratings, record, name),
-            *label_blocks(project, name, ratings),
+            *_label_blocks(project, name, ratings),
         ]
     return Section(f"Ratings: {name}", blocks, synthetic=project.study_is_synthetic(name))
 
@@ -68,7 +68,7 @@ def _overview(ratings: Ratings) -> Paragraph:
     return Paragraph(text)
 
 
-def label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]:
+def _label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]:
     record = SoftLabels.of(project, study)
     labels, weighted, paper = (
         of[ratings.classes] for of in (record.labels, record.weighted, record.paper)
@@ -89,15 +89,15 @@ def label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]:
     return [
         Heading("Soft labels"),
         Paragraph(summary),
-        Plot(f"{settings.method}_labels", label_heatmap(labels, batches), "Every event's label."),
+        Plot(f"{settings.method}_labels", _heatmap(labels, batches), "Every event's label."),
         Plot(
             f"{other}_labels",
-            label_heatmap(others, batches, labels),
+            _heatmap(others, batches, labels),
             f"{beside}, in the same order.",
         ),
         Plot(
             "label_histograms",
-            label_histograms(labels),
+            _histograms(labels),
             "How many events get each probability of a class.",
         ),
         Folded("The labels, with their uncertainty", [_event_table(both)]),
@@ -122,12 +122,12 @@ def _describe(labels: pd.DataFrame) -> pd.Series:
 def _event_rows(labels: pd.DataFrame, details: pd.DataFrame, ratings: Ratings) -> pd.DataFrame:
     """One row per event, the most ambiguous first."""
     top = np.arange(len(labels)), labels.to_numpy().argmax(axis=1)
-    limits = {end: details[[f"{name}_{end}" for name in labels]] for end in ("low", "high")}
+    ends = {end: details[[f"{name}_{end}" for name in labels]] for end in ("low", "high")}
     rows = {
         "Raters": details["raters"].astype(int),
         "Probability": labels.max(axis=1),
-        "Low": limits["low"].to_numpy()[top],
-        "High": limits["high"].to_numpy()[top],
+        "Low": ends["low"].to_numpy()[top],
+        "High": ends["high"].to_numpy()[top],
         "Stability": details["stability"],
         "Label": _describe(labels.loc[labels.max(axis=1).nsmallest(_MOST_ROWS).index]),
         "Comments": _comments(ratings),
@@ -209,7 +209,7 @@ def _disputes(weighted: pd.DataFrame, paper: pd.DataFrame) -> list[Block]:
 
 
 @styled()
-def label_heatmap(
+def _heatmap(
     probabilities: pd.DataFrame, batches: pd.Series, sorted_like: pd.DataFrame | None = None
 ) -> Figure:
     """A column per event, sorted by top class: within its batch, if there are few batches."""
@@ -239,7 +239,7 @@ def label_heatmap(
 
 
 @styled()
-def label_histograms(probabilities: pd.DataFrame) -> Figure:
+def _histograms(probabilities: pd.DataFrame) -> Figure:
     """One for each of the likeliest classes, on a log scale if the events are many."""
     shown = probabilities.columns.isin(probabilities.mean().nlargest(_MOST_HISTOGRAMS).index)
     names = probabilities.columns[shown]

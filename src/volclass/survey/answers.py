@@ -1,4 +1,4 @@
-"""One rater's answer to one item, and the changes to it that a browser may send.
+"""Raters' answers: the changes that a browser may send, and the ratings table that they make.
 
 Each field of a rater's has a revision, and a page says which one it showed when the change was
 made. If the field has moved on since, the change is refused and the rater is asked.
@@ -9,27 +9,47 @@ An item's scores are one field: half from one device and half from another is no
 import json
 import re
 import secrets
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from sqlite3 import Row
 from typing import Annotated, Any
 
+import pandas as pd
 from pydantic import AfterValidator, Field
 from starlette.exceptions import HTTPException
 
 from volclass.core.settings import Settings
-from volclass.survey.ratings import BACKGROUND
-from volclass.survey.store import Store
+from volclass.labels.ratings_file import KEY_COLUMNS, USEFULNESS_PREFIX
+from volclass.survey.database import Store
 
 Saved = dict[str, dict[str, Any]]
 """The `value` and `revision` of each field, by its name."""
 _REVISION = r"[0-9a-z]{1,32}\.[0-9]{1,9}"
 MAX_COMMENT = 2000
 MAX_LINE = 200
-MAX_YEARS = 80
+_MAX_YEARS = 80
+NOTES = ("other_description", "comment")
+BACKGROUND = ("role", "years_experience", "regions")
 _SELECT = """
 SELECT key, rater, items.batch, item, cluster, facts, scores, other_description, comment, moved_on
 FROM answers JOIN items ON item = items.id
+"""
+_ANSWERS = """
+SELECT batch, item AS event, rater, scores, selection, other_description, comment, profile,
+    answered = size AS finished
+FROM answers
+    JOIN sittings USING (rater, batch)
+    JOIN batches ON batch = batches.id
+    JOIN raters ON rater = raters.id
+WHERE scores != '{}' OR other_description != '' OR comment != ''
+ORDER BY batch, item, rater
+"""
+_FILL = """
+SELECT id AS batch, selection, size AS items,
+    count(*) FILTER (WHERE answered = size) AS finished,
+    count(*) FILTER (WHERE answered BETWEEN 1 AND size - 1) AS unfinished,
+    coalesce(sum(answered), 0) AS answers
+FROM batches LEFT JOIN sittings ON batch = id GROUP BY id
 """
 
 
@@ -99,7 +119,7 @@ class AnswerChange(Change):
 
 class ProfileChange(Change):
     role: Line | None = None
-    years_experience: Annotated[float, Field(ge=0, le=MAX_YEARS)] | None = None
+    years_experience: Annotated[float, Field(ge=0, le=_MAX_YEARS)] | None = None
     regions: Annotated[list[Line], Field(max_length=100)] = Field(default_factory=list)
     usefulness: dict[str, Annotated[int, Field(ge=1, le=10)] | None] = Field(default_factory=dict)
 
@@ -199,3 +219,37 @@ def with_blanks(profile: Mapping[str, Any], plots: Iterable[str]) -> dict[str, A
 def label_fields(labels: Mapping[str, str | None]) -> dict[str, object]:
     """The gallery's, from the label at each answer's key."""
     return {f"labels/{key}": label for key, label in labels.items()}
+
+
+def questionnaire_ratings(store: Store, classes: Sequence[str]) -> pd.DataFrame:
+    """A row for each answer; `event` is the store's number for the item."""
+    rows = pd.read_sql(_ANSWERS, store)
+    scores = pd.DataFrame(map(json.loads, rows["scores"]), columns=list(classes), dtype=float)
+    profiles = pd.json_normalize(list(map(json.loads, rows["profile"])), sep="_")
+    profiles = profiles.reindex(
+        columns=[*BACKGROUND, *sorted(profiles.filter(like=USEFULNESS_PREFIX))]
+    )
+    profiles["regions"] = profiles["regions"].map("; ".join, na_action="ignore")
+    keys = rows[list(KEY_COLUMNS)].assign(
+        batch=_named("b", rows["batch"]), rater=_named("r", rows["rater"])
+    )
+    parts = [keys, scores, rows[["selection", *NOTES, "finished"]], profiles.convert_dtypes()]
+    return pd.concat(parts, axis=1)
+
+
+def quick_ratings(store: Store, classes: Sequence[str]) -> pd.DataFrame:
+    """The chosen class is +1, and every other −1."""
+    ratings = questionnaire_ratings(store, classes)[[*KEY_COLUMNS, *classes, "selection"]]
+    return ratings.fillna(-1.0).assign(
+        batch=ratings["batch"].str.replace("b", "q"), rater=ratings["rater"].str.replace("r", "a")
+    )
+
+
+def batch_fill(store: Store, prefix: str) -> pd.DataFrame:
+    """How full each batch is. A rater has finished once every item has a score."""
+    fill = pd.read_sql(_FILL, store)
+    return fill.assign(batch=_named(prefix, fill["batch"]))
+
+
+def _named(prefix: str, numbers: pd.Series) -> pd.Series:
+    return prefix + numbers.astype(str)

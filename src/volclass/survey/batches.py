@@ -11,9 +11,8 @@ from volclass.pipeline.records import Measurements, ProposedBatches
 
 log = logging.getLogger(__name__)
 
-
 STRATA = ("low", "middle", "high")
-FREQUENCY_INDEX = "frequency_index"
+_FREQUENCY_INDEX = "frequency_index"
 
 
 def stratified_batches(values: pd.Series, count: int, size: int, seed: int) -> pd.DataFrame:
@@ -54,8 +53,8 @@ def stratifier(features: pd.DataFrame) -> pd.Series:
 
     Otherwise it is the direction in which the features vary most.
     """
-    if FREQUENCY_INDEX in features and features[FREQUENCY_INDEX].notna().mean() > 0.5:
-        return features[FREQUENCY_INDEX].dropna()
+    if _FREQUENCY_INDEX in features and features[_FREQUENCY_INDEX].notna().mean() > 0.5:
+        return features[_FREQUENCY_INDEX].dropna()
     if features.empty:
         return pd.Series(0.0, features.index, name="item")
     ranks = centred_ranks(features)

@@ -1,4 +1,4 @@
-"""Writing answers as a study that `dvc repro` reads, and over nothing else."""
+"""Writing our surveys' answers, or another tool's, as a study. No other file is replaced."""
 
 import json
 import logging
@@ -11,8 +11,8 @@ import pandas as pd
 from volclass.core.errors import InputError
 from volclass.core.files import read_json, replacing, text_hash, write_json
 from volclass.core.labelled import match_names
-from volclass.core.output import write_table
-from volclass.core.tables import read_table
+from volclass.core.output import check_outputs, write_output, write_table
+from volclass.core.tables import TableSource, read_table
 from volclass.datasets.identity import (
     current_names,
     identities,
@@ -22,25 +22,68 @@ from volclass.datasets.identity import (
 from volclass.pipeline.editing import set_param
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import NO_DATA_SET, Study
-from volclass.survey.forms import rater_name
-from volclass.survey.frozen import frozen_items
-from volclass.survey.ratings import questionnaire_ratings, quick_ratings
-from volclass.survey.store import Store
-from volclass.survey.surveys import Survey
+from volclass.survey.answers import questionnaire_ratings, quick_ratings
+from volclass.survey.database import Store, frozen_items, store_id
+from volclass.survey.forms import ColumnMap, rater_name, read_wide
+from volclass.survey.surveys import Survey, begun_surveys, choose_data_set
 
 log = logging.getLogger(__name__)
 
+_IMPORTED = "import"
 
-IMPORTED = "import"
+
+def export_surveys(
+    project: Project, data_set: str | None, study: str | None, output: Path | None
+) -> pd.DataFrame:
+    """Write each begun survey's answers as a study. Returns how full each batch is."""
+    studies = [project.input_path(entry.path) for entry in project.params.ratings.values()]
+    check_outputs([output], studies, of_ratings=True)
+    name = choose_data_set(project, data_set) if data_set or study or output else None
+    surveys = [survey for survey in begun_surveys(project) if name in (None, survey.name)]
+    if not surveys:
+        raise InputError("No survey has begun. Start one with `volclass survey serve`.")
+    tables, fills = [], []
+    for survey in surveys:
+        with survey.open() as store:
+            named = study and study + "-quick" * survey.quick
+            file = _StudyFile(project, named or survey.study, survey.name, store_id(store))
+            ratings, rated = _stored_ratings(survey, store)
+            if len(ratings) or file.path.exists():
+                file.write(ratings, rated)
+            else:
+                log.warning(f"{file.study} has no answers yet.")
+            tables.append(ratings)
+            fills.append(survey.fill(store).assign(study=file.study))
+    if output:
+        write_output(pd.concat(tables), output)
+    return pd.concat(fills, ignore_index=True)
+
+
+def import_form(
+    project: Project,
+    export: TableSource,
+    columns: ColumnMap,
+    data_set: str | None,
+    study: str | None,
+    replace: bool,
+) -> pd.DataFrame:
+    """Add another tool's export to a study. Returns each batch's counts of items and raters."""
+    ratings, events = read_wide(export, columns), list(columns.events.values())
+    name = choose_data_set(project, data_set) if data_set else _rated_data_set(project, events)
+    usual = f"{name}-imported" if name in project.params.data_sets else "imported"
+    target = _StudyFile(project, study or usual, name, _IMPORTED)
+    merged = _import_batch(target, ratings, events, columns.batch, replace)
+    counts = merged.groupby("batch").agg(items=("event", "nunique"), raters=("rater", "nunique"))
+    return counts.reset_index()
 
 
 @dataclass(frozen=True)
-class StudyFile:
+class _StudyFile:
     project: Project
     study: str
     rates: str
     source: str
-    """The id of the store that the answers come from, or IMPORTED."""
+    """The id of the store that the answers come from, or _IMPORTED."""
 
     @property
     def params(self) -> Study:
@@ -87,7 +130,7 @@ class StudyFile:
         )
 
 
-def stored_ratings(survey: Survey, store: Store) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _stored_ratings(survey: Survey, store: Store) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The answers under the ids that their items have today, and those items' identities."""
     read = quick_ratings if survey.quick else questionnaire_ratings
     ratings = read(store, list(survey.questionnaire(store).classes))
@@ -105,7 +148,7 @@ def stored_ratings(survey: Survey, store: Store) -> tuple[pd.DataFrame, pd.DataF
     return ratings.assign(event=ratings["event"].map(rated["name"])), rated[distinct]
 
 
-def rated_data_set(project: Project, events: list[str]) -> str:
+def _rated_data_set(project: Project, events: list[str]) -> str:
     """The data set that has the most of `events`, or none."""
     known = {
         name: sum(map(bool, match_names(events, list(identities(project, name).index))))
@@ -114,8 +157,8 @@ def rated_data_set(project: Project, events: list[str]) -> str:
     return max(known, key=known.__getitem__)
 
 
-def import_batch(
-    file: StudyFile, ratings: pd.DataFrame, events: list[str], batch: str | None, replace: bool
+def _import_batch(
+    file: _StudyFile, ratings: pd.DataFrame, events: list[str], batch: str | None, replace: bool
 ) -> pd.DataFrame:
     """Add one form's `ratings` to the study, or bring them up to date. Returns all its ratings."""
     file.check_ours()

@@ -4,7 +4,6 @@ import difflib
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Self
 
 import pandas as pd
@@ -13,13 +12,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash
 from volclass.core.settings import Settings
-from volclass.core.tables import Table, heading_key, one_line, read_table
+from volclass.core.tables import Table, TableSource, heading_key, one_line, read_table
 from volclass.labels.ratings_file import USEFULNESS_PREFIX
-from volclass.survey.questionnaire import Name, PlotName
-from volclass.survey.ratings import BACKGROUND, NOTES, check_class_names
+from volclass.survey.answers import BACKGROUND, NOTES
+from volclass.survey.questionnaire import Name, PlotName, check_class_names
 
 log = logging.getLogger(__name__)
-
 
 _QUALTRICS_UNANSWERED = -99
 # Qualtrics's Status of a preview, a test or spam: in words, or as a code.
@@ -86,7 +84,7 @@ class ColumnMap(Settings):
         return heading if "{event}" in pattern or number == 1 else f"{heading}#{number}"
 
 
-def read_wide(path: Path, columns: ColumnMap) -> pd.DataFrame:
+def read_wide(export: TableSource, columns: ColumnMap) -> pd.DataFrame:
     """Ratings from −1 to 1, without `batch`. Only mapped columns are read, so no address is.
 
     A `rater` is a response's name within this form, and is the same in every export of it.
@@ -97,17 +95,17 @@ def read_wide(path: Path, columns: ColumnMap) -> pd.DataFrame:
     def lacking(row: Sequence[str]) -> list[str]:
         return [] if first.casefold() in (one_line(cell).casefold() for cell in row) else [first]
 
-    table = _responses(read_table(path, {}, lacking, number_repeats=True))
+    table = _responses(read_table(export, {}, lacking, number_repeats=True))
     expected = 1 if "{event}" in columns.score else len(columns.events)
     if f"{_present(table, first)}#{expected + 1}" in table:
-        raise InputError(f"{path} has more columns headed {first!r} than the map has events for.")
+        raise InputError(f"{table.path} has more columns headed {first!r} than the map has events.")
     answers = pd.concat(_event_answers(table, columns, code) for code in columns.events)
     scores = answers[list(columns.classes.values())]
     raters, scored = _raters(table, columns, scores), scores.notna().any(axis=1)
     raters["finished"] = scored.groupby(level=0).all().astype(int)
     written = answers.filter(NOTES).ne("").any(axis=1)
     if not scored.any():
-        raise InputError(f"{path} has no scores in the columns that the map names.")
+        raise InputError(f"{table.path} has no scores in the columns that the map names.")
     ratings = answers[scored | written].join(raters).reset_index(drop=True)
     return ratings[["event", "rater", *ratings.columns.drop(["event", "rater"])]]
 

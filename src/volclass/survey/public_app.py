@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
+from volclass.survey import database, web
 from volclass.survey.answers import (
     MAX_COMMENT,
     MAX_LINE,
@@ -24,37 +25,16 @@ from volclass.survey.answers import (
     with_blanks,
     with_revisions,
 )
-from volclass.survey.frozen import (
-    batch_sizes,
-    find_rater,
-    neediest_batch,
-    picture,
-    rater_batches,
-    read_profile,
-    start_sitting,
-    update_profile,
-    views_of,
-)
+from volclass.survey.database import Store
 from volclass.survey.questionnaire import Questionnaire
-from volclass.survey.store import GroupCommit, Store
-from volclass.survey.web import (
-    HEADERS,
-    Pages,
-    Visitors,
-    found,
-    new_app,
-    png_response,
-    read_body,
-    save_response,
-)
 
-MAX_BODY_BYTES = 2**14
+_MAX_BODY_BYTES = 2**14
 
 
 def public_app(store: Store, questionnaire: Questionnaire, synthetic: bool) -> FastAPI:
-    pages = Pages(questionnaire, synthetic)
+    pages = web.Pages(questionnaire, synthetic)
     routes = _Routes(store, questionnaire, pages)
-    app = new_app(pages, MAX_BODY_BYTES)
+    app = web.new_app(pages, _MAX_BODY_BYTES)
     for method, path, endpoint in [
         ("PATCH", "/item-{key}", routes.save_answer),
         ("GET", "/item-{key}", routes.item),
@@ -79,18 +59,18 @@ def public_app(store: Store, questionnaire: Questionnaire, synthetic: bool) -> F
 class _Routes:
     """All run on the event loop, so one thread alone touches the store."""
 
-    def __init__(self, store: Store, questionnaire: Questionnaire, pages: Pages) -> None:
+    def __init__(self, store: Store, questionnaire: Questionnaire, pages: web.Pages) -> None:
         self._store = store
         self._questionnaire = questionnaire
         self._pages = pages
-        self._visitors = Visitors(store, questionnaire.limits)
-        self._commits = GroupCommit(store)
+        self._visitors = web.Visitors(store, questionnaire.limits)
+        self._commits = web.GroupCommit(store)
 
     async def welcome(self, request: Request) -> Response:
         if (rater := self._visitors.identify(request)) is not None:
             return _go_to(self._place_of(rater))
         # Which batch they get is decided later, by who else has come by then.
-        return self._pages.render("welcome", sizes=set(batch_sizes(self._store).values()))
+        return self._pages.render("welcome", sizes=set(database.batch_sizes(self._store).values()))
 
     async def consent(self, request: Request) -> Response:
         response = _go_to("background")
@@ -106,24 +86,24 @@ class _Routes:
         """A first batch, or a further one for a rater who has finished theirs."""
         rater, now_s = self._visitors.rater(request), time.time()
         free = all(answer.scores for answer in self._latest(rater))
-        if free and (batch := neediest_batch(self._store, rater, now_s)):
+        if free and (batch := database.neediest_batch(self._store, rater, now_s)):
             with self._store:
-                start_sitting(self._store, rater, batch, now_s)
+                database.start_sitting(self._store, rater, batch, now_s)
         return _go_to(self._place_of(rater))
 
     async def item(self, request: Request) -> Response:
         answer = self._answer(request)
         answers = sitting_answers(self._store, answer.rater, answer.batch)
-        views = views_of(self._store, answer.item)
+        views = database.views_of(self._store, answer.item)
         return self._page(request, "item", answer.rater, answers, answer, views=views)
 
     async def picture(self, request: Request) -> Response:
         item = self._answer(request).item
-        return png_response(picture(self._store, item, request.path_params["view"]))
+        return web.png_response(database.picture(self._store, item, request.path_params["view"]))
 
     async def save_answer(self, request: Request) -> Response:
         answer = self._answer(request)
-        change = await read_body(request, AnswerChange)
+        change = await web.read_body(request, AnswerChange)
         rated = (name for name, score in change.scores.items() if score is not None)
         check_offered(rated, self._questionnaire.classes)
         given = change.model_dump(exclude={"edits"})
@@ -137,7 +117,7 @@ class _Routes:
 
     async def save_profile(self, request: Request) -> Response:
         rater = self._visitors.rater(request)
-        change = await read_body(request, ProfileChange)
+        change = await web.read_body(request, ProfileChange)
         check_offered(change.regions, self._questionnaire.regions)
         check_offered(change.usefulness, self._questionnaire.plots)
         given = change.model_dump(exclude_unset=True, exclude={"edits"})
@@ -146,13 +126,13 @@ class _Routes:
             "",
             profile_fields(given),
             change,
-            lambda: update_profile(self._store, rater, given),
+            lambda: database.update_profile(self._store, rater, given),
         )
 
     async def saved(self, request: Request) -> Response:
         """What an open page should show by now."""
         fields = self._saved(self._visitors.rater(request), request.query_params.get("item", ""))
-        return JSONResponse({"fields": fields}, headers=HEADERS)
+        return JSONResponse({"fields": fields}, headers=web.HEADERS)
 
     async def usefulness(self, request: Request) -> Response:
         rater = self._visitors.rater(request)
@@ -160,14 +140,16 @@ class _Routes:
 
     async def thanks(self, request: Request) -> Response:
         rater = self._visitors.rater(request)
-        more = len(batch_sizes(self._store)) > len(rater_batches(self._store, rater))
+        more = len(database.batch_sizes(self._store)) > len(
+            database.rater_batches(self._store, rater)
+        )
         return self._page(request, "thanks", rater, self._latest(rater), more=more)
 
     async def resume(self, request: Request) -> Response:
         """A personal link, for another device or after the cookie is gone."""
         present = self._visitors.identify(request)
         code = request.query_params.get("code", "")
-        rater = found(find_rater(self._store, code))
+        rater = web.found(database.find_rater(self._store, code))
         if present is not None and present != rater and not self._is_confirmed(request):
             return self._page(request, "leave", present, [], successor=code)
         response = _go_to(self._place_of(rater))
@@ -202,23 +184,23 @@ class _Routes:
             update()
             return {}
 
-        return save_response(await self._commits.write(update_unless_stale))
+        return web.save_response(await self._commits.write(update_unless_stale))
 
     def _saved(self, rater: int, key: str) -> Saved:
         """The fields of the answer at `key`, or without one those of the profile."""
         if key:
-            fields = answer_fields(key, found(find_answer(self._store, rater, key)))
+            fields = answer_fields(key, web.found(find_answer(self._store, rater, key)))
         else:
-            profile = read_profile(self._store, rater)
+            profile = database.read_profile(self._store, rater)
             fields = profile_fields(with_blanks(profile, self._questionnaire.plots))
         return with_revisions(self._store, rater, fields)
 
     def _answer(self, request: Request) -> Answer:
         rater = self._visitors.rater(request)
-        return found(find_answer(self._store, rater, request.path_params["key"]))
+        return web.found(find_answer(self._store, rater, request.path_params["key"]))
 
     def _latest(self, rater: int) -> list[Answer]:
-        batches = list(rater_batches(self._store, rater))
+        batches = list(database.rater_batches(self._store, rater))
         return sitting_answers(self._store, rater, batches[-1]) if batches else []
 
     def _place_of(self, rater: int) -> str:
@@ -229,7 +211,7 @@ class _Routes:
             whole = answer.scores.keys() >= self._questionnaire.classes.keys()
             if not (whole or (answer.scores and answer.moved_on)):
                 return f"item-{answer.key}"
-        rated = read_profile(self._store, rater).get("usefulness")
+        rated = database.read_profile(self._store, rater).get("usefulness")
         return "thanks" if rated else "usefulness"
 
     def _page(
@@ -256,4 +238,4 @@ class _Routes:
 
 
 def _go_to(page: str) -> Response:
-    return RedirectResponse(page, 303, HEADERS)
+    return RedirectResponse(page, 303, web.HEADERS)

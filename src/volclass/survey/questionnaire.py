@@ -1,7 +1,8 @@
 """The texts, classes and limits that are the organiser's to edit, in YAML."""
 
 import io
-from collections.abc import Collection, Sequence
+import json
+from collections.abc import Collection, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -13,19 +14,27 @@ from volclass.core.errors import InputError
 from volclass.core.files import write_text
 from volclass.core.settings import Settings
 from volclass.core.tables import heading_key
-from volclass.survey.ratings import check_class_names
+from volclass.labels.ratings_file import KEY_COLUMNS, RESERVED_COLUMNS, USEFULNESS_PREFIX
 
-MAX_DOCUMENT_BYTES = 2**18
+_MAX_BYTES = 2**18
+Names = TypeVar("Names", bound=Collection[str])
 Document = TypeVar("Document", bound=Settings)
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
 PlotName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
 
 
-def read_document(path: Path, model: type[Document]) -> Document:
+def read_document(source: Path | str | Mapping[str, object], model: type[Document]) -> Document:
     """Every value is read as text and typed by `model`, so that an id such as 007 stays whole."""
-    if path.stat().st_size > MAX_DOCUMENT_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_DOCUMENT_BYTES >> 10} kB.")
+    path = Path("The dict" if isinstance(source, Mapping) else source)
     try:
+        if isinstance(source, Mapping):
+            return model.model_validate(
+                YAML(typ="base").load(json.dumps(source, ensure_ascii=False))
+            )
+        if not path.is_file():
+            raise InputError(f"{path} is not a file.")
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(f"{path} is over the limit of {_MAX_BYTES >> 10} kB.")
         return model.model_validate(YAML(typ="base").load(path))
     except (YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
@@ -35,6 +44,16 @@ def read_document(path: Path, model: type[Document]) -> Document:
             for each in error.errors()
         )
         raise InputError("\n".join(": ".join(filter(None, p)) + "." for p in problems)) from None
+
+
+def check_class_names(names: Names) -> Names:
+    """A class is a column of the ratings file, so it cannot be named like another column."""
+    taken = set(map(heading_key, [*KEY_COLUMNS, *RESERVED_COLUMNS]))
+    for name in names:
+        if heading_key(name) in taken or name.lower().startswith(USEFULNESS_PREFIX):
+            raise ValueError(f"the class {name} is named like another column of the ratings")
+        taken.add(heading_key(name))
+    return names
 
 
 class Limits(Settings):

@@ -14,6 +14,8 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 
 from volclass.core.files import replacing
+from volclass.datasets.identity import current_names, identities
+from volclass.survey import database, web
 from volclass.survey.answers import (
     Answer,
     LabelsChange,
@@ -26,33 +28,31 @@ from volclass.survey.answers import (
     update_answer,
     with_revisions,
 )
-from volclass.survey.frozen import (
-    add_picture,
-    add_rater,
-    batch_sizes,
-    find_rater,
-    picture,
-    rater_batches,
-    rater_tag,
-    start_sitting,
-)
+from volclass.survey.database import Store
 from volclass.survey.questionnaire import Questionnaire
-from volclass.survey.store import Store
-from volclass.survey.web import (
-    HEADERS,
-    Pages,
-    found,
-    new_app,
-    png_response,
-    read_body,
-    save_response,
-)
+from volclass.survey.surveys import Survey
 
-MAX_BODY_BYTES = 2**20
+_MAX_BODY_BYTES = 2**20
 _KEY_BYTES = 32
-
-DrawMain = Callable[[int], bytes | None]
+_Draw = Callable[[int], bytes | None]
 """The full picture of a frozen item, if the data set still has that item."""
+
+
+def private_gallery(
+    survey: Survey, store: Store, questionnaire: Questionnaire, analyst: str
+) -> tuple[Starlette, str]:
+    """The app, and the secret folder that alone reaches it, even through a misdirected proxy."""
+
+    def draw(item: int) -> bytes | None:
+        with survey.open() as own_store:
+            frozen = database.frozen_items(own_store).loc[[item]]
+        names = list(current_names(frozen, identities(survey.project, survey.name)).dropna())
+        views = survey.dataset.views(names) if names else {}
+        return next((view.pictures["main"] for view in views.values()), None)
+
+    app = quick_app(store, questionnaire, survey.synthetic, analyst, draw)
+    secret = link_secret(survey.key_path, analyst)
+    return Starlette(routes=[Mount(f"/{secret}", app)]), f"{secret}/"
 
 
 def link_secret(key_path: Path, analyst: str) -> str:
@@ -68,18 +68,13 @@ def link_secret(key_path: Path, analyst: str) -> str:
     return hmac.digest(key_path.read_bytes(), name, "sha256").hex()[:32]
 
 
-def behind_secret(app: FastAPI, secret: str) -> Starlette:
-    """Only someone who was told `secret` can reach it, even through a misdirected proxy."""
-    return Starlette(routes=[Mount(f"/{secret}", app)])
-
-
 def quick_app(
-    store: Store, questionnaire: Questionnaire, synthetic: bool, analyst: str, draw: DrawMain
+    store: Store, questionnaire: Questionnaire, synthetic: bool, analyst: str, draw: _Draw
 ) -> FastAPI:
-    pages = Pages(questionnaire, synthetic)
-    app = new_app(pages, MAX_BODY_BYTES)
+    pages = web.Pages(questionnaire, synthetic)
+    app = web.new_app(pages, _MAX_BODY_BYTES)
     with store:
-        rater = find_rater(store, analyst) or add_rater(store, analyst)
+        rater = database.find_rater(store, analyst) or database.add_rater(store, analyst)
     drawing = asyncio.Lock()
 
     def saved(answers: list[Answer]) -> Saved:
@@ -88,56 +83,55 @@ def quick_app(
 
     @app.get("/")
     async def gallery(batch: int | None = None) -> Response:
-        sizes = batch_sizes(store)
+        sizes = database.batch_sizes(store)
         batch = batch if batch in sizes else max(sizes)
-        if batch not in rater_batches(store, rater):
+        if batch not in database.rater_batches(store, rater):
             with store:
-                start_sitting(store, rater, batch, time.time())
+                database.start_sitting(store, rater, batch, time.time())
         answers = sorted(sitting_answers(store, rater, batch), key=lambda answer: answer.item)
         clusters = [list(alike) for _, alike in groupby(answers, lambda answer: answer.cluster)]
         return pages.render(
             "quick",
             clusters=clusters,
             sizes=sizes,
-            labelled=rater_batches(store, rater),
+            labelled=database.rater_batches(store, rater),
             batch=batch,
             saved=saved(answers),
             saved_url=f"saved?batch={batch}",
-            tag=rater_tag(store, analyst),
+            tag=database.rater_tag(store, analyst),
         )
 
     @app.get("/saved")
     async def saved_now(batch: int) -> Response:
-        sizes = batch_sizes(store)
-        fields = saved(sitting_answers(store, rater, found(batch if batch in sizes else None)))
-        return JSONResponse({"fields": fields, "newest": max(sizes)}, headers=HEADERS)
+        sizes = database.batch_sizes(store)
+        fields = saved(sitting_answers(store, rater, web.found(batch if batch in sizes else None)))
+        return JSONResponse({"fields": fields, "newest": max(sizes)}, headers=web.HEADERS)
 
     @app.patch("/labels")
     async def save_labels(request: Request) -> Response:
-        change = await read_body(request, LabelsChange)
+        change = await web.read_body(request, LabelsChange)
         check_offered(filter(None, change.labels.values()), questionnaire.classes)
-        answers = [found(find_answer(store, rater, key)) for key in change.labels]
+        answers = [web.found(find_answer(store, rater, key)) for key in change.labels]
         with store:
             if stale := revise(store, rater, label_fields(change.labels), change.edits):
                 now = saved(answers)
-                return save_response({name: now[name] for name in stale})
+                return web.save_response({name: now[name] for name in stale})
             for answer, label in zip(answers, change.labels.values(), strict=True):
                 scores = dict.fromkeys(answer.scores) | ({label: 1.0} if label else {})
                 update_answer(store, answer, time.time(), scores)
-        return save_response({})
+        return web.save_response({})
 
-    @app.get("/item-{key}/thumbnail.png")
-    async def thumbnail(key: str) -> Response:
-        return png_response(picture(store, found(find_answer(store, rater, key)).item, "thumbnail"))
-
-    @app.get("/item-{key}/main.png")
-    async def main(key: str) -> Response:
-        """Drawn when first asked for, since few of some hundreds ever are."""
-        item = found(find_answer(store, rater, key)).item
-        async with drawing:
-            if not picture(store, item, "main") and (png := await asyncio.to_thread(draw, item)):
-                with store:
-                    add_picture(store, item, "main", png)
-        return png_response(picture(store, item, "main") or picture(store, item, "thumbnail"))
+    @app.get("/item-{key}/{view}.png")
+    async def picture(key: str, view: str) -> Response:
+        """The main view is drawn when first asked for, since few of some hundreds ever are."""
+        item = web.found(find_answer(store, rater, key)).item
+        if view == "main":
+            async with drawing:
+                drawn = database.picture(store, item, view)
+                if not drawn and (png := await asyncio.to_thread(draw, item)):
+                    with store:
+                        database.add_picture(store, item, view, png)
+        stand_in = database.picture(store, item, "thumbnail") if view == "main" else None
+        return web.png_response(database.picture(store, item, view) or stand_in)
 
     return app

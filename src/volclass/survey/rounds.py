@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
@@ -10,32 +10,59 @@ from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
 
 from volclass.core.errors import InputError
 from volclass.core.labelled import match_names
-from volclass.core.tables import read_table
+from volclass.core.tables import TableSource, read_table
 from volclass.datasets.identity import current_names, distinct_items, identities
 from volclass.pipeline.params import BatchParams
 from volclass.pipeline.records import ProposedBatches
 from volclass.survey.batches import centred_ranks, stratified_batches, stratifier
-from volclass.survey.frozen import FrozenItem, Selection, freeze, frozen_items, item_uses
-from volclass.survey.store import Store
+from volclass.survey.database import (
+    FrozenItem,
+    Selection,
+    Store,
+    batch_sizes,
+    freeze,
+    frozen_items,
+    item_uses,
+)
 from volclass.survey.surveys import Survey
 
 log = logging.getLogger(__name__)
 
-
-MAX_ROUND_ITEMS = 5000
+_MAX_ITEMS = 5000
 Batches = list[list[str]]
-ITEMS_PER_CLUSTER = 16
+_ITEMS_PER_CLUSTER = 16
 
 
-def proposed_batches(survey: Survey) -> Batches:
-    """What the `batches` stage proposed; nothing for a data set that has no such stage."""
-    proposed = ProposedBatches.of(survey.project, survey.name)
-    if survey.quick or not proposed.has("batches"):
-        return []
-    batches = proposed.batches
-    if not batches["event"].isin(identities(survey.project, survey.name).index).all():
-        raise InputError(f"The batches of {survey.name} are out of date. Run `dvc repro` first.")
-    return _as_lists(batches)
+def add_round(
+    survey: Survey, uncertain: bool, items: TableSource | None, count: int | None, size: int | None
+) -> pd.DataFrame:
+    """Freeze an audit, the least certain items or the listed `items`. Returns each batch's fill."""
+    usual = survey.usual_round(uncertain)
+    shape = BatchParams(count=count or usual.count, size=size or usual.size)
+    with survey.open() as store:
+        if items is not None:
+            ranked = _listed_items(survey, items)
+            shape = BatchParams(count=count or len(ranked) or 1, size=shape.size)
+            batches = _dealt_batches(survey, store, ranked, shape)
+            if left := len(ranked) - sum(map(len, batches)):
+                why = "answered, waiting in an uncertain batch, a second view, or past --count"
+                log.warning(f"Left out {left} items: {why}.")
+        elif uncertain:
+            batches = _dealt_batches(survey, store, _least_sure_items(survey), shape)
+        else:
+            batches = audit_batches(survey, store, shape)
+        is_audit = items is None and not uncertain
+        _freeze_round(survey, store, batches, "audit" if is_audit else "uncertain")
+        fill = survey.fill(store)
+    log.info(_place_in_queue(survey, fill[: -len(batches)]))
+    return fill
+
+
+def freeze_first_round(survey: Survey, store: Store) -> None:
+    """If there is no round yet: what the `batches` stage proposed, or else an audit."""
+    if not batch_sizes(store):
+        batches = _proposed_batches(survey) or audit_batches(survey, store, survey.usual_round())
+        _freeze_round(survey, store, batches, "audit")
 
 
 def audit_batches(survey: Survey, store: Store, shape: BatchParams) -> Batches:
@@ -53,11 +80,39 @@ def audit_batches(survey: Survey, store: Store, shape: BatchParams) -> Batches:
     return _as_lists(stratified_batches(values, shape.count, shape.size, seed))
 
 
+def _place_in_queue(survey: Survey, older: pd.DataFrame) -> str:
+    """When raters will meet a new round, given how full the `older` batches are."""
+    waiting = older.loc[older["finished"] == 0, "batch"]
+    names = ", ".join(waiting[:10]) + ", ..." * (len(waiting) > 10)
+    if survey.quick:
+        unfinished = f" Still unfinished, under the links at its top: {names}." if names else ""
+        return f"The gallery, `{survey.command}`, now opens at this round.{unfinished}"
+    told = f"The questionnaire, `{survey.command}`, offers this round next."
+    if names:
+        told += (
+            f" Each of its batches gets a rater before the older ones that nobody has finished "
+            f"({names}), and then all fill evenly. A rater first finishes the batch that they have."
+        )
+    if older.empty and Survey(survey.project, survey.name, quick=True).has_begun():
+        told += " For a round in the gallery, pass --quick."
+    return told
+
+
+def _proposed_batches(survey: Survey) -> Batches:
+    proposed = ProposedBatches.of(survey.project, survey.name)
+    if survey.quick or not proposed.has("batches"):
+        return []
+    batches = proposed.batches
+    if not batches["event"].isin(identities(survey.project, survey.name).index).all():
+        raise InputError(f"The batches of {survey.name} are out of date. Run `dvc repro` first.")
+    return _as_lists(batches)
+
+
 def _as_lists(batches: pd.DataFrame) -> Batches:
     return [list(events) for _, events in batches.groupby("batch", sort=False)["event"]]
 
 
-def least_sure_items(survey: Survey) -> list[str]:
+def _least_sure_items(survey: Survey) -> list[str]:
     """Every item, from the narrowest lead of the champion's first class over its second."""
     from volclass.registry.champions import predict_items
 
@@ -67,9 +122,9 @@ def least_sure_items(survey: Survey) -> list[str]:
     )
 
 
-def listed_items(survey: Survey, path: Path) -> list[str]:
+def _listed_items(survey: Survey, source: TableSource) -> list[str]:
     """The items that a table names, by id, path or file name, in its order."""
-    table = read_table(path, {"item": ["event", "image", "file"]}, ["item"])
+    table = read_table(source, {"item": ["event", "image", "file"]}, ["item"])
     names, items = table.cells["item"], list(survey.dataset.items().index)
     file_names = [PureWindowsPath(spelling).name for spelling in names]
     matches = [
@@ -84,7 +139,7 @@ def listed_items(survey: Survey, path: Path) -> list[str]:
     return list(dict.fromkeys(filter(None, matches)))
 
 
-def dealt_batches(
+def _dealt_batches(
     survey: Survey, store: Store, ranked: Sequence[str], shape: BatchParams
 ) -> Batches:
     """The first of `ranked` that have no answer, dealt like cards into equal batches.
@@ -106,7 +161,7 @@ def _names_today(survey: Survey, store: Store, numbers: pd.Index) -> list[str]:
     return list(current_names(frozen_items(store).loc[numbers], today).dropna())
 
 
-def freeze_round(survey: Survey, store: Store, batches: Batches, selection: Selection) -> None:
+def _freeze_round(survey: Survey, store: Store, batches: Batches, selection: Selection) -> None:
     names = [item for batch in batches for item in batch]
     if not names:
         if identities(survey.project, survey.name).empty:
@@ -120,8 +175,8 @@ def freeze_round(survey: Survey, store: Store, batches: Batches, selection: Sele
             f"{survey.name} has no items for this round: {why}. "
             f"`{survey.command}` offers the batches that hold them."
         )
-    if len(names) > MAX_ROUND_ITEMS:
-        raise InputError(f"A round of {len(names)} items is over the limit of {MAX_ROUND_ITEMS}.")
+    if len(names) > _MAX_ITEMS:
+        raise InputError(f"A round of {len(names)} items is over the limit of {_MAX_ITEMS}.")
     today = identities(survey.project, survey.name)
     views = survey.dataset.views(names, full=not survey.quick)
     frozen = (
@@ -136,25 +191,13 @@ def freeze_round(survey: Survey, store: Store, batches: Batches, selection: Sele
 
 
 def _clusters(survey: Survey, batch: list[str]) -> dict[str, int]:
-    if not survey.quick:
+    """For the gallery, each item's cluster from 0, in the order of the leaves of Ward's tree."""
+    if not survey.quick or len(batch) < 2:
         return dict.fromkeys(batch, 0)
-    features = survey.dataset.features()
-    return dict(cluster_items(features.loc[batch]).to_dict())
-
-
-def draw_main(survey: Survey, frozen: pd.DataFrame) -> bytes | None:
-    """The full picture of the one item in `frozen`, if the data set still has it."""
-    names = list(current_names(frozen, identities(survey.project, survey.name)).dropna())
-    views = survey.dataset.views(names) if names else {}
-    return next((view.pictures["main"] for view in views.values()), None)
-
-
-def cluster_items(features: pd.DataFrame) -> pd.Series:
-    """Each item's cluster, numbered from 0, in the order of the leaves of Ward's tree."""
-    if len(features) < 2:
-        return pd.Series(0, features.index)
+    ranks = centred_ranks(survey.dataset.features().loc[batch])
     # The best order of leaves costs the cube of their number.
-    tree = linkage(centred_ranks(features), "ward", optimal_ordering=len(features) <= 1000)
+    tree = linkage(ranks, "ward", optimal_ordering=len(batch) <= 1000)
     order = leaves_list(tree)
-    clusters = fcluster(tree, np.ceil(len(features) / ITEMS_PER_CLUSTER), "maxclust")
-    return pd.Series(pd.factorize(clusters[order])[0], features.index[order])
+    clusters = fcluster(tree, np.ceil(len(batch) / _ITEMS_PER_CLUSTER), "maxclust")
+    numbers = pd.factorize(clusters[order])[0].tolist()
+    return {batch[at]: number for at, number in zip(order, numbers, strict=True)}

@@ -5,16 +5,18 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Self
+
+import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.datasets import open_dataset
 from volclass.datasets.dataset import Dataset
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import BatchParams
-from volclass.survey.answers import rated_classes
-from volclass.survey.frozen import batch_sizes
+from volclass.survey.answers import batch_fill, rated_classes
+from volclass.survey.database import Store, batch_sizes, open_store
 from volclass.survey.questionnaire import Questionnaire, read_questionnaire, write_questionnaire
-from volclass.survey.store import Store, open_store
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +29,17 @@ class Survey:
     name: str
     quick: bool = False
 
+    @classmethod
+    def find(cls, start: Path | str | None, data_set: str | None, quick: bool) -> Self:
+        return cls(project := Project.find(start), choose_data_set(project, data_set), quick)
+
     @cached_property
     def dataset(self) -> Dataset:
         return open_dataset(self.project, self.name)
+
+    @property
+    def synthetic(self) -> bool:
+        return self.project.set_is_synthetic(self.name)
 
     @property
     def store_path(self) -> Path:
@@ -66,6 +76,11 @@ class Survey:
             return False
         with self.open() as store:
             return bool(batch_sizes(store))
+
+    def fill(self, store: Store) -> pd.DataFrame:
+        """How full each batch is."""
+        fill = batch_fill(store, "q" if self.quick else "b")
+        return fill.assign(study=self.study)[["study", *fill]]
 
     def questionnaire(self, store: Store) -> Questionnaire:
         """The organiser's texts and classes, written on first use."""

@@ -1,5 +1,6 @@
 """What the questionnaire and the gallery share: safe defaults, pages, and who may ask how often."""
 
+import asyncio
 import gc
 import logging
 import secrets
@@ -23,12 +24,10 @@ from starlette.types import ASGIApp
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hash
 from volclass.survey.answers import Saved
-from volclass.survey.frozen import add_rater, find_rater, rater_tag
+from volclass.survey.database import Store, add_rater, find_rater, rater_tag, store_id
 from volclass.survey.questionnaire import Limits, Questionnaire
-from volclass.survey.store import Store, store_id
 
 log = logging.getLogger(__name__)
-
 
 _COOKIE_LIFE_S = 365 * 86400
 HEADERS = {
@@ -41,7 +40,7 @@ HEADERS = {
 }
 _STATIC = Path(__file__).with_name("static")
 Body = TypeVar("Body", bound=BaseModel)
-Found = TypeVar("Found")
+Result = TypeVar("Result")
 
 
 class RateLimit:
@@ -122,6 +121,35 @@ def _address(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
+class GroupCommit:
+    """Waiting for the disk once per answer would cap the server at a few hundred a second."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._waiting: list[tuple[Callable[[], Any], asyncio.Future[Any]]] = []
+
+    async def write(self, change: Callable[[], Result]) -> Result:
+        """Return what `change` does, once it is safe on the disk; raise if it is not."""
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._commit)
+        done: asyncio.Future[Result] = loop.create_future()
+        self._waiting.append((change, done))
+        return await asyncio.shield(done)
+
+    def _commit(self) -> None:
+        group, self._waiting = self._waiting, []
+        try:
+            with self._store:
+                results = [change() for change, _ in group]
+        except Exception as error:
+            for _, done in group:
+                done.set_exception(error)
+        else:
+            for (_, done), result in zip(group, results, strict=True):
+                done.set_result(result)
+
+
 class Pages:
     """Every page lies in one folder and links relatively, so a proxy may mount it anywhere."""
 
@@ -186,7 +214,7 @@ async def read_body(request: Request, model: type[Body]) -> Body:
         raise HTTPException(422, f"{place}: {problem['msg']}.") from None
 
 
-def found(value: Found | None) -> Found:
+def found(value: Result | None) -> Result:
     if value is None:
         raise HTTPException(404, "There is no such page, or it is another rater's.")
     return value

@@ -69,14 +69,12 @@ def suspect_labels(models: Sequence[HeldOut], targets: pd.DataFrame) -> pd.DataF
     mean = pd.concat(each).groupby(keys).mean()
     rows = mean.index.to_frame(index=False)
     learnt = targets.loc[rows["item"], parts[0].classes].to_numpy()
-    return (
-        replace(parts[0], rows=rows, truth=learnt, probabilities=mean.to_numpy())
-        .mistakes()
-        .round(3)
-    )
+    together = replace(parts[0], rows=rows, truth=learnt, probabilities=mean.to_numpy())
+    return together.mistakes().round(3)
 
 
 def model_plots(dataset: Dataset, model: ModelFolder) -> Iterator[Plot]:
+    """How a model does on held-out items, and what it goes by."""
     from volclass.report import model_figures as draw
 
     card, held_out = model.card, model.held_out().widest()
@@ -141,10 +139,8 @@ def overview(project: Project) -> Section:
 
 def models_section(project: Project, name: str) -> Section:
     split, champions = Split.of(project, name).summary, published_champions(project).values()
-    figures, blocks = (
-        Figures.of(project, name),
-        list[Block]([Paragraph(GROUPING[split.grouped_by])]),
-    )
+    figures = Figures.of(project, name)
+    blocks: list[Block] = [Paragraph(GROUPING[split.grouped_by])]
     for model in model_folders(project, name):
         if model.has("skipped"):
             blocks.append(Notice(f"No {model.folder.name} model. {model.skipped}"))

@@ -76,3 +76,15 @@ def test_answers_in_words_become_scores(load):
         load(lines)
     ratings = load(lines, more="answers: {Seguro: 5, No sé: null}")
     assert ratings[["VT", "LP"]].fillna(9).to_numpy().tolist() == [[1, -1], [0.5, 9], [1, -0.5]]
+
+
+def test_a_dataframe_and_a_dict_give_what_their_files_do(load, tmp_path):
+    from_files = load(["id,Q [VT],Q [LP]", "1,5,1", "2,4,"], event="7")
+    root = tmp_path / "project"
+    columns = {"events": [7], "classes": ["VT", "LP"], "score": "Q [{class}]", "scale": (1, 5)}
+    survey.import_answers(pd.read_csv(root / "export.csv"), columns, study="held", project=root)
+    pd.testing.assert_frame_equal(pd.read_csv(root / "data/ratings/held.csv"), from_files)
+    with pytest.raises(InputError, match="score must hold"):
+        survey.import_answers(from_files, columns | {"score": "Q"}, project=root)
+    with pytest.raises(InputError, match=r"lost\.yaml is not a file"):
+        survey.import_answers(from_files, "lost.yaml", project=root)

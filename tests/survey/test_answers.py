@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from tests.survey.support import app_of, begin, exported
 from volclass.survey.answers import Edit, revise, with_revisions
-from volclass.survey.frozen import add_rater
-from volclass.survey.store import open_store
+from volclass.survey.database import add_rater, open_store
 
 
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(1, 5)), min_size=1))

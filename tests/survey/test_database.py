@@ -1,5 +1,6 @@
 import sqlite3
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import count, cycle
@@ -11,7 +12,18 @@ from fastapi.testclient import TestClient
 
 from tests.survey.support import app_of, begin, exported, measured_project, serving, shown_number
 from volclass.core.errors import InputError
-from volclass.survey.store import SCHEMA_VERSION, open_store
+from volclass.core.items import ItemViews
+from volclass.survey.answers import sitting_answers, update_answer
+from volclass.survey.database import (
+    ACTIVE_S,
+    SCHEMA_VERSION,
+    FrozenItem,
+    add_rater,
+    freeze,
+    neediest_batch,
+    open_store,
+    start_sitting,
+)
 
 
 @pytest.fixture
@@ -82,8 +94,59 @@ def test_every_acknowledged_answer_survives_kill_9_under_load(project):
     with ThreadPoolExecutor(20) as pool, serving(project) as (url, server):
         raters = [pool.submit(answer_until_killed, url) for _ in range(20)]
         assert enough.wait(60)
-    assert server.returncode == -9
+    assert server.exitcode == -9
     assert not any(rater.exception() for rater in raters)
     stored = exported(project).set_index("comment")["VT"]
     # The one answer that each rater had in flight may have been stored too.
     assert all(stored[item] >= score for item, score in acknowledged.items())
+
+
+codes = map(str, count())
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = open_store(tmp_path / "answers.sqlite")
+    freeze(store, [[FrozenItem("item", "", None, ItemViews({}))] * 10] * 3, "audit")
+    return store
+
+
+def arrive(store, now_s, answers=0, batch=None):
+    rater = add_rater(store, next(codes))
+    batch = batch or neediest_batch(store, rater, now_s)
+    start_sitting(store, rater, batch, now_s)
+    for answer in sitting_answers(store, rater, batch)[:answers]:
+        update_answer(store, answer, now_s, {"VT": 1})
+    return batch
+
+
+def test_a_rush_is_spread_evenly_even_when_one_batch_is_behind(store):
+    arrive(store, 0, 10, batch=1)
+    arrive(store, 0, 10, batch=2)
+    # Five who have only begun make up for the one finished rater that batch 3 lacks.
+    assert Counter(arrive(store, 1) for _ in range(35)) == {1: 10, 2: 10, 3: 15}
+
+
+def test_those_who_left_long_ago_hold_no_place(store):
+    for batch in (1, 2):
+        arrive(store, 0, 10, batch)
+    for _ in range(4):
+        arrive(store, 1, 9, batch=3)
+    assert arrive(store, 2) != 3
+    assert arrive(store, 2 + ACTIVE_S) == 3
+
+
+def test_nor_do_those_who_were_silent_while_another_did_a_whole_batch(store):
+    for _ in range(20):
+        arrive(store, 0, 2, batch=3)
+    for batch in (1, 2):
+        arrive(store, 5, 10, batch)
+    assert arrive(store, 6) == 3
+
+
+def test_each_rater_has_an_order_of_their_own(store):
+    for _ in range(3):
+        arrive(store, 0, batch=1)
+    orders = {tuple(a.item for a in sitting_answers(store, rater, 1)) for rater in (1, 2, 3)}
+    assert len(orders) > 1
+    assert {tuple(sorted(order)) for order in orders} == {tuple(range(1, 11))}
