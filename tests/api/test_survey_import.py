@@ -88,3 +88,16 @@ def test_a_dataframe_and_a_dict_give_what_their_files_do(load, tmp_path):
         survey.import_answers(from_files, columns | {"score": "Q"}, project=root)
     with pytest.raises(InputError, match=r"lost\.yaml is not a file"):
         survey.import_answers(from_files, "lost.yaml", project=root)
+
+
+def test_a_number_that_leads_any_words_is_the_score(load):
+    lines = ["Q [VT],Q [LP]", "1 - no,5 - sí", "5 - certain (>90%),2 no", "4: about 75%,3. A"]
+    assert load(lines)[["VT", "LP"]].to_numpy().tolist() == [[-1, 1], [1, -0.5], [0.5, 0]]
+
+
+@pytest.mark.parametrize(
+    "answer", ["Not at all", "Not likely", "None", "1 to 5", "1 or 2", "1 (or 2)", "3 out of 10"]
+)
+def test_other_words_never_pass_for_a_blank_or_a_score(load, answer):
+    with pytest.raises(InputError, match=r"row 3: Q \[LP\] is .*`answers`"):
+        load(["Q [VT],Q [LP]", "5,1", f"5,{answer}"])

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from volclass.api import ash
 from volclass.pipeline.folder import Project
 from volclass.project.inbox import classify_new_files, record_new_events
 
@@ -28,8 +27,7 @@ def classify_arrivals(
     {'ash': 0, 'seismic': 0}
     """
     found = Project.find(project)
-    folders = found.inbox("scans", scans), found.inbox("events", events)
-    return classify_new_files(found, *folders, ash.classify)
+    return classify_new_files(found, found.inbox("scans", scans), found.inbox("events", events))
 
 
 def record_catalogues(project: Path | str | None = None) -> int:

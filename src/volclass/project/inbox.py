@@ -1,15 +1,14 @@
 """Classifying what has arrived since the last time, each item once."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from volclass.ash.analysis import Analysis
 from volclass.ash.componentry import SAMPLE_KEYS
+from volclass.ash.settings import DEFAULT_COMPONENTRY, DEFAULT_SCANNING
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.labelled import find_labels_table, index_folder
@@ -24,16 +23,12 @@ from volclass.seismic.event_files import find_event_files
 
 SETTLE_S = 5
 """A file that changed more recently may still be arriving."""
-Analyser = Callable[..., Analysis]
-"""`api.ash.classify`, which this layer may not import."""
 
 
-def classify_new_files(
-    project: Project, scans: Path, events: Path, analyse: Analyser
-) -> dict[str, int]:
+def classify_new_files(project: Project, scans: Path, events: Path) -> dict[str, int]:
     """Enter the new files of two folders in the ledger, and count them by kind."""
     with open_ledger(project.results_dir) as ledger:
-        run = _Run(project, ledger, analyse)
+        run = _Run(project, ledger)
         counts = {"ash": run.enter_scans(scans), "seismic": run.enter_events(events)}
     problems = pd.DataFrame(run.problems.items(), columns=["file", "problem"])
     write_table(problems.astype(str), project.results_dir / "problems.csv")
@@ -48,16 +43,15 @@ def record_new_events(project: Project) -> int:
             if not (classified := ClassifiedCatalogue.of(project, name).predictions()):
                 continue
             champion = Reports.of(project).published("champions").get("seismic")
-            if not champion or (
-                champion["card"]["synthetic"] and not project.set_is_synthetic(name)
-            ):
+            synthetic = bool(champion and champion["card"]["synthetic"])
+            if not champion or (synthetic and not project.set_is_synthetic(name)):
                 continue
             events = classified.to_frame("event").astype(str)
             keys = f"catalogue/{name}/" + events["event"]
             new = ~keys.isin(ledger.keys())
             times = CheckedCatalogue.of(project, name).events
             rows = times[["event", "time"]].merge(events[new]).assign(catalogue=name)
-            origin = _origin(champion["version"], champion["card"]["synthetic"])
+            origin = _origin(champion["version"], synthetic)
             if ledger.enter(list(keys[new]), {"catalogue_events": rows.assign(**origin)}):
                 count += len(rows)
     return count
@@ -67,7 +61,6 @@ def record_new_events(project: Project) -> int:
 class _Run:
     project: Project
     ledger: Ledger
-    analyse: Analyser
     problems: dict[Path, str] = field(default_factory=dict)
 
     def enter_scans(self, folder: Path) -> int:
@@ -92,7 +85,7 @@ class _Run:
         if not (champion := self._champion("seismic", files)):
             return 0
         model, origin = champion
-        found = model.classify([partial(Path, file) for file in files.values()])
+        found = model.classify(list(files.values()))
         rows = [(key, file.stem, str(file)) for key, file in files.items()]
         named = pd.DataFrame(rows, columns=["key", "event", "file"])
         self.problems.update({Path(named["file"][at]): why for at, why in found.problems.items()})
@@ -107,19 +100,20 @@ class _Run:
         model: Classifier,
         origin: dict[str, str],
     ) -> bool:
-        page = self.ledger.folder / f"pages/{file.stem}-{key[-8:]}.html"
-        analysis = self.analyse([file], model.folder, page=page, sample=sample)
+        from volclass.models.ash_analysis import analyse
+        from volclass.report.ash_page import write_sample_page
+
+        settings = DEFAULT_COMPONENTRY, DEFAULT_SCANNING
+        analysis = analyse([file], model, [], *settings, sample, explain=True)
         tables = {
             "grains": analysis.table.assign(**origin),
             "left_out": pd.DataFrame(analysis.problems.items(), columns=["image", "problem"]),
         }
         if len(analysis.grains) > 1:
+            page = f"pages/{file.stem}-{key[-8:]}.html"
+            write_sample_page(analysis, self.ledger.folder / page)
             shares = analysis.componentry.table()
-            tables["componentry"] = shares.assign(
-                file=str(file), page=f"pages/{page.name}", **origin
-            )
-        else:
-            page.unlink()
+            tables["componentry"] = shares.assign(file=str(file), page=page, **origin)
         return self.ledger.enter([key], tables)
 
     def _new_files(self, kind: str, files: Sequence[Path]) -> dict[str, Path]:

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from volclass.core.plotting import MUTED, PALETTE, new_figure, styled
+from volclass.learn.comparison import f1_heading, held_out_f1_heading, sd_heading
 from volclass.models.label_trial import verdicts
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import AlgorithmComparison, LabelTrial, Split
@@ -107,7 +108,10 @@ def _search(record: AlgorithmComparison) -> list[Block]:
             "Search": results["search_macro_f1"],
             "Validation": results["validation_macro_f1"],
             "Test": results["test_macro_f1"],
-            **{f"F1 of {name}": results[f"test_f1:{name}"] for name in record.summary.classes},
+            **{
+                f"F1 of {name}": results[held_out_f1_heading(name)]
+                for name in record.summary.classes
+            },
         }
     )
     trials = _search_figure(record.trials)
@@ -127,7 +131,7 @@ def _repeats(record: AlgorithmComparison) -> list[Block]:
     runs = record.repeat_means.astype({"repeats": int, "distinct_splits": int})
 
     def spread(score: str) -> list[str]:
-        pairs = zip(runs[score], runs[f"sd:{score}"], strict=True)
+        pairs = zip(runs[score], runs[sd_heading(score)], strict=True)
         return ["–" if pd.isna(sd) else f"{mean:.2f}±{sd:.2f}" for mean, sd in pairs]
 
     table = pd.DataFrame(
@@ -138,7 +142,7 @@ def _repeats(record: AlgorithmComparison) -> list[Block]:
             "Distinct splits": runs["distinct_splits"],
             "Scored rows that the search saw": runs["searched"].map("{:.0%}".format),
             "Macro-F1": spread("macro_f1"),
-            **{f"F1 of {name}": spread(f"f1:{name}") for name in record.summary.classes},
+            **{f"F1 of {name}": spread(f1_heading(name)) for name in record.summary.classes},
         }
     )
     figure = _repeats_figure(record.repeats, record.summary.classes)
@@ -200,7 +204,7 @@ def _results_figure(results: pd.DataFrame) -> Figure:
 @styled()
 def _repeats_figure(repeats: pd.DataFrame, classes: tuple[str, ...]) -> Figure:
     """The spread of each F1, in a panel for each algorithm and a colour for each unit."""
-    scores = ["macro_f1", *(f"f1:{name}" for name in classes)]
+    scores = ["macro_f1", *map(f1_heading, classes)]
     algorithms, units = repeats.groupby("algorithm", sort=False), list(repeats["unit"].unique())
     figure = new_figure(8, 1.4 + 0.45 * len(scores))
     panels = figure.subplots(1, algorithms.ngroups, sharey=True, squeeze=False)[0]

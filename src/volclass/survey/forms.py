@@ -27,7 +27,9 @@ _DATE_AND_CLOCK = r"^.*\d{2}.*\D\d{1,2}[:.](\d\d)[:.](\d\d)(?!\d)"
 # Every time zone differs from UTC by a multiple of this.
 _ZONE_STEP_MIN = 15
 _NUMBER = r"[+\-−]?\d+(?:[.,]\d+)?"
-_NUMBER_AND_WORDS = rf"^({_NUMBER})\s*[-–—:=(.)]?\s*[^\W\d]\D{{2,}}$|^\D+\(({_NUMBER})\)$"
+# The words may hold figures only after a separator, and not as in "1 (or 2)".
+_WORDS = r"(?:[^\W\d]\D+|[-–—:=(.)]\s*(?![^\W\d]{1,3}\s*[+\-−]?\d)[^\W\d].*)"
+_NUMBER_AND_WORDS = rf"(?s)^({_NUMBER})\s*{_WORDS}$|^\D+\(({_NUMBER})\)$"
 
 
 def _by_code(value: object) -> object:
@@ -184,7 +186,7 @@ def _numbers(
     translated = cells.map(lambda cell: meanings.get(one_line(cell).casefold()))
     cells = translated.astype(str).fillna(shown[0]).fillna(shown[1]).fillna(cells)
     try:
-        numbers = replace(table, cells=cells.to_frame(heading)).numbers(heading)
+        numbers = replace(table, cells=cells.to_frame(heading)).scores(heading)
     except InputError as error:
         raise InputError(f"{error} Give its score under `answers` in the map.") from None
     numbers = numbers.mask(~numbers.between(*scale) & (numbers == _QUALTRICS_UNANSWERED))
