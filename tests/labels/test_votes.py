@@ -71,7 +71,8 @@ def test_the_limits_cover_a_known_alpha(saved):
         (VOTES, (0, 100)),
         (VOTES.replace("label", "Class").replace(",", ";"), (-1, 1)),
         (
-            VOTES.replace("b,VT", "b, vt. ").replace("a,lf su", "a,LF  su") + "2,b,\n3,b,-\n",
+            VOTES.replace("b,VT", "b, vt. ").replace("a,lf su", "a,LF  su")
+            + "2,b,\n3,b,-\n2,c,?\n2,d,??\n",
             (-1, 1),
         ),
         (VOTES.replace("\n", ",3\n").replace("label,3", "label,confidence"), (-1, 1)),

@@ -65,6 +65,23 @@ def test_blanks_for_zeros_change_nothing_on_a_scale_from_zero(soft):
     np.testing.assert_allclose(soft(blanked, (0, 100)), soft(scores, (0, 100)), atol=1e-9)
 
 
+@pytest.mark.parametrize(("scale", "score"), [((0, 100), 40), ((1, 10), 5), ((1, 5), 2)])
+def test_with_no_negative_end_an_untouched_slider_never_outweighs_a_moved_one(soft, scale, score):
+    scores = np.full((2, 3, 5), np.nan)
+    scores[0, 0] = scores[0, 1, :4] = scores[1, 1, 4] = score
+    # In the last event, every rater also enters the lowest score.
+    scores[0, 2], scores[1, 2] = scale[1], scale[0]
+    unanimous, four_to_one, _ = soft(scores, scale)[0]
+    assert unanimous == pytest.approx(1) and four_to_one >= 0.8 - 1e-9
+
+
+@pytest.mark.parametrize("scale", [(0, 100), (1, 10), (0.1, 0.7)])
+def test_a_lone_lowest_score_is_a_vote_for_the_others(soft, scale):
+    scores = np.full((3, 1, 2), np.nan)
+    scores[0] = scale[0]
+    np.testing.assert_allclose(soft(scores, scale)[:, 0], [0, 0.5, 0.5], atol=1e-9)
+
+
 def test_a_class_that_was_not_on_offer_gets_nothing(soft):
     scores = panel(3)[1]
     scores[3] = np.nan
@@ -82,8 +99,12 @@ def test_unanimous_certain_ratings_stay_above_nine_tenths(soft, raters, events, 
 
 def test_the_scale_s_numbers_do_not_matter(soft):
     scores = panel(4)[1]
-    scores[np.random.default_rng(0).random(scores.shape) < 0.1] = np.nan
     np.testing.assert_allclose(soft(50 * scores + 50, (0, 100)), soft(scores), atol=1e-9)
+    scores[np.random.default_rng(0).random(scores.shape) < 0.1] = np.nan
+    np.testing.assert_allclose(soft(50 * scores, (-50, 50)), soft(scores), atol=1e-9)
+    np.testing.assert_allclose(
+        soft(4.5 * scores + 5.5, (1, 10)), soft(scores + 1, (0, 2)), atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("score", [-1, 0])

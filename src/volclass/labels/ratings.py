@@ -26,7 +26,7 @@ from volclass.labels.ratings_file import (
 from volclass.labels.settings import METHOD, Method
 
 Form = Literal["two_sided", "one_sided", "votes"]
-"""What raters were given: sliders that rest in the middle, sliders from 0, or a list of classes."""
+"""Sliders that rest in the middle, sliders with no negative end, or a choice of one class."""
 _MANY_EMPTY = 0.3
 
 
@@ -154,7 +154,7 @@ def checked_ratings(file: RatingsFile, scale: tuple[float, float]) -> Ratings:
     scores[answers.ngroup()[file.cells.index], classes.codes] = file.cells["score"]
     mapped = (scores - (low + high) / 2) / ((high - low) / 2)
     by_class = pd.DataFrame(mapped.clip(-1, 1), columns=classes.categories)
-    form: Form = "votes" if file.has_votes else "one_sided" if low == 0 else "two_sided"
+    form: Form = "votes" if file.has_votes else "one_sided" if low >= 0 else "two_sided"
     return Ratings(pd.concat([answers.first(), by_class], axis=1), list(by_class), form)
 
 

@@ -204,8 +204,8 @@ def _long_scores(table: Table, column: str) -> pd.DataFrame:
 def _vote_scores(table: Table, column: str, scale: tuple[float, float]) -> pd.DataFrame:
     if unused := [table.headings[name] for name in _score_columns(table) if name != column]:
         log.warning(f"{table.path} gives one class per rater. Not used: {', '.join(unused)}.")
-    names = table.cells[column]
-    # A word, even `none` or `NA`, may be the name of a class.
+    names = table.cells[column].str.replace(r"^\?+$", "", regex=True)
+    # A word, even `none` or `NA`, may be the name of a class. A question mark is no vote.
     names = _class_names(table, names[~is_empty(names) | names.str.isalpha()])
     codes, classes = pd.factorize(names, sort=True)
     _check_class_count(table, classes)

@@ -103,14 +103,14 @@ def _class_support(ratings: Ratings) -> np.ndarray:
     untouched = np.isnan(support)
     if not untouched.any():
         return support
-    batches, raters = ratings.batch_numbers, ratings.rater_numbers
+    batches = ratings.batch_numbers
     # Where raters score several classes, one that nobody in the batch scored was not on offer.
     offered = (group_sums(~untouched, batches) > 0)[:, batches] | ((~untouched).sum(axis=0) == 1)
-    sharing = untouched & offered
+    sharing, highest = untouched & offered, np.nanmax(support, axis=0)
     if ratings.form == "one_sided":
-        # These sliders rest at 0, so a rater who never enters 0 says no by leaving them alone.
-        sharing &= (np.bincount(raters, (support == 0).any(axis=0)) > 0)[raters]
-    share = (1 - np.nanmax(support, axis=0)) / np.maximum(sharing.sum(axis=0), 1)
+        # These sliders rest at the bottom, so beside one that was moved up they say no.
+        sharing &= highest < _TINY
+    share = (1 - highest) / np.maximum(sharing.sum(axis=0), 1)
     return np.where(untouched, sharing * share, support)
 
 
