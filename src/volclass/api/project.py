@@ -56,7 +56,7 @@ def init(
     ['demo-volcano', 'demo-ash']
     """
     with new_project(Path(folder)) as inputs:
-        if catalogue is not None and stations is not None and waveforms and centre:
+        if catalogue is not None and stations is not None and centre is not None and waveforms:
             inputs.add_catalogue(catalogue, waveforms, stations, centre, columns or {}, timezone)
         elif any(part is not None for part in (catalogue, waveforms, stations, centre)):
             raise InputError("--catalogue, --waveforms, --stations and --centre go together.")

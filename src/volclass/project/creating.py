@@ -124,7 +124,9 @@ class NewInputs:
         entry: dict[str, Any] = {
             key: self._path(path, f"volcano/{key}") for key, path in paths.items()
         }
-        subset = SubsetSettings.model_construct(centre=centre).model_dump(exclude_none=True)
+        # YAML cannot hold the floats of NumPy or ObsPy.
+        summit = float(centre[0]), float(centre[1])
+        subset = SubsetSettings.model_construct(centre=summit).model_dump(exclude_none=True)
         entry |= {"subset": subset, "window": WindowSettings().model_dump()}
         given = {"columns": dict(columns), "timezone": timezone}
         entry |= {key: value for key, value in given.items() if value}
@@ -162,7 +164,8 @@ class NewInputs:
             name: sum(item is not None for item in match_names(events, items))
             for name, items in self._item_ids.items()
         }
-        entry = {"path": path, "scale": scale, "rates": max(matches, key=matches.__getitem__)}
+        rates = max(matches, key=matches.__getitem__)
+        entry = {"path": path, "scale": [float(end) for end in scale], "rates": rates}
         self.sections["ratings"][self._name(path)] = entry
 
     def add_example(self, example: str) -> None:
