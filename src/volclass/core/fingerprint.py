@@ -17,6 +17,8 @@ from volclass.core.files import content_hash, text_hash
 
 PACKAGE = Path(__file__).parents[1]
 _PLAIN_BASES = {"ABC", "Generic", "Protocol", "NamedTuple"}
+_PLAIN_DECORATORS = {"abstractmethod", "cached_property", "classmethod", "property", "staticmethod"}
+_LOOK_UPS = {"attrgetter", "getattr", "methodcaller"}
 _PARAMS = {"volclass.pipeline.params", "volclass.pipeline.inputs"}
 _MODEL_SETTINGS = "volclass.learn.settings"
 
@@ -25,6 +27,8 @@ def fingerprint(*roots: str, package: Path = PACKAGE) -> str:
     """A line for each definition that the `roots`, such as `volclass.ash.masks:cut_out`, reach.
 
     Types are not inferred, so a reached class's method counts if any reached code uses its name.
+    A root such as `module:Class.fit.save` names methods that count besides. Code that is found by
+    a string, as a model family is, must be a root itself.
     """
     waiting: list[_Definition] = []
     reached: set[_Definition] = set()
@@ -73,7 +77,19 @@ class _Definition:
 
     @cached_property
     def attributes(self) -> set[str]:
-        found = {node.attr for node in ast.walk(self.node) if isinstance(node, ast.Attribute)}
+        looks_up = self.module not in _PARAMS and self.names & _LOOK_UPS
+        # In a class's body a bare name may be a method, and a kept method may be overridden.
+        found = set(self.names if isinstance(self.node, ast.ClassDef) else ())
+        for node in ast.walk(self.node):
+            match node:
+                case ast.Attribute(attr=name):
+                    found.add(name)
+                case ast.FunctionDef(name=name) if isinstance(self.node, ast.ClassDef):
+                    found.add(name)
+                case ast.Constant(value=str(names)) if looks_up:
+                    found.update(names.split("."))
+                case ast.MatchClass(kwd_attrs=keys):
+                    found.update(keys)
         for template in self.templates:
             found.update(re.findall(r"\.(\w+)", template.read_text(encoding="utf-8")))
         return found
@@ -128,6 +144,12 @@ def _parse(package: Path, module: str) -> _Module:
         if not isinstance(node, ast.Import | ast.ImportFrom):
             for name in _defined_names(node) or [""]:
                 parsed.definitions[name].append(_define(file, module, name, node, ours))
+            continue
+        # Another library's function of the same name is other code.
+        for alias in node.names:
+            if (name := (alias.asname or alias.name).split(".")[0]) not in parsed.imports:
+                origin = ast.Constant(f"{getattr(node, 'module', '')}.{alias.name}")
+                parsed.definitions[name].append(_Definition(module, name, origin))
     return parsed
 
 
@@ -154,9 +176,9 @@ def _counts_if_used(module: str, part: ast.stmt) -> bool:
         return bool(re.search(r"(Set|Settings|Params|Query)\b", ast.unparse(part.annotation)))
     if not isinstance(part, ast.FunctionDef) or part.name.startswith(("__", "model_post")):
         return False
-    # pydantic calls validators, but those of the params that only refuse change no result.
-    is_validator = any("validator" in ast.unparse(mark) for mark in part.decorator_list)
-    return not is_validator or (module in _PARAMS and part.name.startswith("_check"))
+    # A library may call what it has decorated. Validators that only refuse change no result.
+    is_plain = set(map(ast.unparse, part.decorator_list)) <= _PLAIN_DECORATORS
+    return is_plain or (module in _PARAMS and part.name.startswith("_check"))
 
 
 def _defined_names(node: ast.stmt) -> list[str]:
@@ -167,6 +189,9 @@ def _defined_names(node: ast.stmt) -> list[str]:
             return [name]
         case ast.Assign(targets=targets):
             return [n.id for target in targets for n in ast.walk(target) if isinstance(n, ast.Name)]
+        case ast.If() | ast.Try():
+            parts = (part for part in ast.walk(node) if isinstance(part, ast.stmt) and part != node)
+            return list({"", *(name for part in parts for name in _defined_names(part))})
     return []
 
 

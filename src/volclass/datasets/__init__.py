@@ -57,6 +57,5 @@ def listing(project: "Project", name: str) -> tuple[str, str]:
 
 
 def open_dataset(project: "Project", name: str) -> "Dataset":
-    kind, place = listing(project, name)
-    dataset: Dataset = resolve_name(place)(project, name, kind)
-    return dataset
+    found: type[Dataset] = resolve_name(listing(project, name)[1])
+    return found.of(project, name)

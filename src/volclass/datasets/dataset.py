@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,13 @@ from volclass.core.fingerprint import fingerprint
 from volclass.core.items import ItemViews, Preprocessor
 from volclass.core.labelled import find_labels_table, index_folder
 from volclass.core.synthetic import MARKER
+from volclass.datasets import listing
 from volclass.learn.examples import Inputs
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import Measurements, Split
+
+if TYPE_CHECKING:
+    from volclass.learn.vision.images import Images
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +42,10 @@ class Dataset(ABC):
     name: str
     kind: str
 
+    @classmethod
+    def of(cls, project: Project, name: str) -> Self:
+        return cls(project, name, listing(project, name)[0])
+
     @abstractmethod
     def measure(self) -> None:
         """Find and check the items, and save their `measured` record."""
@@ -47,8 +55,8 @@ class Dataset(ABC):
         """The steps from a file to a model's input, as params.yaml sets them today."""
 
     @abstractmethod
-    def images(self, ids: Sequence[str], size_px: int) -> Any:
-        """What a network sees of each item, as `Images`."""
+    def images(self, ids: Sequence[str], size_px: int) -> "Images":
+        """What a network sees of each item."""
 
     @abstractmethod
     def model_inputs(self, preprocessor: Any, size_px: int) -> Inputs:
@@ -134,8 +142,10 @@ class Dataset(ABC):
     ) -> None:
         """Keep the `items` that have `features`, and say why the others were left out."""
         left_out = pd.DataFrame({"reason": problems}, dtype=str)
-        self.measured.save(items=items.loc[features.index], features=features, **more)
-        self.measured.save(left_out=left_out)
+        self.measured.save(
+            items=items.loc[features.index], features=features, left_out=left_out, **more
+        )
+        self.measured.save_preprocessor(self.preprocessor())
         log.info(f"{self.name}: {features.shape[1]} features of {len(features):,} items.")
         for reason, some in list(left_out.groupby("reason", sort=False))[:_NAMED_LEFT_OUT]:
             rest = f" and {len(some) - _NAMED_LEFT_OUT:,} more" * (len(some) > _NAMED_LEFT_OUT)
@@ -167,7 +177,8 @@ class FileDataset(Dataset):
 
     def cache_settings(self) -> object:
         """All that the features depend on, apart from a file's content and the code."""
-        return self.preprocessor().settings
+        preprocessor = self.preprocessor()
+        return preprocessor.version, preprocessor.settings, self.params.model_dump(exclude={"path"})
 
     def measure(self) -> None:
         if not self.folder.is_dir():
@@ -180,13 +191,12 @@ class FileDataset(Dataset):
         copies = labels.transform("nunique")
         items = self.checked_index(self.suite, index, source, labels_of_copies=copies)
         preprocessor = self.preprocessor()
-        code = [
-            f"{type(of).__module__}:{type(of).__name__}._features" for of in (self, preprocessor)
-        ]
+        classes = map(type, (self, preprocessor))
+        code = [f"{of.__module__}:{of.__name__}.preprocessor._features" for of in classes]
         cache = self.item_cache(f"{self.kind}_features", code, self.cache_settings())
         self.save_measured(items, *self._features(preprocessor, items, cache))
 
-    def images(self, ids: Sequence[str], size_px: int) -> Any:
+    def images(self, ids: Sequence[str], size_px: int) -> "Images":
         return self._images(self.preprocessor(), ids, size_px)
 
     def model_inputs(self, preprocessor: Any, size_px: int) -> Inputs:
@@ -210,7 +220,7 @@ class FileDataset(Dataset):
         features = pd.DataFrame(values, pd.Index(rows, str, name="item"), names, float)
         return features, {item: str(error) for item, error in found.items() if item not in rows}
 
-    def _images(self, preprocessor: Preprocessor, ids: Sequence[str], size_px: int) -> Any:
+    def _images(self, preprocessor: Preprocessor, ids: Sequence[str], size_px: int) -> "Images":
         from volclass.learn.vision.images import Images, pack_image
 
         items = map(self.reader(preprocessor), (self.folder / item for item in ids))

@@ -22,7 +22,6 @@ from volclass.seismic.services.queries import query_events, query_stations
 
 log = logging.getLogger(__name__)
 
-
 _UNFINISHED = "last-unfinished.txt"
 
 
@@ -84,4 +83,4 @@ def fetch_waveforms(project: Project, name: str) -> None:
     where = kept_in.relative_to(project.root).as_posix()
     log.info(f"{name}: asked {asked.service} for {fetched:,} new windows, kept in {where}.")
     for note in dataselect.notes():
-        log.info(f"{name}: {note}")
+        log.warning(f"{name}: {note}")

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from volclass.core.items import ItemViews
 from volclass.core.progress import progress
@@ -20,6 +21,9 @@ from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import WindowSettings
 from volclass.seismic.stations import read_stations
 from volclass.seismic.windows import LONGER_SPAN, Window
+
+if TYPE_CHECKING:
+    from volclass.learn.vision.images import Images
 
 Surroundings = Callable[[str, Window], Recording | None]
 """Reads the recording from which an item's window was cut."""
@@ -53,7 +57,7 @@ class EventDataset(Dataset):
     def preprocessor(self) -> SeismicPreprocessor:
         return SeismicPreprocessor(self.window, self.inventory())
 
-    def images(self, ids: Sequence[str], size_px: int) -> Any:
+    def images(self, ids: Sequence[str], size_px: int) -> "Images":
         return spectrograms(self.preprocessor(), self.windows(ids).values(), size_px)
 
     def views(self, ids: Sequence[str], full: bool = True) -> dict[str, ItemViews]:
@@ -98,7 +102,7 @@ class EventFiles(EventDataset, FileDataset):
 
     def cache_settings(self) -> object:
         listed = "" if self._stations is None else self._stations.to_csv()
-        return self.window, self.params.channels, listed
+        return super().cache_settings(), listed
 
     def windows(self, ids: Sequence[str]) -> dict[str, list[Window]]:
         reader = EventReader(self.window, self.inventory())
@@ -111,7 +115,7 @@ class EventFiles(EventDataset, FileDataset):
         )
 
     @cached_property
-    def _stations(self) -> Any:
+    def _stations(self) -> pd.DataFrame | None:
         file = self.folder / FOLDER_STATIONS_FILE
         return read_stations(file) if file.is_file() else None
 
@@ -122,7 +126,7 @@ class EventFiles(EventDataset, FileDataset):
 
 def spectrograms(
     preprocessor: SeismicPreprocessor, windows: Iterable[Sequence[Window]], size_px: int
-) -> Any:
+) -> "Images":
     from volclass.learn.vision.images import Images, pack_image
 
     return Images([pack_image(preprocessor.image(cuts, size_px)) for cuts in windows])

@@ -13,7 +13,7 @@ import pandas as pd
 from volclass.core.files import read_json
 from volclass.core.items import duplicate_groups
 from volclass.pipeline.folder import Project
-from volclass.pipeline.inputs import NO_DATA_SET
+from volclass.pipeline.inputs import NO_DATA_SET, record_path
 from volclass.pipeline.records import Measurements
 
 # A relocation moves an origin time by less than this.
@@ -52,11 +52,6 @@ def _distinct_names(rated: pd.DataFrame, today: pd.DataFrame) -> pd.Series:
 def _same(one: pd.DataFrame, other: pd.DataFrame | pd.Series) -> pd.Series:
     close = (one["time_s"] - other["time_s"]).abs() <= SAME_EVENT_S
     return one["content"].eq(other["content"]) | close
-
-
-def record_path(ratings: Path) -> Path:
-    """Beside a ratings file that `volclass survey` wrote: where it came from, and what it rates."""
-    return ratings.with_suffix(".record.json")
 
 
 def recorded_identities(ratings: Path) -> pd.DataFrame:

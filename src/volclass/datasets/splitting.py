@@ -129,7 +129,7 @@ def _split(dataset: Dataset, sources: LabelSources) -> dict[str, Any]:
     items["role"] = assign_roles(to_learn, to_score, items["fold"].to_numpy())
     split = dataset.split
     split.save(items=items.set_index("item"), targets=targets, truth=truth, features=features)
-    preprocessor.save(split.preprocessor_folder)
+    split.save_preprocessor(preprocessor)
     if sources.studies:
         sources.save(split.label_sources_folder)
     counts = items["role"].value_counts()

@@ -31,7 +31,8 @@ _NEIGHBOURS_NAMED = 10
 class Classifier:
     """A trained model, with the preprocessing that it was trained with.
 
-    `volclass.api.models.open_classifier` opens one.
+    `volclass.api.models.open_classifier` opens one. The examples run in a project whose ash
+    pictures are in the folder `grains`.
 
     Attributes
     ----------
@@ -39,16 +40,27 @@ class Classifier:
         What it is, what it was trained on, and its scores.
     folder : pathlib.Path
         Where it is stored.
+
+    Examples
+    --------
+    >>> Classifier("models/grains/xgboost").card.model
+    'xgboost'
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         self.card = ModelFolder(self.folder).card
         self._neighbours = Neighbours.load(self.folder)
 
     @property
     def classes_(self) -> np.ndarray:
-        """The classes, in the order of the columns of `predict_proba`."""
+        """The classes, in the order of the columns of `predict_proba`.
+
+        Examples
+        --------
+        >>> Classifier("models/grains/xgboost").classes_.tolist()
+        ['altered', 'crystal', 'juvenile', 'lithic']
+        """
         return np.array(self.card.classes)
 
     @cached_property
@@ -73,11 +85,40 @@ class Classifier:
         ----------
         items
             One item or a list, as for `classify`. One that cannot be read raises `InputError`.
+
+        Returns
+        -------
+        numpy.ndarray
+            The name of a class for each item.
+
+        Examples
+        --------
+        >>> pictures = sorted(Path("grains/crystal").glob("*.png"))[:2]
+        >>> Classifier("models/grains/xgboost").predict(pictures).tolist()
+        ['crystal', 'crystal']
         """
         return np.asarray(self._all_of(items).label, str)
 
     def predict_proba(self, items: Any) -> np.ndarray:
-        """The calibrated probabilities, by item and class. It takes what `predict` does."""
+        """The calibrated probability of each class.
+
+        Parameters
+        ----------
+        items
+            As for `predict`.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each item, and a column for each of `classes_`.
+
+        Examples
+        --------
+        >>> picture = next(Path("grains/lithic").glob("*.png"))
+        >>> found = Classifier("models/grains/xgboost").predict_proba(picture)
+        >>> found.shape, round(float(found.sum()), 6)
+        ((1, 4), 1.0)
+        """
         return np.asarray(self._all_of(items).probabilities)
 
     def classify(self, items: Any, explain: bool = False) -> Predictions:
@@ -87,7 +128,8 @@ class Classifier:
         ----------
         items
             One item or a list. An item is a path, a file's bytes, a function that gives those, an
-            ObsPy `Stream` or `Trace` for an earthquake model, or a picture for an ash model.
+            ObsPy `Stream` or `Trace` for an earthquake model, or a picture for an ash model. A
+            DataFrame holds features, which are taken as they are, with no station correction.
         explain : bool
             Also say why each got its label.
 
@@ -95,9 +137,20 @@ class Classifier:
         -------
         Predictions
             By the position of each item.
+
+        Examples
+        --------
+        >>> picture = next(Path("grains/lithic").glob("*.png"))
+        >>> found = Classifier("models/grains/xgboost").classify([picture, "absent.png"])
+        >>> list(found.table), list(found.problems)
+        (['label', 'altered', 'crystal', 'juvenile', 'lithic', 'unfamiliar'], [1])
         """
         self.warm_up()
-        sources = list(items) if isinstance(items, list | tuple | Iterator | pd.Series) else [items]
+        if isinstance(items, pd.DataFrame):
+            return self.classify_inputs(Inputs(self._features_in(items)), explain)
+        is_stack = isinstance(items, np.ndarray) and items.ndim in (1, 4)
+        several = is_stack or isinstance(items, list | tuple | Iterator | pd.Series | pd.Index)
+        sources = list(items) if several else [items]
         parts, problems = [], dict[int, str]()
         for start in progress(range(0, max(len(sources), 1), _CHUNK), "Classifying"):
             chunk = measure_items(self._read, sources[start : start + _CHUNK], "Reading")
@@ -139,6 +192,13 @@ class Classifier:
         for position, problem in found.problems.items():
             raise InputError(f"Item {position + 1}: {problem}")
         return found
+
+    def _features_in(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self.model.image_px:
+            raise InputError(f"{self.card.title} needs the items themselves, not their features.")
+        if absent := [name for name in self.card.features if name not in table]:
+            raise InputError(f"The table has no column {absent[0]}, a feature of the model.")
+        return table.reset_index(drop=True)
 
     def _read(self, source: Any) -> tuple[Sequence[float] | np.ndarray, np.ndarray | None]:
         source = source() if callable(source) else source

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from volclass.core.errors import InputError
 from volclass.datasets import open_dataset
 from volclass.datasets.splitting import match_ratings
 from volclass.labels.ratings import Ratings
@@ -22,12 +23,23 @@ from volclass.pipeline.records import CheckedRatings, LabelTrial, TrialSummary
 
 log = logging.getLogger(__name__)
 
-
 _EVENT = ["batch", "event"]
 MIN_AUDITED = 20
-# A bootstrap of fewer groups than this gives limits that are far too narrow.
+# A bootstrap of fewer groups than this gives intervals that are far too narrow.
 _MIN_RESAMPLED_GROUPS = 10
 ARMS = {"soft": "soft labels", "majority": "the majority's label", "one_rater": "one rater's label"}
+
+
+def try_labels(project: Project, name: str) -> LabelTrial:
+    """Train on a study's soft labels, on its majority's and on one rater's, and compare."""
+    if not CheckedRatings.of(project, name).ratings_path.exists():
+        known = ", ".join(project.params.ratings)
+        raise InputError(f"{name} is not a study that `dvc repro` has checked. Try: {known}.")
+    trial, record = _trial(project, name), LabelTrial.of(project, name)
+    record.save(scores=trial.scores.round(5), summary=trial.summary)
+    mark = " (synthetic)" * project.study_is_synthetic(name)
+    log.info(f"{name}{mark}: {trial.summary.obstacle or ' '.join(verdicts(trial.scores))}")
+    return record
 
 
 def cast_votes(ratings: Ratings) -> pd.DataFrame:
@@ -157,14 +169,6 @@ def run_trial(
         resampled=grouped_by if by_group else "item",
     )
     return Trial(summary, pd.concat(scores, names=["reference"]).reset_index(0))
-
-
-def try_labels(project: Project, name: str) -> None:
-    """Train on a study's soft labels, on its majority's and on one rater's, and compare."""
-    trial = _trial(project, name)
-    LabelTrial.of(project, name).save(scores=trial.scores.round(5), summary=trial.summary)
-    mark = " (synthetic)" * project.study_is_synthetic(name)
-    log.info(f"{name}{mark}: {trial.summary.obstacle or ' '.join(verdicts(trial.scores))}")
 
 
 def _trial(project: Project, name: str) -> Trial:

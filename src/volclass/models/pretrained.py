@@ -63,12 +63,12 @@ class NetworkModel(Model):
 
     def fetch(self, root: Path) -> str:
         """So that a network that was skipped for want of its weights trains once they come."""
-        from volclass.learn.vision.weights import MissingWeights, fetch_weights, tensors_file
+        from volclass.learn.vision.weights import MissingWeights, fetch_weights
 
         hashes = []
         for backbone in dict.fromkeys(trial.backbone for trial in self.settings.candidates()):
             try:
-                hashes.append(file_hash(tensors_file(fetch_weights(backbone, root))))
+                hashes.append(_weights_hash(fetch_weights(backbone, root)))
             except MissingWeights as missing:
                 log.warning(str(missing))
         return " ".join(hashes)
@@ -132,8 +132,8 @@ class NetworkModel(Model):
         recipe = Recipe(self.settings, inputs, probabilities, weights, self.seed)
         if not self.settings.epochs:
             return replace(self, head=recipe.first_head())
-        facts = inputs.images.hashes(), probabilities.tolist(), self.settings, self.seed
-        run = content_hash(f"{self._code}{facts}".encode())[:16]
+        facts = inputs.images.hashes(), probabilities.tolist(), weights.tolist()
+        run = content_hash(f"{self._code}{facts}{self.settings}{self.seed}".encode())[:16]
         network, vectors = recipe.fine_tune(self.weights, self.scratch / f"{run}.safetensors")
         return replace(self, head=network.head, tuned=network, trained_on=(inputs, vectors))
 
@@ -183,13 +183,12 @@ class NetworkModel(Model):
             folder.save(attention=attention)
         shutil.rmtree(self.scratch, ignore_errors=True)
 
-    @property
+    @cached_property
     def _code(self) -> str:
         from volclass.core.fingerprint import fingerprint
-        from volclass.learn.vision.weights import tensors_file
 
         code = fingerprint(f"{__name__}:NetworkModel.prepare", f"{__name__}:NetworkModel.fit")
-        return code + file_hash(tensors_file(self.weights))
+        return code + _weights_hash(self.weights)
 
     def _seen(self) -> "pd.DataFrame":
         import pandas as pd
@@ -198,3 +197,11 @@ class NetworkModel(Model):
 
         file = self.weights / _SEEN_FILE
         return identities(pd.read_parquet(file) if file.exists() else pd.DataFrame())
+
+
+def _weights_hash(folder: Path) -> str:
+    """Of the tensors, of how pictures are scaled for them, and of the items that they learnt."""
+    from volclass.learn.vision.weights import tensors_file
+
+    files = [tensors_file(folder), *sorted(folder.glob("*config.json")), *folder.glob(_SEEN_FILE)]
+    return content_hash("".join(map(file_hash, files)).encode())

@@ -5,7 +5,8 @@ note for each stage: its code, its settings with their defaults, and the state o
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from volclass.core.errors import InputError
@@ -13,16 +14,20 @@ from volclass.core.files import (
     content_hash,
     is_labels_table,
     read_json,
+    text_hash,
     walk_files,
     write_json,
     write_text,
 )
 from volclass.core.fingerprint import PACKAGE, fingerprint
-from volclass.core.synthetic import MARKER, foreign_files
+from volclass.core.synthetic import MARKER, foreign_files, is_synthetic
 from volclass.datasets import listing
 from volclass.models import FAMILIES, planned_model
+from volclass.models.card import Card
 from volclass.pipeline.folder import Project
-from volclass.pipeline.records import OUTPUT_FOLDERS, SoftLabels
+from volclass.pipeline.inputs import record_path
+from volclass.pipeline.params import DATA_SET_SECTIONS
+from volclass.pipeline.records import OUTPUT_FOLDERS, Reports, SoftLabels
 
 # DVC empties what is in these before it runs a stage.
 _MADE = (*OUTPUT_FOLDERS, ".volclass")
@@ -31,7 +36,9 @@ _FOR_ALL = (
     *("demo", "demo_ratings", "ratings", "agreement", "soft_labels"),
     *("batches", "comparison", "publish"),
 )
+_DOWNLOADS = ("download_events", "download_stations", "download_waveforms")
 _CUTTING = {"subset", "nearest", "channels", "window"}
+_PREPROCESSING = {"channels", "window", "bit_depth", "type", "options"}
 _SETTINGS_READ = {
     "download_events": {"subset"},
     "download_stations": {"subset", "nearest"},
@@ -39,9 +46,9 @@ _SETTINGS_READ = {
     "catalogue": {"subset", "columns", "classes", "timezone"},
     "windows": _CUTTING,
     "ash_index": {"added"},
-    "features": {"channels", "window", "bit_depth", "type", "options"},
-    "split": {"channels", "window", "bit_depth", "options"},
-    "figures": set[str](),
+    "features": _PREPROCESSING,
+    "split": _PREPROCESSING,
+    "figures": _PREPROCESSING,
     "classify": _CUTTING,
 }
 """The stages of one data set, and which of its settings each one reads."""
@@ -64,34 +71,69 @@ def _notes(project: Project) -> Iterator[tuple[str, str, str]]:
     params = project.params
     yield from ((stage, f"{_STAGES}:{stage}", "") for stage in _FOR_ALL)
     classes = {name: listing(project, name)[1] for name in params.data_sets}
-    for stage in ("label_trial", "report"):
-        yield stage, " ".join([f"{_STAGES}:{stage}", *sorted(set(classes.values()))]), ""
+    every_class = " ".join(sorted(set(classes.values())))
+    trials = _study_state(project, params.label_trial.studies)
+    yield "label_trial", f"{_STAGES}:label_trial {every_class}", trials
+    shown = params.model_dump_json(include=set(DATA_SET_SECTIONS))
+    yield "report", f"{_STAGES}:report {every_class}", shown + _study_state(project, params.ratings)
     for name, entry in params.data_sets.items():
         outside = _outside_state(project, name)
+        found_by_name = dict.fromkeys(_DOWNLOADS, "")
+        found_by_name["classify"] = " ".join([classes[name], *_champion_families(project, name)])
         for stage, keys in _SETTINGS_READ.items():
-            roots = f"{_STAGES}:{stage}" + f" {classes[name]}" * (not stage.startswith("download"))
+            roots = f"{_STAGES}:{stage} {found_by_name.get(stage, classes[name])}"
             rest = entry.model_dump_json(include=keys) + outside.get(stage, "")
             yield f"sets/{name}/{stage}", roots, rest
         for model in params.trained_on(name):
             planned, family = planned_model(project, model), FAMILIES[params.plan_of(model)[0]]
-            rest = planned.settings.model_dump_json() + planned.fetch(project.root)
+            rest = entry.model_dump_json(include=_PREPROCESSING)
+            rest += planned.settings.model_dump_json() + planned.fetch(project.root)
             yield f"models/{name}/{model}", f"{_STAGES}:train {classes[name]} {family}", rest
 
 
+def _champion_families(project: Project, name: str) -> list[str]:
+    """The classes of the model that is the champion for a data set, and of any that may be next."""
+    params, kind = project.params, listing(project, name)[0]
+    sets = (other for other in params.data_sets if listing(project, other)[0] == kind)
+    names = {params.plan_of(model)[0] for other in sets for model in params.trained_on(other)}
+    if champion := Reports.of(project).published("champions").get(kind):
+        # A card that cannot be read is for `publish` to report.
+        with suppress(ValueError):
+            names.add(Card.model_validate(champion["card"]).family)
+    return [place for family, place in FAMILIES.items() if family in names]
+
+
 def _outside_state(project: Project, name: str) -> dict[str, str]:
+    """By stage, what it reads that is neither a dependency nor one of the data set's settings."""
     params = project.params
     query = params.downloads.events.get(name)
     clock = str(time.time()) if query and query.end is None else ""
+    marks = _marks(project, params.data_sets[name].inputs)
+    studies = [key for key, study in params.ratings.items() if study.rates == name]
     state = {
         "download_events": clock,
-        "split": " ".join(key for key, study in params.ratings.items() if study.rates == name),
+        "split": marks + _study_state(project, studies),
         "figures": " ".join(params.trained_on(name)),
+        "classify": marks,
     }
     if name in params.downloads.waveforms:
         from volclass.datasets.downloads import waveform_download_state
 
         state["download_waveforms"] = clock + waveform_download_state(project, name)
     return state
+
+
+def _study_state(project: Project, studies: Iterable[str]) -> str:
+    state = ""
+    for name in studies:
+        record = record_path(project.input_path(path := project.params.ratings[name].path))
+        state += f" {name} {_marks(project, [path])}{text_hash(record) if record.is_file() else ''}"
+    return state
+
+
+def _marks(project: Project, inputs: Iterable[Path]) -> str:
+    """Whether they are marked as synthetic. The demo's will be, once a later stage makes them."""
+    return str(is_synthetic(*(project.input_path(p) for p in inputs if not _is_generated(p))))
 
 
 def _fingerprints(project: Project, wanted: set[str]) -> dict[str, str]:

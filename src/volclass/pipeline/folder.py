@@ -14,8 +14,10 @@ class Project:
     root: Path
 
     @classmethod
-    def find(cls, start: Path | None = None) -> "Project":
+    def find(cls, start: "str | Path | Project | None" = None) -> "Project":
         """The project that holds `start`, by default the current folder."""
+        if isinstance(start, Project):
+            return start
         start = Path(start or ".").resolve()
         for folder in (start, *start.parents):
             if (folder / "params.yaml").is_file() and (folder / "dvc.yaml").is_file():

@@ -179,3 +179,8 @@ class Study(Settings):
         if scale[0] >= scale[1]:
             raise ValueError("the low end must come first")
         return scale
+
+
+def record_path(ratings: Path) -> Path:
+    """Beside a ratings file that `volclass survey` wrote: where it came from, and what it rates."""
+    return ratings.with_suffix(".record.json")

@@ -10,6 +10,7 @@ from volclass.learn.settings import GroupedBy
 from volclass.pipeline.folder import Project
 
 if TYPE_CHECKING:
+    from volclass.core.items import Preprocessor
     from volclass.labels.ratings import Ratings
     from volclass.learn.examples import Examples
     from volclass.learn.predictions import Predictions
@@ -64,8 +65,18 @@ class PictureIndex(_Output):
     shares = Table("shares.parquet", _ITEM)
 
 
-class Measurements(_Output):
-    """A data set's usable items."""
+class _WithPreprocessor(_Output):
+    @property
+    def preprocessor_folder(self) -> Path:
+        return self.folder / "preprocessor"
+
+    def save_preprocessor(self, preprocessor: "Preprocessor") -> None:
+        self.preprocessor_folder.mkdir(parents=True, exist_ok=True)
+        preprocessor.save(self.preprocessor_folder)
+
+
+class Measurements(_WithPreprocessor):
+    """A data set's usable items. With the preprocessor here, any change to it reaches the split."""
 
     place = "data/sets/{}/features"
     items = Table("items.parquet", _ITEM)
@@ -134,7 +145,7 @@ class SplitSummary(Settings):
     data_hash: str = ""
 
 
-class Split(_Output):
+class Split(_WithPreprocessor):
     """All that training reads. It owes nothing to unlabelled items, so they retrain no model."""
 
     place = "data/sets/{}/split"
@@ -143,11 +154,6 @@ class Split(_Output):
     targets = Table("targets.parquet", _ITEM)
     truth = Table("truth.parquet", _ITEM)
     features = Table("features.parquet", _ITEM)
-
-    @property
-    def preprocessor_folder(self) -> Path:
-        """The files of the preprocessor, which each model takes along."""
-        return self.folder / "preprocessor"
 
     @property
     def label_sources_folder(self) -> Path:

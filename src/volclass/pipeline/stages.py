@@ -4,8 +4,8 @@ Each imports only what it needs, since every stage is a process of its own.
 """
 
 import os
-from typing import Any
 
+from volclass.core.errors import InputError
 from volclass.core.parallel import CLUSTER, Cluster
 from volclass.datasets import open_dataset
 from volclass.models import trained_models
@@ -14,6 +14,8 @@ from volclass.pipeline.folder import Project
 
 def run_stage(project: Project, stage: str, *names: str) -> None:
     """On the Dask cluster that the environment names, if any. That changes no result."""
+    if stage not in globals():
+        raise InputError(f"There is no stage {stage}. `volclass init --update` renews dvc.yaml.")
     cluster = None
     if address := os.environ.get("DASK_SCHEDULER_ADDRESS"):
         sets = [entry for name, entry in project.params.data_sets.items() if name in names]
@@ -63,15 +65,21 @@ def download_waveforms(project: Project, name: str) -> None:
 
 
 def catalogue(project: Project, name: str) -> None:
-    _typed(project, name).check_catalogue()
+    from volclass.datasets.catalogued import CataloguedEvents
+
+    CataloguedEvents.of(project, name).check_catalogue()
 
 
 def windows(project: Project, name: str) -> None:
-    _typed(project, name).cut_windows()
+    from volclass.datasets.catalogued import CataloguedEvents
+
+    CataloguedEvents.of(project, name).cut_windows()
 
 
 def ash_index(project: Project, name: str) -> None:
-    _typed(project, name).list_pictures()
+    from volclass.datasets.ash import AshPictures
+
+    AshPictures.of(project, name).list_pictures()
 
 
 def features(project: Project, name: str) -> None:
@@ -148,8 +156,3 @@ def report(project: Project) -> None:
     from volclass.report.project_report import write_report
 
     write_report(project)
-
-
-def _typed(project: Project, name: str) -> Any:
-    """For a stage that only one type of data set has."""
-    return open_dataset(project, name)
