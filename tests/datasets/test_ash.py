@@ -2,14 +2,13 @@ import shutil
 
 import pandas as pd
 import pytest
-from volclass.pipeline.items.ash_views import ash_views
 
 from volclass.ash import features
 from volclass.core.errors import InputError
+from volclass.datasets import open_dataset
 from volclass.demo.particles import write_particles
 from volclass.pipeline import stages
-from volclass.pipeline.stages import ash_index
-from volclass.report.ash_shares import section
+from volclass.report.ash_shares import ash_section
 from volclass.report.page import render_page
 
 
@@ -21,9 +20,10 @@ def folder(tmp_path):
 
 def run(make_project, path):
     project = make_project(ash={"mine": {"path": str(path)}})
-    ash_index.run(project, "mine")
+    stages.ash_index(project, "mine")
     stages.features(project, "mine")
-    return project, pd.read_parquet(project.set_dir("mine", "features") / "items.parquet")
+    dataset = open_dataset(project, "mine")
+    return dataset, dataset.items().reset_index()
 
 
 def test_a_broken_picture_is_named_and_only_new_ones_are_measured(
@@ -35,12 +35,12 @@ def test_a_broken_picture_is_named_and_only_new_ones_are_measured(
     monkeypatch.setattr(
         features, "read_grain", lambda *args: decoded.append(args[0]) or decode(*args)
     )
-    project, items = run(make_project, folder)
+    dataset, items = run(make_project, folder)
     assert (len(items), decoded) == (30, [b"no picture"])
-    page = render_page("Report", [section(project, "mine")])
+    page = render_page("Report", [ash_section(dataset)])
     assert "lithic/broken.png" in page
     assert "Componentry of the labelled grains" in page
-    picture = ash_views(project, "mine", [items["item"][0]])[items["item"][0]].pictures["main"]
+    picture = dataset.views([items["item"][0]])[items["item"][0]].pictures["main"]
     assert picture.startswith(b"\x89PNG")
     assert b"tEXt" not in picture
 
@@ -54,9 +54,9 @@ def test_a_zip_gives_what_its_folder_gives(make_project, folder, tmp_path):
 
 
 def test_an_unlabelled_folder_is_fine(make_project, folder):
-    project, items = run(make_project, folder / "lithic")
+    dataset, items = run(make_project, folder / "lithic")
     assert items["label"].eq("").all()
-    assert "no label" in render_page("Report", [section(project, "mine")])
+    assert "no label" in render_page("Report", [ash_section(dataset)])
 
 
 @pytest.mark.parametrize(

@@ -5,19 +5,23 @@ import obspy
 import pandas as pd
 import pytest
 from PIL import Image
-from volclass.pipeline.items.event_views import event_views
-from volclass.pipeline.items.event_windows import item_windows
-from volclass.pipeline.sections import catalogue as catalogue_section
-from volclass.pipeline.sections import waveforms as waveforms_section
+from typer.testing import CliRunner
 
 from tests.seismic.signals import LP, VT, encoded, event_trace, measured
+from volclass.api.project import update
+from volclass.cli.main import app
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hash
-from volclass.core.output import write_table
+from volclass.datasets import open_dataset
 from volclass.demo.volcano import CLASSES, SUMMIT, write_volcano
 from volclass.learn.boosting import fit_trees
+from volclass.learn.predictions import Predictions
 from volclass.learn.settings import XGBoostSettings
-from volclass.pipeline.stages import batches, catalogue, event_features, waveform_features, windows
+from volclass.pipeline import stages
+from volclass.pipeline.editing import set_params
+from volclass.pipeline.folder import Project
+from volclass.pipeline.records import CheckedCatalogue, ClassifiedCatalogue
+from volclass.report.event_sections import catalogue_section, event_files_section
 from volclass.report.page import render_page
 from volclass.seismic.station_terms import read_station_terms
 
@@ -34,34 +38,30 @@ def run(volcano, make_project):
         entry = {name: str(volcano / f"{name}.csv") for name in ("catalogue", "stations")}
         entry |= {"waveforms": str(volcano / "waveforms"), "subset": {"centre": list(SUMMIT)}}
         project = make_project(catalogues={"v": entry | changes})
-        for stage in (catalogue, windows, event_features, batches):
-            stage.run(project, "v")
-        return project
+        for stage in (stages.catalogue, stages.windows, stages.features, stages.batches):
+            stage(project, "v")
+        return open_dataset(project, "v")
 
     return run
-
-
-def table(project, step, file):
-    return pd.read_parquet(project.set_dir("v", step) / f"{file}.parquet")
 
 
 def test_the_demo_is_seeded_and_its_index_falls_from_vt_to_lp(volcano, run, tmp_path):
     write_volcano(tmp_path / "again", events=40, seed=3)
     assert folder_hash(tmp_path / "again") == folder_hash(volcano)
-    truth, project = pd.read_csv(volcano / "truth.csv").set_index("event"), run()
+    truth, dataset = pd.read_csv(volcano / "truth.csv").set_index("event"), run()
     np.testing.assert_allclose(truth[list(CLASSES)].sum(axis=1), 1)
-    features = table(project, "features", "features").set_index("item")
-    assert len(features) + len(table(project, "windows", "left_out")) == 40 < len(truth)
+    features = dataset.features()
+    assert len(features) + len(dataset.cuts.left_out) == 40 < len(truth)
     means = features["frequency_index"].groupby(truth["label"]).mean()
     assert means["VT"] > means["HYB"] > means["LP"]
 
 
 def test_a_served_file_gets_the_features_that_the_catalogue_gave(volcano, run):
-    project, stream = run(), obspy.read(volcano / "waveforms/*")
-    features = table(project, "features", "features").set_index("item")
-    terms = read_station_terms(project.set_dir("v", "features") / "station_terms.csv")
+    dataset, stream = run(), obspy.read(volcano / "waveforms/*")
+    features = dataset.features()
+    terms = read_station_terms(dataset.measured.path("station_terms"))
     differences = []
-    for item, cuts in item_windows(project, "v", list(features.index)).items():
+    for item, cuts in dataset.windows(list(features.index)).items():
         onset = obspy.UTCDateTime(cuts[0].onset_s)
         served = measured(encoded(*stream.slice(onset - 10, onset + 35)), terms=terms)
         differences.append(abs(served["frequency_index"] - features.at[item, "frequency_index"]))
@@ -69,7 +69,7 @@ def test_a_served_file_gets_the_features_that_the_catalogue_gave(volcano, run):
 
 
 def test_one_signal_gets_one_label_at_any_rate_and_gain_and_after_more_noise(volcano, run):
-    features = table(run(), "features", "features").set_index("item")
+    features = run().features()
     truth = pd.read_csv(volcano / "truth.csv").set_index("event").loc[features.index, list(CLASSES)]
     weights = np.ones(len(truth))
     trees = fit_trees(features.to_numpy(), truth.to_numpy(), weights, XGBoostSettings(trees=50), 0)
@@ -84,36 +84,37 @@ def test_one_signal_gets_one_label_at_any_rate_and_gain_and_after_more_noise(vol
 
 
 def test_views_give_nothing_away(run):
-    project = run()
-    first, second = table(project, "features", "items")["item"][:2]
-    views = event_views(project, "v", [second, first])
+    dataset = run()
+    first, second = dataset.items().index[:2]
+    views = dataset.views([second, first])
     assert set(views[first].pictures) == {"main", "thumbnail", "longer", "stations"}
     assert [fact.split()[0] for fact in views[first].facts] == [
         *("Magnitude", "Depth", "Distance", "Distance")
     ]
     assert all(not Image.open(io.BytesIO(png)).info for png in views[first].pictures.values())
     # The axes are reused, and nothing of one event may stay on them.
-    assert event_views(project, "v", [second])[second] == views[second] != views[first]
-    assert set(event_views(project, "v", [first], full=False)[first].pictures) == {"thumbnail"}
+    assert dataset.views([second])[second] == views[second] != views[first]
+    assert set(dataset.views([first], full=False)[first].pictures) == {"thumbnail"}
 
 
 def test_windows_that_an_earlier_release_cut_are_shown_before_the_next_run(run):
-    project = run()
-    for step, file, columns in [("windows", "attempts", 6), ("catalogue", "stations", 9)]:
-        earlier = table(project, step, file).iloc[:, :columns]
-        write_table(earlier, project.set_dir("v", step) / f"{file}.parquet")
-    item = table(project, "features", "items")["item"][0]
-    assert "longer" in event_views(project, "v", [item])[item].pictures
+    dataset = run()
+    dataset.cuts.save(attempts=dataset.cuts.attempts.iloc[:, :6])
+    dataset.catalogue.save(stations=dataset.catalogue.stations.iloc[:, :9])
+    item = dataset.items().index[0]
+    assert "longer" in dataset.views([item])[item].pictures
 
 
 def test_the_report_shows_the_classes_once_there_are_any(volcano, run):
-    project = run()
-    assert "No champion fits" in render_page("", [catalogue_section.section(project, "v")])
-    classified = pd.read_csv(volcano / "truth.csv").assign(unfamiliar=False)
-    odd = table(project, "features", "items")["item"][7]
-    classified.loc[classified["event"] == odd, "unfamiliar"] = True
-    write_table(classified, project.classified_dir("v") / "events.csv")
-    blocks = catalogue_section.section(project, "v").blocks
+    dataset = run()
+    assert "No champion fits" in render_page("", [catalogue_section(dataset)])
+    truth = pd.read_csv(volcano / "truth.csv", index_col="event")[list(CLASSES)]
+    odd = dataset.items().index[7]
+    found = Predictions.of(truth.index, CLASSES, truth.to_numpy(), unfamiliar=truth.index == odd)
+    ClassifiedCatalogue.of(dataset.project, "v").save(
+        probabilities=found.probabilities, flags=found.flags
+    )
+    blocks = catalogue_section(dataset).blocks
     (gallery,) = [block for block in blocks if hasattr(block, "pictures")]
     assert gallery.pictures[0].caption.startswith(odd)
 
@@ -123,20 +124,20 @@ def test_a_trigger_list_with_analysts_codes_gives_labels(volcano, run, tmp_path)
         etype=["a", "b", "b", "x"] * 11
     )
     events.to_csv(path := tmp_path / "triggers.csv", index=False)
-    assert set(table(run(catalogue=str(path)), "features", "items")["label"]) == {""}
-    project = run(catalogue=str(path), columns={"label": "etype"}, classes={"a": "VT", "b": "LP"})
-    assert set(table(project, "features", "items")["label"]) == {"VT", "LP", ""}
-    assert catalogue_section.section(project, "v").blocks
+    assert set(run(catalogue=str(path)).items()["label"]) == {""}
+    dataset = run(catalogue=str(path), columns={"label": "etype"}, classes={"a": "VT", "b": "LP"})
+    assert set(dataset.items()["label"]) == {"VT", "LP", ""}
+    assert catalogue_section(dataset).blocks
 
 
 @pytest.mark.parametrize(
     "change", [{"subset": {"centre": [0, 0]}}, {"nearest": {"max_distance_km": 0.001}}]
 )
 def test_with_nothing_to_measure_every_output_is_empty_and_well_formed(run, change):
-    project = run(**change)
-    assert table(project, "features", "items").empty
-    assert "frequency_index" in table(project, "features", "features")
-    assert "0 could be measured" in render_page("", [catalogue_section.section(project, "v")])
+    dataset = run(**change)
+    assert dataset.items().empty
+    assert "frequency_index" in dataset.features()
+    assert "0 could be measured" in render_page("", [catalogue_section(dataset)])
 
 
 def test_a_bad_row_stops_the_run_with_its_file_row_and_rule(run, tmp_path):
@@ -155,14 +156,62 @@ def test_a_labelled_folder_is_measured_as_its_files_are_served(make_project, tmp
         (tmp_path / "set" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "set" / name).write_bytes(content)
     project = make_project(labelled_waveforms={"v": {"path": str(tmp_path / "set")}})
-    waveform_features.run(project, "v")
-    assert list(table(project, "features", "items")["label"]) == ["LP", "VT"]
-    features = table(project, "features", "features").set_index("item")
+    stages.features(project, "v")
+    dataset = open_dataset(project, "v")
+    assert list(dataset.items()["label"]) == ["LP", "VT"]
+    features = dataset.features()
     served = measured(files["VT/a.mseed"])
     np.testing.assert_array_equal(features.loc["VT/a.mseed"], served)
-    assert "rate too low" in render_page("", [waveforms_section.section(project, "v")])
-    assert len(event_views(project, "v", ["VT/a.mseed"])["VT/a.mseed"].pictures) == 3
+    assert "rate too low" in render_page("", [event_files_section(dataset)])
+    assert len(dataset.views(["VT/a.mseed"])["VT/a.mseed"].pictures) == 3
 
     (tmp_path / "set/LP/copy.mseed").write_bytes(files["VT/a.mseed"])
     with pytest.raises(InputError, match="Identical files have the same label"):
-        waveform_features.run(project, "v")
+        stages.features(project, "v")
+
+
+ROWS = "Evento;Fecha;Hora local;Tiefe;Clase\na;21/01/2020;20:00:00;3;LP\nb;22/01/2020;20:00:00;4;NA"
+
+
+def init(tmp_path, *options):
+    (tmp_path / "events.csv").write_text(ROWS)
+    (tmp_path / "stations.csv").write_text("station,lat,lon\nAAA,-20,-150")
+    (tmp_path / "waveforms").mkdir()
+    inputs = {"catalogue": "events.csv", "stations": "stations.csv", "waveforms": "waveforms"}
+    paths = [f"--{option}={tmp_path / name}" for option, name in inputs.items()]
+    arguments = ["init", str(tmp_path / "p"), *paths, "--centre=-20,-150", *options]
+    assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+    return tmp_path / "p", next(iter(Project(tmp_path / "p").params.catalogues))
+
+
+def events(root, name):
+    stages.catalogue(project := Project(root), name)
+    return CheckedCatalogue.of(project, name).events
+
+
+def test_init_takes_columns_and_a_zone(tmp_path):
+    options = ["--column=depth_km=Tiefe", "--column=label=Clase", "--timezone=America/Bogota"]
+    root, name = init(tmp_path, *options)
+    found = events(root, name)
+    assert found["time"][0] == pd.Timestamp("2020-01-22 01:00Z")
+    assert found[["event", "depth_km", "label"]].to_numpy().tolist() == [
+        ["a", 3, "LP"],
+        ["b", 4, ""],
+    ]
+    set_params(root, {("catalogues", name, "classes"): {"LP": "LP", "NA": "NA"}})
+    assert list(events(root, name)["label"]) == ["LP", "NA"]
+
+
+def test_init_refuses_a_column_that_the_file_lacks(tmp_path):
+    with pytest.raises(InputError, match="no column for Depth"):
+        init(tmp_path, "--column=depth_km=Depth")
+    assert not (tmp_path / "p").exists()
+
+
+def test_an_update_keeps_the_ids_that_ratings_are_filed_under(tmp_path):
+    root, name = init(tmp_path, "--timezone=UTC")
+    as_released = events(root, name).assign(event=["20200121T200000.000", "20200122T200000.000"])
+    assert update(root) == []
+    CheckedCatalogue.of(Project(root), name).save(events=as_released)
+    assert "columns.event" in update(root)[0]
+    assert list(events(root, name)["event"]) == list(as_released["event"])

@@ -7,8 +7,6 @@ import pytest
 from obspy import UTCDateTime
 from obspy.core.event import Arrival, Pick, WaveformStreamID
 from obspy.core.inventory import Inventory, Network
-from volclass.pipeline.downloads import waveform_download_state
-from volclass.pipeline.items.event_views import event_views
 
 from tests.seismic.fdsn_server import (
     ERROR_TEXT,
@@ -23,9 +21,12 @@ from tests.seismic.fdsn_server import (
 )
 from tests.seismic.signals import START, encoded, event_trace
 from volclass.core.errors import InputError
+from volclass.datasets import open_dataset
+from volclass.datasets.downloads import waveform_download_state
 from volclass.pipeline.editing import set_params
 from volclass.pipeline.folder import Project
 from volclass.pipeline.inputs import WaveformQuery
+from volclass.pipeline.records import CutWindows, Downloads
 from volclass.pipeline.stages import (
     catalogue,
     check,
@@ -35,8 +36,8 @@ from volclass.pipeline.stages import (
     windows,
 )
 from volclass.project.presets import ruapehu_params
-from volclass.seismic import fdsn
 from volclass.seismic.recordings import read_spans
+from volclass.seismic.services import fdsn
 from volclass.seismic.services.dataselect import DownloadStore
 from volclass.seismic.services.queries import query_events
 from volclass.seismic.settings import SubsetSettings
@@ -77,28 +78,28 @@ def project(geonet, make_project):
     sections["catalogues"]["ruapehu"]["nearest"]["count"] = 1
     project = make_project(**sections)
     for stage in (download_events, download_stations, catalogue):
-        stage.run(project, "ruapehu")
+        stage(project, "ruapehu")
     return project
 
 
 def test_the_example_stays_within_the_limits_and_fetches_no_window_twice(geonet, project):
     assert 413 in geonet.statuses
-    download_waveforms.run(project, "ruapehu")
-    windows.run(project, "ruapehu")
-    attempts = pd.read_parquet(project.set_dir("ruapehu", "windows") / "attempts.parquet")
+    download_waveforms(project, "ruapehu")
+    windows(project, "ruapehu")
+    attempts = CutWindows.of(project, "ruapehu").attempts
     usable = attempts.loc[attempts["fault"] == "", ["event", "channel"]].to_numpy().tolist()
     assert usable == [["2015p000", NEAR], ["2015p001", FAR], ["2015p002", NEAR]]
-    assert "longer" in event_views(project, "ruapehu", ["2015p000"])["2015p000"].pictures
+    assert "longer" in open_dataset(project, "ruapehu").views(["2015p000"])["2015p000"].pictures
     # Every event at the near station, and at the far one those that the near one lacked.
     assert len(set(geonet.served_lines)) == len(geonet.served_lines) == 70 + 68
 
     # A forced rerun first deletes every output.
-    listing = (project.set_dir("ruapehu", "fdsn") / "waveforms.csv").read_bytes()
+    listing = Downloads.of(project, "ruapehu").path("waveforms").read_bytes()
     shutil.rmtree(project.root / "data/sets")
     for stage in (download_events, download_stations, catalogue, download_waveforms):
-        stage.run(project, "ruapehu")
+        stage(project, "ruapehu")
     assert len(geonet.served_lines) == 70 + 68
-    assert (project.set_dir("ruapehu", "fdsn") / "waveforms.csv").read_bytes() == listing
+    assert Downloads.of(project, "ruapehu").path("waveforms").read_bytes() == listing
 
 
 def test_passing_faults_are_retried_and_a_bad_reply_is_never_kept(geonet, project):
@@ -106,12 +107,12 @@ def test_passing_faults_are_retried_and_a_bad_reply_is_never_kept(geonet, projec
     for faults, message in [([503] * 4, "keeps failing"), ([400], "400"), (["page"] * 4, "Down")]:
         geonet.faults = faults
         with pytest.raises(InputError, match=message):
-            download_waveforms.run(project, "ruapehu")
+            download_waveforms(project, "ruapehu")
         assert not store.exists()
     geonet.faults = [503, 429, "cut", None, "page"]
-    download_waveforms.run(project, "ruapehu")
-    windows.run(project, "ruapehu")
-    left_out = pd.read_csv(project.set_dir("ruapehu", "windows") / "left_out.csv")
+    download_waveforms(project, "ruapehu")
+    windows(project, "ruapehu")
+    left_out = CutWindows.of(project, "ruapehu").left_out
     assert list(left_out["reason"]) == ["no data"] * 67
 
 
@@ -133,16 +134,16 @@ def test_a_query_crosses_the_date_line():
 
 def test_a_query_without_an_end_is_stale_at_every_run_and_reaches_today(geonet, project):
     def clock():
-        check.run(Project(project.root))
-        return (project.state_dir / "code/download_clock").read_text()
+        check(Project(project.root))
+        return (project.state_dir / "code/sets/ruapehu/download_events").read_text()
 
     assert clock() == clock()
     query = {"service": geonet.url, "start": (UTCDateTime() - 86400).date}
     set_params(project.root, {("downloads", "events", "ruapehu"): query})
     assert clock() != clock()
     geonet.events.append(quake(999, UTCDateTime()))
-    download_events.run(Project(project.root), "ruapehu")
-    assert list(pd.read_csv(project.set_dir("ruapehu", "fdsn") / "events.csv")["event"]) == [
+    download_events(Project(project.root), "ruapehu")
+    assert list(pd.read_csv(Downloads.of(project, "ruapehu").path("events"))["event"]) == [
         "2015p999"
     ]
 
@@ -152,9 +153,9 @@ ALL_THREE = [["2015p000", NEAR], ["2015p001", FAR], ["2015p002", NEAR]]
 
 def measured(project):
     """Download, and give the channel at which each event can be measured."""
-    download_waveforms.run(project, "ruapehu")
-    windows.run(project, "ruapehu")
-    attempts = pd.read_parquet(project.set_dir("ruapehu", "windows") / "attempts.parquet")
+    download_waveforms(project, "ruapehu")
+    windows(project, "ruapehu")
+    attempts = CutWindows.of(project, "ruapehu").attempts
     return attempts.loc[attempts["fault"] == "", ["event", "channel"]].to_numpy().tolist()
 
 
@@ -185,14 +186,14 @@ def test_a_reply_that_breaks_off_marks_nothing_absent(geonet, project, fault):
 
 def test_a_window_that_always_fails_holds_up_no_other_and_is_asked_again(geonet, project, capsys):
     geonet.is_damaged = lambda channel, start: channel == NEAR and abs(start - THEN - 7200) < 99
-    states = [waveform_download_state(project)]
+    states = [waveform_download_state(project, "ruapehu")]
     for _ in range(2):
         assert measured(project) == ALL_THREE[:2]
         assert f"failed on some windows: 1 of {NEAR}" in capsys.readouterr().err
-        states.append(waveform_download_state(project))
+        states.append(waveform_download_state(project, "ruapehu"))
     geonet.is_damaged = lambda channel, start: False
     assert measured(project) == ALL_THREE
-    assert len(set(states)) == 3 and waveform_download_state(project) == states[-1]
+    assert len(set(states)) == 3 and waveform_download_state(project, "ruapehu") == states[-1]
 
 
 def test_a_store_from_0_2_opens_whole_and_what_it_called_absent_is_asked_again(geonet, project):
@@ -206,7 +207,7 @@ def test_a_store_from_0_2_opens_whole_and_what_it_called_absent_is_asked_again(g
     assert measured(project) == ALL_THREE
     assert not [line for line in geonet.served_lines if "2015-05-31" in line]
     served = len(geonet.served_lines)
-    download_waveforms.run(project, "ruapehu")
+    download_waveforms(project, "ruapehu")
     assert len(geonet.served_lines) == served
 
 
@@ -219,14 +220,14 @@ def test_restricted_data_is_skipped_and_comes_with_a_login(
     assert measured(project) == [["2015p000", FAR], ["2015p001", FAR]]
     assert (f"restricted windows: 70 of {NEAR}" in capsys.readouterr().err) == refuses
     assert geonet.statuses.count(403) < 10
-    anonymous = waveform_download_state(project)
+    anonymous = waveform_download_state(project, "ruapehu")
     log_in(tmp_path)
-    assert waveform_download_state(project) != anonymous
+    assert waveform_download_state(project, "ruapehu") != anonymous
     assert measured(project) == ALL_THREE
     assert {header.split()[0] for header in geonet.authorizations} == {"Digest"}
     files = [file for file in project.root.rglob("*") if file.is_file()]
     assert not any(b"s3cret" in file.read_bytes() for file in files)
-    assert "s3cret" not in capsys.readouterr().err + waveform_download_state(project)
+    assert "s3cret" not in capsys.readouterr().err + waveform_download_state(project, "ruapehu")
 
 
 def test_an_embargo_closes_only_its_own_period(geonet, project):
@@ -238,13 +239,13 @@ def test_a_wrong_password_is_named_and_not_shown(geonet, project, tmp_path):
     geonet.login = "ana", "s3cret"
     log_in(tmp_path, "guess")
     with pytest.raises(InputError, match="refused the login") as error:
-        download_waveforms.run(project, "ruapehu")
+        download_waveforms(project, "ruapehu")
     assert "guess" not in str(error.value)
 
 
 def test_a_service_without_logins_is_sent_none(geonet, project, tmp_path):
     log_in(tmp_path, machine="default")
-    download_events.run(project, "ruapehu")
+    download_events(project, "ruapehu")
     assert measured(project) == ALL_THREE
     assert geonet.authorizations == []
 
@@ -261,7 +262,7 @@ def test_a_redirect_keeps_the_request_and_on_one_host_the_login(geonet, project,
     geonet.moved, geonet.login = (status, "/new"), ("ana", "s3cret")
     geonet.is_restricted = lambda channel, start: True
     log_in(tmp_path)
-    download_stations.run(project, "ruapehu")
+    download_stations(project, "ruapehu")
     assert measured(project) == ALL_THREE
 
 
@@ -272,7 +273,7 @@ def test_a_login_does_not_follow_a_redirect_to_another_service(geonet, project, 
     with serving(other) as url:
         geonet.moved = 301, url
         with pytest.raises(InputError, match=f"leads on to {url}"):
-            download_waveforms.run(project, "ruapehu")
+            download_waveforms(project, "ruapehu")
         assert other.authorizations == []
         (tmp_path / "netrc").unlink()
         assert measured(project) == ALL_THREE
@@ -281,7 +282,7 @@ def test_a_login_does_not_follow_a_redirect_to_another_service(geonet, project, 
 def test_redirects_in_a_circle_end(geonet, project):
     geonet.moved = 302, ""
     with pytest.raises(InputError, match="redirects more than"):
-        download_waveforms.run(project, "ruapehu")
+        download_waveforms(project, "ruapehu")
 
 
 def test_the_last_week_comes_from_its_own_service(geonet, project):
@@ -295,7 +296,7 @@ def test_the_last_week_comes_from_its_own_service(geonet, project):
         )
         project = Project(project.root)
         for stage in (download_events, catalogue):
-            stage.run(project, "ruapehu")
+            stage(project, "ruapehu")
         assert measured(project) == [*ALL_THREE, ["2015p999", NEAR]]
     assert len(recent.served_lines) == 1
     assert all(" 2015-" in line for line in geonet.served_lines)

@@ -7,10 +7,10 @@ from joblib import parallel_config
 from ruamel.yaml import YAML
 
 from volclass.core.files import folder_hashes
-from volclass.core.output import write_table
 from volclass.learn.settings import ComparisonSettings, XGBoostSettings
+from volclass.pipeline.records import AlgorithmComparison, Measurements, Split
 from volclass.pipeline.stages import comparison, split
-from volclass.report.experiments import section
+from volclass.report.experiments import comparison_section
 from volclass.report.page import render_page
 
 SMALL = {"sets": ["grains"], "trials": 2, "folds": 3, "repeats": 3}
@@ -29,10 +29,12 @@ def measured(make_project):
         items["sample"] = (np.arange(size) % samples).astype(str)
         features = pd.DataFrame(rng.normal(size=(size, 6)) + 3 * labels[:, None]).add_prefix("f")
         features = features.mask(rng.random(features.shape) < 0.05).assign(item=names, band=np.nan)
-        folder = project.set_dir("grains", "features")
-        write_table(items.join(shares.add_prefix("share:")), folder / "items.parquet")
-        write_table(features, folder / "features.parquet")
-        split.run(project, "grains")
+        Measurements.of(project, "grains").save(
+            items=items.set_index("item"),
+            features=features.set_index("item"),
+            shares=shares.set_axis(names),
+        )
+        split(project, "grains")
         return project
 
     return make
@@ -40,8 +42,8 @@ def measured(make_project):
 
 def compared(project):
     with parallel_config("sequential"):
-        comparison.run(project, "grains")
-    return project.set_dir("grains", "comparison")
+        comparison(project, "grains")
+    return AlgorithmComparison.of(project, "grains").folder
 
 
 def test_the_whole_study_runs_and_its_lines_fit_params_yaml(measured, capsys):
@@ -63,22 +65,18 @@ def test_the_whole_study_runs_and_its_lines_fit_params_yaml(measured, capsys):
         **json.loads(best["params"])
     )
     seen = pd.read_csv(folder / "repeats.csv").set_index(["algorithm", "unit"])["searched"]
-    assert seen["paper_xgboost"].to_dict() == {"sample": 0, "grain": 0}
-    assert 0.4 < seen["xgboost", "grain"] < 0.9
-    page = render_page("report", [section(project, "grains")])
+    assert seen["paper_xgboost"].to_dict() == {"sample": 0, "item": 0}
+    assert 0.4 < seen["xgboost", "item"] < 0.9
+    page = render_page("report", [comparison_section(project, "grains")])
     assert "F1 of &lt;b&gt;" in page and "in folds split by sample" in page
 
 
 def test_the_search_is_blind_to_the_validation_and_test_folds(measured):
     project = measured()
     before = folder_hashes(compared(project))
-    path = project.set_dir("grains", "split") / "features.parquet"
-    features = pd.read_parquet(path)
-    held_out = (
-        pd.read_parquet(project.set_dir("grains", "split") / "items.parquet")["role"] != "train"
-    )
-    features.loc[held_out, features.columns.drop("item")] *= -100
-    write_table(features, path)
+    record = Split.of(project, "grains")
+    record.features.loc[record.items["role"] != "train"] *= -100
+    record.save(features=record.features)
     after = folder_hashes(compared(project))
     assert after["trials.parquet"] == before["trials.parquet"]
     assert after["results.csv"] != before["results.csv"]
@@ -87,19 +85,23 @@ def test_the_search_is_blind_to_the_validation_and_test_folds(measured):
 def test_worker_processes_give_the_same_bytes(measured):
     project = measured()
     alone = folder_hashes(compared(project))
-    comparison.run(project, "grains")
-    assert folder_hashes(project.set_dir("grains", "comparison")) == alone
+    comparison(project, "grains")
+    assert folder_hashes(AlgorithmComparison.of(project, "grains").folder) == alone
 
 
-@pytest.mark.parametrize(("samples", "units"), [(1, ["grain"]), (3, ["sample", "grain"])])
-def test_with_too_few_samples_to_search_by_it_says_that_it_went_by_grain(measured, samples, units):
+@pytest.mark.parametrize(("samples", "units"), [(1, ["item"]), (3, ["sample", "item"])])
+def test_with_too_few_samples_to_search_by_it_says_that_it_went_by_item(measured, samples, units):
     project = measured(samples, size=12)
     assert list(pd.read_csv(compared(project) / "repeats.csv")["unit"]) == units
-    assert "in folds split by grain" in render_page("report", [section(project, "grains")])
+    assert "in folds split by item" in render_page(
+        "report", [comparison_section(project, "grains")]
+    )
 
 
 def test_too_few_labels_give_empty_tables(measured):
     project = measured(size=5)
     trials = pd.read_parquet(compared(project) / "trials.parquet")
     assert trials.empty and list(trials) == ["algorithm", "trial", "validation_macro_f1", "params"]
-    assert "Training takes 10 labelled items" in section(project, "grains").blocks[0].text
+    assert (
+        "Training takes 10 labelled items" in comparison_section(project, "grains").blocks[0].text
+    )

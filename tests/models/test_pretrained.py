@@ -6,17 +6,17 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from volclass.pipeline.modelling.seen import KNOWN_GRAINS, KNOWN_SAMPLES
-from volclass.pipeline.operations.stage_runner import run_stage
 
 from tests.seismic.signals import LP, VT, encoded, event_trace
-from volclass.core.files import read_json
 from volclass.demo.particles import write_particles
 from volclass.learn.neighbours import Neighbours
-from volclass.models.card import Card
+from volclass.learn.splits import KNOWN_ITEMS, KNOWN_SAMPLES
+from volclass.models.card import ModelFolder
 from volclass.models.classifier import Classifier
 from volclass.pipeline.editing import set_params
 from volclass.pipeline.folder import Project
+from volclass.pipeline.records import AlgorithmComparison, Figures, Reports, Split
+from volclass.pipeline.stages import run_stage
 from volclass.project.presets import preset_changes
 from volclass.registry.store import open_store
 
@@ -37,7 +37,10 @@ def train(make_project, tiny_backbone, tmp_path):
             },
         )
         shutil.rmtree(project.root / "models", ignore_errors=True)
-        for stage in ("ash_index", "ash_features", "split", "vit", *stages):
+        for stage in ("ash_index", "features", "split"):
+            run_stage(project, stage, "ash")
+        run_stage(project, "train", "ash", "vit")
+        for stage in stages:
             run_stage(project, stage, "ash")
         return project, project.model_dir("ash", "vit")
 
@@ -47,7 +50,7 @@ def train(make_project, tiny_backbone, tmp_path):
 def test_the_grid_s_best_on_validation_is_kept_and_trials_are_nested_runs(train, tiny_backbone):
     grid = {"optimiser": ["sgd"], "backbone": [str(tiny_backbone("convnext")), "absent"]}
     project, folder = train("figures", "comparison", grid=grid)
-    trials, card = pd.read_parquet(folder / "trials.parquet"), Card.load(folder)
+    trials, card = pd.read_parquet(folder / "trials.parquet"), ModelFolder(folder).card
     assert len(trials) == 3
     assert card.metrics["validation_macro_f1"] == pytest.approx(
         trials["validation_macro_f1"].max(), abs=1e-5
@@ -62,12 +65,12 @@ def test_the_grid_s_best_on_validation_is_kept_and_trials_are_nested_runs(train,
     parents = [names.get(run.data.tags.get("mlflow.parentRunId")) for run in runs]
     assert (parents.count("vit on ash"), parents.count("comparison on ash")) == (3, 2)
     compared = next(run for run in runs if run.info.run_name == "comparison on ash")
-    repeats = pd.read_parquet(project.set_dir("ash", "comparison") / "repeats.parquet")
-    by_grain = repeats.query("unit == 'grain'")["macro_f1"]
-    for name, value in {"macro_f1": by_grain.mean(), "macro_f1_sd": by_grain.std()}.items():
-        logged = compared.data.metrics[f"paper_xgboost/repeated_by_grain/{name}"]
+    repeats = AlgorithmComparison.of(project, "ash").repeats
+    by_item = repeats.query("unit == 'item'")["macro_f1"]
+    for name, value in {"macro_f1": by_item.mean(), "macro_f1_sd": by_item.std()}.items():
+        logged = compared.data.metrics[f"paper_xgboost/repeated_by_item/{name}"]
         assert logged == pytest.approx(value, abs=1e-4)
-    assert "decision tree" in project.report_file.read_text().lower().replace("_", " ")
+    assert "decision tree" in Reports.of(project).page.lower().replace("_", " ")
 
 
 def test_a_network_that_is_tuned_further_is_scored_only_on_what_is_new(train, tmp_path):
@@ -82,7 +85,7 @@ def test_a_network_that_is_tuned_further_is_scored_only_on_what_is_new(train, tm
     folder = train(backbone=str(earlier))[1]
     scored = pd.read_parquet(folder / "predictions.parquet")["item"]
     assert len(scored) and scored.str.startswith("new/").all()
-    assert Card.load(folder).caveats == (KNOWN_SAMPLES,)
+    assert ModelFolder(folder).card.caveats == (KNOWN_SAMPLES,)
 
 
 def test_new_pictures_of_learnt_grains_do_not_pass_for_unseen_samples(train, tmp_path):
@@ -91,26 +94,26 @@ def test_new_pictures_of_learnt_grains_do_not_pass_for_unseen_samples(train, tmp
     for file in (tmp_path / "ash").glob("*/*.png"):
         cv2.imwrite(file, cv2.blur(cv2.imread(file, cv2.IMREAD_UNCHANGED), (2, 2)))
     card = (train(backbone=str(earlier))[1] / "README.md").read_text()
-    assert KNOWN_GRAINS in card and "never saw" not in card
+    assert KNOWN_ITEMS in card and "never saw" not in card
 
 
 def test_a_tuned_network_s_reliability_is_drawn_from_the_test_fold_alone(train):
     project, folder = train("figures")
-    items = pd.read_parquet(project.set_dir("ash", "split") / "items.parquet")
+    items = Split.of(project, "ash").items
     tested = items[items["role"] == "test"]
-    captions = read_json(project.set_dir("ash", "figures") / "vit/captions.json")
+    captions = Figures.of(project, "ash").of_model("vit").captions
     assert f" {len(tested)} held-out items of the test fold." in captions["confidence"]
-    assert set(Card.load(folder).groups["test"]) == set(tested["sample"])
+    assert set(ModelFolder(folder).card.groups["test"]) == set(tested["sample"])
 
 
-def test_another_tone_is_not_served_from_the_cache_of_embeddings(train):
+def test_another_colour_normalisation_is_not_served_from_the_cache_of_embeddings(train):
     def embeddings(**colour_normalisation):
         return Neighbours.load(train(epochs=0, colour_normalisation=colour_normalisation)[1]).centre
 
     assert not np.allclose(embeddings(), embeddings(gamma=1), atol=1e-2)
 
 
-def test_a_spectrogram_is_neither_toned_nor_turned(make_project):
+def test_a_spectrogram_is_neither_colour_normalised_nor_turned(make_project):
     network = {"epochs": 2, "augmentation": {"noise": 0.1}}
     found = make_project(spectrogram={"sets": [], "network": network}).params.spectrogram.network
     changes = found.augmentation
@@ -129,8 +132,8 @@ def test_the_spectrogram_model_gives_one_label_at_any_rate(make_project, tiny_ba
         labelled_waveforms={"events": {"path": str(tmp_path / "events")}},
         spectrogram={"sets": ["events"], "network": network},
     )
-    for stage in ("waveform_features", "split", "spectrogram", "figures"):
-        run_stage(project, stage, "events")
+    for stage in ("features events", "split events", "train events spectrogram", "figures events"):
+        run_stage(project, *stage.split())
     model = Classifier(project.model_dir("events", "spectrogram"))
     files = [
         encoded(event_trace(r, centre_hz=k, seed=99)) for k in (VT, LP) for r in (50, 100, 200, 250)
@@ -164,6 +167,7 @@ def test_small_grey_silhouettes_train_beside_a_large_colour_picture(train, tmp_p
             cv2.imwrite(str(folder / f"{number}.png"), picture)
     large = cv2.circle(np.full((3000, 3000, 3), 255, np.uint8), (1500, 1500), 1100, (9, 60, 90), -1)
     cv2.imwrite(str(folder / "large.jpg"), large)
-    project, network = train("xgboost")
-    assert Card.load(network).items == 31
-    assert Card.load(project.model_dir("ash", "xgboost")).metrics["cv_macro_f1"] > 0.9
+    project, network = train()
+    run_stage(project, "train", "ash", "xgboost")
+    assert ModelFolder(network).card.items == 31
+    assert ModelFolder(project.model_dir("ash", "xgboost")).card.metrics["cv_macro_f1"] > 0.9

@@ -50,4 +50,4 @@ def test_an_edit_keeps_comments_and_a_bad_one_changes_nothing(tmp_path):
 )
 def test_an_input_that_a_stage_would_delete_is_refused(make_project, path, message):
     with pytest.raises(InputError, match=message):
-        check.run(make_project(ash={"mine": {"path": path}}))
+        check(make_project(ash={"mine": {"path": path}}))

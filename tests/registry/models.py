@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from volclass.learn.held_out import HeldOut
 from volclass.models.card import Card
 from volclass.registry.challenge import Contender
 
@@ -16,13 +17,14 @@ def model(mistakes, truth=LABELS, said=None, first_item=0, role="train", split="
         said = np.where(np.arange(ITEMS) < mistakes, np.roll(LABELS, 1), LABELS)
     classes = sorted({*truth, *said})
     names = [f"item {number}" for number in first_item + np.arange(ITEMS)]
-    rows = pd.DataFrame({"item": names, "content": names, "grain": names})
+    rows = pd.DataFrame({"item": names, "content": names, "duplicate_group": names})
     rows = rows.assign(role=role, split=split)
-    for name in classes:
-        rows[f"t:{name}"], rows[f"p:{name}"] = 1.0 * (truth == name), 1.0 * (said == name)
+    one_hot = (1.0 * np.equal.outer(labels, classes) for labels in (truth, said))
     fields = {
         "kind": "ash",
         "model": "xgboost",
+        "family": "xgboost",
+        "settings": {},
         "data_set": "grains",
         "data_hash": str(mistakes),
         "seed": 0,
@@ -33,7 +35,7 @@ def model(mistakes, truth=LABELS, said=None, first_item=0, role="train", split="
         "temperature": 1,
         "metrics": {},
     }
-    return Contender(Card(classes=classes, **fields | card), rows)
+    return Contender(Card(classes=classes, **fields | card), HeldOut(rows, classes, *one_hot))
 
 
 def relabelled(changes):

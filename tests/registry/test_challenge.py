@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
-from volclass.learn.selection import present_f1
 
 from tests.registry.models import LABELS, model, relabelled
+from volclass.learn.held_out import HeldOut, present_f1
 from volclass.registry.challenge import best_contender, judge
 
 SORTED = np.sort(LABELS)
@@ -23,7 +23,12 @@ LAST_SIX_C = relabelled(dict.fromkeys(range(194, 200), "c"))
         (model(46), model(40), "refused", "0.770 against"),
         (model(0, synthetic=True), model(80), "refused", "real data"),
         (model(80), model(0, synthetic=True), "promoted", "real data"),
-        (model(80, window={"length_s": 40}), model(0), "refused", "0.600 against"),
+        (
+            model(80, preprocessor={"window": {"length_s": 40}}),
+            model(0),
+            "refused",
+            "0.600 against",
+        ),
         (model(80, truth=NEW_CLASS), model(0), "refused", "on 199"),
         (model(0, said=NEW_CLASS), model(10), "promoted", "0.997 against"),
         (model(0, said=np.full(200, "tremor")), model(80), "refused", "0.000 against"),
@@ -51,8 +56,9 @@ def test_the_test_fold_does_not_decide_a_promotion():
 def test_an_event_that_is_cut_again_is_known_by_its_id_and_time(shift_s, outcome):
     def cut(contender, version, shift_s):
         times = pd.to_datetime(600 * np.arange(200) + shift_s, unit="s", utc=True)
-        rows = contender.predictions.assign(time=times)
-        return replace(contender, predictions=rows.assign(content=rows["content"] + version))
+        rows = contender.held_out.rows
+        rows = rows.assign(time=times, content=rows["content"] + version)
+        return replace(contender, held_out=replace(contender.held_out, rows=rows))
 
     assert judge(cut(model(80), "2", shift_s), [cut(model(0), "1", 0)], 0.02).outcome == outcome
 
@@ -70,7 +76,7 @@ def test_small_steps_do_not_add_up_when_the_best_champions_items_are_gone():
 
 def test_an_early_champions_luck_on_a_few_items_bars_nothing():
     early = model(0)
-    early = replace(early, predictions=early.predictions.head(12))
+    early = replace(early, held_out=early.held_out[np.arange(200) < 12])
     assert judge(model(10), [model(20), early], 0.02).outcome == "promoted"
 
 
@@ -85,9 +91,11 @@ def test_rivals_are_compared_on_every_fold_that_all_have_but_the_test_fold():
     def rival(wrong, splits):
         said = np.where(np.isin(np.arange(200), wrong), np.roll(LABELS, 1), LABELS)
         contender = model(0, said=said, role=roles)
-        rows = contender.predictions
-        held_out = rows[roles != "train"].assign(split=roles[roles != "train"])
-        return replace(contender, predictions=pd.concat([held_out, *[rows] * ("cv" in splits)]))
+        once = contender.held_out
+        rows = pd.concat([once.rows.assign(split=roles), once.rows], ignore_index=True)
+        twice = (np.tile(of, (2, 1)) for of in (once.truth, once.probabilities))
+        held_out = HeldOut(rows, once.classes, *twice).of("validation", "test", *splits)
+        return replace(contender, held_out=held_out)
 
     lucky, steady = range(20, 50), [0, 1, *range(160, 200)]
     assert best_contender([rival(lucky, ["cv"]), rival(steady, ["cv"])]) == 1

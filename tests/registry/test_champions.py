@@ -7,24 +7,18 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from volclass.inference.seismic_inputs import input_maker
-from volclass.pipeline.champion import predict_items
-from volclass.pipeline.items.event_measures import model_features, training_features
 
 from tests.seismic.sensors import response, through, write_stations
 from tests.seismic.signals import LP, START, VT, encoded, event_trace, measured, noise_trace
 from volclass.api import seismic
 from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json
+from volclass.datasets import open_dataset
+from volclass.learn.examples import Inputs
 from volclass.models.classifier import Classifier
-from volclass.pipeline.stages import (
-    catalogue,
-    event_features,
-    split,
-    waveform_features,
-    windows,
-    xgboost,
-)
+from volclass.pipeline.records import Reports
+from volclass.pipeline.stages import run_stage
+from volclass.registry.champions import predict_items
 from volclass.registry.payload import answer
 from volclass.seismic.features import FEATURE_NAMES
 
@@ -74,9 +68,17 @@ def project(inputs, make_project, tmp_path):
     entry = {key: str(own / file) for key, file in files.items()}
     entry |= {"subset": {"centre": [0, 0]}, "columns": {"label": "class"}}
     project = make_project(catalogues={"v": entry}, xgboost={"trees": 10})
-    for stage in (catalogue, windows, event_features, split, xgboost):
-        stage.run(project, "v")
+    run(project, "catalogue", "windows", "features", "split", "train xgboost")
     return project
+
+
+def run(project, *stages):
+    for stage, *model in map(str.split, stages):
+        run_stage(project, stage, "v", *model)
+
+
+def model_features(project, model):
+    return open_dataset(project, "v").model_inputs(model.preprocessor, 0).features
 
 
 def model_of(project, **changes):
@@ -86,16 +88,16 @@ def model_of(project, **changes):
 
 
 def indices(project, model):
-    return model_features(project, "v", model.card, model.folder)["frequency_index"]
+    return model_features(project, model)["frequency_index"]
 
 
 def test_a_new_sensor_fakes_no_swarm_in_training_or_for_a_model_that_never_saw_it(project):
-    listed = project.set_dir("v", "features") / "features.parquet"
+    listed = open_dataset(project, "v").measured
     truth = [true_index(event) for event in range(len(STARTS))]
-    for found in (pd.read_parquet(listed)["frequency_index"], indices(project, model_of(project))):
+    for found in (listed.features["frequency_index"], indices(project, model_of(project))):
         shifts = found.to_numpy() - truth
         assert abs(shifts[40:].mean() - shifts[:SWAP].mean()) < 0.03
-    by_channel = pd.read_parquet(listed.with_name("by_channel.parquet"))
+    by_channel = listed.by_channel.reset_index()
     assert by_channel[by_channel["event"] >= "40"].query("weight > 0")["frequency_index"].mean() > (
         np.mean(truth[40:]) + 0.15
     )
@@ -108,8 +110,10 @@ def true_index(event):
 
 def test_a_file_is_given_the_dip_response_and_terms_of_training(project, inputs):
     model, file = model_of(project), inputs / "waveforms/03"
-    trained = training_features(project, "v", [f"{n:02}" for n in range(SWAP)])[0].loc[["03"]]
-    expected = model.classify_inputs([], trained).table["LP"][0]
+    trained = (
+        open_dataset(project, "v").fit_preprocessor([f"{n:02}" for n in range(SWAP)])[0].loc[["03"]]
+    )
+    expected = model.classify_inputs(Inputs(trained)).table.at["03", "LP"]
     (geophone := project.root / "geophone").write_bytes(encoded(recordings(3)[0]))
     table = seismic.classify([file, geophone], str(model.folder))
     assert list(table["label"]) == ["LP", "LP"]
@@ -137,11 +141,11 @@ def test_an_earlier_champion_gets_its_own_windows_from_the_archive(project, inpu
     )
     each = [measured(encoded(one), onset_s=12)["frequency_index"] for one in recordings(3)[1:]]
     assert indices(project, model)["03"] == pytest.approx(np.mean(each), abs=0.02)
-    write_json({"seismic": {"card": read_json(model.folder / "card.json")}}, project.champions_file)
+    Reports.of(project).save(champions={"seismic": {"card": model.card.model_dump(mode="json")}})
     store = SimpleNamespace(champion=lambda kind: 1, folder=lambda version: model.folder)
     monkeypatch.setattr("volclass.registry.store.open_store", lambda root: nullcontext(store))
-    expected = model.classify_inputs([], model_features(project, "v", model.card, model.folder))
-    pd.testing.assert_frame_equal(predict_items(project, "v").drop(columns="item"), expected.table)
+    expected = model.classify_inputs(Inputs(model_features(project, model)))
+    pd.testing.assert_frame_equal(predict_items(open_dataset(project, "v")).table, expected.table)
 
 
 def test_a_response_that_is_added_later_is_not_corrected_twice(project):
@@ -154,8 +158,7 @@ def test_a_response_that_is_added_later_is_not_corrected_twice(project):
         ("XX.BBB..HHZ", {"start_date": STARTS[SWAP]}),
         ("XX.CCC..HHZ", {}),
     )
-    for stage in (catalogue, windows, event_features):
-        stage.run(project, "v")
+    run(project, "catalogue", "windows", "features")
     np.testing.assert_allclose(indices(project, model), before, atol=1e-6)
 
 
@@ -167,11 +170,12 @@ def test_a_labelled_folder_keeps_its_noise_and_passes_on_its_metadata(make_proje
     write_stations(tmp_path / "set/stations.xml", ("XX.AAA..EH1", {"response": GEOPHONE}))
     entry = {"path": str(tmp_path / "set"), "channels": ["EH1"]}
     project = make_project(labelled_waveforms={"v": entry}, xgboost={"trees": 10})
-    for stage in (waveform_features, split, xgboost):
-        stage.run(project, "v")
+    run(project, "features", "split", "train xgboost")
     model = model_of(project)
-    features = model_features(project, "v", model.card, model.folder)
+    features = model_features(project, model)
     assert len(features) == 12
     assert features.at["LP/3.mseed", "frequency_index"] == pytest.approx(true_index(3), abs=0.01)
-    served = input_maker(model.card, model.folder)((tmp_path / "set/LP/3.mseed").read_bytes())
-    np.testing.assert_allclose(served.features, features.loc["LP/3.mseed"], atol=1e-9)
+    served = model.preprocessor.read((tmp_path / "set/LP/3.mseed").read_bytes())
+    np.testing.assert_allclose(
+        model.preprocessor.features(served), features.loc["LP/3.mseed"], atol=1e-9
+    )

@@ -7,8 +7,7 @@ import pytest
 from tests.registry.models import model
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hash
-from volclass.core.output import write_table
-from volclass.models.card import PREDICTIONS_FILE
+from volclass.models.card import ModelFolder
 from volclass.registry.location import STORE_FILE
 from volclass.registry.promotion import challenge, promote, roll_back
 from volclass.registry.runs import Candidate, log_once
@@ -34,9 +33,9 @@ def publish(store, tmp_path):
 
     def run(mistakes, **changes):
         folder, contender = tmp_path / "model", model(mistakes, **changes)
-        contender.card.save(folder)
-        write_table(contender.predictions, folder / PREDICTIONS_FILE)
-        candidate = Candidate(folder, folder, contender.card, folder_hash(folder))
+        (stored := ModelFolder(folder)).save(card=contender.card, description="A model.")
+        contender.held_out.save(stored.held_out_path)
+        candidate = Candidate(stored, folder, folder_hash(folder))
         _, run.said = challenge(store, candidate, log_once(store, candidate, tmp_path), 0.02)
         return (champion := store.champion("ash")) and int(champion.version)
 

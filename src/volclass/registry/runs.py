@@ -16,7 +16,7 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
 import volclass
-from volclass.core.files import find_files, folder_hash
+from volclass.core.files import folder_hash
 from volclass.datasets import preprocessor_type
 from volclass.learn.predictions import FLAGS
 from volclass.models import model_family
@@ -63,11 +63,16 @@ def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.e
         recorded |= recorded.pop("preprocessor") | {card.family: recorded.pop("settings")}
         mlflow.log_params(pd.json_normalize(recorded).iloc[0].to_dict())
         mlflow.log_metrics(card.metrics)
-        for figure in find_files([candidate.figures], [".png", ".csv"]):
+        for figure in sorted(
+            f for end in ("png", "csv") for f in candidate.figures.glob(f"*.{end}")
+        ):
             mlflow.log_artifact(str(figure), "figures")
         if candidate.model.has("trials"):
             log_trials(store, run.info.run_id, candidate.model.trials, card.synthetic)
-        mlflow.set_tag("model_uri", _log_model(candidate, tags))
+        with warnings.catch_warnings():
+            # An example would put a user's file into every copy of the model.
+            warnings.filterwarnings("ignore", ".*An input example was not provided")
+            mlflow.set_tag("model_uri", _log_model(candidate, tags))
     return store.client.get_run(run.info.run_id)
 
 
@@ -82,8 +87,6 @@ def _log_model(candidate: Candidate, tags: Mapping[str, str]) -> str:
     preprocessor = preprocessor_type(card.kind)
     needs = _REQUIREMENTS, preprocessor.requirements, model_family(card.family).requirements
     libraries = dict.fromkeys(" ".join(needs).split())
-    # An example would put a user's file into every copy of the model.
-    warnings.filterwarnings("ignore", ".*An input example was not provided")
     logged = mlflow.pyfunc.log_model(
         name=f"{card.kind}-{card.model}",
         python_model=str(_PACKAGE / "registry/served_model.py"),
