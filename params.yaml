@@ -1,4 +1,4 @@
-# Every key is described in docs/parameters.md. A misspelt key is an error.
+# Every key is described under Parameters in the manual (`make docs`). A misspelt key is an error.
 # `volclass preset quick|default|paper` sets how much is trained. The demo trains less than any.
 seed: 1
 

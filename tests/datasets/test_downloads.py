@@ -25,7 +25,7 @@ from volclass.datasets import open_dataset
 from volclass.datasets.downloads import waveform_download_state
 from volclass.pipeline.editing import set_params
 from volclass.pipeline.folder import Project
-from volclass.pipeline.inputs import WaveformQuery
+from volclass.pipeline.input_params import WaveformQuery
 from volclass.pipeline.records import CutWindows, Downloads
 from volclass.pipeline.stages import (
     catalogue,

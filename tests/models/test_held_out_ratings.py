@@ -112,7 +112,7 @@ def test_each_cross_validation_fold_learns_labels_made_without_it(make_study, mo
         study.rerate(study.items["item"][study.items["fold"] == fold])
         study.predictions("xgboost")
         np.testing.assert_array_equal(learnt[fold], before[fold])
-        assert not np.array_equal(learnt[-1], before[-1])
+        assert not np.array_equal(max(learnt, key=len), max(before, key=len))
 
 
 def test_every_fit_of_a_comparison_learns_labels_made_from_its_own_rows(make_study, monkeypatch):

@@ -44,7 +44,7 @@ def tried(make_project):
             mark_synthetic(project.root / "volcano")
         batches = pd.DataFrame({"batch": (np.arange(150) % 3).astype(str), "event": EVENTS})
         ratings = edit(simulate_ratings(truth, batches, (raters, raters), flaws=False))
-        Ratings(ratings).save(CheckedRatings.of(project, "study").ratings_path)
+        Ratings(ratings, list(truth)).save(CheckedRatings.of(project, "study").ratings_path)
         label_trial(project, "study")
         return project, LabelTrial.of(project, "study").folder
 
@@ -106,7 +106,9 @@ def test_with_nothing_to_try_it_says_why_and_succeeds(tried, capsys, arguments, 
 
 def labels_of(*rows):
     table = pd.DataFrame(rows, columns=["batch", "event", "rater", "selection", "X", "Y", "Z"])
-    return RaterLabels(Ratings(table), table["event"].where(table["event"] != "unknown"))
+    return RaterLabels(
+        Ratings(table, ["X", "Y", "Z"]), table["event"].where(table["event"] != "unknown")
+    )
 
 
 def test_a_vote_is_the_highest_slider_and_only_moving_some_down_is_none():

@@ -70,5 +70,9 @@ def test_only_the_stages_that_use_a_change_go_stale(stale):
     assert {"models/a/xgboost", "models/v/xgboost"} <= changed
     assert changed.isdisjoint(["models/a/vit", "sets/a/features", "sets/v/split"])
 
+    # The champion's family is found by its name, and classifies the catalogue.
+    changed = stale([("models/trees.py", "trees.logits(vectors)", "trees.logits(+vectors)")])
+    assert "sets/v/classify" in changed
+
     changed = stale([("report/templates/page.css", "{", "{ ")])
     assert changed == {"report"}

@@ -23,7 +23,7 @@ from volclass.core.synthetic import mark_synthetic
 from volclass.pipeline import stages
 from volclass.pipeline.editing import set_params
 from volclass.pipeline.folder import Project
-from volclass.pipeline.inputs import DataSet, record_path
+from volclass.pipeline.input_params import DataSet, record_path
 from volclass.pipeline.params import read_params
 from volclass.pipeline.records import Measurements
 
@@ -201,7 +201,7 @@ def test_all_the_code_that_a_stage_runs_is_in_its_note(make_project, tiny_backbo
         with calls() as ran, parallel_config("sequential"):
             stages.run_stage(Project(project.root), *command)
         text = (project.root / note).read_text()
-        listed = {line.split()[0] for line in text.splitlines()}
+        listed = set(text.split())
         unseen = {name for name in ran if not is_listed(name, listed)}
         # A section's defaults are in the code of its classes, or else in the note as values.
         for section in (getattr(project.params, key, None) for key in keys):

@@ -74,6 +74,16 @@ def test_small_steps_do_not_add_up_when_the_best_champions_items_are_gone():
     assert judge(model(12), champions, 0.02).shortfall == pytest.approx(0.01)
 
 
+def test_small_steps_do_not_add_up_when_the_best_champion_is_deleted():
+    assert judge(model(16), [replace(model(14), shortfall=0.02)], 0.02).outcome == "refused"
+
+
+def test_a_misspelling_in_a_few_rows_is_no_new_class():
+    champion = model(0, class_items={"flow": 100, "fall": 100})
+    challenger = model(0, class_items={"flow": 97, "fall": 100, "flwo": 3})
+    assert "flwo may be a misspelling of flow" in judge(challenger, [champion], 0.02).reason
+
+
 def test_an_early_champions_luck_on_a_few_items_bars_nothing():
     early = model(0)
     early = replace(early, held_out=early.held_out[np.arange(200) < 12])

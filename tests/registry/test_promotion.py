@@ -2,6 +2,7 @@
 
 import shutil
 
+import pandas as pd
 import pytest
 
 from tests.registry.models import model
@@ -29,12 +30,15 @@ def store(empty_store, tmp_path):
 
 @pytest.fixture
 def publish(store, tmp_path):
-    """Publish a model, and give the champion's version."""
+    """Publish a model, and give the champion's version. Its data has one item of its own."""
 
-    def run(mistakes, **changes):
+    def run(mistakes, own_item=None, **changes):
         folder, contender = tmp_path / "model", model(mistakes, **changes)
         (stored := ModelFolder(folder)).save(card=contender.card, description="A model.")
         contender.held_out.save(stored.held_out_path)
+        rows = pd.read_parquet(stored.held_out_path)
+        own = rows.tail(1).assign(content=str(own_item or mistakes), role="test")
+        pd.concat([rows, own]).to_parquet(stored.held_out_path, index=False)
         candidate = Candidate(stored, folder, folder_hash(folder))
         _, run.said = challenge(store, candidate, log_once(store, candidate, tmp_path), 0.02)
         return (champion := store.champion("ash")) and int(champion.version)
@@ -90,3 +94,41 @@ def test_a_person_promotes_a_held_version_and_it_is_the_standard(store, publish)
         promote(store, "ash", 7)
     promote(store, "ash", 2)
     assert [publish(0), publish(42, first_item=196)] == [2, 3]
+
+
+def test_rolled_back_settings_stay_out_whatever_the_data_or_seed(store, publish):
+    assert [publish(60), publish(40, settings={"trees": 7})] == [1, 2]
+    roll_back(store, "ash")
+    assert publish(30, settings={"trees": 7}, seed=1) == 1
+    assert "the settings of version 2" in publish.said
+    assert publish(30, settings={"trees": 8}) == 4
+
+
+def test_rolled_back_data_stays_out_under_other_names_or_another_seed(store, publish):
+    assert [publish(60), publish(40)] == [1, 2]
+    roll_back(store, "ash")
+    assert publish(30, own_item=40, seed=1) == 1 and "data and settings of" in publish.said
+    assert publish(30, data_hash="40") == 1
+    assert publish(30) == 5
+
+
+def test_promoting_an_earlier_champion_rolls_back_the_later_ones(store, publish):
+    assert [publish(60), publish(40, settings={"trees": 7}), publish(20)] == [1, 2, 3]
+    promote(store, "ash", 1)
+    assert publish(10, settings={"trees": 7}) == 1 and "rolled back" in publish.said
+    with pytest.raises(InputError, match="no ash champion before version 1"):
+        roll_back(store, "ash")
+
+
+def test_a_deleted_version_leaves_the_rest_of_the_lineage(store, publish):
+    assert [publish(mistakes) for mistakes in (10, 12, 14)] == [1, 2, 3]
+    store.client.delete_model_version("ash", "2")
+    assert publish(16) == 3 and "version 1's" in publish.said
+    assert int(roll_back(store, "ash").version) == 1
+
+
+def test_tags_that_name_one_champion_each_still_chain(store, publish):
+    assert [publish(mistakes) for mistakes in (60, 40, 20)] == [1, 2, 3]
+    store.client.set_model_version_tag("ash", "3", "replaced", "2")
+    assert publish(10) == 4
+    assert store.champion("ash").tags["replaced"] == "3,2,1"

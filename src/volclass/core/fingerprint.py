@@ -19,7 +19,7 @@ PACKAGE = Path(__file__).parents[1]
 _PLAIN_BASES = {"ABC", "Generic", "Protocol", "NamedTuple"}
 _PLAIN_DECORATORS = {"abstractmethod", "cached_property", "classmethod", "property", "staticmethod"}
 _LOOK_UPS = {"attrgetter", "getattr", "methodcaller"}
-_PARAMS = {"volclass.pipeline.params", "volclass.pipeline.inputs"}
+_PARAMS = {"volclass.pipeline.params", "volclass.pipeline.input_params"}
 _MODEL_SETTINGS = "volclass.learn.settings"
 
 

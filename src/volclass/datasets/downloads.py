@@ -9,7 +9,7 @@ from pathlib import Path
 
 from volclass.core.files import write_text
 from volclass.pipeline.folder import Project
-from volclass.pipeline.inputs import WaveformQuery
+from volclass.pipeline.input_params import WaveformQuery
 from volclass.pipeline.records import CheckedCatalogue, Downloads
 from volclass.seismic.services.dataselect import (
     Dataselect,

@@ -13,7 +13,7 @@ import pandas as pd
 from volclass.core.files import read_json
 from volclass.core.items import duplicate_groups
 from volclass.pipeline.folder import Project
-from volclass.pipeline.inputs import NO_DATA_SET, record_path
+from volclass.pipeline.input_params import NO_DATA_SET, record_path
 from volclass.pipeline.records import Measurements
 
 # A relocation moves an origin time by less than this.

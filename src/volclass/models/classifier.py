@@ -50,7 +50,6 @@ class Classifier:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         self.card = ModelFolder(self.folder).card
-        self._neighbours = Neighbours.load(self.folder)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -59,7 +58,7 @@ class Classifier:
         Examples
         --------
         >>> Classifier("models/grains/xgboost").classes_.tolist()
-        ['altered', 'crystal', 'juvenile', 'lithic']
+        ['altered', 'free_crystal', 'juvenile', 'lithic']
         """
         return np.array(self.card.classes)
 
@@ -76,7 +75,7 @@ class Classifier:
         """Load now what the first item would otherwise wait for."""
         if unknown := set(self.card.features) - set(self.preprocessor.feature_names):
             raise InputError(f"{self.card.title} needs {min(unknown)}, which is not measured.")
-        _ = self.model
+        _ = self.model, self._neighbours
 
     def predict(self, items: Any) -> np.ndarray:
         """The most probable class of each item.
@@ -93,9 +92,9 @@ class Classifier:
 
         Examples
         --------
-        >>> pictures = sorted(Path("grains/crystal").glob("*.png"))[:2]
+        >>> pictures = sorted(Path("grains/free_crystal").glob("*.png"))[:2]
         >>> Classifier("models/grains/xgboost").predict(pictures).tolist()
-        ['crystal', 'crystal']
+        ['free_crystal', 'free_crystal']
         """
         return np.asarray(self._all_of(items).label, str)
 
@@ -143,7 +142,7 @@ class Classifier:
         >>> picture = next(Path("grains/lithic").glob("*.png"))
         >>> found = Classifier("models/grains/xgboost").classify([picture, "absent.png"])
         >>> list(found.table), list(found.problems)
-        (['label', 'altered', 'crystal', 'juvenile', 'lithic', 'unfamiliar'], [1])
+        (['label', 'altered', 'free_crystal', 'juvenile', 'lithic', 'unfamiliar'], [1])
         """
         self.warm_up()
         if isinstance(items, pd.DataFrame):
@@ -186,6 +185,10 @@ class Classifier:
     def held_out(self) -> pd.DataFrame:
         """Training items, each with its `truth` and the `label` from a fit that never saw it."""
         return ModelFolder(self.folder).held_out().widest().top_classes()
+
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        return Neighbours.load(self.folder)
 
     def _all_of(self, items: Any) -> Predictions:
         found = self.classify(items)

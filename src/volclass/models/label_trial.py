@@ -17,7 +17,7 @@ from volclass.learn.examples import duplicate_weights
 from volclass.learn.splits import assign_folds, group_items
 from volclass.learn.trial_arms import Arms, hard_labels, out_of_fold_logits, score_arms
 from volclass.pipeline.folder import Project
-from volclass.pipeline.inputs import NO_DATA_SET
+from volclass.pipeline.input_params import NO_DATA_SET
 from volclass.pipeline.params import Params, SoftLabelParams
 from volclass.pipeline.records import CheckedRatings, LabelTrial, TrialSummary
 

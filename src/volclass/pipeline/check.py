@@ -25,7 +25,7 @@ from volclass.datasets import listing
 from volclass.models import FAMILIES, planned_model
 from volclass.models.card import Card
 from volclass.pipeline.folder import Project
-from volclass.pipeline.inputs import record_path
+from volclass.pipeline.input_params import record_path
 from volclass.pipeline.params import DATA_SET_SECTIONS
 from volclass.pipeline.records import OUTPUT_FOLDERS, Reports, SoftLabels
 
@@ -79,7 +79,9 @@ def _notes(project: Project) -> Iterator[tuple[str, str, str]]:
     for name, entry in params.data_sets.items():
         outside = _outside_state(project, name)
         found_by_name = dict.fromkeys(_DOWNLOADS, "")
-        found_by_name["classify"] = " ".join([classes[name], *_champion_families(project, name)])
+        if name in params.catalogues:
+            families = _champion_families(project, name)
+            found_by_name["classify"] = " ".join([classes[name], *families])
         for stage, keys in _SETTINGS_READ.items():
             roots = f"{_STAGES}:{stage} {found_by_name.get(stage, classes[name])}"
             rest = entry.model_dump_json(include=keys) + outside.get(stage, "")

@@ -14,15 +14,16 @@ class Project:
     root: Path
 
     @classmethod
-    def find(cls, start: "str | Path | Project | None" = None) -> "Project":
+    def find(cls, start: str | Path | None = None) -> "Project":
         """The project that holds `start`, by default the current folder."""
-        if isinstance(start, Project):
-            return start
         start = Path(start or ".").resolve()
         for folder in (start, *start.parents):
             if (folder / "params.yaml").is_file() and (folder / "dvc.yaml").is_file():
                 return cls(folder)
         raise InputError(f"{start} is not in a volclass project. Make one with `volclass init`.")
+
+    def __fspath__(self) -> str:
+        return str(self.root)
 
     @cached_property
     def params(self) -> Params:
@@ -49,7 +50,7 @@ class Project:
     def demo_dir(self) -> Path:
         return self.root / "data/demo"
 
-    def inbox(self, name: str, instead: Path | None = None) -> Path:
+    def inbox(self, name: str, instead: str | Path | None = None) -> Path:
         """The folder in which `scans` or `events` arrive."""
         if instead is None:
             (usual := self.root / "inbox" / name).mkdir(parents=True, exist_ok=True)

@@ -26,7 +26,7 @@ from volclass.core.errors import InputError
 from volclass.core.settings import Settings
 from volclass.labels.settings import METHOD, REMOVED_METHOD, TEMPERATURE, Method
 from volclass.learn.settings import UNNORMALISED, ComparisonSettings, VitSettings, XGBoostSettings
-from volclass.pipeline.inputs import (
+from volclass.pipeline.input_params import (
     NO_DATA_SET,
     AshSet,
     CatalogueSet,

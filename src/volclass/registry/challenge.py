@@ -9,6 +9,7 @@ from typing import Literal
 import pandas as pd
 
 from volclass.core.labelled import misspellings
+from volclass.datasets.identity import SAME_EVENT_S
 from volclass.learn.held_out import HeldOut, present_f1, selection_scores
 from volclass.models.card import Card, ModelFolder
 
@@ -19,8 +20,7 @@ FEWEST_SHARED = 10
 MOST_RELABELLED = 0.1
 # A class with fewer items can vanish, or change hands, with one correction.
 _ESTABLISHED_CLASS = 5
-# A relocation moves an origin time by less than this.
-_SAME_EVENT = pd.Timedelta(seconds=2)
+_RARE_CLASS = 9
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def judge(challenger: Contender, champions: Sequence[Contender], tolerance: floa
     direct = [paired for paired in found if paired and 2 * paired.items >= latest.items]
     best = max([latest, *direct], key=lambda paired: paired.shortfall)
     shortfall, reason = best.shortfall, str(latest) if best is latest else f"{latest}, and {best}"
-    if len(direct) < len(earlier) and last.shortfall + latest.shortfall > max(shortfall, 0):
+    if last.shortfall + latest.shortfall > max(shortfall, 0):
         shortfall = last.shortfall + latest.shortfall
         if last.shortfall:
             reason += f"; version {last.version} was {last.shortfall:.3f} below an earlier champion"
@@ -115,7 +115,7 @@ def _shared_items(new: Contender, old: Contender) -> pd.DataFrame:
         # An event that is cut again, by another window or version, has other samples.
         namesakes = place_by("item")
         apart = rows["time"] - old_rows["time"].reindex(namesakes).set_axis(rows.index)
-        places = places.fillna(namesakes.where(apart.abs() <= _SAME_EVENT))
+        places = places.fillna(namesakes.where(apart.dt.total_seconds().abs() <= SAME_EVENT_S))
     then = old_rows[["truth", "label"]].add_prefix("old_")
     return rows.assign(place=places).dropna(subset="place").join(then, on="place")
 
@@ -149,7 +149,7 @@ def _changed_classes(new: Card, old: Card) -> str:
     for name, count in old.class_items.items():
         if count >= _ESTABLISHED_CLASS and not new.class_items.get(name):
             return f"it has no item of {name}, of which the champion learnt {count}"
-    for name, meant in misspellings(new.class_items).items():
+    for name, meant in misspellings(new.class_items, rare=_RARE_CLASS).items():
         if name not in old.classes:
             return f"its new class {name} may be a misspelling of {meant}"
     return ""

@@ -1,7 +1,8 @@
 """Registering versions, and moving the champion's alias: by the rules, or as a person decides.
 
-Each champion's `replaced` tag names the one before it. The registered model's `last_crowned` is
-where we last put the alias, so an alias that is anywhere else was moved by a person.
+Each champion's `replaced` tag lists those before it, the latest first, so that deleting one of them
+loses no other. The registered model's tag `last_crowned` is where we last put the alias, so an
+alias that is anywhere else was moved by a person.
 """
 
 from collections.abc import Iterator
@@ -10,13 +11,13 @@ from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
 from volclass.core.errors import InputError
-from volclass.models.card import ModelFolder
 from volclass.models.classifier import Classifier
 from volclass.registry.challenge import Contender, Verdict, judge
 from volclass.registry.runs import Candidate
 from volclass.registry.store import CHAMPION, Store
 
-_RECIPE = {"model", "data_hash", "seed", "preprocessor", "settings"}
+_RECIPE = {"model", "preprocessor", "settings"}
+_LONGEST_LINEAGE = 200
 
 
 def challenge(store: Store, candidate: Candidate, run: Run, tolerance: float) -> tuple[bool, str]:
@@ -52,7 +53,7 @@ def promote(store: Store, kind: str, number: int) -> ModelVersion:
     # A version that this volclass cannot open must not take the alias.
     _ = Classifier(store.folder(registry.versions[number])).preprocessor
     if number != registry.champion:
-        registry.choose(number)
+        registry.decide(number)
     return registry.versions[number]
 
 
@@ -64,7 +65,7 @@ def roll_back(store: Store, kind: str) -> ModelVersion:
     earlier = list(registry.lineage())[1:]
     if not (standing := [n for n in earlier if not registry.has(n, "rolled_back")]):
         raise InputError(f"There was no {kind} champion before version {registry.champion}.")
-    registry.return_to(standing[0])
+    registry.decide(standing[0])
     return registry.versions[standing[0]]
 
 
@@ -85,8 +86,7 @@ class _Registry:
                 self._note_decision()
                 self.tag(self._last, "rolled_back", "true")
         elif self.champion != self._last:
-            is_earlier = self.champion in self.lineage()
-            (self.return_to if is_earlier else self.choose)(self.champion)
+            self.decide(self.champion)
         elif not tags.get("last_crowned") or self.has(self.champion, "rolled_back"):
             self.tag(self.champion, "rolled_back", "")
             self._set_alias(self.champion)
@@ -104,11 +104,14 @@ class _Registry:
 
     def lineage(self) -> Iterator[int]:
         """The last champion, and those before it."""
-        number, seen = self._last, set()
-        while number in self.versions and number not in seen:
-            yield number
-            seen.add(number)
-            number = int(self.versions[number].tags.get("replaced") or 0)
+        waiting, seen = [self._last], set()
+        while waiting:
+            if (number := waiting.pop(0)) in self.versions and number not in seen:
+                yield number
+                seen.add(number)
+                # A tag that 0.2 wrote names only the champion before, whose own tag leads on.
+                listed = self.versions[number].tags.get("replaced", "").split(",")
+                waiting = waiting or [int(earlier) for earlier in listed if earlier]
 
     def register_once(self, candidate: Candidate, run: Run) -> int:
         for number, version in self.versions.items():
@@ -139,46 +142,43 @@ class _Registry:
             return Verdict("held", "it was rolled back")
         if number <= self._decided:
             return Verdict("held", "a person has since chosen otherwise")
-        challenger = self._contender(number)
-        for other in self.versions:
-            if self.has(other, "rolled_back") and self._recipe(other) == self._recipe(number):
-                reason = f"it has the data and settings of version {other}, which was rolled back"
-                return Verdict("held", reason)
-        champions = []
+        challenger, champions = self._contender(number), list[Contender]()
         for earlier in self.lineage():
-            champions.append(self._contender(earlier))
+            if not (champions and self.has(earlier, "rolled_back")):
+                champions.append(self._contender(earlier))
             # A person's choice sets the standard anew.
             if self.has(earlier, "chosen"):
                 break
         if not champions:
             return Verdict("held", "the last champion was deleted, so there is none to compare")
+        for other in self.versions:
+            rejected = self.has(other, "rolled_back")
+            if rejected and (what := _repeated(challenger, self._contender(other), champions[0])):
+                return Verdict(
+                    "held", f"it has the {what} of version {other}, which was rolled back"
+                )
         like = [old for old in champions if old.card.synthetic == champions[0].card.synthetic]
         return judge(challenger, like, tolerance)
 
     def succeed(self, number: int) -> None:
         """Put a version at the head of the lineage, from wherever in it that it was."""
-        before = self.versions[number].tags.get("replaced", "")
-        for later in list(self.lineage()):
-            if self.versions[later].tags.get("replaced") == str(number):
-                self.tag(later, "replaced", before)
-        if self._last not in (0, number):
-            self.tag(number, "replaced", str(self._last))
+        earlier = [str(other) for other in self.lineage() if other != number]
+        self.tag(number, "replaced", ",".join(earlier[:_LONGEST_LINEAGE]))
         self._set_alias(number)
 
-    def choose(self, number: int) -> None:
+    def decide(self, number: int) -> None:
+        """Follow a person's choice. To choose an earlier champion rolls back the later ones."""
         self._note_decision()
-        for key, value in {"chosen": "true", "rolled_back": "", "shortfall": ""}.items():
-            self.tag(number, key, value)
-        self.tag(number, "verdict", "promoted: a person chose it")
-        self.succeed(number)
-
-    def return_to(self, number: int) -> None:
-        self._note_decision()
-        lineage = list(self.lineage())
-        for later in lineage[: lineage.index(number)]:
-            self.tag(later, "rolled_back", "true")
         self.tag(number, "rolled_back", "")
-        self._set_alias(number)
+        if number in (lineage := list(self.lineage())):
+            for later in lineage[: lineage.index(number)]:
+                self.tag(later, "rolled_back", "true")
+            self._set_alias(number)
+            return
+        tags = {"chosen": "true", "shortfall": "", "verdict": "promoted: a person chose it"}
+        for key, value in tags.items():
+            self.tag(number, key, value)
+        self.succeed(number)
 
     def _note_decision(self) -> None:
         """No version that the person could have chosen may undo the choice."""
@@ -198,7 +198,18 @@ class _Registry:
         shortfall = float(version.tags.get("shortfall", 0))
         return Contender.load(self._store.folder(version), number, shortfall)
 
-    def _recipe(self, number: int) -> dict[str, object]:
-        return ModelFolder(self._store.folder(self.versions[number])).card.model_dump(
-            include=_RECIPE
-        )
+
+def _repeated(challenger: Contender, rejected: Contender, champion: Contender) -> str:
+    """What a person rolled back that the challenger would bring back, if anything."""
+    new, old, current = (
+        of.card.model_dump(include=_RECIPE) for of in (challenger, rejected, champion)
+    )
+    if new != old:
+        return ""
+    if old != current:
+        return "settings"
+    # The rollback was about the data, which a renamed file or another seed does not change.
+    tables = (of.held_out.widest().top_classes() for of in (challenger, rejected))
+    ours, theirs = (set(zip(rows["content"], rows["truth"], strict=True)) for rows in tables)
+    is_same = ours == theirs or challenger.card.data_hash == rejected.card.data_hash
+    return "data and settings" if is_same else ""

@@ -18,6 +18,7 @@ from mlflow.types import ColSpec, Schema
 import volclass
 from volclass.core.files import folder_hash
 from volclass.datasets import preprocessor_type
+from volclass.learn.comparison import sd_heading
 from volclass.learn.predictions import FLAGS
 from volclass.models import model_family
 from volclass.models.card import Card, ModelFolder
@@ -25,7 +26,9 @@ from volclass.pipeline.records import AlgorithmComparison
 from volclass.registry.store import Store
 
 _PACKAGE = Path(volclass.__file__).parent
-_REQUIREMENTS = "mlflow numpy pandas pyarrow scipy pydantic safetensors joblib beautifulsoup4"
+_REQUIREMENTS = (
+    "mlflow numpy pandas pyarrow scipy pydantic safetensors joblib beautifulsoup4 platformdirs"
+)
 
 
 @dataclass(frozen=True)
@@ -147,6 +150,6 @@ def log_comparison_once(
     for repeated in record.repeat_means.to_dict("records"):
         key = f"{repeated['algorithm']}/repeated_by_{repeated['unit']}/macro_f1"
         store.client.log_metric(run_id, key, repeated["macro_f1"])
-        store.client.log_metric(run_id, f"{key}_sd", repeated["sd:macro_f1"])
+        store.client.log_metric(run_id, f"{key}_sd", repeated[sd_heading("macro_f1")])
     log_trials(store, run_id, record.trials, synthetic)
     store.client.set_terminated(run_id)
