@@ -18,6 +18,7 @@ from tests.seismic.fdsn_server import SUMMIT, THEN, quake
 from tests.seismic.sensors import response, through, write_stations
 from tests.seismic.signals import LP, PAPER, START, encoded, event_trace, noise_trace, trace
 from volclass.api import seismic
+from volclass.api.models import open_classifier
 from volclass.core.errors import InputError
 from volclass.seismic.event_files import EventReader
 from volclass.seismic.panels import EventPainter
@@ -159,3 +160,17 @@ def test_a_panel_is_the_raters_picture_whatever_the_users_style():
     assert (difference.max(axis=2) > 40).mean() < 0.01
     with pytest.raises(InputError, match="one event"):
         seismic.panel([event, event])
+
+
+def test_a_model_says_of_a_stream_what_it_says_of_its_file(tmp_path, small_demo):
+    folder, before = small_demo / "models/demo-volcano/xgboost", (stream := two_stations()).copy()
+    expected, model = (
+        seismic.classify(saved(tmp_path, *stream), folder),
+        open_classifier("seismic", folder),
+    )
+    for given_as in (str(folder), model):
+        assert_frame_equal(seismic.classify(stream, given_as), expected, check_exact=True)
+    assert list(model.predict(stream)) == list(expected["label"])
+    np.testing.assert_array_equal(model.predict_proba([stream]), expected[model.classes_])
+    assert list(seismic.classify([noise_trace(), stream[0]], model)["event"]) == ["1"]
+    assert_untouched(stream, before)

@@ -195,6 +195,7 @@ def test_an_sds_file_whose_header_differs_from_its_name_is_still_used(cut, tmp_p
     ("content", "reason", "detail"),
     [
         (encoded(recording("XX.NEAR.10.HHE")), "misnamed", "header says XX.NEAR.10.HHE"),
+        (encoded(recording("XX.NEAR.10.HNZ")), "misnamed", "header says XX.NEAR.10.HNZ"),
         (encoded(recording(start=START + 5 * 86400)), "misnamed", "on 2024-03-06"),
         (encoded(recording())[:1300], "truncated", "2024.061"),
         (b"not a waveform", "unreadable", "not in a waveform format"),
@@ -205,6 +206,11 @@ def test_a_faulty_sds_file_is_not_no_data(cut, tmp_path, content, reason, detail
     sds(tmp_path, content)
     found, why = cut().why_left_out(NEAREST)
     assert found == reason and detail in why
+
+
+def test_an_sds_file_that_is_named_for_another_day_is_found_by_its_header(cut, tmp_path):
+    sds(tmp_path, encoded(recording(start=START + 5 * 86400)))
+    assert cut(catalogue=f"time\n{ONSET + 5 * 86400}").windows
 
 
 def test_a_truncated_day_file_is_read_as_far_as_it_goes(cut, tmp_path):

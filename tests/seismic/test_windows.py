@@ -1,10 +1,150 @@
+"""Filtering, clipping, quiet stations, and files that are not one event."""
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import resample_poly
 
-from tests.seismic.signals import LP, START, VT, encoded, event_trace
+from tests.seismic.signals import (
+    HYBRID,
+    LP,
+    PAPER,
+    START,
+    VT,
+    encoded,
+    event_trace,
+    ground,
+    measured,
+    noise_trace,
+    trace,
+)
+from volclass.api import seismic
+from volclass.core.errors import InputError
+from volclass.seismic.archive import Archive
+from volclass.seismic.catalogue_windows import cut_events
+from volclass.seismic.catalogues.reading import read_catalogue
 from volclass.seismic.event_files import EventReader
-from volclass.seismic.settings import WindowSettings
-from volclass.seismic.windows import TAPERED_SHARE
+from volclass.seismic.inventory import Inventory
+from volclass.seismic.seismicity import subset_events
+from volclass.seismic.settings import StationSettings, SubsetSettings, WindowSettings
+from volclass.seismic.stations import read_stations
+from volclass.seismic.windows import TAPERED_SHARE, Reason
+
+STRICT = EventReader(PAPER, refuses=[Reason.NO_EVENT])
+SEEDS, CENTRES = st.integers(0, 1000), st.sampled_from([VT, HYBRID, LP])
+LIMITS = {
+    "noise": lambda x, rng: x[::2].clip(-1, 1) + rng.normal(0, 0.01, len(x) // 2),
+    "decimated": lambda x, rng: resample_poly(x.clip(-1, 1), 1, 2),
+    "one side": lambda x, rng: x[::2].clip(None, 1) + rng.normal(0, 0.002, len(x) // 2),
+    "gradual": lambda x, rng: np.tanh(2 * x[::2]),
+}
+
+
+@pytest.mark.parametrize("limit", LIMITS)
+@pytest.mark.parametrize("centre_hz", [HYBRID, LP])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_blurred_limit_is_clipping(limit, centre_hz, seed):
+    motion = ground(np.arange(6000) / 200, 5, centre_hz, seed)
+    limited = LIMITS[limit](4 * motion / np.abs(motion).max(), np.random.default_rng(seed))
+    with pytest.raises(InputError, match="clipped"):
+        measured(encoded(trace(limited)))
+
+
+@given(SEEDS, CENTRES, st.sampled_from([50, 100, 250]), st.floats(0, 50))
+def test_a_whole_event_on_any_swell_is_neither_clipped_nor_noise(seed, centre_hz, rate_hz, swell):
+    times_s = np.arange(30 * rate_hz) / rate_hz
+    motion = ground(times_s, 5, centre_hz, seed) + swell * np.sin(times_s + seed)
+    assert STRICT.cut(encoded(trace(motion, rate_hz)))[0].snr > 100
+
+
+@given(st.floats(1, 19), st.floats(0, 6))
+def test_no_tone_is_clipped(tone_hz, phase):
+    tone = np.sin(2 * np.pi * round(tone_hz, 1) * np.arange(2000) / 100 + phase)
+    tone += np.random.default_rng(0).normal(0, 0.003, 2000)
+    assert measured(encoded(trace(tone)))["peak_hz"] == pytest.approx(tone_hz, abs=0.2)
+
+
+@given(SEEDS, st.floats(-2, 1))
+def test_steady_noise_of_any_colour_is_no_event_unless_an_onset_is_given(seed, slope):
+    noise = encoded(noise_trace(seed=seed, slope=slope))
+    with pytest.raises(InputError, match="no event"):
+        STRICT.cut(noise)
+    assert np.isfinite(measured(noise, refuses=STRICT.refuses, onset_s=5)).all()
+    assert np.isfinite(measured(noise)).all()
+
+
+@given(SEEDS, CENTRES, st.sampled_from([None, 5]))
+def test_stations_that_recorded_only_noise_change_nothing(seed, centre_hz, onset_s):
+    event = event_trace(channel="XX.MMM..HHZ", seed=seed, centre_hz=centre_hz, noise=0.1)
+    quiet = [noise_trace(200, channel=f"XX.{name}..HHZ", seed=seed) for name in ("AAA", "ZZZ")]
+    (cut,) = EventReader(PAPER, onset_s=onset_s).cut(encoded(*quiet, event))
+    assert cut.channel == event.id
+
+
+def test_tremor_that_fills_its_window_shows_against_the_noise_before_it():
+    tremor = noise_trace(length_s=60, seed=1)
+    tremor.data[1000:] *= 8
+    (cut,) = STRICT.cut(encoded(tremor, noise_trace(length_s=60, channel="XX.BBB..HHZ")))
+    assert cut.channel == tremor.id
+
+
+def test_a_noisier_station_counts_for_less():
+    clear, noisy = (
+        event_trace(),
+        event_trace(channel="XX.BBB..HHZ", centre_hz=LP, noise=0.25, seed=2),
+    )
+    first, second, both = (
+        measured(encoded(*traces))["frequency_index"]
+        for traces in ([clear], [noisy], [clear, noisy])
+    )
+    assert 0.05 < (first - both) / (first - second) < 0.45
+
+
+def test_a_disturbance_at_another_time_has_no_say():
+    later = event_trace(onset_s=60, length_s=90, channel="XX.BBB..HHZ", centre_hz=LP, noise=0.1)
+    (cut,) = STRICT.cut(encoded(event_trace(length_s=90), later))
+    assert cut.channel == "XX.AAA..HHZ"
+
+
+@pytest.mark.parametrize("onset_s", [None, 5])
+def test_noise_does_not_stand_in_for_a_faulty_station(onset_s):
+    (clipped := event_trace()).data.clip(-4000, 4000, out=clipped.data)
+    gappy = event_trace().slice(endtime=START + 7), event_trace().slice(START + 9)
+    for reason, traces in {"clipped": [clipped], "gap": gappy}.items():
+        with pytest.raises(InputError, match=reason):
+            measured(encoded(*traces, noise_trace(channel="XX.BBB..HHZ")), onset_s=onset_s)
+
+
+@pytest.mark.parametrize("dead", ["XX.AAA.00.HHZ", "AA.AAA.10.HHZ", "XX.AAA.20.HHZ"])
+def test_a_dead_sensor_does_not_hide_a_live_one_at_its_station(dead):
+    live = event_trace(channel="XX.AAA.10.HHZ")
+    (cut,) = STRICT.cut(encoded(noise_trace(channel=dead), live))
+    assert cut.channel == live.id
+
+
+@pytest.mark.parametrize("minutes", [10, 60])
+def test_continuous_data_is_not_one_event(tmp_path, minutes):
+    event = event_trace(length_s=60)
+    (file := tmp_path / "hour").write_bytes(encoded(trace(np.tile(event.data, minutes))))
+    with pytest.raises(InputError, match=f"{minutes} minutes, .* needs a catalogue"):
+        seismic.features([file])
+    index = seismic.features([file], onset_s=65)["frequency_index"][0]
+    assert index == pytest.approx(measured(encoded(event))["frequency_index"], abs=0.01)
+
+
+def test_redoubts_flat_topped_traces_are_clipped(real_data):
+    folder, subset = real_data / "seismic/redoubt-2009", SubsetSettings(centre=(60.4852, -152.7438))
+    events = subset_events(read_catalogue(folder / "catalogue.csv"), subset)
+    stations, archive = read_stations(folder / "stations.xml"), Archive(folder / "waveforms")
+    cuts = cut_events(events, Inventory(stations), archive, subset.centre, StationSettings(), PAPER)
+    clipped = [
+        cut.event[-2:]
+        for cut in cuts
+        for arrival, result in cut.attempts
+        if ".REF." in arrival.channel and getattr(result, "reason", "") == "clipped"
+    ]
+    assert clipped == ["22", "24", "25", "33"]
 
 
 @pytest.mark.parametrize("rate_hz", [100, 200, 250])

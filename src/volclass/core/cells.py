@@ -81,6 +81,17 @@ def parse_numbers(cells: pd.Series, decimal_comma: bool = False) -> pd.Series:
     return numbers
 
 
+def without_thousands(metres: pd.Series, degrees: pd.Series) -> pd.Series:
+    """Without the mark between thousands, which is the one that `degrees` do not use for decimals.
+
+    >>> without_thousands(pd.Series(["35.000", "980,5"]), pd.Series(["4,9"])).tolist()
+    ['35000', '980,5']
+    """
+    mark = "." if degrees.str.contains(",").any() else ","
+    grouped = metres.str.fullmatch(rf"-?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^{mark}\d]\d+)?")
+    return metres.mask(grouped, metres.str.replace(mark, "")) if grouped.any() else metres
+
+
 def parse_times(
     cells: pd.Series, zone: tzinfo | None = None, day_first: bool | None = None
 ) -> pd.Series:
@@ -99,6 +110,8 @@ def parse_times(
     if not (other := other[~says_unknown(other)]).empty:
         if not zone and (unclear := other.str.contains(_AMBIGUOUS_ZONE)).any():
             raise ZoneError(cells, unclear, "whose zone is not the same the world over.")
+        if (hourless := other.str.contains(r"(?:^|[ T])\d\d:\d\d[.,]\d$")).any():
+            raise CellError(cells, hourless, "from which a spreadsheet has dropped the hour.")
         spelled = respelled(other.str.replace(_AMBIGUOUS_ZONE, "", regex=True))
         spelled = _year_first(cells, spelled, day_first)
         times[other.index], text[other.index] = _spelled_times(spelled), spelled
@@ -113,6 +126,12 @@ def parse_times(
         raise CellError(cells, bad, problem)
     times[placed.index] = placed
     return times
+
+
+def with_century(dates: pd.Series) -> pd.Series:
+    """Dates that begin with a year, where one of two digits is between 1969 and 2068."""
+    dates = dates.str.replace(r"^((?:69|[7-9]\d)(?:$|[/.-]))", r"19\1", regex=True)
+    return dates.str.replace(r"^(\d\d(?:$|[/.-]))", r"20\1", regex=True)
 
 
 def names_zone(cell: str) -> bool:
@@ -161,6 +180,5 @@ def _year_first(cells: pd.Series, text: pd.Series, day_first: bool | None) -> pd
             "Write dates like 2024-03-20.",
         )
     day, month = (first, second) if day_first else (second, first)
-    year = year.str.replace(r"^(69|[7-9]\d)$", r"19\1", regex=True)
-    year = year.str.replace(r"^(\d\d)$", r"20\1", regex=True)
+    year = with_century(year)
     return text.mask(text.index.isin(numeric.index), year + "-" + month + "-" + day + rest)

@@ -9,7 +9,8 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 
-_NO_DECOMPOSITION = str.maketrans({"ð": "d", "þ": "th", "æ": "ae", "ø": "o"})
+_DASHES = dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}\N{HYPHEN}", "-")
+_NO_DECOMPOSITION = str.maketrans({"ð": "d", "þ": "th", "æ": "ae", "ø": "o"} | _DASHES)
 # Each of these names one offset. CST, PST, IST and the like name several.
 _NAMES = {
     -10: "HST",
@@ -34,7 +35,7 @@ _NAMES = {
 }
 ZONE_HOURS = {name: hours for hours, names in _NAMES.items() for name in names.split()}
 AMBIGUOUS_ZONES = ["CST", "CDT", "PST", "MST", "EST", "EDT", "AST", "IST", "BST", "ECT"]
-_OFFSET = re.compile(r"(?:UTC?|GMT|TU)? ?([+\-\N{MINUS SIGN}]) ?(0?\d|1[0-4])(?::?([0-5]\d))?")
+_OFFSET = re.compile(r"(?:UTC?|GMT|TU)? ?([+-]) ?(0?\d|1[0-4])(?:[:.,]?([0-5]\d)|[.,](5|75))?")
 CLOCK = r"\d{1,2}(?::\d\d?| ?[hH] ?\d\d|\.\d\d(?:$|[^\d.]|\.\d\d(?:$|[^\d])))"
 """How a time of day begins: 14:05, 14h05 or 14.05."""
 _MONTHS = {
@@ -84,7 +85,7 @@ _OFFSETS = [
 
 
 def plain(text: str) -> str:
-    """In lower case, without accents.
+    """In lower case, without accents, and with one kind of dash.
 
     >>> plain("Profondità, Dýpi, Stærð")
     'profondita, dypi, staerd'
@@ -104,11 +105,11 @@ def fixed_zone(name: str) -> tzinfo | None:
     >>> str(fixed_zone("wita")), str(fixed_zone("UTC-5")), fixed_zone("local")
     ('UTC+08:00', 'UTC-05:00', None)
     """
-    if (name := name.strip().upper()) in ZONE_HOURS:
+    if (name := plain(name).strip().upper()) in ZONE_HOURS:
         return timezone(timedelta(hours=ZONE_HOURS[name]))
     if not (offset := _OFFSET.fullmatch(name)):
         return None
-    ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+    ahead = timedelta(hours=float(f"{offset[2]}.{offset[4] or 0}"), minutes=int(offset[3] or 0))
     return timezone(ahead if offset[1] == "+" else -ahead) if ahead else UTC
 
 
@@ -133,7 +134,7 @@ def respelled(text: pd.Series) -> pd.Series:
     """
     text = text.copy()
     if (foreign := text.str.contains(r"[^ -~]")).any():
-        text[foreign] = text[foreign].map(plain).str.replace("\N{MINUS SIGN}", "-")
+        text[foreign] = text[foreign].map(plain)
     if (worded := text.str.contains(r"[A-SU-Ya-z]|TU")).any():
         text[worded] = _in_english(text[worded].str.lower())
     return _replaced(text, _PUNCTUATION)

@@ -15,7 +15,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.progress import progress
 from volclass.core.tables import read_table
-from volclass.seismic.inventory import codes_of, station_of
+from volclass.seismic.inventory import codes_of, is_accelerometer, station_of
 from volclass.seismic.recordings import (
     Header,
     Recording,
@@ -145,6 +145,7 @@ class Archive:
             replace(part, channel=channel)
             for part in that_day
             if codes_of(part.channel)[1] in (station, "") and part.channel[-1] == code[-1]
+            if is_accelerometer(part.channel) == is_accelerometer(channel)
         ]
         day = datetime.fromtimestamp(segments[0].start_s, UTC).date()
         outcome = f" It is read as {channel}." if alike else ""
@@ -164,8 +165,8 @@ class Archive:
             if not spans:
                 spans = self._spans_in(file)
             elif (named := spans[0][0]) not in truthful:
-                held = self._spans_in(file)
-                if any(channel == named for channel, *_ in held):
+                held, (_, start_s, end_s) = self._spans_in(file), spans[0]
+                if any(own[0] == named and own[1] < end_s and own[2] > start_s for own in held):
                     truthful.add(named)
                 else:
                     spans += held

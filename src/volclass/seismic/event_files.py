@@ -91,11 +91,14 @@ class EventReader:
         problems = []
         recordings, passed_over = self.read(source)
         for recording in recordings:
-            if (station := station_of(recording.channel)) in windows:
-                passed_over[recording.channel] = "its station has a better channel"
+            held = windows.get(station := station_of(recording.channel))
+            passed_over[recording.channel] = "its station has a better channel"
+            # A dead sensor must not hide a live one at the same station.
+            if held and (held.snr > NO_EVENT or not self.steps.weights_stations):
                 continue
             try:
-                windows[station] = self._cut(recording)
+                if (cut := self._cut(recording)).snr > NO_EVENT or not held:
+                    windows[station] = cut
             except UnusableError as problem:
                 problems.append(problem)
                 passed_over[recording.channel] = problem.reason
@@ -104,16 +107,13 @@ class EventReader:
             raise problems[0]
         if best.snr == NO_EVENT:
             self._refuse_noise(problems)
-        counted = list(windows.values())
+        kept = list(windows.values())
+        passed_over |= {cut.channel: "the event hardly shows" for cut in kept}
         if self.steps.weights_stations and self.onset_s is None and best.snr > NO_EVENT:
             # What another station picked long before or after is a disturbance of its own.
-            counted = [
-                cut for cut in counted if abs(cut.onset_s - best.onset_s) < self.window.length_s
-            ]
-        counted = with_say(counted, self.steps)
-        quiet = {cut.channel for cut in windows.values()} - {cut.channel for cut in counted}
-        self._note(passed_over | dict.fromkeys(quiet, "the event hardly shows"), counted)
-        return counted
+            kept = [cut for cut in kept if abs(cut.onset_s - best.onset_s) < self.window.length_s]
+        self._note(passed_over, kept := with_say(kept, self.steps))
+        return kept
 
     def read(self, source: Source) -> tuple[list[Recording], dict[str, str]]:
         """The file's vertical channels, the best first, and why each other is passed over."""
@@ -142,10 +142,9 @@ class EventReader:
             )
         joined = (join_segments(channels[name], *span[:2]) for name, span in spans.items())
         recordings = [sensors[r.channel].to_velocity(r, self.steps) for r in filter(None, joined)]
-        by_kind = self.steps.uses_metadata
-        recordings.sort(
-            key=lambda r: (by_kind and is_last_resort(r.channel, r.response), -r.rate_hz)
-        )
+        recordings.sort(key=lambda r: -r.rate_hz)
+        if self.steps.uses_metadata:
+            recordings.sort(key=lambda r: is_last_resort(r.channel, r.response))
         return recordings, passed_over
 
     def _cut(self, recording: Recording) -> Window:
@@ -176,9 +175,9 @@ class EventReader:
         return cut_window(recording, sensor, start_s, length_s, time_s, window, self.steps)
 
     def _refuse_noise(self, problems: Sequence[UnusableError]) -> None:
-        for problem in problems if self.steps.weights_stations and self.onset_s is None else []:
-            # The event is on the channel that clipped, and the others say nothing about it.
-            if problem.reason is Reason.CLIPPED:
+        for problem in problems if self.steps.weights_stations else []:
+            # The event is on the faulty channel, and the others say nothing about it.
+            if problem.reason in (Reason.CLIPPED, Reason.GAP):
                 raise problem
         if self._refuses(Reason.NO_EVENT):
             raise UnusableError(
@@ -192,7 +191,8 @@ class EventReader:
     def _note(self, passed_over: dict[str, str], counted: Sequence[Window]) -> None:
         if self.notes is None:
             return
-        self.notes.passed_over.update(passed_over)
+        used = {cut.channel for cut in counted}
+        self.notes.passed_over.update({c: why for c, why in passed_over.items() if c not in used})
         for cut in counted if self.inventory.stations is not None else []:
             if self.inventory.sensor_at(cut.channel, cut.onset_s).response is None:
                 self.notes.uncorrected[cut.channel] = "the stations give no response for that time"

@@ -22,6 +22,7 @@ _ACCELEROMETER = re.compile(r".[NG].|[HB]L.|A ?[ZNE]", re.IGNORECASE)
 _SEISMOMETER = re.compile(r".[HLPXBS\d ].|.{0,2}|UP|VERT.*", re.IGNORECASE)
 # Japan's networks have U or UD for up. A channel without a code is taken to be vertical.
 _UPRIGHT = re.compile(r".{0,2}Z|.?U|U-?[DP]\d?|V|VERT.*|", re.IGNORECASE)
+_NOT_GROUND_MOTION = re.compile(r"(?i)[hk]?pa(?:scals?)?|m?bar|[nuµm]?rad.*|.*strain|m/m|n?t")
 _MIN_DIP_DEG = 80
 _MOST_LISTED = 12
 FOLDER_STATIONS_FILE = "stations.xml"
@@ -75,11 +76,13 @@ class Sensor:
     """What its station term goes by: the channel's id and, after the first epoch, the start."""
     dip_deg: float | None = None
     response: Response | None = None
+    other_units: str = ""
+    """Its units, if they are those of something that is not ground motion."""
 
     def given(self, header: Header) -> "Sensor":
         """What a file's own header says goes first: with units, it has been corrected already."""
         dip_deg = self.dip_deg if header.dip_deg is None else header.dip_deg
-        return Sensor(self.name, dip_deg, header.response or self.response)
+        return Sensor(self.name, dip_deg, header.response or self.response, self.other_units)
 
     def to_velocity(self, recording: Recording, steps: Preprocessing) -> Recording:
         """The recording, with the response that filtering must undo."""
@@ -157,6 +160,8 @@ class Inventory:
         """Why the channel is not to be measured, or nothing if it is."""
         if self.named:
             return "" if _is_named(channel, self.named) else f"not {' or '.join(self.named)}"
+        if steps.uses_metadata and sensor.other_units:
+            return f"it records {sensor.other_units}, not ground motion"
         if steps.uses_metadata:
             return _why_not_vertical(channel, sensor.dip_deg, sensor.response)
         code = codes_of(channel)[3]
@@ -184,7 +189,8 @@ class Inventory:
             name += f" from {pd.Timestamp(row.start, unit='s'):%Y-%m-%dT%H:%M:%S}"
         motion = motion_of(row.units)
         response = None if motion is None else Response(motion, roots(row.zeros), roots(row.poles))
-        return Sensor(name, None if isnan(row.dip) else row.dip, response)
+        other_units = row.units if _NOT_GROUND_MOTION.fullmatch(row.units) else ""
+        return Sensor(name, None if isnan(row.dip) else row.dip, response, other_units)
 
 
 def _is_named(channel: str, patterns: Sequence[str]) -> bool:
@@ -202,7 +208,7 @@ def _why_not_vertical(channel: str, dip_deg: float | None, response: Response | 
     """Why the channel gives no vertical ground velocity, or nothing if it does."""
     code = codes_of(channel)[3]
     if response is None and is_accelerometer(channel):
-        return "an accelerometer with no units given"
+        return "an accelerometer with no known units"
     if response is None and not _SEISMOMETER.fullmatch(code):
         return "not a seismometer"
     if dip_deg is None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from obspy import Trace
 
 _LENGTH = r"(?:[nuµμmc]?m|met(?:er|re)s?)"
-_PER_SECOND = r"/s(?:ec(?:ond)?)?"
+_SECOND = r"s(?:ec(?:ond)?)?"
 # 60 dB, as in ObsPy's `remove_response`.
 _WATER_LEVEL = 1e-3
 Span = tuple[str, float, float]
@@ -35,8 +35,8 @@ class Motion(IntEnum):
 
 _UNITS = {
     Motion.DISPLACEMENT: _LENGTH,
-    Motion.VELOCITY: _LENGTH + _PER_SECOND,
-    Motion.ACCELERATION: rf"{_LENGTH}{_PER_SECOND}(?:(?:\*\*|\^)?[2²]|{_PER_SECOND})|g|gal",
+    Motion.VELOCITY: rf"{_LENGTH}(?:/{_SECOND}|{_SECOND}-1)",
+    Motion.ACCELERATION: rf"{_LENGTH}(?:/{_SECOND}(?:[2²]|/{_SECOND})|{_SECOND}-2)|g|gal",
 }
 
 
@@ -46,7 +46,7 @@ def motion_of(units: str) -> Motion | None:
     >>> [motion_of(units).name for units in ["nm", "M/S", "M/S**2"]], motion_of("PA")
     (['DISPLACEMENT', 'VELOCITY', 'ACCELERATION'], None)
     """
-    units = units.replace(" ", "").lower()
+    units = re.sub(r"[ ()*^.·]", "", units.lower())
     return next((m for m in Motion if re.fullmatch(f"{_UNITS[m]}|{m.name.lower()}", units)), None)
 
 

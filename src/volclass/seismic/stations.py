@@ -1,16 +1,26 @@
 """Where each sensor stood and when, which way it pointed, and how it responded."""
 
+import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from math import pi
 from xml.etree.ElementTree import Element
 
 import numpy as np
 import pandas as pd
 
+from volclass.core.cells import without_thousands
 from volclass.core.errors import InputError
 from volclass.core.tables import Table, read_table
 from volclass.seismic.xml_files import StationSource, is_xml, name_of, read_elements, text_of
+
+log = logging.getLogger(__name__)
+
+
+def _with_units(headings: str, units: str) -> list[str]:
+    return [heading + unit for heading in headings.split() for unit in ["", *units.split()]]
+
 
 _SPELLINGS = {
     "network": ["net", "network_code", "red", "rete", "réseau", "rede", "jaringan"],
@@ -20,19 +30,21 @@ _SPELLINGS = {
     ],
     "location": ["loc", "location_code"],
     "channel": ["cha", "chan", "channel_code", "canal", "canale", "kanal"],
-    "latitude": ["lat", "stla", "latitud", "latitudine", "lintang"],
-    "longitude": ["lon", "long", "lng", "stlo", "longitud", "longitudine", "bujur"],
-    "elevation_m": [
-        *("elevation", "elev", "elev_m", "altitude", "altitude_m", "stel"),
-        *("elevación", "elevacion", "altitud", "altura", "quota", "elevação", "elevasi"),
-    ],
-    "start": ["start_time", "start_date", "on_date"],
-    "end": ["end_time", "end_date", "off_date"],
+    "latitude": _with_units("latitude lat stla latitud latitudine lintang", "n deg dd"),
+    "longitude": _with_units("longitude lon long lng stlo longitud longitudine bujur", "e deg dd"),
+    "elevation_m": _with_units(
+        "elevation elev altitude alt height stel elevación elevacion altitud altura quota elevação "
+        "elevasi ketinggian",
+        "m masl msnm mslm mdpl",
+    ),
+    "start": _with_units("start start_time start_date on_date inicio inizio début mulai", "utc"),
+    "end": _with_units("end end_time end_date off_date fin fine fim selesai", "utc"),
     "dip": [],
     "units": ["scale_units", "input_units"],
     "zeros": [],
     "poles": [],
 }
+_PLACE = ("Latitude", "Longitude", "Elevation")
 _CODES = ["network", "station", "location", "channel"]
 _RADIANS_PER_UNIT = {"LAPLACE (RADIANS/SECOND)": 1, "LAPLACE (HERTZ)": 2 * pi}
 _THOUSANDS = r"-?[1-9][.,]\d{3}"
@@ -69,8 +81,11 @@ def read_stations(source: StationSource) -> pd.DataFrame:
         table = Table(path, cells.set_axis(cells.index + 1), {name: name for name in _SPELLINGS})
     else:
         table = read_table(source, _SPELLINGS, required=["station", "latitude", "longitude"])
+        if "elevation_m" not in table and (unread := set(table.cells) - set(_SPELLINGS)):
+            names = ", ".join(sorted(unread))[:300]
+            log.warning(f"{path}: none of {names} is read as `elevation_m`, so it is taken as 0.")
         cells = table.cells.reindex(columns=list(_SPELLINGS), fill_value="").astype(str)
-        table = _without_thousands(Table(path, cells, table.headings, table.decimal_comma))
+        table = _without_thousands(replace(table, cells=cells))
     if cells.empty:
         raise InputError(f"{path} lists no stations.")
     codes = [comparable_codes(*row) for row in table.cells[_CODES].to_numpy()]
@@ -90,19 +105,15 @@ def read_stations(source: StationSource) -> pd.DataFrame:
 
 def _without_thousands(table: Table) -> Table:
     """An elevation of 1.641 is 1641 m among decimal commas. Elsewhere it may be, or may be km."""
-    heights = table.cells["elevation_m"]
-    marked = heights[heights.str.contains("[.,]")]
-    if marked.empty or not marked.str.fullmatch(_THOUSANDS).all():
-        return table
-    decimal = "," if table.cells["latitude"].str.contains(",").any() else "."
-    if (doubtful := marked[marked.str.contains(decimal, regex=False)]).size:
+    heights = without_thousands(table.cells["elevation_m"], table.cells["latitude"])
+    doubtful = heights[heights.str.contains("[.,]")]
+    if doubtful.size and doubtful.str.fullmatch(_THOUSANDS).all():
         raise table.error(
             int(doubtful.index[0]),
             f"{table.headings['elevation_m']} is {doubtful.iloc[0]}, where the mark may be for "
             "decimals or thousands. Write whole metres, with no mark.",
         )
-    cells = table.cells.assign(elevation_m=heights.str.replace("[.,]", "", regex=True))
-    return Table(table.path, cells, table.headings, table.decimal_comma)
+    return replace(table, cells=table.cells.assign(elevation_m=heights))
 
 
 def _check(epochs: pd.DataFrame, table: Table) -> None:
@@ -126,20 +137,22 @@ def _xml_epochs(source: StationSource) -> Iterator[list[str]]:
             for channel in station.findall("Channel"):
                 own = [channel.get("locationCode", "").strip(), channel.get("code", "")]
                 try:
-                    yield codes + own + _described(channel)
+                    yield codes + own + _described(channel, station)
                 except ValueError as error:
                     problem = f"the response of {'.'.join(codes + own)} is damaged: {error}"
                     raise InputError(f"{name_of(source)}: {problem}") from None
             if station.find("Channel") is None:
-                yield [*codes, "", "", *_described(station)]
+                yield [*codes, "", "", *_described(station, station)]
 
 
-def _described(element: Element) -> list[str]:
-    place = [text_of(element, tag) for tag in ("Latitude", "Longitude", "Elevation")]
+def _described(element: Element, station: Element) -> list[str]:
+    place = [text_of(element, tag) or text_of(station, tag) for tag in _PLACE]
     times = [element.get("startDate", ""), element.get("endDate", "")]
     units = text_of(element, "Response/Stage/*/InputUnits/Name") or text_of(
         element, "Response/InstrumentSensitivity/InputUnits/Name"
     )
+    # A sensor that is given as a list of gains cannot be corrected for, and is not flat.
+    units *= element.find("Response/Stage[1]/ResponseList") is None
     response = [units, _analogue(element, "Zero"), _analogue(element, "Pole")]
     return [*place, *times, text_of(element, "Dip"), *response]
 

@@ -67,7 +67,10 @@ def _read(source: Source, headonly: bool) -> tuple[list["Trace"], bool]:
     with _recognised(source) as (name, opened):
         if name is None:
             others = "a text format such as SLIST" if isinstance(source, bytes) else "another"
-            raise InputError(f"it is not in a waveform format: miniSEED, SAC, SEISAN or {others}.")
+            cure = " Unpack it first." * start.startswith((b"\x1f\x8b", b"PK", b"BZh"))
+            raise InputError(
+                f"it is not in a waveform format: miniSEED, SAC, SEISAN or {others}.{cure}"
+            )
         traces = _plugin(name, "readFormat")(opened, headonly=headonly)
     if not traces:
         return traces, True

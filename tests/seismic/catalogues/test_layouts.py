@@ -81,6 +81,13 @@ LAYOUTS = {
     "2024-03-20,09:05:09,7.5,110.25,4500,1.2\nTotal,,,,4500,1.2",
     "zone column": "OriginTime,Time zone,Lat_deg,Lon_deg,DepthInKm,mag_ml,Depth error (km)\n"
     f"2024-03-20 15:05:09,NZDT,{PLACE},4.5,1.2,9",
+    "thousands": "Fecha;Hora (UTC\N{EN DASH}5);Lat;Lon;Prof. (m);Mag\n"
+    "19/03/2024;21:05:09;-7,5;-110,25;4.500;1,2",
+    "half an hour": f"Date,Time (UTC+5.5),Lat,Lon,Depth,Mag\n2024-03-20,07:35:09,{PLACE},4.5,1.2",
+    "west offset": f"time,utc_offset,Lat,Lon,Depth,Mag\n2024-03-19T21:05:09,-5,{PLACE},4.5,1.2",
+    "east offset": f"time,UTC offset,Lat,Lon,Depth,Mag\n2024-03-20 14:05:09,12,{PLACE},4.5,1.2",
+    "year first": f"Fecha (aa-mm-dd),Hora,Lat,Lon,Prof,Mag\n24-03-20,02:05:09,{PLACE},4.5,1.2",
+    "seconds apart": f"Date,Time,Sec,Lat,Lon,Depth,Mag\n2024-03-20,02:05,9.0,{PLACE},4.5,1.2",
     "spreadsheet": "Fecha,Hora,Latitud,Longitud,Profundidad (m),ML\n"
     f"2024-03-20 00:00:00,1899-12-31 02:05:09,{PLACE},4500,1.2",
 }
@@ -136,6 +143,9 @@ def test_words_for_unknown(tmp_path, word):
         ("time,lat,lon (W)\n2024-03-19 21:05,3,4\n2024-03-19 22:05,3,-4", "row 3: .*both signs"),
         ("time,depth,depth\n2024-03-19 21:05,3,4", "two columns are headed depth"),
         ("time,mag\n2024-03-19 21:05,#VALUE!", "row 2: mag"),
+        ("Fecha,Hora (local; UTC = local + 5)\n2024-03-19,21:05:09", "seems not to be UTC"),
+        ("Data,Ora italiana\n2024-03-19,21:05:09", "seems not to be UTC"),
+        ("Date,Time UTC\n2024-03-19,02:03.4", "row 2: .*dropped the hour"),
         ("time\n19 Mar 21:05", "row 2: .*not a time"),
         ("year,month,day,hour,min,sec\n2024,3,20,25,5,9", "row 2: .*not a time of day"),
     ],
@@ -205,6 +215,14 @@ def test_withdrawn_rows_are_dropped_and_counted(tmp_path, capsys):
         ["f", "not locatable"],
     ]
     assert "Dropped 5 that the agency withdrew" in capsys.readouterr().err
+
+
+def test_withdrawal_is_known_in_any_gender_and_doubt_is_not_withdrawal(tmp_path):
+    gone = "cancelled canceled withdrawn fake Descartado Anulada duplicada annulé annullato rejeté"
+    gone = [*gone.split(), "événement inexistant", "no existe", "nonexistent", "inesistente"]
+    kept = ["not reported", "revisado", "duplicate candidate", "anulación pendiente"]
+    rows = [f"{word},2020-01-01T01:00:00,{word}" for word in gone + kept]
+    assert list(read(tmp_path, "\n".join(["id,time,status", *rows]))["event"]) == kept
 
 
 MONTHS = [

@@ -8,8 +8,10 @@ from obspy.core import event as qml
 from obspy.geodetics import locations2degrees
 
 from volclass.core.errors import InputError
-from volclass.seismic.catalogue_windows import channel_epochs
+from volclass.seismic.catalogue_windows import measured_epochs
 from volclass.seismic.catalogues.reading import check_catalogue, read_catalogue, without_repeats
+from volclass.seismic.inventory import Inventory
+from volclass.seismic.recordings import Header
 from volclass.seismic.seismicity import distance_km, subset_events
 from volclass.seismic.settings import SubsetSettings
 from volclass.seismic.stations import read_stations
@@ -166,5 +168,6 @@ def test_sixty_seconds_are_the_next_minute(tmp_path):
 @pytest.mark.parametrize("row", ["AV,REF,0,EHZ", "av,ref,00,ehz", ",AV.REF,,EH?", "AV,REF,00,*Z"])
 def test_a_station_as_people_type_it_finds_its_channel(tmp_path, row):
     (path := tmp_path / "stations.csv").write_text(f"net,sta,loc,cha,lat,lon\n{row},60,-152")
-    epochs = channel_epochs(read_stations(path), ["AV.REF.00.EHZ", "AV.RSO.00.EHZ"])
+    channels = dict.fromkeys(["AV.REF.00.EHZ", "AV.RSO.00.EHZ"], Header())
+    epochs, _ = measured_epochs(Inventory(read_stations(path)), channels)
     assert list(epochs["channel"]) == ["AV.REF.00.EHZ"]

@@ -52,7 +52,9 @@ _MEANINGS = {
     "hour": ["(?:origin)?hour|hr|hh"],
     "minute": ["(?:origin)?minutes?|min|mi|mn|minutos?|minuti|menit"],
     "second": ["(?:origin)?seconds?|sec|ss|seg|segundos?|second[oie]|secondes|detik"],
-    "zone": ["timezone|zonahoraria|husohorario|fuso(?:h?orario)|fuseauhoraire|zonawaktu"],
+    "zone": [
+        "timezone|zonahoraria|husohorario|fuso(?:h?orario)|fuseauhoraire|zonawaktu|(?:utc|gmt)offset"
+    ],
     "half_of_day": ["ampm"],
     "latitude": [
         "latitude",
@@ -89,11 +91,11 @@ _NOT_DOWN_IN_METRIC = r"\b(?:a\.?s\.?l|m?\.?s\.?n\.?m|s\.?l\.?m|m?dpl|above|mi|m
 _SIDES = r"\b(?:[nsewo]|north|south|east|west|oeste|ouest|ovest|su[rdl]|l[us]|b[bt])\b"
 _SOUTH_OR_WEST = re.compile("s|south|su[rdl]|ls|[wo]|west|oeste|ouest|ovest|bb")
 _ZONE = re.compile(
-    r"(?:utc?|gmt|tu) ?[+\N{MINUS SIGN}-] ?\d\d?(?::?\d\d)?|utc|gmt"
+    r"(?:utc?|gmt|tu) ?[+-] ?\d\d?(?:[:.,]?\d\d|[.,]5)?|utc|gmt"
     rf"|\b(?:{'|'.join(ZONE_HOURS).lower()})\b|\bt\.u\b|\buniversa?e?l\w*"
 )
 _LOCAL = re.compile(
-    rf"locale?|lokal|setempat|\b(?:lt|hl|hlv|{'|'.join(AMBIGUOUS_ZONES).lower()})\b"
+    rf"locale?|lokal|setempat|italiana|\b(?:lt|hl|hlv|{'|'.join(AMBIGUOUS_ZONES).lower()})\b"
 )
 _LAYOUT_NOTE = re.compile(
     r"(?:[yamdjgbthns]+[ :/.,-]+)+[yamdjgbthnsf]+|[yamdjghs]{6,}|s?|iso ?(?:8601)?"
@@ -131,7 +133,10 @@ class Heading:
 
     @property
     def zone(self) -> tzinfo | None:
-        found = _ZONE.search(_words(self.text))
+        found = _ZONE.search(words := _words(self.text))
+        # Such as "local (UTC = local + 5)".
+        if found and found[0] in ("utc", "gmt") and _LOCAL.search(words):
+            return None
         return found and (fixed_zone(found[0]) or fixed_zone("UTC"))
 
     @property
@@ -147,6 +152,10 @@ class Heading:
         if re.search(r"mm\W?(?:dd|jj|gg)|\bm\W[djg]\b", words):
             return False
         return bool(re.search(r"(?:dd|jj|gg)\W?mm|\b[djg]\Wm\b", words)) or None
+
+    @property
+    def year_first(self) -> bool:
+        return bool(re.search(r"\b(?:yy|aa)\W?mm\W?(?:dd|jj|gg)", _words(self.text)))
 
     @property
     def in_day_first_language(self) -> bool:

@@ -1,6 +1,7 @@
 """Earthquake catalogues and trigger lists, in whatever form an observatory keeps them."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import tzinfo
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from volclass.core.cells import CellError, parse_times
+from volclass.core.cells import CellError, parse_times, without_thousands
 from volclass.core.clocks import named_zone, squashed
 from volclass.core.errors import InputError, row_error
 from volclass.seismic.catalogues.headings import (
@@ -34,12 +35,12 @@ _SIDE_COLUMNS = {"latitude": "north_south", "longitude": "east_west"}
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _DECORATED = r"[^\d.,+-]"
 _SCALE = r"\(?M[A-Za-z_]{0,5}(?:\([A-Za-z]+\))?\)?|SR"
-_WITHDRAWN = {
-    *("notexisting", "nonexistent", "noexiste", "noexistente", "inexistente", "inesistente"),
-    *("nonesistente", "inexistant", "duplicate", "duplicado", "duplicato", "doublon", "duplikat"),
-    *("rejected", "rechazado", "rejeitado", "rejete", "rifiutato", "scartato", "ditolak"),
-    *("deleted", "eliminado", "eliminato", "borrado", "cancellato", "supprime", "dihapus"),
-}
+_WITHDRAWN = re.compile(
+    r"(?:event|evento|evenement)?(?:(?:notexisting|non?e[xs]ist|ine[xs]ist|duplica[td]|doublon"
+    r"|duplikat|rejected|rechazad|rejeitad|rejete|rifiutat|scartat|descartad|ditolak|deleted"
+    r"|elimina[dt]|borrad|cancell?(?:ed|at|ad)|ann?ull?(?:ad|at|e)|supprime|dihapus|dibatalkan"
+    r"|withdrawn|fake)(?:[aeo]|ente?|ant)?)"
+)
 _REVISION = pd.Timedelta(minutes=1)
 _LIMITS = {
     "latitude": (-90, 90),
@@ -246,6 +247,8 @@ def _depths_km(source: CatalogueTable) -> pd.Series:
             cells = cells.str.replace(
                 r"(?i)(\d) ?(?:km|m)? ?(?:[fg*]|\(f\w*\))?$", r"\1", regex=True
             )
+        if metres.any():
+            cells = cells.mask(metres, without_thousands(cells, source.text("latitude")))
         numbers = source.numbers(heading, cells)
         depths = depths.fillna(numbers.mask(numbers.isin(_NO_DEPTH)).mask(metres, numbers / 1000))
     return depths
@@ -304,7 +307,7 @@ def _without_withdrawn(source: CatalogueTable) -> CatalogueTable:
     cells = source.table.cells
     statuses = [cells[heading.text] for heading in source.candidates("status")]
     found = [
-        words[words.isin([word for word in words.unique() if squashed(word) in _WITHDRAWN])]
+        words[words.isin([one for one in words.unique() if _WITHDRAWN.fullmatch(squashed(one))])]
         for words in (_types(source), *statuses)
     ]
     if (reasons := pd.concat(found)).empty:

@@ -12,6 +12,7 @@ from volclass.core.cells import (
     names_zone,
     parse_times,
     says_unknown,
+    with_century,
 )
 from volclass.core.errors import InputError
 from volclass.seismic.catalogues.headings import CatalogueTable, Heading, how_to_name
@@ -164,6 +165,10 @@ def _days(source: CatalogueTable, clock: Heading | None) -> tuple[Heading, pd.Se
 
 def _clock_cells(source: CatalogueTable, clock: Heading) -> pd.Series:
     cells = source.cells(clock)
+    if second := source.heading("second"):
+        seconds = source.cells(second).str.replace(r"^(\d(?:$|[.,]))", r"0\1", regex=True)
+        lacking = cells.str.fullmatch(r"[^:]*\d:\d\d") & seconds.str.match(r"[0-6]\d")
+        cells = cells.mask(lacking, cells + ":" + seconds)
     if not (source.heading("date") or source.heading("year")):
         return cells
     cells = cells.str.replace(_DAY_ZERO, "", regex=True)
@@ -207,7 +212,11 @@ def _parsed(
     clock, date = headings[0], headings[-1]
     for column in ["half_of_day"] if clock.zone else ["half_of_day", "zone"]:
         if source.heading(column):
-            cells = cells.mask(cells.ne(""), (cells + " " + source.text(column)).str.strip())
+            words = source.text(column).str.replace(r"^([+-]\d)", r"UTC\1", regex=True)
+            words = words.str.replace(r"^(\d)", r"UTC+\1", regex=True)
+            cells = cells.mask(cells.ne(""), (cells + " " + words).str.strip())
+    if date.year_first:
+        cells = with_century(cells)
     stated = next((heading.zone for heading in headings if heading.zone), None)
     if not (zone := stated or zone) and not names_zone(first := _first(cells)):
         if local := next((heading for heading in headings if heading.is_local), None):

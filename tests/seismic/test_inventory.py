@@ -1,10 +1,13 @@
 """Which channel is measured, and as what, through `volclass.api.seismic.features`."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from obspy.core.inventory.response import ResponseListElement, ResponseListResponseStage
 
 from tests.seismic.sensors import as_motion, response, through, write_stations
 from tests.seismic.signals import HYBRID, LP, START, encoded, event_trace, measured
@@ -137,6 +140,44 @@ def test_the_response_is_that_of_the_epoch_and_a_lack_of_one_is_told(row, tmp_pa
     assert "Measured as recorded: XX.AAA..HHZ" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("units", ["M/(S**2)", "m s-2", "m*s**-2", "m/s/s", "nm/sec^2"])
+def test_units_may_be_spelt_in_any_usual_way(row, units):
+    stations = pd.DataFrame({"station": ["AAA"], "lat": 0, "lon": 0, "units": units})
+    assert_right(row(named("HNZ", as_motion(VELOCITY, 1)), stations=stations))
+
+
+@pytest.mark.parametrize("units", ["PA", "RAD/S", "microstrain"])
+def test_what_is_not_ground_motion_is_passed_over(row, tmp_path, units):
+    stations = write_stations(tmp_path / "s.xml", (VELOCITY.id, {"response": response(units)}))
+    with pytest.raises(InputError, match=f"records {units}, not ground motion"):
+        row(VELOCITY, stations=stations)
+
+
+def test_a_response_that_is_a_list_of_gains_is_not_taken_for_flat(row, tmp_path, capsys):
+    gains = [ResponseListElement(hz, hz, 0) for hz in (1, 10)]
+    (sensor := response("M")).response_stages = [
+        ResponseListResponseStage(1, 1, 10, "M", "COUNTS", response_list_elements=gains)
+    ]
+    stations = write_stations(tmp_path / "s.xml", (VELOCITY.id, {"response": sensor}))
+    assert_right(row(VELOCITY, stations=stations))
+    assert "Measured as recorded" in capsys.readouterr().err
+
+
+def test_a_channel_without_coordinates_takes_its_stations(tmp_path):
+    file = write_stations(tmp_path / "s.xml", (VELOCITY.id, {}))
+    station, _, channel = file.read_text().partition("<Channel")
+    file.write_text(station + "<Channel" + re.sub(r"<(L\w+itude|Latitude).*</\1>", "", channel))
+    assert list(read_stations(file)["latitude"]) == [0.01]
+
+
+def test_headings_may_carry_units_and_an_elevation_that_is_not_read_is_told(capsys):
+    cells = {"Estación": ["A"], "Latitud (°N)": 1, "Longitud": 2, "Fin (UTC)": "2020-01-21"}
+    (found,) = read_stations(pd.DataFrame(cells | {"Altitud (m s.n.m.)": 900})).itertuples()
+    assert (found.latitude, found.elevation_m, found.end.day) == (1, 900, 21)
+    read_stations(pd.DataFrame(cells | {"Elevation (km)": 0.9}))
+    assert "none of Elevation (km) is read" in capsys.readouterr().err
+
+
 def heights(tmp_path, separator, latitude, *elevations):
     rows = [separator.join([f"S{n}", latitude, latitude, e]) for n, e in enumerate(elevations)]
     header = separator.join(["station", "lat", "lon", "elevation"])
@@ -146,6 +187,7 @@ def heights(tmp_path, separator, latitude, *elevations):
 
 def test_a_thousands_mark_in_an_elevation_is_read_or_queried(tmp_path):
     assert heights(tmp_path, ";", "60,5", "1.641", "850") == [1641, 850]
+    assert heights(tmp_path, ";", "60,5", "1.641", "980,5") == [1641, 980.5]
     assert heights(tmp_path, ";", "60.5", "1,641", "850") == [1641, 850]
     assert heights(tmp_path, ",", "60.5", "1.641", "850.250") == [1.641, 850.25]
     for separator, latitude, elevation in [(",", "60.5", "1.641"), (";", "60,5", "1,641")]:
