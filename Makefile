@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DO_NOT_TRACK := true
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: run test bench lint install weights lock
+.PHONY: run test bench lint docs install weights lock
 
 run: install
 	.venv/bin/dvc repro
@@ -21,6 +21,10 @@ lint: .venv/installed-dev
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+# The manual, in dist/site/. A broken link or an undescribed parameter fails it.
+docs: .venv/installed-dev
+	.venv/bin/mkdocs build
 
 install: .venv/installed
 
