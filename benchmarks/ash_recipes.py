@@ -17,11 +17,11 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from volclass.ash.features import FEATURE_NAMES, grain_features
+from volclass.ash.features import grain_features
 from volclass.ash.grains import decode_grain
 from volclass.ash.masks import input_image
 from volclass.learn.bootstrap import interval, resampled_f1
-from volclass.learn.examples import Examples
+from volclass.learn.examples import Examples, Inputs, duplicate_weights
 from volclass.learn.metrics import fit_temperature, score, softmax
 from volclass.learn.settings import UNNORMALISED, VitSettings
 from volclass.learn.vision.images import Images, pack_image
@@ -34,7 +34,7 @@ RECIPES = {
     "frozen": {"epochs": 0},
     "quick": QUICK_VIT,
     "default": {},
-    "untoned": {"colour_normalisation": UNNORMALISED},
+    "unnormalised": {"colour_normalisation": UNNORMALISED},
     "paper": PAPER_VIT,
 }
 
@@ -63,22 +63,34 @@ def vectors_of(network, grains):
     return np.hstack([vectors, [grain_features(grain) for grain in grains]], dtype=np.float32)
 
 
-def recipe_for(grains, examples, settings, seed):
-    frames = Images([pack_image(input_image(grain, settings.size_px)) for grain in grains])
-    weights = fetch_weights(settings.backbone, Path())
-    vectors = vectors_of(
-        Network(weights, settings), grains if settings.linear_probe else grains[:1]
-    )
-    features = tuple(FEATURE_NAMES) if settings.features else ()
-    return Recipe(weights, settings, examples, frames, vectors, seed, features=features)
+def inputs_for(grains, examples, settings):
+    """The backbone's folder, and what the `train` stage would give its network."""
+    backbone = fetch_weights(settings.backbone, Path())
+    images = Images([pack_image(input_image(grain, settings.size_px)) for grain in grains])
+    features = pd.DataFrame([grain_features(g) if settings.features else [] for g in grains])
+    # Without a linear probe, only the width of the embeddings is needed.
+    embedded = grains if settings.linear_probe else grains[:1]
+    vectors = vectors_of(Network(backbone, settings), embedded)
+    embeddings = np.broadcast_to(vectors, (len(grains), vectors.shape[1]))
+    return backbone, Inputs(features, images, examples.items, embeddings)
+
+
+def fitted_network(backbone, inputs, examples, settings, seed, rows):
+    weights = duplicate_weights(examples.items["duplicate_group"])[rows]
+    recipe = Recipe(settings, inputs.take(rows), examples.targets_of(rows), weights, seed)
+    if settings.epochs:
+        return recipe.fine_tune(backbone)[0]
+    network = Network(backbone, settings)
+    network.head = recipe.first_head().to(network.device)
+    return network
 
 
 def held_out_logits(grains, examples, folds, settings, seed):
     """Logits for each fold's grains as they are, and after each of the `CHANGES`."""
-    recipe = recipe_for(grains, examples, settings, seed)
+    backbone, inputs = inputs_for(grains, examples, settings)
     logits = np.zeros((1 + len(CHANGES), *examples.targets.shape))
     for train, rows in folds:
-        network, _ = recipe.fit(train)
+        network = fitted_network(backbone, inputs, examples, settings, seed, train)
         for at, change in enumerate([lambda grain, _: grain, *CHANGES.values()]):
             changed = [change(grains[row], (-1) ** row) for row in rows]
             logits[at, rows] = network.logits(vectors_of(network, changed))
@@ -97,6 +109,7 @@ def calibrated(logits, truth, folds):
 def load(folder, fold_names):
     """The grains, their examples, and each fold's rows to train on and to score."""
     items = pd.read_csv(folder / "labels.csv", dtype=str)
+    items["duplicate_group"] = items.get("grain", items["file"])
     targets = pd.get_dummies(items["label"], dtype=float)
     grains = [decode_grain((folder / file).read_bytes()) for file in items["file"]]
     one_view = items.get("sharpest_view", "1") == "1"
@@ -110,7 +123,7 @@ def summary(logits, examples, folds):
     """The scores, and the bootstrap's draws of macro-F1."""
     rows, truth = np.concatenate([rows for _, rows in folds]), examples.truth.to_numpy()
     arrays = truth[rows], calibrated(logits[0], truth, folds)[rows], np.ones(len(rows))
-    clusters = examples.items.loc[rows, ["sample", "grain"] if len(folds) > 3 else ["grain"]]
+    clusters = examples.items.loc[rows, ["sample"] * (len(folds) > 3) + ["duplicate_group"]]
     labels = logits[:, rows].argmax(axis=2)
     steady = dict(zip(CHANGES, (labels[1:] == labels[0]).mean(axis=1), strict=True))
     scores = {name: score(*arrays)[name] for name in ("macro_f1", "log_loss", "ece")}
@@ -145,7 +158,7 @@ def main():
         scores, draws = pd.DataFrame(by_seed), np.mean(draws, axis=0)
         first = draws if first is None else first
         spread, gain = (interval(d).round(3) for d in (draws, draws - first))
-        table[name] = scores.mean().round(3).to_dict() | {"limits": spread, "gain": gain}
+        table[name] = scores.mean().round(3).to_dict() | {"interval": spread, "gain": gain}
     print("The four changes give the share of labels that survive them.")
     print(pd.DataFrame(table).to_string())
 

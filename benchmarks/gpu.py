@@ -7,6 +7,7 @@ FOLDER and the one FOLD to hold out are as for `ash_recipes`. `Trainer` needs ac
 
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -16,35 +17,41 @@ import pandas as pd
 import torch
 from transformers import AutoModelForImageClassification, Trainer, TrainingArguments
 
-from benchmarks.ash_recipes import load, recipe_for
+from benchmarks.ash_recipes import fitted_network, inputs_for, load
 from volclass.learn.metrics import softmax
 from volclass.learn.settings import VitSettings
-from volclass.learn.vision import hardware, network, tuning
+from volclass.learn.vision import fine_tuning, network
 from volclass.learn.vision.linear_probe import Head
 from volclass.learn.vision.network import Network
 
 REPEATS = 3
+SETTINGS = VitSettings()
 
 
-def agreement(recipe, train, held_out):
+@contextmanager
+def in_precision(precision):
+    with (
+        patch.object(network, "native_precision", lambda _: precision),
+        patch.object(fine_tuning, "native_precision", lambda _: precision),
+    ):
+        yield
+
+
+def agreement(backbone, inputs, examples, train, held_out):
     """Each run beside one on the CPU in fp32, from the same seed."""
 
-    def probabilities(fitted):
-        return softmax(fitted.logits(fitted.vectors(recipe.frames.take(held_out))))
+    def fit():
+        return fitted_network(backbone, inputs, examples, SETTINGS, 1, train)
 
-    def in_precision(precision):
-        return patch.object(hardware, "native_precision", lambda _: precision)
+    def probabilities(fitted):
+        return softmax(fitted.logits(fitted.vectors(inputs.images.take(held_out))))
 
     with in_precision(torch.float32), patch.object(network, "best_device", lambda: "cpu"):
-        reference, _ = recipe.fit(train)
-        expected = probabilities(reference)
-    found = {"The CPU's model, run on the GPU": probabilities(reference.cuda())}
+        expected = probabilities(reference := fit())
+    found = {"The CPU's model, run on the GPU": probabilities(reference.to(network.best_device()))}
     for precision in (torch.float32, torch.bfloat16, torch.float16):
-        with (
-            in_precision(precision),
-            patch.object(tuning, "native_precision", hardware.native_precision),
-        ):
-            found[f"Trained on the GPU, {precision}"] = probabilities(recipe.fit(train)[0])
+        with in_precision(precision):
+            found[f"Trained on the GPU, {precision}"] = probabilities(fit())
     return {
         name: {
             "same label": (got.argmax(axis=1) == expected.argmax(axis=1)).mean(),
@@ -67,29 +74,29 @@ def rate(count, work):
     return np.median(rates)
 
 
-def speed(recipe, train, _):
+def speed(backbone, inputs, examples, train, _):
     """One backbone and size on both sides. `Trainer` is spared decoding and augmentation."""
-    settings, frames = recipe.settings, recipe.frames.take(train)
-    targets = recipe.examples.targets.to_numpy()[train]
-    ours = Network(recipe.weights, settings)
-    ours.head = Head(recipe.frozen_vectors.shape[1], targets.shape[1]).cuda()
+    images = inputs.images.take(train)
+    targets = examples.targets.to_numpy()[train]
+    ours = Network(backbone, SETTINGS)
+    ours.head = Head(inputs.embeddings.shape[1], targets.shape[1]).to(ours.device)
     ready = [
-        {"pixel_values": torch.tensor(frame[..., :3]).permute(2, 0, 1) / 255, "labels": label}
-        for frame, label in zip(frames, targets.argmax(axis=1).tolist(), strict=True)
+        {"pixel_values": torch.tensor(image[..., :3]).permute(2, 0, 1) / 255, "labels": label}
+        for image, label in zip(images, targets.argmax(axis=1).tolist(), strict=True)
     ]
-    count, draws = settings.epochs * len(train), np.ones(len(train))
+    count, draws = SETTINGS.epochs * len(train), np.ones(len(train))
     rates = {
         "volclass": {
-            "training": rate(count, lambda: tuning.tune(ours, frames, targets, draws, seed=1)),
+            "training": rate(count, lambda: fine_tuning.fine_tune(ours, images, targets, draws, 1)),
             "inference": rate(
-                4 * len(train), lambda: ours.vectors(recipe.frames.take([*train] * 4))
+                4 * len(train), lambda: ours.vectors(inputs.images.take([*train] * 4))
             ),
         }
     }
-    tuned = {"bf16": True, "per_device_train_batch_size": settings.batch_size}
+    tuned = {"bf16": True, "per_device_train_batch_size": SETTINGS.batch_size}
     for name, options in {"Trainer": {}, "Trainer, bf16 and our batch": tuned}.items():
         model = AutoModelForImageClassification.from_pretrained(
-            recipe.weights, num_labels=targets.shape[1]
+            backbone, num_labels=targets.shape[1]
         )
         with TemporaryDirectory() as scratch:
             arguments = TrainingArguments(scratch, save_strategy="no", disable_tqdm=True, **options)
@@ -103,11 +110,12 @@ def speed(recipe, train, _):
 
 def main(folder, fold_name, parts):
     grains, examples, [fold] = load(folder, fold_name)
-    recipe = recipe_for(grains, examples, VitSettings(), seed=1)
+    backbone, inputs = inputs_for(grains, examples, SETTINGS)
     print(torch.cuda.get_device_name(), "with torch", torch.__version__)
     for part in (agreement, speed):
         if part.__name__ in parts or not parts:
-            print(pd.DataFrame(part(recipe, *fold)).T.round(4).to_string(), flush=True)
+            found = part(backbone, inputs, examples, *fold)
+            print(pd.DataFrame(found).T.round(4).to_string(), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How often each kind of 95% limits covers the true ICC, in simulated studies of the paper's size.
+"""How often each 95% interval covers the true ICC, in simulated studies of the paper's size.
 
 Run: python benchmarks/icc_coverage.py [STUDIES]
 """
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from volclass.demo.raters import simulate_scores
-from volclass.labels.icc import bootstrap_limits, f_limits, icc, panel_size, spearman_brown
+from volclass.labels.icc import bootstrap_interval, f_interval, icc, panel_size, spearman_brown
 
 EVENTS = 10
 Simulate = Callable[[int, int, np.random.Generator], np.ndarray]
@@ -41,15 +41,15 @@ def slider_scores(share: float, skill: float) -> tuple[Simulate, float]:
 
 
 def coverage(simulate: Simulate, truth: float, missing: float, studies: int) -> np.ndarray:
-    """In percent: of ICC(2,1) and ICC(2,k) by the F limits, then by the bootstrap's."""
+    """In percent: of ICC(2,1) and ICC(2,k) by the F interval, then by the bootstrap's."""
     rng = np.random.default_rng(1)
     covered = []
     for _ in range(studies):
         scores = simulate(EVENTS, rng.integers(10, 14), rng)
         scores[rng.random(scores.shape) < missing] = np.nan
-        for limits in f_limits(scores, icc(scores).single), bootstrap_limits(scores, 1000, rng):
-            low, true, high = spearman_brown([limits[0], truth, limits[1]], panel_size(scores))
-            covered += [limits[0] <= truth <= limits[1], low <= true <= high]
+        for ends in f_interval(scores, icc(scores).single), bootstrap_interval(scores, 1000, rng):
+            low, true, high = spearman_brown([ends[0], truth, ends[1]], panel_size(scores))
+            covered += [ends[0] <= truth <= ends[1], low <= true <= high]
     return 100 * np.reshape(covered, (studies, 4)).mean(axis=0)
 
 

@@ -48,7 +48,7 @@ def small_panel(ratings: Ratings, size: int, seed: int) -> Ratings:
     """`size` raters of each batch, at random."""
     raters = ratings.table[["batch", "rater"]].drop_duplicates()
     chosen = raters.groupby("batch").sample(size, random_state=seed)
-    return Ratings(ratings.table.merge(chosen), ratings.form)
+    return Ratings(ratings.table.merge(chosen), ratings.classes, ratings.form)
 
 
 def main(folder: Path) -> None:

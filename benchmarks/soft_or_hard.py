@@ -13,18 +13,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from volclass.pipeline.modelling.label_trial import run_trial
-from volclass.pipeline.modelling.rater_labels import RaterLabels
-from volclass.pipeline.params.ratings import SoftLabelParams
-from volclass.pipeline.params.trials import LabelTrialParams
-from volclass.pipeline.project import Project
-from volclass.pipeline.surveys.items import read_measured
 
+from volclass.datasets import open_dataset
 from volclass.demo.raters import simulate_ratings
 from volclass.demo.volcano import write_volcano
 from volclass.labels.ratings import Ratings
 from volclass.labels.soft import plain_labels
-from volclass.pipeline.stages import catalogue, event_features, windows
+from volclass.models.label_trial import RaterLabels, run_trial
+from volclass.pipeline import stages
+from volclass.pipeline.folder import Project
+from volclass.pipeline.params import LabelTrialParams, SoftLabelParams
 
 ROOT = Path(__file__).parents[1]
 VOLCANO = "demo-volcano"
@@ -47,15 +45,16 @@ def measured_volcano(root: Path) -> tuple[Project, pd.DataFrame]:
     folder = project.demo_dir / "inputs/volcano"
     # Some events are lost to gaps.
     write_volcano(folder, round(1.05 * max(STUDIES_BY_EVENTS)), project.params.seed)
-    for stage in (catalogue, windows, event_features):
-        stage.run(project, VOLCANO)
+    for stage in (stages.catalogue, stages.windows, stages.features):
+        stage(project, VOLCANO)
     return project, pd.read_csv(folder / "truth.csv", index_col="event")
 
 
 def simulate(
     project: Project, truth: pd.DataFrame, sizes: list[int], labeller: type[RaterLabels]
 ) -> pd.DataFrame:
-    items, features = (read_measured(project, VOLCANO, table) for table in ("items", "features"))
+    dataset, memberships = open_dataset(project, VOLCANO), truth.drop(columns="label")
+    items, features = dataset.items(), dataset.features()
     shuffled = np.random.default_rng(0).permutation(items.index)
     params = project.params.model_copy(
         update={"label_trial": LabelTrialParams(studies=(), lone_raters=1)}
@@ -67,9 +66,9 @@ def simulate(
             batches = pd.DataFrame({"batch": np.arange(size) // BATCH_SIZE, "event": events})
             for raters in RATERS:
                 table = simulate_ratings(
-                    truth.drop(columns="label"), batches.astype(str), (raters, raters), study, False
+                    memberships, batches.astype(str), (raters, raters), study, False
                 )
-                labels = labeller(Ratings(table), table["event"])
+                labels = labeller(Ratings(table, list(memberships)), table["event"])
                 trial = run_trial(labels, items, [features], truth["label"], params)
                 scores[size, raters, study] = trial.scores
     return pd.concat(scores, names=["events", "raters", "study"]).reset_index()

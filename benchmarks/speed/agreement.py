@@ -6,7 +6,7 @@ import pingouin
 
 from benchmarks.speed.measure import Row, timed
 from volclass.labels.agreement import agreement_table
-from volclass.labels.icc import f_limits, icc, resampled_iccs
+from volclass.labels.icc import f_interval, icc, resampled_iccs
 from volclass.labels.ratings import Ratings
 
 DRAWS = 2000
@@ -22,7 +22,7 @@ def study(batches: int, events: int, raters: int, classes: list[str]) -> Ratings
     for name in classes:
         scores = rng.normal(size=(batches, events, 1)) + rng.normal(size=shape)
         table[name] = np.tanh(scores).ravel()
-    return Ratings(table)
+    return Ratings(table, classes)
 
 
 def pingouin_icc(table: pd.DataFrame) -> float:
@@ -49,14 +49,14 @@ def bootstrap_row(batches):
 
 
 def two_rater_rows(events):
-    """The ICC and its limits from an array, and from the long table that pingouin must have."""
+    """The ICC and its interval from an array, and from the long table that pingouin must have."""
     ratings = study(1, events, 2, ["VT"])
     scores = ratings.table["VT"].to_numpy().reshape(events, 2)
     expected, theirs = timed(lambda: pingouin_icc(ratings.table), 3)
     found = [icc(scores).single, *agreement_table(ratings)["icc_single"]]
     np.testing.assert_allclose(found, expected, atol=1e-9)
     for source, work in [
-        ("an array", lambda: f_limits(scores, icc(scores).single)),
+        ("an array", lambda: f_interval(scores, icc(scores).single)),
         ("text ids", lambda: agreement_table(ratings)),
     ]:
         yield Row(

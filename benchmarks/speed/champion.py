@@ -14,6 +14,7 @@ from benchmarks.speed.measure import Row, command, timed
 from volclass.api.models import export
 from volclass.api.project import init, preset
 from volclass.demo.particles import write_particles
+from volclass.pipeline.records import PictureIndex
 from volclass.project.presets import PAPER_VIT
 
 BASELINE = "The paper's recipe, one fit (scaled)"
@@ -35,14 +36,14 @@ def paper_step():
 
 def paper_steps(project, name):
     """It draws every class as often as the largest, from one picture of each grain."""
-    grains = pd.read_parquet(project.set_dir(name, "index") / "index.parquet")
+    grains = PictureIndex.of(project, name).items.reset_index()
     counts = grains.groupby("label")["grain" if "grain" in grains else "item"].nunique()
     return PAPER_VIT["epochs"] * math.ceil(counts.max() * len(counts) / PAPER_VIT["batch_size"])
 
 
 def cached_results(project):
     counts = {}
-    for file in project.state_dir.glob("cache/*.sqlite"):
+    for file in project.cache_dir.glob("*.sqlite"):
         with closing(sqlite3.connect(file)) as cache:
             # A result that is made again is written again, which gives it a new row id.
             counts[file.stem] = cache.execute("SELECT max(rowid) FROM results").fetchone()[0]
@@ -76,7 +77,7 @@ def rows(inputs):
     before = cached_results(project)
     again = command("dvc", "repro", folder=project.root)
     made = cached_results(project) - before
-    # The attention figure frames a dozen pictures at a size of its own.
-    assert made["ash_frames"] <= 50 + 12
-    assert made["measure_images"] == made["embeddings"] == 50
+    # The attention figure makes a dozen pictures at a size of its own.
+    assert made["ash_images"] <= 50 + 12
+    assert made["ash_features"] == made["embeddings"] == 50
     yield Row("`quick` after 50 more images", size, again, "The first run", ours)

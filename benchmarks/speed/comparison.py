@@ -76,7 +76,8 @@ def rows(_):
         weights, folds, size = np.ones(count), np.arange(count) % FOLDS, f"{count:,} rows"
         truth = pd.get_dummies(labels.astype(str), dtype=float)
         splits = draw_splits(pd.Series(range(count)), labels, weights > 0, timed_splits, SEED)
-        repeat = partial(repeated_f1, {"xgboost": PAPER_XGBOOST}, features, labels, truth, weights)
+        labels_of, recipes = labels.__getitem__, {"xgboost": PAPER_XGBOOST}
+        repeat = partial(repeated_f1, recipes, features, labels_of, truth, weights)
         # Workers start once in a study, so that cost must not be scaled up with the rest.
         first = repeat(splits[: available_cores()], SEED)["macro_f1"]
         assert np.isclose(first[0], plain_repeats(features, labels, splits[:1], None, 64)[0])
@@ -85,6 +86,6 @@ def rows(_):
             partial(plain_repeats, features, labels, splits),
         )
         yield race("1,000 repeated splits", size, 1000 / timed_splits, ours, plain, "macro_f1")
-        ours = partial(search, features, labels, weights, folds, list(SPACES), trials, SEED)
-        plain, scale = partial(plain_search, features, labels, folds), 50 * 10 / (trials * FOLDS)
+        ours = partial(search, features, labels_of, weights, folds, list(SPACES), trials, SEED)
+        plain, scale = partial(plain_search, features, labels_of, folds), 50 * 10 / (trials * FOLDS)
         yield race("Search, 50 trials × 10 folds", size, scale, ours, plain, "validation_macro_f1")

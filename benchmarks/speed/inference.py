@@ -16,7 +16,7 @@ from benchmarks.speed.measure import Row, Timing, timed
 from tests.end_to_end.processes import encoded, served
 from volclass.api.ash import classify
 from volclass.ash.sources import find_images
-from volclass.learn.vision import hardware
+from volclass.learn.vision.network import native_precision
 from volclass.learn.vision.weights import fetch_weights
 from volclass.registry import served_model
 
@@ -33,7 +33,7 @@ def plain_bulk(images, weights):
 def in_bulk(inputs, images, weights):
     theirs = plain_bulk(images, weights)
     classify([images[0].path], inputs.model)
-    has_bf16 = hardware.native_precision(torch.device("cpu")) == torch.bfloat16
+    has_bf16 = native_precision(torch.device("cpu")) == torch.bfloat16
 
     def race(work, count, ratio):
         folder = linked(images, count, inputs.scratch / f"bulk-{count}")
