@@ -14,7 +14,7 @@ import pandas as pd
 from volclass.labels import icc
 from volclass.labels.ratings import Ratings
 from volclass.labels.ratings_file import USEFULNESS_PREFIX
-from volclass.labels.variance import Panel, anova, panels, pooled_components, rated_part
+from volclass.labels.variance import anova, panels, pooled_components, rated_part
 from volclass.labels.weighted import group_sums
 
 _ALPHA_DRAWS = 2000
@@ -33,9 +33,11 @@ _FEWEST_FOR_PINGOUIN = 5
 
 def agreement_table(ratings: Ratings, bootstrap_draws: int = 0, seed: int = 0) -> pd.DataFrame:
     """`COLUMNS`, `ratings_per_event`, any bootstrap intervals and, for votes, `ALPHA_COLUMNS`."""
-    rng = np.random.default_rng(seed)
-    rows = []
+    rng, rows, alphas = np.random.default_rng(seed), [], []
     for panel in panels(ratings):
+        if ratings.form == "votes":
+            *by_class, overall = _nominal_alphas((panel.scores > 0).sum(axis=2).T, seed)
+            alphas += [[*own, *overall] for own in by_class]
         for name, scores in zip(ratings.classes, map(rated_part, panel.scores), strict=True):
             estimate, size = icc.icc(scores), icc.panel_size(scores)
             ends = icc.f_interval(scores, estimate.single)
@@ -48,16 +50,14 @@ def agreement_table(ratings: Ratings, bootstrap_draws: int = 0, seed: int = 0) -
             rows.append(row)
     extra = ["ratings_per_event", *(_BOOTSTRAP_COLUMNS if bootstrap_draws else [])]
     table = pd.DataFrame(rows, columns=[*COLUMNS, *extra])
-    if ratings.form == "votes" and rows:
-        table[ALPHA_COLUMNS] = np.vstack([_alpha_rows(panel, seed) for panel in panels(ratings)])
-    return table
+    return table.join(pd.DataFrame(alphas, columns=ALPHA_COLUMNS)) if alphas else table
 
 
 def pooled_alphas(ratings: Ratings) -> pd.DataFrame:
     """`alpha, low, high` of votes over all batches: a row for each class, then `All classes`."""
     votes = group_sums(ratings.scores > 0, ratings.event_numbers).T.astype(int)
     rows = [*ratings.classes, "All classes"]
-    return pd.DataFrame(nominal_alphas(votes), rows, ["alpha", "low", "high"])
+    return pd.DataFrame(_nominal_alphas(votes), rows, ["alpha", "low", "high"])
 
 
 def pooled_agreement(ratings: Ratings) -> pd.Series:
@@ -65,11 +65,9 @@ def pooled_agreement(ratings: Ratings) -> pd.Series:
     batches = list(panels(ratings))
     if len(batches) == 1:
         return pd.Series([icc.icc(scores).single for scores in batches[0].scores], ratings.classes)
-    singles = {}
-    for position, name in enumerate(ratings.classes):
-        components = pooled_components(panel.scores[position] for panel in batches)
-        singles[name] = float(icc.event_share(*components)) if components else np.nan
-    return pd.Series(singles, dtype=float)
+    by_class = map(pooled_components, zip(*(panel.scores for panel in batches), strict=True))
+    singles = [float(icc.event_share(*found)) if found else np.nan for found in by_class]
+    return pd.Series(singles or np.nan, ratings.classes, float)
 
 
 def classical_table(ratings: Ratings) -> pd.DataFrame:
@@ -120,13 +118,13 @@ def usefulness_scores(ratings: Ratings) -> pd.DataFrame:
     return scores.rename(columns=lambda name: name.removeprefix(USEFULNESS_PREFIX))
 
 
-def nominal_alphas(votes: np.ndarray, seed: int = 0) -> np.ndarray:
+def _nominal_alphas(votes: np.ndarray, seed: int = 0) -> np.ndarray:
     """α and its 95% interval: a row for each class against the rest, then one for all classes.
 
     `votes` are counts by event and class. The interval is from resampling events. α is NaN where
     no event has two votes, or all the votes are alike.
 
-    >>> nominal_alphas(np.array([[2, 0], [1, 1], [0, 2]]))[-1, 0].round(3).item()
+    >>> _nominal_alphas(np.array([[2, 0], [1, 1], [0, 2]]))[-1, 0].round(3).item()
     0.444
     """
     # Events with the same votes are drawn together, so a large study takes no longer.
@@ -153,12 +151,6 @@ def _alphas(patterns: np.ndarray, events: np.ndarray) -> np.ndarray:
     observed, expected = (np.column_stack([d, d.sum(axis=1)]) for d in (observed, expected))
     with np.errstate(invalid="ignore"):
         return np.asarray(1 - observed / expected)
-
-
-def _alpha_rows(panel: Panel, seed: int) -> np.ndarray:
-    """For each class: its own α, and the batch's over all classes, each with its interval."""
-    *by_class, overall = nominal_alphas((panel.scores > 0).sum(axis=2).T, seed)
-    return np.array([[*own, *overall] for own in by_class])
 
 
 def _complete_part(scores: np.ndarray) -> np.ndarray:

@@ -14,15 +14,8 @@ from volclass.core.cells import is_empty
 from volclass.core.errors import InputError
 from volclass.core.output import write_table
 from volclass.core.tables import TableSource, source_name
-from volclass.labels.ratings_file import (
-    KEY_COLUMNS,
-    RatingsFile,
-    check_keys,
-    check_scale,
-    class_key,
-    is_class_column,
-    read_ratings_file,
-)
+from volclass.labels import ratings_file
+from volclass.labels.ratings_file import KEY_COLUMNS, RatingsFile, class_key, read_ratings_file
 from volclass.labels.settings import METHOD, Method
 
 Form = Literal["two_sided", "one_sided", "votes"]
@@ -106,7 +99,8 @@ class Ratings:
     def load(cls, path: Path) -> Self:
         table = pd.read_parquet(path)
         # Version 0.2 did not store the classes.
-        saved, table.attrs = {"classes": list(filter(is_class_column, table))} | table.attrs, {}
+        guessed = {"classes": list(filter(ratings_file.is_class_column, table))}
+        saved, table.attrs = guessed | table.attrs, {}
         return cls(table, **saved)
 
 
@@ -146,8 +140,8 @@ def checked_ratings(file: RatingsFile, scale: tuple[float, float]) -> Ratings:
     low, high = scale
     if not (low < high and math.isfinite(high - low)):
         raise InputError(f"The scale {low:g},{high:g} must run from a low number to a high one.")
-    check_keys(file)
-    check_scale(file, scale)
+    ratings_file.check_keys(file)
+    ratings_file.check_scale(file, scale)
     answers = file.answers.groupby(list(KEY_COLUMNS), sort=False, as_index=False)
     classes = file.cells["class"].cat
     scores = np.full((answers.ngroups, len(classes.categories)), np.nan)

@@ -80,11 +80,8 @@ def _paper_pool(ratings: Ratings, temperature: float) -> Pool:
     iccs = [[icc(scores).average for scores in panel.scores] for panel in panels(ratings)]
     reliability = np.fmax(iccs, 0).T[:, ratings.batch_numbers]
     scores = ratings.scores
-    return Pool(
-        reliability * np.nan_to_num(scores),
-        (~np.isnan(scores)).astype(float),
-        partial(softmax, temperature=temperature),
-    )
+    probabilities = partial(softmax, temperature=temperature)
+    return Pool(reliability * np.nan_to_num(scores), 1.0 - np.isnan(scores), probabilities)
 
 
 def _spread(pool: Pool, sums: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> np.ndarray:

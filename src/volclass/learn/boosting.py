@@ -51,9 +51,8 @@ def fit_trees(
         weights = balanced_weights(targets, weights)
     rows, classes = np.nonzero(targets)
     threads = available_cores() if rows.size * features.shape[1] > _PARALLEL_CELLS else 1
-    matrix = xgboost.DMatrix(
-        features[rows], classes, weight=weights[rows] * targets[rows, classes], nthread=threads
-    )
+    shares = weights[rows] * targets[rows, classes]
+    matrix = xgboost.DMatrix(features[rows], classes, weight=shares, nthread=threads)
     parameters = settings.model_dump(exclude={"trees", "balance_classes"}) | {
         "objective": "multi:softprob",
         "num_class": targets.shape[1],

@@ -90,9 +90,8 @@ class Fold:
 
 def prepare_fold(features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, seed: int) -> Fold:
     """Fill gaps with the median, standardise, and oversample every class to the largest."""
-    scaler = make_pipeline(
-        SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
-    )
+    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+    scaler = make_pipeline(imputer, StandardScaler())
     scaled = scaler.fit_transform(features)
     return Fold(*_oversampled(scaled, labels, seed), scaler.transform(held_out))
 
@@ -148,6 +147,5 @@ def _estimator(recipe: Recipe, rows: int, seed: int) -> BaseEstimator:
             return GradientBoostingClassifier(**params, random_state=seed)
         case "xgboost":
             # The bins are those of the xgboost stage, so that the settings carry over.
-            return XGBClassifier(
-                n_estimators=params.pop("trees"), **params, max_bin=64, n_jobs=1, random_state=seed
-            )
+            params["n_estimators"] = params.pop("trees")
+            return XGBClassifier(**params, max_bin=64, n_jobs=1, random_state=seed)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import optuna
 import pandas as pd
+from optuna.samplers import TPESampler
 
 from volclass.core.parallel import spread
 from volclass.core.progress import progress
@@ -45,8 +46,11 @@ def search(
     prepared = [prepare_fold(features[~out], labels_of(~out), features[out], seed) for out in masks]
     labels, order = labels_of(np.ones(len(folds), bool)), np.argsort(folds, kind="stable")
     one_hot = np.eye(max(labels.max(), *(fold.labels.max() for fold in prepared)) + 1)
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    sampler = partial(TPESampler, n_startup_trials=min(_MOST_RANDOM_TRIALS, trials // 2), seed=seed)
     # The slowest go first, so that no core waits for a late one.
-    studies = {name: _study(trials, seed) for name in reversed(SPACES) if name in algorithms}
+    names = [name for name in reversed(SPACES) if name in algorithms]
+    studies = {name: optuna.create_study(direction="maximize", sampler=sampler()) for name in names}
     rows = []
     for number in progress(range(trials), "Searching"):
         asked = {name: study.ask() for name, study in studies.items()}
@@ -107,13 +111,6 @@ def repeated_f1(
             f1 = class_f1(confusion(true[split], one_hot[predicted], weights[split]))
             rows.append((name, number, np.nanmean(f1), *f1))
     return pd.DataFrame(rows, columns=["algorithm", "repeat", "macro_f1", *map(f1_heading, truth)])
-
-
-def _study(trials: int, seed: int) -> optuna.Study:
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    random_trials = min(_MOST_RANDOM_TRIALS, trials // 2)
-    sampler = optuna.samplers.TPESampler(n_startup_trials=random_trials, seed=seed)
-    return optuna.create_study(direction="maximize", sampler=sampler)
 
 
 def _suggest(trial: optuna.Trial, algorithm: Algorithm) -> dict[str, Any]:

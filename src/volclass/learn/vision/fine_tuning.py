@@ -105,7 +105,9 @@ def augment(pictures: torch.Tensor, largest: Augmentation) -> torch.Tensor:
         for turns in (1, 2):
             pictures = pictures.where(draw(1, 1, 1, 1) < 0, pictures.rot90(turns, (2, 3)))
     if largest.turn_deg or largest.zoom or largest.shift:
-        linear = _rotations(draw(math.radians(largest.turn_deg))) * draw(largest.zoom, 1, 1).exp()
+        angles = draw(math.radians(largest.turn_deg))
+        rotations = torch.stack([angles.cos(), -angles.sin(), angles.sin(), angles.cos()], dim=1)
+        linear = rotations.view(-1, 2, 2) * draw(largest.zoom, 1, 1).exp()
         placement = torch.cat([linear, draw(2 * largest.shift, 2, 1)], dim=2)
         grid = functional.affine_grid(placement, list(pictures.shape), align_corners=False)
         # Bilinear sampling would leave every training picture softer than any classified one.
@@ -118,11 +120,6 @@ def augment(pictures: torch.Tensor, largest: Augmentation) -> torch.Tensor:
         noise = send(torch.randn(colour.shape[1:]), colour.device)
         colour = colour + noise * draw(largest.noise, 1, 1, 1).clamp(min=0)
     return torch.cat([colour.clamp(min=0).minimum(alpha), alpha], dim=1)
-
-
-def _rotations(angles: torch.Tensor) -> torch.Tensor:
-    cos, sin = angles.cos(), angles.sin()
-    return torch.stack([cos, -sin, sin, cos], dim=1).view(-1, 2, 2)
 
 
 def _blur(colour: torch.Tensor, sigmas_px: torch.Tensor) -> torch.Tensor:

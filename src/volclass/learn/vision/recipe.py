@@ -11,15 +11,10 @@ import pandas as pd
 from volclass.core.parallel import spread
 from volclass.learn.examples import Inputs, balanced_weights
 from volclass.learn.settings import VitSettings
+from volclass.learn.vision import linear_probe
 from volclass.learn.vision.fine_tuning import fine_tune
 from volclass.learn.vision.images import Images
-from volclass.learn.vision.linear_probe import (
-    Head,
-    Orientation,
-    fit_head,
-    orientation_effects,
-    sample_effects,
-)
+from volclass.learn.vision.linear_probe import Head, Orientation, fit_head, sample_effects
 from volclass.learn.vision.network import Network, best_device, inference_batches
 from volclass.learn.vision.weights import tensors_file
 
@@ -59,8 +54,8 @@ class Recipe:
 
         if not self.settings.consistency:
             return []
-        augmentation = self.settings.augmentation
-        effects = orientation_effects(vectors, self.weights, embed, augmentation, self.seed)
+        changes = self.settings.augmentation
+        effects = linear_probe.orientation_effects(vectors, self.weights, embed, changes, self.seed)
         return [effects * self.settings.consistency**0.5]
 
     def _probe(self, vectors: np.ndarray, *nuisances: np.ndarray) -> Head:
