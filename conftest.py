@@ -4,7 +4,12 @@ import shutil
 
 import pytest
 
-_NEED_DEMO = ("volclass.api.project.", "volclass.api.survey.", "volclass.api.arrivals.")
+_NEED_DEMO = (
+    "volclass.api.project.",
+    "volclass.api.survey.",
+    "volclass.api.arrivals.",
+    "volclass.api.seismic.classify",
+)
 _STAGES = [
     "demo synthetic",
     *(f"{stage} demo-volcano" for stage in ("catalogue", "windows", "features", "batches")),
