@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from volclass.ash.masks import perceptual_hash
+from volclass.core.errors import InputError
 from volclass.core.files import write_text
 from volclass.datasets import open_dataset
 from volclass.datasets.splitting import join_labels
@@ -100,6 +101,11 @@ def test_ratings_of_other_things_train_nothing_and_say_so(labels_with):
 def test_two_sets_of_class_names_that_partly_differ_are_pointed_out(labels_with):
     *_, (note,) = labels_with("x,why", ("a", "0,1", 2, "audit"))
     assert "labels of grains have y, and only its ratings have why" in note
+
+
+def test_a_class_named_like_a_column_of_the_results_is_refused(labels_with):
+    with pytest.raises(InputError, match="cannot be named warning"):
+        labels_with("x,warning", ("a", "0,1", 2, "audit"))
 
 
 def test_copies_and_views_share_a_group_and_equal_numbers_in_two_samples_do_not():

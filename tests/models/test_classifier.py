@@ -38,11 +38,6 @@ def test_classes_named_like_missing_values_or_columns_reach_the_champion(trained
     assert predict_items(dataset).label.eq(dataset.items()["label"]).mean() > 0.8
 
 
-def test_a_class_named_like_a_column_of_the_results_is_refused(trained):
-    with pytest.raises(InputError, match="cannot be named item"):
-        trained(["item", "b", "c", "d"])
-
-
 def test_paths_bytes_pictures_and_features_give_the_same_probabilities(trained, tmp_path):
     dataset = trained(["a", "b", "c", "d"])
     model = models.open_classifier("ash", str(dataset.project.model_dir("a", "xgboost")))

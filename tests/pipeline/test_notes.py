@@ -136,7 +136,7 @@ def calls():
     seen, names = set(), set()
 
     def trace(frame, *_):
-        if frame.f_code.co_filename.startswith(folder):
+        if frame.f_code.co_filename.startswith(folder) and "__name__" in frame.f_globals:
             seen.add((frame.f_globals["__name__"], frame.f_code.co_qualname))
 
     folder, earlier = str(PACKAGE), sys.gettrace()
