@@ -15,7 +15,7 @@ validation:
 theme:
   name: readthedocs
   highlightjs: false # It would come from another site. Pygments colours the code.
-  navigation_depth: 2
+  navigation_depth: 3
   prev_next_buttons_location: bottom
 extra_css: [site.css]
 

@@ -42,3 +42,13 @@ def test_the_earthquake_example_runs():
     exec(blocks(ROOT / "docs/python.md", "python")[0], names)
     assert names["features"]["station"].tolist() == ["RJOB"]
     assert len(names["samples"]) == 20 * 50 and len(names["events"]) == 1
+
+
+@pytest.mark.parametrize("name", ["README.md", "CHANGELOG.md"])
+def test_links_outside_the_site_lead_somewhere(name):
+    text = (ROOT / name).read_text(encoding="utf-8")
+    links = re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text)
+    assert links and all((ROOT / path).exists() for path, _ in links)
+    for path, anchor in (link for link in links if link[1]):
+        headings = re.findall(r"^#+ (.*)", (ROOT / path).read_text(encoding="utf-8"), re.M)
+        assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
