@@ -34,7 +34,7 @@ def test_ratings_alone_from_a_wheel_by_flow_and_after_a_change_of_code(tmp_path)
     # The checkout's code is the wheel's, so moving between the two is no change.
     assert stages_run(run(project, "dvc", "repro")) == set()
     for line, rerun in [("# A comment.", set()), ("assert True", {"agreement"})]:
-        with (tmp_path / "site/volclass/labels/classical.py").open("a") as source:
+        with (tmp_path / "site/volclass/labels/screening.py").open("a") as source:
             source.write(f"{line}\n")
         assert stages_run(run(project, "dvc", "repro", env=installed)) == rerun
 
