@@ -37,6 +37,10 @@ plugins:
             separate_signature: true
             show_root_heading: true
             filters: ["!^_"]
+            show_bases: false
+            show_labels: false
+            show_signature_annotations: true
+            show_overloads: false
             show_source: false
 
 nav:
