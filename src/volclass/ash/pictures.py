@@ -108,7 +108,7 @@ def reading_notes(remarks: Mapping[str, Remarks], setting: str = BY_OPTION) -> l
     if by_depth:
         depths = [f"{bits} bits for {_some(names)}" for bits, names in sorted(by_depth.items())]
         notes.append(
-            f"No tag gives the bit depth, so it was inferred from the values: {'; '.join(depths)}. "
+            f"No tag settles the bit depth, so it was inferred: {'; '.join(depths)}. "
             f"A very dark picture can pass for one of fewer bits. To set the depth, use {setting}."
         )
     if misread := [name for name, remark in remarks.items() if remark.misread]:

@@ -167,6 +167,10 @@ REFUSED = [
         "3 channels, which are not",
         imagej(planes(TWIN), "CYX", LUTs=[LUTS["r"], LUTS["g"], LUTS["r"] + LUTS["b"]]),
     ),
+    (
+        "3 channels, which are not red",
+        ome(planes(TWIN), "CYX", Channel={"Name": ["BSE", "Si", "Fe"]}),
+    ),
     ("lacks some of its 3 channels", imagej(planes(TWIN), "CYX")[: RED.size * 2]),
     ("photometric CFA", tiff(RED, photometric="cfa")),
     ("complex64", tiff(RED.astype(np.complex64))),
@@ -191,6 +195,33 @@ def test_hot_pixels_do_not_upset_the_depth(bits, hot):
     for row, column, value in hot:
         values[row, column] = value
     assert read_picture(rgb(values), LIMIT).remarks.inferred_bits == bits
+
+
+def hot(values, place, value):
+    values[place] = value
+    return values
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        rgb(hot(deep(TWIN, 12, noise=True), np.s_[:, 7], 65535)),
+        rgb(hot(deep(TWIN, 12, noise=True), np.s_[:3, :3], 4096)),
+        rgb(hot(TWIN.astype(np.uint32) * 0x01010101, np.s_[:3, :3], 2**32 - 1)),
+        ome(deep(TWIN, 12, noise=True), "YXS", SignificantBits=16),
+        ome(planes(TWIN), "CYX", Channel={"Name": ["Channel 1", "Channel 2", "Channel 3"]}),
+    ],
+    ids=["hot column", "clipped at 4096", "32 bits", "the word's width", "numbered channels"],
+)
+def test_a_cameras_quirks_leave_the_picture_as_it_is(content):
+    assert errors(content, TWIN)[3:, 8:].max() <= 1
+
+
+def test_dim_linear_light_fills_its_word_and_a_doubtful_tag_is_noted():
+    dim = TWIN // 2
+    assert errors(png(layouts.words(layouts.linear(dim)), gAMA=layouts.fixed(1)), dim).max() <= 1
+    tagged = ome(deep(TWIN, 14, noise=True), "YXS", SignificantBits=16)
+    assert read_picture(tagged, LIMIT).remarks.inferred_bits == 16
 
 
 def test_a_small_grain_on_a_large_black_background_gives_the_depth():

@@ -33,7 +33,7 @@ _UPRIGHT = {
     8: (True, -1, 1),
 }
 _SAMPLED_PX = 2_000_000
-_STRAY_SHARE, _STRAY_PX = 0.001, 4
+_STRAY_SHARE = 0.001
 _FEWEST_LEVELS = 16
 _OVERSHOOT = 1.25  # Flat-field correction and sharpening push values a little past white.
 _UNIT_RANGE = 4  # Floats up to this run from 0 to 1, with highlights; larger ones are counts.
@@ -113,17 +113,19 @@ def white_level(
             )
         return 2**chosen - 1, 0
     # A tag may count the camera's bits while the values fill the word, as PNG's sBIT should.
-    if tagged and 8 <= tagged <= 16 and top < 2**tagged:
+    # One of 16 may only give the word's width, and surely does if the picture would be black.
+    if tagged and 8 <= tagged <= 16 and 2**12 * (tagged == 16) <= top < 2**tagged:
         levels = _levels(values)
         filled = _is_stretched(levels, 8, 16) or (
             tagged > 12
             and not _is_stretched(levels, 8, tagged)
             and _is_stretched(levels, tagged, 16)
         )
-        return 2 ** (16 if filled else tagged) - 1, 0
+        doubtful = tagged == 16 and top < 2**14 and not _is_stretched(levels, 8, 16)
+        return 2 ** (16 if filled else tagged) - 1, 16 * doubtful
     depth = _inferred_depth(values, top)
-    if values.dtype.kind == "i":
-        depth = min(depth, 8 * values.itemsize - 1)
+    if values.dtype.kind != "f":
+        depth = min(depth, 8 * values.itemsize - (values.dtype.kind == "i"))
     return 2**depth - 1, depth
 
 
@@ -134,7 +136,7 @@ def alpha_level(alpha: np.ndarray) -> int:
 
 
 def _bright_level(values: np.ndarray) -> float:
-    """The highest value, but for hot pixels: those among the top 0.1% that lie in no 3 × 3 patch.
+    """The highest value, but for hot pixels outside any 3 × 3 patch: 0.1%, or one row or column.
 
     >>> picture = np.full((50, 50, 1), 3000)
     >>> picture[7, 7] = 65535
@@ -142,7 +144,7 @@ def _bright_level(values: np.ndarray) -> float:
     3000.0
     """
     brightest = np.maximum.reduce(list(np.moveaxis(values, 2, 0))).astype(np.float32)
-    strays = min(max(_STRAY_PX, int(_STRAY_SHARE * brightest.size)), brightest.size // 2)
+    strays = min(max(*brightest.shape, int(_STRAY_SHARE * brightest.size)), brightest.size // 2)
     common = np.partition(brightest.ravel(), -strays - 1)[-strays - 1]
     patches = cv2.erode(brightest, np.ones((3, 3)), borderValue=[0])
     return float(max(common, patches.max()))
@@ -159,7 +161,7 @@ def _sampled(samples: np.ndarray, colours: int) -> np.ndarray:
 
 def _inferred_depth(values: np.ndarray, top: float) -> int:
     """The least that holds the values, unless the gaps between them show a dark, deeper picture."""
-    least, levels = _depth_to_hold(top), _levels(values)
+    least, levels = _depth_to_hold(top - 1), _levels(values)  # Some programs clip at 2ⁿ.
     stretches = [
         (8, 16),
         (8, 14),

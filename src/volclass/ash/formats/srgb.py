@@ -22,7 +22,8 @@ def to_srgb(layout: Layout, bit_depth: int | None) -> tuple[np.ndarray, int]:
     if layout.bits:
         white, inferred = 2**layout.bits - 1, 0
     else:
-        white, inferred = white_level(samples, colours, layout.tagged_bits, bit_depth)
+        tagged = layout.tagged_bits or (16 if layout.profile else None)  # A profile spans the word.
+        white, inferred = white_level(samples, colours, tagged, bit_depth)
     in_place = samples.dtype == np.uint8 and layout.space == "rgb"
     if in_place and white == 255 and not (layout.profile or layout.premultiplied):
         return samples, 0

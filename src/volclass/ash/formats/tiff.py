@@ -43,6 +43,7 @@ _PRIMARIES: dict[tuple[int, ...], str] = {
 _NAMES = {
     spelling: name for name in ("red", "green", "blue", "alpha") for spelling in (name, name[0])
 }
+_NUMBERED = re.compile(r"(c|ch|channel)?[\W\d_]*", re.IGNORECASE)
 _SPACES: dict[int, Space] = {
     PHOTOMETRIC.MINISWHITE: "white is zero",
     PHOTOMETRIC.MINISBLACK: "grey",
@@ -247,6 +248,9 @@ def _ome(text: str, page: TiffPage) -> _Metadata | None:
         rgba = (int(channel.get("Color", -1)) % 2**32).to_bytes(4)
         colour = _PRIMARIES.get(tuple(rgba[:3]), "other")
         channels.append(colour or _named_colour(channel.get("Name")))
+    names = {channel.get("Name", "") for channel in pixels.iterfind("{*}Channel")}
+    if len(names) > 1 and not any(channels) and not all(map(_NUMBERED.fullmatch, names)):
+        channels = ["other"] * len(channels)
     sides = [
         _in_um(pixels.get(f"PhysicalSize{axis}", 0), pixels.get(f"PhysicalSize{axis}Unit", "µm"))
         for axis in "XY"
