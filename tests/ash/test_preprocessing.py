@@ -24,7 +24,7 @@ def test_a_version_gives_its_recorded_outputs(version, file):
     for step, values in outputs(pixels, decode_grain(FILES[file], preprocessing)).items():
         assert values == pytest.approx(recorded[step], rel=1e-4, abs=1e-4), (
             f"Version {version} now gives other {step}, so stored models would change their "
-            "answers. Raise VERSION in volclass/ash/preprocessing.py, keep the old steps for the "
+            "answers. Raise VERSION in volclass/ash/settings.py, keep the old steps for the "
             "old versions, and record the new version's outputs beside this test."
         )
 

@@ -96,9 +96,11 @@ Source = ImageFile | HeldImage
 def as_sources(pictures: Pictures) -> list[Path | HeldImage]:
     """Each path, and each picture in memory, named by its position."""
     stack = isinstance(pictures, np.ndarray) and (pictures.ndim == 4 or pictures.dtype.kind in "OU")
-    several = stack or (isinstance(pictures, Iterable) and not isinstance(pictures, str | Pixels))
+    whole = isinstance(pictures, str | bytes | Pixels) or not isinstance(pictures, Iterable)
     sources: list[Path | HeldImage] = []
-    for number, one in enumerate(cast(Iterable[object], pictures if several else [pictures]), 1):
+    for number, one in enumerate(
+        cast(Iterable[object], [pictures] if whole and not stack else pictures), 1
+    ):
         if not isinstance(one, str | PathLike | Pixels):
             raise InputError(f"Give paths, arrays or PIL images, not {type(one).__name__}.")
         sources += [HeldImage(one, f"picture-{number}") if isinstance(one, Pixels) else Path(one)]
