@@ -2,6 +2,10 @@
 
 from importlib import import_module
 from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from volclass.api import arrivals, ash, labels, models, project, seismic, survey
 
 __all__ = ["arrivals", "ash", "labels", "models", "project", "seismic", "survey"]
 

@@ -21,18 +21,11 @@ app.add_typer(survey.app, name="survey")
 app.add_typer(ash.app, name="ash")
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+@app.callback(invoke_without_command=True)
+def _options(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+    if version:
         print(f"volclass {__version__}")
         raise typer.Exit
-
-
-_VERSION = typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-
-
-@app.callback()
-def _options(version: Annotated[bool, _VERSION] = False) -> None:
-    pass
 
 
 @app.command(hidden=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from volclass import api
 from volclass.cli.options import (
     Columns,
     Timezone,
@@ -44,17 +45,15 @@ def init(
     ] = False,
 ) -> None:
     """Make a project folder. With no input, it holds the synthetic demo."""
-    from volclass.api import project as api
-
     inputs = ash, ratings, scale, catalogue, waveforms, stations, centre, labelled_waveforms
     if update and any([*inputs, example, column, timezone]):
         raise typer.BadParameter("--update takes no inputs. Add those in params.yaml.")
     if update:
-        print("\n".join(api.update(folder)) or "The project is up to date.")
+        print("\n".join(api.project.update(folder)) or "The project is up to date.")
         return
     if folder is None:
         raise typer.BadParameter("name the folder to make.", param_hint="DIR")
-    project = api.init(
+    project = api.project.init(
         folder,
         ash=ash,
         ratings=ratings,
@@ -79,18 +78,14 @@ def init(
 @app.command()
 def preset(name: Literal["quick", "default", "paper"]) -> None:
     """Set how much the next run trains."""
-    from volclass.api import project
-
-    project.preset(name)
+    api.project.preset(name)
     print(f"params.yaml now has the {name} preset. Run `dvc repro`.")
 
 
 @app.command()
 def run() -> None:
     """Run the pipeline as a Prefect flow."""
-    from volclass.api import project
-
-    project.run()
+    api.project.run()
     summary()
 
 
@@ -102,19 +97,15 @@ def watch(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port of Prefect's UI.")] = 4200,
 ) -> None:
     """On a schedule, classify what is new and retrain on new labels."""
-    from volclass.api import project
-
     # A service manager's signal must stop the server and the deployment too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    project.watch(60 * every, scans, events, port)
+    api.project.watch(60 * every, scans, events, port)
 
 
 @app.command()
 def share() -> None:
     """Copy the inputs and surveys into the project, so that `dvc push` carries them."""
-    from volclass.api import project
-
-    if folders := project.share():
+    if folders := api.project.share():
         print(f"DVC now tracks {', '.join(map(str, folders))}. Add new inputs there.")
     print(
         "Next: `dvc repro`; commit what `git status` shows of the project; `dvc push`; `git push`."
@@ -124,17 +115,13 @@ def share() -> None:
 @app.command()
 def export(kind: Kind, folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Copy the champion to a folder, which `--model` takes on any machine."""
-    from volclass.api import models
-
-    print(f"Wrote {models.export(kind, folder).title} to {folder}.")
+    print(f"Wrote {api.models.export(kind, folder).title} to {folder}.")
 
 
 @app.command()
 def summary() -> None:
     """Show the scores, and how to open the report, the MLflow UI and the servers."""
-    from volclass.api import project
-
-    print(f"\n{project.summary()}")
+    print(f"\n{api.project.summary()}")
 
 
 @app.command()
@@ -143,17 +130,13 @@ def promote(
     version: Annotated[int, typer.Argument(help="Its number in MLflow's registry.")],
 ) -> None:
     """Make a registered version the champion, such as one that a run has held."""
-    from volclass.api import models
-
-    print(f"The {kind} champion is now {models.promote(kind, version).title}.")
+    print(f"The {kind} champion is now {api.models.promote(kind, version).title}.")
 
 
 @app.command()
 def rollback(kind: Kind) -> None:
     """Make the previous champion the champion again."""
-    from volclass.api import models
-
-    print(f"The {kind} champion is again {models.rollback(kind).title}.")
+    print(f"The {kind} champion is again {api.models.rollback(kind).title}.")
 
 
 @app.command()

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from volclass import api
 from volclass.cli.options import command_group
 
 app = command_group("The questionnaire and its answers.")
@@ -27,13 +28,12 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the questionnaire. The first time, freeze the proposed batches."""
-    from volclass.api import survey
 
     def ready(url: str) -> None:
         typer.echo(f"{'Your private gallery' if quick else 'The questionnaire'} is at {url}")
         typer.echo("Stop it with Ctrl+C. `volclass survey export` works while it runs.")
 
-    survey.serve(data_set, quick, analyst, host, port, ready=ready)
+    api.survey.serve(data_set, quick, analyst, host, port, ready=ready)
 
 
 @app.command("round")
@@ -50,9 +50,7 @@ def add_round(
     quick: Quick = False,
 ) -> None:
     """Add batches, which are offered next; by default, a stratified audit."""
-    from volclass.api import survey
-
-    fill = survey.add_round(data_set, uncertain, items, count, size, quick)
+    fill = api.survey.add_round(data_set, uncertain, items, count, size, quick)
     typer.echo(fill.to_string(index=False))
 
 
@@ -65,9 +63,7 @@ def export(
     ] = None,
 ) -> None:
     """Write the answers for `dvc repro`, and show how full each batch is."""
-    from volclass.api import survey
-
-    typer.echo(survey.export(data_set, study, output).to_string(index=False))
+    typer.echo(api.survey.export(data_set, study, output).to_string(index=False))
 
 
 @app.command("import")
@@ -81,7 +77,5 @@ def import_answers(
     ] = False,
 ) -> None:
     """Add an export from Qualtrics, Google Forms or LimeSurvey to a study."""
-    from volclass.api import survey
-
-    counts = survey.import_answers(file, column_map, data_set, study, replace)
+    counts = api.survey.import_answers(file, column_map, data_set, study, replace)
     typer.echo(counts.to_string(index=False))

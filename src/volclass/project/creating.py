@@ -121,9 +121,7 @@ class NewInputs:
         timezone: str | None,
     ) -> None:
         paths = {"catalogue": catalogue, "stations": stations, "waveforms": waveforms}
-        entry: dict[str, Any] = {
-            key: self._path(path, f"volcano/{key}") for key, path in paths.items()
-        }
+        entry: dict[str, Any] = {key: self._path(paths[key], f"volcano/{key}") for key in paths}
         # YAML cannot hold the floats of NumPy or ObsPy.
         summit = float(centre[0]), float(centre[1])
         subset = SubsetSettings.model_construct(centre=summit).model_dump(exclude_none=True)
@@ -143,9 +141,8 @@ class NewInputs:
         stations = path / FOLDER_STATIONS_FILE
         inventory = Inventory(read_stations(stations) if stations.is_file() else None)
         entry = {"path": path, "window": suggest_window(files, inventory).model_dump()}
-        self._add(
-            "labelled_waveforms", path, entry, [f.relative_to(path).as_posix() for f in files]
-        )
+        items = [file.relative_to(path).as_posix() for file in files]
+        self._add("labelled_waveforms", path, entry, items)
 
     def add_ash(self, source: Path | str) -> None:
         from volclass.ash.sources import set_images
@@ -208,7 +205,7 @@ class NewInputs:
 
 
 def _event_ids(catalogue: Path, columns: Mapping[str, str], timezone: str | None) -> list[str]:
-    """None, if the file needs a column map and has none, as that can be added to `params.yaml`."""
+    """Empty if the file needs a column map and has none, as that can be added to `params.yaml`."""
     from volclass.seismic.catalogues.reading import read_catalogue
 
     try:

@@ -23,6 +23,8 @@ from volclass.seismic.event_files import find_event_files
 
 SETTLE_S = 5
 """A file that changed more recently may still be arriving."""
+_Champion = tuple[Classifier, dict[str, str]]
+"""The model, and the columns that mark its rows."""
 
 
 def classify_new_files(project: Project, scans: Path, events: Path) -> dict[str, int]:
@@ -74,7 +76,7 @@ class _Run:
         count, samples = 0, _samples(folder, everything)
         for key, file in files.items():
             try:
-                count += self._enter_scan(key, file, samples[file], *champion)
+                count += self._enter_scan(key, file, samples[file], champion)
             # Whatever one file causes, those after it must not wait for ever.
             except Exception as error:
                 self.problems[file] = str(error) if isinstance(error, InputError) else repr(error)
@@ -92,18 +94,11 @@ class _Run:
         table = named.join(found.table, how="inner").assign(**origin)
         return len(table) * self.ledger.enter(list(table.pop("key")), {"events": table})
 
-    def _enter_scan(
-        self,
-        key: str,
-        file: Path,
-        sample: dict[str, str],
-        model: Classifier,
-        origin: dict[str, str],
-    ) -> bool:
+    def _enter_scan(self, key: str, file: Path, sample: dict[str, str], by: _Champion) -> bool:
         from volclass.models.ash_analysis import analyse
         from volclass.report.ash_page import write_sample_page
 
-        settings = DEFAULT_COMPONENTRY, DEFAULT_SCANNING
+        (model, origin), settings = by, (DEFAULT_COMPONENTRY, DEFAULT_SCANNING)
         analysis = analyse([file], model, [], *settings, sample, explain=True)
         tables = {
             "grains": analysis.table.assign(**origin),
@@ -127,10 +122,8 @@ class _Run:
                 self.problems[file] = str(error)
         return {key: file for key, file in new.items() if key not in known}
 
-    def _champion(
-        self, kind: str, files: dict[str, Path]
-    ) -> tuple[Classifier, dict[str, str]] | None:
-        """The champion and its mark on a row. Files that must wait for another leave `files`."""
+    def _champion(self, kind: str, files: dict[str, Path]) -> _Champion | None:
+        """Files that must wait for another champion leave `files`."""
         if not files:
             return None
 

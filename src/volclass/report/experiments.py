@@ -100,7 +100,7 @@ def label_trial_section(project: Project, name: str) -> Section:
 
 
 def _search(record: AlgorithmComparison) -> list[Block]:
-    results, summary = record.results, record.summary.model_dump()
+    results, classes = record.results, record.summary.classes
     table = pd.DataFrame(
         {
             "Algorithm": results["algorithm"].map(_NAMES),
@@ -108,20 +108,13 @@ def _search(record: AlgorithmComparison) -> list[Block]:
             "Search": results["search_macro_f1"],
             "Validation": results["validation_macro_f1"],
             "Test": results["test_macro_f1"],
-            **{
-                f"F1 of {name}": results[held_out_f1_heading(name)]
-                for name in record.summary.classes
-            },
+            **{f"F1 of {name}": results[held_out_f1_heading(name)] for name in classes},
         }
     )
-    trials = _search_figure(record.trials)
+    caption = "Every trial, and the best so far. The best of many is optimistic."
     return [
-        Paragraph(_SEARCH.format_map(summary)),
-        Plot(
-            "comparison_search",
-            trials,
-            "Every trial, and the best so far. The best of many is optimistic.",
-        ),
+        Paragraph(_SEARCH.format_map(record.summary.model_dump())),
+        Plot("comparison_search", _search_figure(record.trials), caption),
         Plot("comparison_scores", _results_figure(results), _RESULTS),
         Folded("Show the scores", [DataTable(table, "Macro-F1, and each class's F1 on test.")]),
     ]
@@ -146,16 +139,9 @@ def _repeats(record: AlgorithmComparison) -> list[Block]:
         }
     )
     figure = _repeats_figure(record.repeats, record.summary.classes)
-    return [
-        Heading("Repeated splits"),
-        Paragraph(_REPEATS),
-        DataTable(table),
-        Plot(
-            "comparison_repeats",
-            figure,
-            "Boxes hold the middle half of the splits, and whiskers 95% of them.",
-        ),
-    ]
+    caption = "Boxes hold the middle half of the splits, and whiskers 95% of them."
+    plot = Plot("comparison_repeats", figure, caption)
+    return [Heading("Repeated splits"), Paragraph(_REPEATS), DataTable(table), plot]
 
 
 def _settings(record: AlgorithmComparison) -> list[Block]:
@@ -235,15 +221,12 @@ def _repeats_figure(repeats: pd.DataFrame, classes: tuple[str, ...]) -> Figure:
 def _against(reference: str, scores: pd.DataFrame) -> list[Block]:
     title, explanation = _REFERENCES[reference]
     calibrated, raw = (scores[scores["calibration"] == kind] for kind in ("temperature", "none"))
+    caption = "Differences from soft labels, with 95% confidence intervals."
     return [
         Heading(title),
         Paragraph(explanation),
         DataTable(_table(calibrated), "Lower is better, except for macro-F1."),
-        Plot(
-            f"label_trial_{reference}",
-            _differences_figure(calibrated),
-            "Differences from soft labels, with 95% confidence intervals.",
-        ),
+        Plot(f"label_trial_{reference}", _differences_figure(calibrated), caption),
         Folded("Show the scores before calibration", [DataTable(_table(raw))]),
     ]
 

@@ -78,9 +78,8 @@ def breakdown_figure(held_out: HeldOut, seed: int) -> Figure | None:
         return None
     rows = min(_MOST_BARS, max(predictions[column].nunique() for column in columns))
     figure = new_figure(8, 1.2 + 0.22 * rows)
-    for axes, column in zip(
-        figure.subplots(1, len(columns), squeeze=False)[0], columns, strict=True
-    ):
+    panels = figure.subplots(1, len(columns), squeeze=False)[0]
+    for axes, column in zip(panels, columns, strict=True):
         largest = predictions[column].value_counts().index[:_MOST_BARS].sort_values()
         parts = [held_out[predictions[column] == name] for name in largest]
         values = [macro_f1(*part.arrays) for part in parts]
@@ -125,7 +124,7 @@ def beeswarm_figure(
     """Every item's SHAP values for each class's leading features."""
     import shap
 
-    shown = classes[:_MOST_CLASSES]
+    shown, bare = classes[:_MOST_CLASSES], {"color_bar": False, "plot_size": None, "show": False}
     figure = new_figure(8, 1.9 * ((len(shown) + 1) // 2))
     # shap jitters its dots with the global generator, which a notebook's owner may have seeded.
     users_generator = np.random.get_bit_generator()
@@ -135,16 +134,7 @@ def beeswarm_figure(
         values = shap.Explanation(
             shap_values[:, at], data=features.to_numpy(), feature_names=list(features)
         )
-        shap.plots.beeswarm(
-            values,
-            5,
-            ax=axes,
-            s=6,
-            color_bar=False,
-            plot_size=None,
-            show=False,
-            group_remaining_features=False,
-        )
+        shap.plots.beeswarm(values, 5, ax=axes, s=6, group_remaining_features=False, **bare)
         axes.tick_params(labelsize=8, pad=0)
         axes.set(title=name, xlabel="")
     np.random.set_bit_generator(users_generator)

@@ -74,7 +74,7 @@ def _label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]
         of[ratings.classes] for of in (record.labels, record.weighted, record.paper)
     )
     details = record.details
-    settings, batches = project.params.soft_labels, labels.index.get_level_values(0)
+    settings = project.params.soft_labels
     other, others = ("weighted", weighted) if settings.method == "paper" else ("paper", paper)
     events = _event_rows(labels, details, ratings)
     beside = f"By the {other} method"
@@ -89,17 +89,9 @@ def _label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]
     return [
         Heading("Soft labels"),
         Paragraph(summary),
-        Plot(f"{settings.method}_labels", _heatmap(labels, batches), "Every event's label."),
-        Plot(
-            f"{other}_labels",
-            _heatmap(others, batches, labels),
-            f"{beside}, in the same order.",
-        ),
-        Plot(
-            "label_histograms",
-            _histograms(labels),
-            "How many events get each probability of a class.",
-        ),
+        Plot(f"{settings.method}_labels", _heatmap(labels), "Every event's label."),
+        Plot(f"{other}_labels", _heatmap(others, labels), f"{beside}, in the same order."),
+        Plot("label_histograms", _histograms(labels), "Events by their probability of a class."),
         Folded("The labels, with their uncertainty", [_event_table(both)]),
         Heading("Ambiguous events"),
         Paragraph(f"{len(ambiguous):,} of {len(events):,} events have no class above 50%."),
@@ -209,12 +201,10 @@ def _disputes(weighted: pd.DataFrame, paper: pd.DataFrame) -> list[Block]:
 
 
 @styled()
-def _heatmap(
-    probabilities: pd.DataFrame, batches: pd.Series, sorted_like: pd.DataFrame | None = None
-) -> Figure:
+def _heatmap(probabilities: pd.DataFrame, sorted_like: pd.DataFrame | None = None) -> Figure:
     """A column per event, sorted by top class: within its batch, if there are few batches."""
     values = probabilities.to_numpy()
-    codes, names = pd.factorize(batches)
+    codes, names = pd.factorize(probabilities.index.get_level_values("batch"))
     by_batch = 1 < len(names) <= _MOST_BATCHES_NAMED
     keys = values if sorted_like is None else sorted_like.to_numpy()
     order = np.lexsort([-keys.max(axis=1), keys.argmax(axis=1), codes * by_batch])

@@ -180,9 +180,8 @@ def picture(store: Store, item: int, view: str) -> bytes | None:
 
 
 def views_of(store: Store, item: int) -> set[str]:
-    return {
-        row["view"] for row in store.execute("SELECT view FROM pictures WHERE item = ?", [item])
-    }
+    query = store.execute("SELECT view FROM pictures WHERE item = ?", [item])
+    return {row["view"] for row in query}
 
 
 def batch_sizes(store: Store) -> dict[int, int]:

@@ -140,9 +140,8 @@ def _stored_ratings(survey: Survey, store: Store) -> tuple[pd.DataFrame, pd.Data
     distinct = ~rated.duplicated(["name", "content"])
     if gone := names[distinct].isna().sum():
         log.warning(f"{gone} rated items are not in {survey.name} now, so they train nothing.")
-    taken = rated["name"].isin(today.index) | rated.groupby("name")["content"].transform(
-        "nunique"
-    ).gt(1)
+    reused = rated.groupby("name")["content"].transform("nunique") > 1
+    taken = rated["name"].isin(today.index) | reused
     apart = rated["name"].mask(taken, rated["name"] + "~" + rated["content"].str[:8])
     rated["name"] = names.fillna(apart)
     return ratings.assign(event=ratings["event"].map(rated["name"])), rated[distinct]
@@ -169,7 +168,7 @@ def _import_batch(
             f"{len(unknown)} events, such as {unknown[0]}, are no measured item, so train nothing."
         )
     ratings = ratings.assign(event=[matches[event] or event for event in ratings["event"]])
-    if ratings.duplicated(["event", "rater"]).any():
+    if ratings.duplicated(keys := ["event", "rater"]).any():
         raise InputError("Two of the map's events are the same item.")
     earlier, rated = ratings.assign(batch="")[:0], today[today.index.isin(ratings["event"])]
     if file.path.exists():
@@ -187,9 +186,7 @@ def _import_batch(
     ratings["rater"] = ratings["rater"].replace(
         {new: old for old, new in renamed.items() if old not in shared}
     )
-    kept = earlier.set_index(["event", "rater"]).index.isin(
-        ratings.set_index(["event", "rater"]).index
-    )
+    kept = earlier.set_index(keys).index.isin(ratings.set_index(keys).index)
     if (lost := (same & ~kept).sum()) and not replace:
         raise InputError(
             f"Batch {batch} of {file.study} has {lost} answers that this export lacks. If it is "

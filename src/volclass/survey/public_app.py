@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection
+from functools import partial
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
@@ -107,13 +108,9 @@ class _Routes:
         rated = (name for name, score in change.scores.items() if score is not None)
         check_offered(rated, self._questionnaire.classes)
         given = change.model_dump(exclude={"edits"})
-        return await self._save(
-            answer.rater,
-            answer.key,
-            answer_fields(answer.key, change),
-            change,
-            lambda: update_answer(self._store, answer, time.time(), **given),
-        )
+        update = partial(update_answer, self._store, answer, time.time(), **given)
+        fields = answer_fields(answer.key, change)
+        return await self._save(answer.rater, answer.key, fields, change, update)
 
     async def save_profile(self, request: Request) -> Response:
         rater = self._visitors.rater(request)
@@ -121,13 +118,8 @@ class _Routes:
         check_offered(change.regions, self._questionnaire.regions)
         check_offered(change.usefulness, self._questionnaire.plots)
         given = change.model_dump(exclude_unset=True, exclude={"edits"})
-        return await self._save(
-            rater,
-            "",
-            profile_fields(given),
-            change,
-            lambda: database.update_profile(self._store, rater, given),
-        )
+        update = partial(database.update_profile, self._store, rater, given)
+        return await self._save(rater, "", profile_fields(given), change, update)
 
     async def saved(self, request: Request) -> Response:
         """What an open page should show by now."""
@@ -170,12 +162,7 @@ class _Routes:
         return request.method == "POST" and agreed == self._visitors.tag(request)
 
     async def _save(
-        self,
-        rater: int,
-        key: str,
-        fields: Collection[str],
-        change: Change,
-        update: Callable[[], None],
+        self, rater: int, key: str, fields: Collection[str], change: Change, update: Callable
     ) -> Response:
         def update_unless_stale() -> Saved:
             if stale := revise(self._store, rater, fields, change.edits):
