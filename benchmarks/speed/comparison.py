@@ -87,5 +87,5 @@ def rows(_):
         )
         yield race("1,000 repeated splits", size, 1000 / timed_splits, ours, plain, "macro_f1")
         ours = partial(search, features, labels_of, weights, folds, list(SPACES), trials, SEED)
-        plain, scale = partial(plain_search, features, labels_of, folds), 50 * 10 / (trials * FOLDS)
+        plain, scale = partial(plain_search, features, labels, folds), 50 * 10 / (trials * FOLDS)
         yield race("Search, 50 trials × 10 folds", size, scale, ours, plain, "validation_macro_f1")

@@ -70,8 +70,9 @@ def score_arms(
             predicted[~others] = softmax(values[~others], temperature)
         return predicted
 
+    ways: dict[str, Callable[..., np.ndarray]] = {"temperature": calibrated, "none": softmax}
     tables = {}
-    for name, convert in [("temperature", calibrated), ("none", softmax)]:
+    for name, convert in ways.items():
         predicted = {arm: [convert(draw[rows]) for draw in draws] for arm, draws in logits.items()}
         tables[name] = paired_scores(predicted, reference, weights, clusters[rows], seed)
     return pd.concat(tables, names=["calibration"]).reset_index(0).reset_index(drop=True)

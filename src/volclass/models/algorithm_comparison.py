@@ -7,14 +7,13 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.learn.comparison.protocol import compare, search_unit, summarise_repeats
-from volclass.learn.comparison.search import best_trials
+from volclass.learn.comparison.search import TRIAL_COLUMNS, best_trials
 from volclass.learn.settings import GroupedBy, XGBoostSettings
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import AlgorithmComparison, ComparisonSummary, Split
 
 log = logging.getLogger(__name__)
 
-_TRIAL_COLUMNS = ["algorithm", "trial", "validation_macro_f1", "params"]
 _RESULT_COLUMNS = ["algorithm", "strategy", "validation_macro_f1", "test_macro_f1"]
 
 
@@ -30,7 +29,7 @@ def compare_algorithms(project: Project, name: str) -> AlgorithmComparison:
             obstacle = "The training rows all show one item, which gives no folds."
     if obstacle:
         record.save(
-            trials=pd.DataFrame(columns=_TRIAL_COLUMNS),
+            trials=pd.DataFrame(columns=TRIAL_COLUMNS),
             results=pd.DataFrame(columns=_RESULT_COLUMNS),
             summary=ComparisonSummary(obstacle=obstacle),
         )

@@ -23,6 +23,7 @@ from volclass.learn.comparison.algorithms import (
 from volclass.learn.metrics import class_f1, confusion, macro_f1
 from volclass.learn.settings import Algorithm
 
+TRIAL_COLUMNS = ["algorithm", "trial", "validation_macro_f1", "params"]
 _MOST_RANDOM_TRIALS = 10
 _HELD_OUT_SHARE = 0.2
 
@@ -61,7 +62,7 @@ def search(
             f1 = macro_f1(one_hot[labels[order]], one_hot[predicted], weights[order])
             studies[recipe.algorithm].tell(asked[recipe.algorithm], f1)
             rows.append((recipe.algorithm, number, f1, json.dumps(recipe.params)))
-    table = pd.DataFrame(rows, columns=["algorithm", "trial", "validation_macro_f1", "params"])
+    table = pd.DataFrame(rows, columns=TRIAL_COLUMNS)
     return table.sort_values(["algorithm", "trial"], ignore_index=True)
 
 
