@@ -49,8 +49,9 @@ class SeismicPreprocessor(Preprocessor):
 
     def read(self, source: "Source | list[Window]") -> list[Window]:
         """The event's windows. Those that a `reader` has already cut are passed on."""
-        is_cut = isinstance(source, list) and any(isinstance(one, Window) for one in source)
-        return source if is_cut else self.reader.cut(source)
+        if isinstance(source, list) and any(isinstance(one, Window) for one in source):
+            return source
+        return self.reader.cut(source)
 
     def features(self, item: Sequence[Window]) -> np.ndarray:
         return measure_event(item, self.window, VERSIONS[self.version], self.terms)
