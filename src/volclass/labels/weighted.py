@@ -79,7 +79,7 @@ def ratio(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def softmax(scores: np.ndarray, temperature: float) -> np.ndarray:
-    """Over the first axis. Importing SciPy's would slow `volclass labels soft` by a tenth."""
+    """Over the first axis. Importing SciPy's would slow `volclass labels soft` by a fifth."""
     odds = np.exp((scores - scores.max(axis=0)) / temperature)
     return np.asarray(odds / odds.sum(axis=0))
 
