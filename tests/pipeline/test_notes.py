@@ -5,6 +5,7 @@ import sys
 import threading
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import get_args
 
 import cloudpickle
@@ -18,7 +19,6 @@ from tests.seismic.sensors import write_stations
 from tests.seismic.signals import LP, VT, encoded, event_trace
 from volclass.core.files import folder_hash, folder_hashes, write_json
 from volclass.core.fingerprint import PACKAGE, _parse
-from volclass.core.parallel import Cluster
 from volclass.core.synthetic import mark_synthetic
 from volclass.pipeline import stages
 from volclass.pipeline.editing import set_params
@@ -87,7 +87,8 @@ def test_every_setting_of_every_data_set_is_in_the_notes_of_its_readers(project)
             other, readers = READ_BY[field]
             set_params(project.root, {(name, name, field): other})
             earlier, before = before, notes(project.root)
-            assert readers <= stale(earlier, before), (name, field)
+            its_own = readers & {Path(note).name for note in before if f"/{name}/" in f"/{note}"}
+            assert (its_own or readers) <= stale(earlier, before), (name, field)
 
 
 def test_files_that_dvc_cannot_name_are_in_the_notes(project):
@@ -191,15 +192,15 @@ def test_all_the_code_that_a_stage_runs_is_in_its_note(make_project, tiny_backbo
         comparison={"sets": ["demo-ash"], **sizes},
         label_trial={"studies": ["demo-study"], "lone_raters": 1},
     )
-    monkeypatch.setenv("DASK_SCHEDULER_ADDRESS", "not used")
-    monkeypatch.setattr(Cluster, "map", as_on_a_cluster)
+    cluster = SimpleNamespace(map=as_on_a_cluster)
+    monkeypatch.setattr("volclass.core.parallel.CLUSTER", SimpleNamespace(get=lambda: cluster))
     (check, *steps), missing = graph_steps(read_params(project.root / "params.yaml")), {}
     stages.run_stage(project, *check[0])
     first_notes = folder_hashes(project.state_dir / "code")
     steps.sort(key=lambda step: (step[0][0] not in BEFORE_RATINGS, step[0][0] != "demo"))
     for command, note, keys in steps:
         with calls() as ran, parallel_config("sequential"):
-            stages.run_stage(Project(project.root), *command)
+            stages.run_stage(project, *command)
         text = (project.root / note).read_text()
         listed = set(text.split())
         unseen = {name for name in ran if not is_listed(name, listed)}
@@ -211,13 +212,13 @@ def test_all_the_code_that_a_stage_runs_is_in_its_note(make_project, tiny_backbo
                 } - listed
         if unseen:
             missing[" ".join(command)] = sorted(unseen)
-    assert missing == {}
+    assert not missing, "\n".join(f"{stage}: {names}" for stage, names in missing.items())
     assert notes(project.root) == first_notes
 
 
 BEFORE_RATINGS = {"demo", "catalogue", "windows", "ash_index", "features", "batches"}
-# These find a stage's code, and check or describe its settings.
-NO_PART_IN_RESULTS = ("stages:run_stage", "fingerprint:", "<", "._check", ":_without_login")
+# These start a stage, show its messages, name its caches, and refuse bad settings.
+NO_PART_IN_RESULTS = ("stages:run_stage", "cli.console:", "fingerprint:", "._check_some", "<")
 
 
 def is_listed(name, listed):
@@ -233,6 +234,6 @@ def is_listed(name, listed):
     return f"{module}:{owner}" in listed and method not in dict(source.members)
 
 
-def as_on_a_cluster(cluster, function, items):
+def as_on_a_cluster(function, items):
     function, items = pickle.loads(cloudpickle.dumps((function, items)))
     return iter(pickle.loads(pickle.dumps(list(map(function, items)))))

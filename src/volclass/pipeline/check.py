@@ -36,22 +36,21 @@ _FOR_ALL = (
     *("demo", "demo_ratings", "ratings", "agreement", "soft_labels"),
     *("batches", "comparison", "publish"),
 )
-_DOWNLOADS = ("download_events", "download_stations", "download_waveforms")
 _CUTTING = {"subset", "nearest", "channels", "window"}
 _PREPROCESSING = {"channels", "window", "bit_depth", "type", "options"}
-_SETTINGS_READ = {
-    "download_events": {"subset"},
-    "download_stations": {"subset", "nearest"},
-    "download_waveforms": _CUTTING,
-    "catalogue": {"subset", "columns", "classes", "timezone"},
-    "windows": _CUTTING,
-    "ash_index": {"added"},
-    "features": _PREPROCESSING,
-    "split": _PREPROCESSING,
-    "figures": _PREPROCESSING,
-    "classify": _CUTTING,
+_SETTINGS_READ = dict.fromkeys(["features", "split", "figures"], _PREPROCESSING)
+"""The stages of every data set, and which of its settings each one reads."""
+_FURTHER_STAGES = {
+    "ash": {"ash_index": {"added"}},
+    "catalogues": {
+        "download_events": {"subset"},
+        "download_stations": {"subset", "nearest"},
+        "download_waveforms": _CUTTING,
+        "catalogue": {"subset", "columns", "classes", "timezone"},
+        "windows": _CUTTING,
+        "classify": _CUTTING,
+    },
 }
-"""The stages of one data set, and which of its settings each one reads."""
 
 
 def check_project(project: Project) -> None:
@@ -78,12 +77,10 @@ def _notes(project: Project) -> Iterator[tuple[str, str, str]]:
     yield "report", f"{_STAGES}:report {every_class}", shown + _study_state(project, params.ratings)
     for name, entry in params.data_sets.items():
         outside = _outside_state(project, name)
-        found_by_name = dict.fromkeys(_DOWNLOADS, "")
-        if name in params.catalogues:
-            families = _champion_families(project, name)
-            found_by_name["classify"] = " ".join([classes[name], *families])
-        for stage, keys in _SETTINGS_READ.items():
-            roots = f"{_STAGES}:{stage} {found_by_name.get(stage, classes[name])}"
+        for stage, keys in (_SETTINGS_READ | _FURTHER_STAGES.get(params.type_of(name), {})).items():
+            roots = f"{_STAGES}:{stage}" + f" {classes[name]}" * (not stage.startswith("download"))
+            if stage == "classify":
+                roots = " ".join([roots, *_champion_families(project, name)])
             rest = entry.model_dump_json(include=keys) + outside.get(stage, "")
             yield f"sets/{name}/{stage}", roots, rest
         for model in params.trained_on(name):
