@@ -148,6 +148,12 @@ def classify(
     -------
     DataFrame
         `event`, `label`, a probability for each class, and `unfamiliar`.
+
+    Examples
+    --------
+    >>> import obspy
+    >>> sorted(classify(obspy.read(), model="demo/models/demo-volcano/xgboost"))
+    ['HYB', 'LP', 'OT', 'VT', 'event', 'label', 'unfamiliar']
     """
     from volclass.api.models import open_classifier
     from volclass.seismic.model_input import SeismicPreprocessor
