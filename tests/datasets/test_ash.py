@@ -73,3 +73,12 @@ def test_a_bad_row_stops_the_run(make_project, folder, column, value, rule):
     labels.to_csv(folder / "labels.csv", index=False)
     with pytest.raises(InputError, match=rf"labels\.csv, row 5: .*{rule}"):
         run(make_project, folder)
+
+
+def test_a_share_of_a_class_named_like_a_column_is_refused(make_project, folder):
+    labels = pd.read_csv(folder / "labels.csv")
+    labels.assign(**{"share:item": 0.1, "share:lithic": 0.9}).to_csv(
+        folder / "labels.csv", index=False
+    )
+    with pytest.raises(InputError, match="cannot be named item"):
+        run(make_project, folder)

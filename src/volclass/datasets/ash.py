@@ -24,7 +24,7 @@ from volclass.core.files import content_hash
 from volclass.core.items import ItemViews
 from volclass.core.labelled import misspellings
 from volclass.core.parallel import map_items, spread
-from volclass.datasets.dataset import Dataset
+from volclass.datasets.dataset import Dataset, check_class_names
 from volclass.learn.examples import Inputs
 from volclass.learn.vision.images import Images, pack_image
 from volclass.pipeline.records import PictureIndex
@@ -48,6 +48,7 @@ class AshPictures(Dataset):
         parts = {start: self._index(path) for start, path in self._folders().items()}
         items = pd.concat(part.items.add_prefix(at, 0) for at, part in parts.items()).fillna("")
         shares = pd.concat(part.shares for part in parts.values()).set_axis(items.index)
+        check_class_names(shares.columns)
         PictureIndex.of(self.project, self.name).save(items=items, shares=shares)
         classes = items["label"][items["label"] != ""].value_counts().sort_index()
         labelled = ", ".join(f"{count} {label}" for label, count in classes.items())

@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,7 @@ from volclass.core.labelled import find_labels_table, index_folder
 from volclass.core.synthetic import MARKER
 from volclass.datasets import listing
 from volclass.learn.examples import Inputs
+from volclass.learn.predictions import RESERVED_NAMES
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import Measurements, Split
 
@@ -225,3 +226,8 @@ class FileDataset(Dataset):
 
         items = map(self.reader(preprocessor), (self.folder / item for item in ids))
         return Images([pack_image(preprocessor.image(item, size_px)) for item in items])
+
+
+def check_class_names(classes: Iterable[str]) -> None:
+    if taken := RESERVED_NAMES.intersection(classes):
+        raise InputError(f"A class cannot be named {min(taken)}, which is a column of the results.")

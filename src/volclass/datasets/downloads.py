@@ -25,22 +25,10 @@ log = logging.getLogger(__name__)
 _UNFINISHED = "last-unfinished.txt"
 
 
-def store_folder(project: Project, asked: WaveformQuery) -> Path:
-    return project.root / "data/downloads" / re.sub(r"[^\w.-]+", "_", asked.address)
-
-
-def mark_unfinished(project: Project, asked: WaveformQuery) -> None:
-    """Make the next run ask again.
-
-    The mark is never removed: back in an earlier state, DVC would restore that state's listing.
-    """
-    write_text(f"{time.time()}\n", store_folder(project, asked) / _UNFINISHED)
-
-
 def waveform_download_state(project: Project, name: str) -> str:
     """Text that changes when asking again may bring more. It has nothing of a login's content."""
     asked = project.params.downloads.waveforms[name]
-    mark = store_folder(project, asked) / _UNFINISHED
+    mark = _store_folder(project, asked) / _UNFINISHED
     return f"{has_login(asked.service)} {mark.read_text() if mark.exists() else ''}"
 
 
@@ -68,7 +56,7 @@ def fetch_waveforms(project: Project, name: str) -> None:
     asked, params = project.params.downloads.waveforms[name], project.params.catalogues[name]
     catalogue, listing = CheckedCatalogue.of(project, name), Downloads.of(project, name)
     events, stations = catalogue.events, catalogue.stations
-    kept_in = store_folder(project, asked)
+    kept_in = _store_folder(project, asked)
     store = DownloadStore(kept_in, has_login(asked.service))
     dataselect = Dataselect(asked.service, asked.last_week, store, asked.windows_per_request)
     arrivals = plan_arrivals(
@@ -76,7 +64,7 @@ def fetch_waveforms(project: Project, name: str) -> None:
     )
     fetched = download_windows(dataselect, arrivals, params.nearest.count, params.window)
     if dataselect.is_unfinished:
-        mark_unfinished(project, asked)
+        _mark_unfinished(project, asked)
     folder, spans = listing.folder, store.spans
     spans["file"] = [Path(os.path.relpath(file, folder)).as_posix() for file in spans["file"]]
     listing.save(waveforms=spans)
@@ -84,3 +72,15 @@ def fetch_waveforms(project: Project, name: str) -> None:
     log.info(f"{name}: asked {asked.service} for {fetched:,} new windows, kept in {where}.")
     for note in dataselect.notes():
         log.warning(f"{name}: {note}")
+
+
+def _store_folder(project: Project, asked: WaveformQuery) -> Path:
+    return project.root / "data/downloads" / re.sub(r"[^\w.-]+", "_", asked.address)
+
+
+def _mark_unfinished(project: Project, asked: WaveformQuery) -> None:
+    """Make the next run ask again.
+
+    The mark is never removed: back in an earlier state, DVC would restore that state's listing.
+    """
+    write_text(f"{time.time()}\n", _store_folder(project, asked) / _UNFINISHED)

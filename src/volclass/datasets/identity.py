@@ -39,21 +39,6 @@ def current_names(rated: pd.DataFrame, today: pd.DataFrame) -> pd.Series:
     return same.map(_distinct_names(rated[first].set_axis(same[first]), today)).astype(str)
 
 
-def _distinct_names(rated: pd.DataFrame, today: pd.DataFrame) -> pd.Series:
-    namesake = today.reindex(rated["name"]).set_axis(rated.index)
-    names = rated["name"].where(_same(namesake, rated))
-    for row in names.index[names.isna()]:
-        candidates = today.index[_same(today, rated.loc[row])]
-        if len(candidates) == 1 and not names.eq(candidates[0]).any():
-            names[row] = candidates[0]
-    return names
-
-
-def _same(one: pd.DataFrame, other: pd.DataFrame | pd.Series) -> pd.Series:
-    close = (one["time_s"] - other["time_s"]).abs() <= SAME_EVENT_S
-    return one["content"].eq(other["content"]) | close
-
-
 def recorded_identities(ratings: Path) -> pd.DataFrame:
     path = record_path(ratings)
     items = read_json(path)["items"] if path.is_file() else []
@@ -74,3 +59,18 @@ def distinct_items(items: pd.DataFrame, taken: Collection[str] = ()) -> pd.Index
     items = items.sort_index()
     groups, is_taken = pd.Series(duplicate_groups(items)), items.index.isin(taken)
     return items.index[~groups.duplicated() & ~groups.isin(groups[is_taken])]
+
+
+def _distinct_names(rated: pd.DataFrame, today: pd.DataFrame) -> pd.Series:
+    namesake = today.reindex(rated["name"]).set_axis(rated.index)
+    names = rated["name"].where(_same(namesake, rated))
+    for row in names.index[names.isna()]:
+        candidates = today.index[_same(today, rated.loc[row])]
+        if len(candidates) == 1 and not names.eq(candidates[0]).any():
+            names[row] = candidates[0]
+    return names
+
+
+def _same(one: pd.DataFrame, other: pd.DataFrame | pd.Series) -> pd.Series:
+    close = (one["time_s"] - other["time_s"]).abs() <= SAME_EVENT_S
+    return one["content"].eq(other["content"]) | close

@@ -10,18 +10,17 @@ import pandas as pd
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash
 from volclass.core.labelled import match_names
-from volclass.datasets.dataset import Dataset
+from volclass.datasets.dataset import Dataset, check_class_names
 from volclass.datasets.identity import reassigned_items
 from volclass.labels.ratings import Ratings
 from volclass.labels.sources import LabelSources, RatedItems, spelt_alike, usable_beside
-from volclass.learn.predictions import RESERVED_NAMES
 from volclass.learn.splits import MIN_GROUPS, assign_folds, assign_roles, group_items
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import SoftLabels, SplitSummary
 
 log = logging.getLogger(__name__)
 
-MIN_ITEMS = 10
+_MIN_ITEMS = 10
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,7 @@ def join_labels(dataset: Dataset) -> Labels:
         own = usable_beside(own, studies, name, notes)
     settings = project.params.soft_labels
     sources = LabelSources(own, studies, settings.method, settings.temperature)
-    if taken := RESERVED_NAMES.intersection(sources.classes):
-        raise InputError(f"A class cannot be named {min(taken)}, which is a column of the results.")
+    check_class_names(sources.classes)
     return Labels(sources, synthetic, notes)
 
 
@@ -111,9 +109,9 @@ def _split(dataset: Dataset, sources: LabelSources) -> dict[str, Any]:
     # Unlabelled items may have brought columns of their own.
     items = items.loc[ids, items.loc[ids].ne("").any()].sort_index(axis=1).reset_index()
     targets, truth = sources.labels(ids)
-    if (classes := len(set(targets.to_numpy().argmax(axis=1)))) < 2 or len(items) < MIN_ITEMS:
+    if (classes := len(set(targets.to_numpy().argmax(axis=1)))) < 2 or len(items) < _MIN_ITEMS:
         raise _TooLittleError(
-            f"Training takes {MIN_ITEMS} labelled items and two classes; "
+            f"Training takes {_MIN_ITEMS} labelled items and two classes; "
             f"there are {len(items)} and {classes}."
         )
     features, preprocessor = dataset.fit_preprocessor(list(ids))

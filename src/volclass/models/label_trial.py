@@ -24,7 +24,7 @@ from volclass.pipeline.records import CheckedRatings, LabelTrial, TrialSummary
 log = logging.getLogger(__name__)
 
 _EVENT = ["batch", "event"]
-MIN_AUDITED = 20
+_MIN_AUDITED = 20
 # A bootstrap of fewer groups than this gives intervals that are far too narrow.
 _MIN_RESAMPLED_GROUPS = 10
 ARMS = {"soft": "soft labels", "majority": "the majority's label", "one_rater": "one rater's label"}
@@ -131,9 +131,9 @@ def run_trial(
     items, grouped_by = group_items(items, measures, params.split.folds, overlap_s)
     audited, majority = votes.any(axis=1), labels.majority(rng)
     top = majority.argmax(axis=1)
-    if (count := items["duplicate_group"][audited].nunique()) < MIN_AUDITED or len(set(top)) < 2:
+    if (count := items["duplicate_group"][audited].nunique()) < _MIN_AUDITED or len(set(top)) < 2:
         return Trial.prevented(
-            f"A trial takes {MIN_AUDITED} rated items that were drawn at random, and two classes; "
+            f"A trial takes {_MIN_AUDITED} rated items that were drawn at random, and two classes; "
             f"there are {count} and {len(set(top))}."
         )
     folds = assign_folds(top, items["group"].to_numpy(), params.split.folds, params.seed)
@@ -171,6 +171,28 @@ def run_trial(
     return Trial(summary, pd.concat(scores, names=["reference"]).reset_index(0))
 
 
+def verdicts(scores: pd.DataFrame) -> list[str]:
+    """A sentence for each hard arm. One measure decides, so that twelve are not fished in."""
+    decisive = scores.query(
+        "reference == 'votes' and calibration == 'temperature' and metric == 'log_loss'"
+    )
+    sentences = []
+    for row in decisive[decisive["arm"] != "soft"].to_dict("records"):
+        low, high = row["difference_low"], row["difference_high"]
+        finding = (
+            "did better than"
+            if low > 0
+            else "did worse than"
+            if high < 0
+            else "cannot be told from"
+        )
+        sentences.append(
+            f"Soft labels {finding} {ARMS[row['arm']]}, whose cross-entropy differs by "
+            f"{row['difference']:+.3f} ({low:+.3f} to {high:+.3f})."
+        )
+    return sentences
+
+
 def _trial(project: Project, name: str) -> Trial:
     rates = project.params.ratings[name].rates
     if rates == NO_DATA_SET:
@@ -197,25 +219,3 @@ def _true_classes(project: Project, name: str) -> pd.Series | None:
         return None
     path = project.input_path(project.params.catalogues[name].catalogue).with_name("truth.csv")
     return pd.read_csv(path, dtype=str, index_col="event")["label"] if path.exists() else None
-
-
-def verdicts(scores: pd.DataFrame) -> list[str]:
-    """A sentence for each hard arm. One measure decides, so that twelve are not fished in."""
-    decisive = scores.query(
-        "reference == 'votes' and calibration == 'temperature' and metric == 'log_loss'"
-    )
-    sentences = []
-    for row in decisive[decisive["arm"] != "soft"].to_dict("records"):
-        low, high = row["difference_low"], row["difference_high"]
-        finding = (
-            "did better than"
-            if low > 0
-            else "did worse than"
-            if high < 0
-            else "cannot be told from"
-        )
-        sentences.append(
-            f"Soft labels {finding} {ARMS[row['arm']]}, whose cross-entropy differs by "
-            f"{row['difference']:+.3f} ({low:+.3f} to {high:+.3f})."
-        )
-    return sentences

@@ -15,9 +15,9 @@ from volclass.models.card import Card, ModelFolder
 
 log = logging.getLogger(__name__)
 
-FEWEST_SHARED = 10
+_FEWEST_SHARED = 10
 """Items that a comparison needs."""
-MOST_RELABELLED = 0.1
+_MOST_RELABELLED = 0.1
 # A class with fewer items can vanish, or change hands, with one correction.
 _ESTABLISHED_CLASS = 5
 _RARE_CLASS = 9
@@ -68,7 +68,7 @@ def judge(challenger: Contender, champions: Sequence[Contender], tolerance: floa
     if not (latest := _compare(shared, challenger, last)):
         return Verdict(
             "held",
-            f"it cannot be compared with version {last.version}, which takes {FEWEST_SHARED} "
+            f"it cannot be compared with version {last.version}, which takes {_FEWEST_SHARED} "
             "items that both held out, of two classes that both know",
         )
     found = [_compare(_shared_items(challenger, old), challenger, old) for old in earlier]
@@ -124,7 +124,7 @@ def _compare(shared: pd.DataFrame, new: Contender, old: Contender) -> _Paired | 
     """Against today's labels, in the classes that both know, without today's test fold."""
     known = shared["truth"].isin(set(new.card.classes) & set(old.card.classes))
     rows = shared[known & shared["role"].ne("test")]
-    if (items := rows["duplicate_group"].nunique()) < FEWEST_SHARED or rows["truth"].nunique() < 2:
+    if (items := rows["duplicate_group"].nunique()) < _FEWEST_SHARED or rows["truth"].nunique() < 2:
         return None
     scores = (
         present_f1(rows["truth"], rows[of], rows["duplicate_group"])
@@ -137,7 +137,7 @@ def _relabelling(shared: pd.DataFrame) -> str:
     """Scores against labels that have gone wrong would favour the model that learnt them."""
     items = shared.drop_duplicates("duplicate_group")
     changed = items["truth"] != items["old_truth"]
-    if changed.sum() > max(MOST_RELABELLED * len(items), 2):
+    if changed.sum() > max(_MOST_RELABELLED * len(items), 2):
         return f"{changed.sum()} of {len(items)} labels differ from those that the champion learnt"
     for name, of_class in changed.groupby(items["old_truth"]):
         if len(of_class) >= _ESTABLISHED_CLASS and of_class.mean() > 0.5:

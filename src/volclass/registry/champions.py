@@ -19,21 +19,9 @@ def published_champions(project: Project) -> dict[str, Card]:
     return {kind: Card.model_validate(champion["card"]) for kind, champion in champions.items()}
 
 
-def incompatibility(dataset: Dataset, card: Card | None) -> str:
-    """Why the model of `card` must not classify the data set, or nothing if it may."""
-    if card is None:
-        return f"There is no {dataset.kind} champion yet."
-    if card.synthetic and not dataset.synthetic and card.data_set != dataset.name:
-        return f"The champion, {card.title}, is not applied to real data."
-    ours = dataset.preprocessor().settings
-    if differing := [key for key in ours if card.preprocessor.get(key) != ours[key]]:
-        return f"The champion, {card.title}, was trained for another {differing[0]}."
-    return ""
-
-
 def predict_items(dataset: Dataset) -> Predictions:
     """For every item that is usable by the champion's own version of the preprocessing."""
-    if reason := incompatibility(dataset, published_champions(dataset.project).get(dataset.kind)):
+    if reason := _incompatibility(dataset, published_champions(dataset.project).get(dataset.kind)):
         raise InputError(reason)
 
     from volclass.models.classifier import Classifier
@@ -41,9 +29,9 @@ def predict_items(dataset: Dataset) -> Predictions:
 
     with open_store(dataset.project.root) as store:
         if (version := store.champion(dataset.kind)) is None:
-            raise InputError(incompatibility(dataset, None))
+            raise InputError(_incompatibility(dataset, None))
         champion = Classifier(store.folder(version))
-    if reason := incompatibility(dataset, champion.card):
+    if reason := _incompatibility(dataset, champion.card):
         raise InputError(reason)
     inputs = dataset.model_inputs(champion.preprocessor, champion.model.image_px)
     return champion.classify_inputs(inputs)
@@ -52,7 +40,7 @@ def predict_items(dataset: Dataset) -> Predictions:
 def classify_catalogue(project: Project, name: str) -> None:
     dataset, record = open_dataset(project, name), ClassifiedCatalogue.of(project, name)
     card = published_champions(project).get(dataset.kind)
-    if (reason := incompatibility(dataset, card)) or card is None:
+    if (reason := _incompatibility(dataset, card)) or card is None:
         note = f"{name} is not classified. {reason}"
     else:
         from volclass.seismic.catalogues.quakeml import write_quakeml
@@ -65,3 +53,15 @@ def classify_catalogue(project: Project, name: str) -> None:
         note += f" {SYNTHETIC_WARNING}" if card.synthetic else ""
     record.save(note=note)
     log.info(note)
+
+
+def _incompatibility(dataset: Dataset, card: Card | None) -> str:
+    """Why the model of `card` must not classify the data set, or nothing if it may."""
+    if card is None:
+        return f"There is no {dataset.kind} champion yet."
+    if card.synthetic and not dataset.synthetic and card.data_set != dataset.name:
+        return f"The champion, {card.title}, is not applied to real data."
+    ours = dataset.preprocessor().settings
+    if differing := [key for key in ours if card.preprocessor.get(key) != ours[key]]:
+        return f"The champion, {card.title}, was trained for another {differing[0]}."
+    return ""

@@ -71,12 +71,36 @@ def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.e
         ):
             mlflow.log_artifact(str(figure), "figures")
         if candidate.model.has("trials"):
-            log_trials(store, run.info.run_id, candidate.model.trials, card.synthetic)
+            _log_trials(store, run.info.run_id, candidate.model.trials, card.synthetic)
         with warnings.catch_warnings():
             # An example would put a user's file into every copy of the model.
             warnings.filterwarnings("ignore", ".*An input example was not provided")
             mlflow.set_tag("model_uri", _log_model(candidate, tags))
     return store.client.get_run(run.info.run_id)
+
+
+def log_comparison_once(
+    store: Store, kind: str, name: str, record: AlgorithmComparison, synthetic: bool
+) -> None:
+    """One run for a data set's comparison of algorithms, with its tables and trials."""
+    experiment, digest = store.experiment_id(kind), folder_hash(record.folder)
+    if record.summary.obstacle or store.finished_run(experiment, "comparison_hash", digest):
+        return
+    tags = {"comparison_hash": digest, "synthetic": str(synthetic).lower()}
+    title = f"comparison on {name}" + " (synthetic)" * synthetic
+    run_id = store.client.create_run(experiment, tags=tags, run_name=title).info.run_id
+    store.client.log_artifacts(run_id, str(record.folder))
+    for row in record.results.itertuples():
+        for score in ("validation_macro_f1", "test_macro_f1"):
+            store.client.log_metric(
+                run_id, f"{row.algorithm}/{row.strategy}/{score}", getattr(row, score)
+            )
+    for repeated in record.repeat_means.to_dict("records"):
+        key = f"{repeated['algorithm']}/repeated_by_{repeated['unit']}/macro_f1"
+        store.client.log_metric(run_id, key, repeated["macro_f1"])
+        store.client.log_metric(run_id, f"{key}_sd", repeated[sd_heading("macro_f1")])
+    _log_trials(store, run_id, record.trials, synthetic)
+    store.client.set_terminated(run_id)
 
 
 def _log_model(candidate: Candidate, tags: Mapping[str, str]) -> str:
@@ -117,7 +141,7 @@ def _git_tags(root: Path) -> dict[str, str]:
     }
 
 
-def log_trials(store: Store, parent_id: str, trials: pd.DataFrame, synthetic: bool) -> None:
+def _log_trials(store: Store, parent_id: str, trials: pd.DataFrame, synthetic: bool) -> None:
     """A search's trials, as runs nested under the run that made it."""
     experiment = store.client.get_run(parent_id).info.experiment_id
     tags = {"mlflow.parentRunId": parent_id, "synthetic": str(synthetic).lower()}
@@ -129,27 +153,3 @@ def log_trials(store: Store, parent_id: str, trials: pd.DataFrame, synthetic: bo
         score = Metric("trial_macro_f1", trial.validation_macro_f1, int(time.time() * 1000), 0)
         store.client.log_batch(run_id, [score], [Param(k, str(v)) for k, v in params.items()])
         store.client.set_terminated(run_id)
-
-
-def log_comparison_once(
-    store: Store, kind: str, name: str, record: AlgorithmComparison, synthetic: bool
-) -> None:
-    """One run for a data set's comparison of algorithms, with its tables and trials."""
-    experiment, digest = store.experiment_id(kind), folder_hash(record.folder)
-    if record.summary.obstacle or store.finished_run(experiment, "comparison_hash", digest):
-        return
-    tags = {"comparison_hash": digest, "synthetic": str(synthetic).lower()}
-    title = f"comparison on {name}" + " (synthetic)" * synthetic
-    run_id = store.client.create_run(experiment, tags=tags, run_name=title).info.run_id
-    store.client.log_artifacts(run_id, str(record.folder))
-    for row in record.results.itertuples():
-        for score in ("validation_macro_f1", "test_macro_f1"):
-            store.client.log_metric(
-                run_id, f"{row.algorithm}/{row.strategy}/{score}", getattr(row, score)
-            )
-    for repeated in record.repeat_means.to_dict("records"):
-        key = f"{repeated['algorithm']}/repeated_by_{repeated['unit']}/macro_f1"
-        store.client.log_metric(run_id, key, repeated["macro_f1"])
-        store.client.log_metric(run_id, f"{key}_sd", repeated[sd_heading("macro_f1")])
-    log_trials(store, run_id, record.trials, synthetic)
-    store.client.set_terminated(run_id)
