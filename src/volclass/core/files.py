@@ -37,8 +37,14 @@ def find_files(paths: Iterable[Path], wanted: Collection[str] | None = None) -> 
 
 def walk_files(root: Path) -> Iterator[Path]:
     for folder, folders, names in os.walk(root, followlinks=True):
-        folders[:] = sorted(name for name in folders if not is_stray(name))
+        kept = (name for name in folders if not is_stray(name))
+        folders[:] = sorted(name for name in kept if not _leads_back(Path(folder, name)))
         yield from (Path(folder, name) for name in sorted(names) if not is_stray(name))
+
+
+def _leads_back(folder: Path) -> bool:
+    """Whether it is a link to a folder that holds it, whose files would be found over and over."""
+    return folder.is_symlink() and any(map(folder.samefile, folder.absolute().parents))
 
 
 def is_labels_table(path: Path) -> bool:
