@@ -6,17 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from volclass.core.errors import InputError
-from volclass.core.parallel import spread
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from volclass.core.parallel import Item, Result, spread
 
 _SAVE_EVERY = 2000
+_INSERT = "INSERT OR REPLACE INTO results VALUES (?, ?)"
 
 
 @dataclass(frozen=True)
@@ -69,14 +66,9 @@ def cached(
             computed = dict(zip([keys[at] for at in positions], compute(positions), strict=True))
             results |= computed
             with store:
-                store.executemany(
-                    "INSERT OR REPLACE INTO results VALUES (?, ?)",
-                    (
-                        (cache.recipe + key, _to_bytes(result))
-                        for key, result in computed.items()
-                        if isinstance(result, np.ndarray)
-                    ),
-                )
+                for key, result in computed.items():
+                    if isinstance(result, np.ndarray):
+                        store.execute(_INSERT, [cache.recipe + key, _to_bytes(result)])
     return [results[key] for key in keys]
 
 

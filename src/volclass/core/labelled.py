@@ -168,15 +168,10 @@ def misspellings(counts: Mapping[str, int], rare: int = 2) -> dict[str, str]:
             meant[label] = usual[heading_key(label)]
         elif count <= rare:
             common = [other for other, times in counts.items() if times >= max(5, 2 * count)]
-            if near := _one_slip_from(label, common):
+            swapped = [c for c in common if sorted(c.casefold()) == sorted(label.casefold())]
+            if near := swapped or get_close_matches(label, common, 1, 0.8):
                 meant[label] = near[0]
     return meant
-
-
-def _one_slip_from(label: str, others: Sequence[str]) -> list[str]:
-    """Those with the same letters in another order, or that differ in a letter or so."""
-    swapped = [other for other in others if sorted(other.casefold()) == sorted(label.casefold())]
-    return swapped or get_close_matches(label, others, 1, 0.8)
 
 
 def match_names(names: Sequence[str], items: Sequence[str]) -> list[str | None]:
@@ -188,11 +183,8 @@ def match_names(names: Sequence[str], items: Sequence[str]) -> list[str | None]:
     meanings: dict[str, set[str]] = {}
     for item in items:
         path = PurePosixPath(key(item))
-        for spelling in {
-            key(item),
-            path.name,
-            path.stem if path.suffix[1:].isalpha() else path.name,
-        }:
+        stem = path.stem if path.suffix[1:].isalpha() else path.name
+        for spelling in (key(item), path.name, stem):
             meanings.setdefault(spelling, set()).add(item)
     only = {spelling: min(found) for spelling, found in meanings.items() if len(found) == 1}
     exact = set(items)

@@ -26,14 +26,14 @@ _LABELS = {"label", "class"}
 _OF_RESULTS = {"unfamiliar", "detectionlimit", "events", "distancekm"}
 
 
-def check_table_name(path: Path) -> None:
+def _check_table_name(path: Path) -> None:
     if path.suffix.lower() not in {".csv", ".parquet"}:
         raise InputError(f"{path}: the output's name must end in .csv or .parquet.")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write CSV or Parquet, by the suffix, without the index."""
-    check_table_name(path)
+    _check_table_name(path)
     with replacing(path) as draft:
         if path.suffix.lower() == ".parquet":
             table.to_parquet(draft, index=False)
@@ -62,9 +62,8 @@ def _defused(table: pd.DataFrame) -> pd.DataFrame:
             elif column in _PATH_COLUMNS:
                 text = text.str.replace(r"^([=+\-@])", r"./\1", regex=True)
             safe[column] = text.str.replace(_FORMULA, r"'\1", regex=True)
-    return safe.set_axis(
-        table.columns.astype(str).str.replace(_FORMULA, r"'\1", regex=True), axis=1
-    )
+    safe.columns = table.columns.astype(str).str.replace(_FORMULA, r"'\1", regex=True)
+    return safe
 
 
 def check_outputs(
@@ -90,7 +89,7 @@ def check_outputs(
         if any(_is_read(path, source) for source in sources) or _would_label(path, sources):
             raise InputError(f"{path} is also an input. Give the output another name.")
     for path in tables:
-        check_table_name(path)
+        _check_table_name(path)
         if (held := _persons_work(path)) and not (of_ratings and held == "ratings"):
             raise InputError(f"{path} holds {held}, which would be lost. Choose another name.")
 
@@ -132,7 +131,8 @@ def _is_read(path: Path, source: Path) -> bool:
 
 
 def _persons_work(path: Path) -> str:
-    for headings in map(set, _heading_rows(path) if path.exists() else []):
+    for row in leading_rows(path) if path.exists() else []:
+        headings = set(map(heading_key, row))
         if is_labels_table(path) and headings & set(_PATH_COLUMNS):
             return "labels"
         if headings & _OF_RESULTS:
@@ -144,10 +144,3 @@ def _persons_work(path: Path) -> str:
         if headings >= {"image", "scan"}:
             return "the places of grains on their scans"
     return ""
-
-
-def _heading_rows(path: Path) -> list[list[str]]:
-    try:
-        return [list(map(heading_key, row)) for row in leading_rows(path)]
-    except InputError:
-        return []

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -36,16 +36,9 @@ class Cluster:
         client = _connect(self.address)
         threads = max(1, sum(client.nthreads().values()))
         size = max(1, min(_MOST_ITEMS_IN_A_JOB, len(items) // (_JOBS_FOR_A_THREAD * threads)))
-        jobs = [
-            client.submit(
-                _work,
-                cloudpickle.dumps((function, items[start : start + size])),
-                _code_hash(),
-                list(map(str, self.shared_paths)),
-                pure=False,
-            )
-            for start in range(0, len(items), size)
-        ]
+        work = partial(_work, _code_hash(), list(map(str, self.shared_paths)))
+        parts = (items[start : start + size] for start in range(0, len(items), size))
+        jobs = [client.submit(work, cloudpickle.dumps((function, p)), pure=False) for p in parts]
         try:
             for job in jobs:
                 yield from job.result()
@@ -68,7 +61,7 @@ def _connect(address: str) -> Any:
     return client
 
 
-def _work(job: bytes, code_hash: str, shared_paths: Sequence[str]) -> list[Any]:
+def _work(code_hash: str, shared_paths: Sequence[str], job: bytes) -> list[Any]:
     """Other code would give other results, and an unseen file would pass for a broken one."""
     if code_hash != _code_hash():
         raise InputError("A Dask worker has another version of volclass. Install this one there.")

@@ -188,13 +188,13 @@ class _HeaderSearch:
 
 def leading_rows(path: Path) -> list[list[str]]:
     """The rows of a CSV or Parquet file that may be its header; those split at commas first."""
-    if path.suffix.lower() == ".parquet":
-        try:
+    try:
+        if path.suffix.lower() == ".parquet":
             return [pyarrow.parquet.read_schema(path).names]
-        except ValueError as error:
-            raise InputError(f"{path} cannot be read as Parquet: {error}") from None
-    with path.open("rb") as file:
-        lines = _leading_lines(_decoded(path, file.read(_HEADER_SEARCH_BYTES)))
+        with path.open("rb") as file:
+            lines = _decoded(path, file.read(_HEADER_SEARCH_BYTES)).readlines()
+    except (InputError, ValueError):  # It is no table.
+        return []
     return [row for separator in _SEPARATORS for _, row in _records(lines, separator)]
 
 
@@ -203,10 +203,6 @@ def _decoded(path: Path, content: bytes) -> io.StringIO:
     if decoded is None or "\0" in decoded:
         raise InputError(f"{path} is not a table in text. Save it as CSV (UTF-8) or xlsx.")
     return io.StringIO(decoded, newline=None)
-
-
-def _leading_lines(text: io.StringIO) -> list[str]:
-    return text.readlines(_HEADER_SEARCH_BYTES)
 
 
 def _records(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -221,7 +217,7 @@ def _records(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[s
 
 def _read_text(path: Path, header: _HeaderSearch) -> tuple[pd.DataFrame, str]:
     text = _decoded(path, path.read_bytes())
-    lines = _leading_lines(text)
+    lines = text.readlines(_HEADER_SEARCH_BYTES)
     records = {separator: list(_records(lines, separator)) for separator in _SEPARATORS}
     rows = [((n, sep), row) for sep, found in records.items() for n, (_, row) in enumerate(found)]
     # Of two separators that fit, the one that gives more cells.
