@@ -82,7 +82,7 @@ def _skill(memberships: pd.DataFrame) -> np.ndarray:
     """The skill at which each class's ICC(2,1) comes out near `_AGREEMENT`."""
     single = np.array([_AGREEMENT.get(name, _AGREEMENT["LP"]) for name in memberships])
     signal_sd = np.hypot(_BIAS_SD, _NOISE_SD) * np.sqrt(single / (1 - single))
-    return np.asarray(signal_sd / np.maximum(memberships.to_numpy().std(axis=0), 0.1))
+    return signal_sd / np.maximum(memberships.to_numpy().std(axis=0), 0.1)
 
 
 def _comments(truth: np.ndarray, rng: np.random.Generator) -> Sequence[str]:

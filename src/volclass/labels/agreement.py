@@ -97,9 +97,8 @@ def experience_groups(ratings: Ratings) -> dict[str, Ratings]:
     binned = pd.cut(years, _YEARS_EDGES, right=False, labels=_YEARS_NAMES)
     levels = binned.astype(str).fillna(stated)
     commonest = levels.value_counts().index[:_MAX_GROUPS]
-    ordered = sorted(
-        commonest, key=lambda level: (list(map(int, re.findall(r"\d+", level))), level)
-    )
+    numbers = {level: list(map(int, re.findall(r"\d+", level))) for level in commonest}
+    ordered = sorted(commonest, key=lambda level: (numbers[level], level))
     return {level: ratings.only(levels == level) for level in ordered}
 
 
@@ -150,7 +149,7 @@ def _alphas(patterns: np.ndarray, events: np.ndarray) -> np.ndarray:
     expected = by_class * (total - by_class) / (total - 1)
     observed, expected = (np.column_stack([d, d.sum(axis=1)]) for d in (observed, expected))
     with np.errstate(invalid="ignore"):
-        return np.asarray(1 - observed / expected)
+        return 1 - observed / expected
 
 
 def _complete_part(scores: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ class Ratings:
     @cached_property
     def batch_numbers(self) -> np.ndarray:
         """Of each answer, counted from 0 in the file's order."""
-        return np.asarray(pd.factorize(self.scored["batch"])[0])
+        return pd.factorize(self.scored["batch"])[0]
 
     @cached_property
     def event_numbers(self) -> np.ndarray:
@@ -177,7 +177,7 @@ def cautions(ratings: Ratings, method: Method = METHOD) -> list[str]:
         notes.append(
             f"The label {blank_like[0]} is read as a class. If it means not rated, empty its cells."
         )
-    raters = scored.groupby(["batch", "event"]).size()
+    raters = ratings.events.set_index("batch")["raters"]
     if alone := int((raters == 1).sum()):
         notes.append(
             f"{alone:,} of {len(raters):,} events have one rater, "

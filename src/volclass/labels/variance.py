@@ -20,7 +20,6 @@ class Panel:
     """One batch and those who rated it, in the file's order."""
 
     batch: str
-    events: pd.Index
     raters: pd.Index
     scores: np.ndarray
     """By class, event and rater. NaN is not rated."""
@@ -47,7 +46,7 @@ def panels(ratings: Ratings, values: np.ndarray | None = None) -> Iterator[Panel
             )
         grid = np.full(shape, np.nan)
         grid[:, event_codes, rater_codes] = scores[rows].T
-        yield Panel(str(batch), pd.Index(events), pd.Index(raters), grid)
+        yield Panel(str(batch), pd.Index(raters), grid)
 
 
 def rated_part(scores: np.ndarray) -> np.ndarray:
@@ -59,7 +58,7 @@ def rated_part(scores: np.ndarray) -> np.ndarray:
 def mean_of_rated(scores: np.ndarray, axis: int) -> np.ndarray:
     """The mean of the scores that are there, and NaN where none is."""
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(scores, axis) / (~np.isnan(scores)).sum(axis))
+        return np.nansum(scores, axis) / (~np.isnan(scores)).sum(axis)
 
 
 class Components(NamedTuple):
@@ -151,22 +150,17 @@ def _complete_sums(scores: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 def _adjusted_sums(scores: np.ndarray) -> tuple[np.ndarray, int]:
+    """The same from the raters' least-squares offsets, as many as the table can tell apart."""
+    rated = (~np.isnan(scores)).astype(float)
     within_event = scores - mean_of_rated(scores, 1)[:, None]
-    offsets, df_rater = _fit_offsets(within_event)
-    ss_rater = offsets @ np.nansum(within_event, 0)
-    ss_residual = np.nansum(within_event**2) - ss_rater
-    ss_event = np.nansum((scores - mean_of_rated(scores, 0)) ** 2) - ss_residual
-    return np.array([ss_event, ss_rater, ss_residual]), df_rater
-
-
-def _fit_offsets(within_event: np.ndarray) -> tuple[np.ndarray, int]:
-    """Least-squares offsets that sum to 0, and how many of them the table can tell apart."""
-    rated = (~np.isnan(within_event)).astype(float)
-    shares = rated / np.maximum(rated.sum(axis=1, keepdims=True), 1)
+    by_rater, shares = np.nansum(within_event, 0), rated / rated.sum(axis=1, keepdims=True)
     strengths, directions = np.linalg.eigh(np.diag(rated.sum(axis=0)) - rated.T @ shares)
     known = strengths > _ROUNDING * rated.sum()
-    along = np.nansum(within_event, 0) @ directions[:, known] / strengths[known]
-    return directions[:, known] @ along, int(known.sum())
+    offsets = directions[:, known] @ (by_rater @ directions[:, known] / strengths[known])
+    ss_rater = offsets @ by_rater
+    ss_residual = np.nansum(within_event**2) - ss_rater
+    ss_event = np.nansum((scores - mean_of_rated(scores, 0)) ** 2) - ss_residual
+    return np.array([ss_event, ss_rater, ss_residual]), int(known.sum())
 
 
 def _profile(scores: np.ndarray) -> Callable[[float, float], tuple[float, float]]:

@@ -75,13 +75,13 @@ def group_sums(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def ratio(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The means, and 0 where nothing has weight."""
-    return np.asarray(sums / np.where(weights > 0, weights, np.inf))
+    return sums / np.where(weights > 0, weights, np.inf)
 
 
 def softmax(scores: np.ndarray, temperature: float) -> np.ndarray:
     """Over the first axis. Importing SciPy's would slow `volclass labels soft` by a fifth."""
     odds = np.exp((scores - scores.max(axis=0)) / temperature)
-    return np.asarray(odds / odds.sum(axis=0))
+    return odds / odds.sum(axis=0)
 
 
 def top_shares(support: np.ndarray) -> np.ndarray:
@@ -91,7 +91,7 @@ def top_shares(support: np.ndarray) -> np.ndarray:
     [0.5, 0.0, 0.5]
     """
     top = support >= support.max(axis=0) - 1e-9
-    return np.asarray(top / top.sum(axis=0))
+    return top / top.sum(axis=0)
 
 
 def _class_support(ratings: Ratings) -> np.ndarray:
@@ -121,14 +121,14 @@ def _rescaled(support: np.ndarray, raters: np.ndarray, heard: np.ndarray) -> np.
     squares = np.square(support).sum(axis=0)
     typical = squares[heard].mean()
     own = (np.bincount(raters, squares) + typical) / (np.bincount(raters, heard) + 1)
-    return np.asarray(support * np.sqrt(typical / own)[raters])
+    return support * np.sqrt(typical / own)[raters]
 
 
 def _others(support: np.ndarray, events: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each answer, the weighted mean of the other answers to its event."""
     own = support * weights
     sums = group_sums(own, events).take(events, axis=1) - own
-    return np.asarray(sums.clip(0) / (np.bincount(events, weights)[events] - weights))
+    return sums.clip(0) / (np.bincount(events, weights)[events] - weights)
 
 
 def _rater_weights(
@@ -144,7 +144,7 @@ def _rater_weights(
     def deviations(values: np.ndarray) -> np.ndarray:
         """From the rater's mean for each class, since a liking for a class shows no skill."""
         means = ratio(group_sums(values, raters), np.bincount(raters))
-        return np.asarray(values - means.take(raters, axis=1))
+        return values - means.take(raters, axis=1)
 
     def products(one: np.ndarray, other: np.ndarray) -> np.ndarray:
         return np.bincount(raters, np.einsum("ca,ca->a", one, other), count)
