@@ -20,11 +20,11 @@ class BoostedTrees:
     booster: xgboost.Booster
 
     def logits(self, features: np.ndarray) -> np.ndarray:
-        return np.asarray(self.booster.inplace_predict(features, predict_type="margin"))
+        return self.booster.inplace_predict(features, predict_type="margin")
 
     def contributions(self, features: np.ndarray) -> np.ndarray:
         """SHAP values by row, class and feature, with the bias last. They add up to `logits`."""
-        return np.asarray(self.booster.predict(xgboost.DMatrix(features), pred_contribs=True))
+        return self.booster.predict(xgboost.DMatrix(features), pred_contribs=True)
 
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_bytes(self.booster.save_raw("ubj"))

@@ -17,7 +17,7 @@ _PAIRED_DRAWS = 2000
 def interval(draws: np.ndarray) -> np.ndarray:
     """The two ends of the 95% interval; NaN for a class that no draw has."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        return np.asarray(np.nanquantile(draws, _TAILS, axis=0))
+        return np.nanquantile(draws, _TAILS, axis=0)
 
 
 def resampled_class_f1(

@@ -79,4 +79,4 @@ def balanced_weights(targets: np.ndarray, weights: np.ndarray, strength: float =
     """
     mass = weights @ targets
     balanced = weights * (targets @ np.maximum(mass, 1) ** -strength)
-    return np.asarray(balanced / balanced.mean())
+    return balanced / balanced.mean()

@@ -10,7 +10,7 @@ import pandas as pd
 from volclass.core.output import write_table
 from volclass.learn.bootstrap import score_intervals
 from volclass.learn.examples import Examples, duplicate_weights
-from volclass.learn.metrics import class_f1, confusion, fit_temperature, log_loss, score, softmax
+from volclass.learn.metrics import class_f1, fit_temperature, log_loss, score, softmax
 
 FitAndPredict = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Fit on the first rows, and give logits for the second."""
@@ -144,8 +144,7 @@ def present_f1(truth: pd.Series, label: pd.Series, groups: pd.Series) -> float:
     """
     codes, classes = pd.factorize(pd.concat([truth, label]))
     true, given = np.eye(len(classes))[codes.reshape(2, -1)]
-    by_class = class_f1(confusion(true, given, duplicate_weights(groups)))
-    return float(by_class[: truth.nunique()].mean())
+    return float(class_f1(true, given, duplicate_weights(groups))[: truth.nunique()].mean())
 
 
 def selection_scores(rivals: Sequence[HeldOut]) -> list[tuple[float, float]]:
@@ -157,7 +156,8 @@ def selection_scores(rivals: Sequence[HeldOut]) -> list[tuple[float, float]]:
     parts = [rival.of(split) for rival in rivals]
     shared = set.intersection(*(set(part.rows.query("role != 'test'")["item"]) for part in parts))
     scores = []
-    for part in (part[part.rows["item"].isin(shared)] for part in parts):
+    for part in parts:
+        part = part[part.rows["item"].isin(shared)]
         top = part.top_classes()
         f1 = present_f1(top["truth"], top["label"], top["duplicate_group"])
         scores.append((f1, -log_loss(*part.arrays)))

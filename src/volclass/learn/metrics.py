@@ -60,13 +60,14 @@ def confusion(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> 
     return np.bincount(cells, weights, size * size).reshape(size, size)
 
 
-def class_f1(counts: np.ndarray) -> np.ndarray:
-    """F1 of each class of a confusion matrix; NaN for one that is neither there nor predicted."""
+def class_f1(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """NaN for a class that is neither there nor predicted."""
+    counts = confusion(truth, predicted, weights)
     return _f1(counts.diagonal(), counts.sum(axis=0) + counts.sum(axis=1))
 
 
 def macro_f1(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
-    return float(np.nanmean(class_f1(confusion(truth, predicted, weights))))
+    return float(np.nanmean(class_f1(truth, predicted, weights)))
 
 
 def log_loss(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
@@ -93,7 +94,7 @@ def reliability(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -
 def softmax(logits: np.ndarray, temperature: float = 1) -> np.ndarray:
     # Shifted in the logits' own precision, so that a stored model's answers keep every digit.
     shifted = (logits - logits.max(axis=1, keepdims=True)).astype(float)
-    return np.asarray(special.softmax(shifted / temperature, axis=1))
+    return special.softmax(shifted / temperature, axis=1)
 
 
 def fit_temperature(logits: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
@@ -122,7 +123,7 @@ def permutation_importance(
     rng = np.random.default_rng(seed)
 
     def f1(predicted: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(class_f1(confusion(truth, predicted, weights)))
+        return np.nan_to_num(class_f1(truth, predicted, weights))
 
     intact, importance = f1(predict(features)), []
     for column in range(features.shape[1]):
@@ -136,15 +137,15 @@ def permutation_importance(
 
 def _f1(hits: np.ndarray, true_plus_predicted: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore"):
-        return np.asarray(2 * hits / true_plus_predicted)
+        return 2 * hits / true_plus_predicted
 
 
 def _log_losses(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    return np.asarray(-(truth * np.log(predicted.clip(1e-12))).sum(axis=1))
+    return -(truth * np.log(predicted.clip(1e-12))).sum(axis=1)
 
 
 def _top_class(probabilities: np.ndarray) -> np.ndarray:
-    return np.asarray(np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)])
+    return np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)]
 
 
 def _bins(predicted: np.ndarray) -> list[np.ndarray]:

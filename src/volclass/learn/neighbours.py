@@ -23,7 +23,7 @@ class Neighbours:
     limit: np.ndarray
 
     def unfamiliar(self, vectors: np.ndarray) -> np.ndarray:
-        return np.asarray(_neighbour_distance(self._distances(vectors)) > self.limit)
+        return _neighbour_distance(self._distances(vectors)) > self.limit
 
     def nearest_labels(self, vectors: np.ndarray, count: int) -> np.ndarray:
         """The classes of the `count` training items nearest to each vector."""
@@ -70,4 +70,4 @@ def _distances(points: np.ndarray, references: np.ndarray) -> np.ndarray:
 
 def _neighbour_distance(distances: np.ndarray) -> np.ndarray:
     nearest = min(_NEIGHBOURS, distances.shape[1] - 1)
-    return np.asarray(np.partition(distances, nearest, axis=1)[:, :nearest].mean(axis=1))
+    return np.partition(distances, nearest, axis=1)[:, :nearest].mean(axis=1)

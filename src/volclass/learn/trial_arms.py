@@ -19,7 +19,7 @@ Arms = Mapping[str, Sequence[np.ndarray]]
 def hard_labels(votes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The class with most votes, one-hot. Ties are settled by lot."""
     tied = np.isclose(votes, votes.max(axis=1, keepdims=True))
-    return np.asarray(np.eye(votes.shape[1])[(tied * (1 + rng.random(votes.shape))).argmax(axis=1)])
+    return np.eye(votes.shape[1])[(tied * (1 + rng.random(votes.shape))).argmax(axis=1)]
 
 
 def out_of_fold_logits(

@@ -45,7 +45,7 @@ def confusion_figure(held_out: HeldOut, seed: int) -> Figure:
     matrix.set(xlabel="Predicted", ylabel="Label", title="Confusion")
     colours = class_colours(classes)
     intervals = interval(resampled_class_f1(*held_out.arrays, held_out.clusters, seed)).T
-    _f1_bars(bars, class_f1(counts), intervals, [colours[name] for name in classes])
+    _f1_bars(bars, class_f1(*held_out.arrays), intervals, [colours[name] for name in classes])
     bars.set_title("F1 of each class")
     return figure
 

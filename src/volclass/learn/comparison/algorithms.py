@@ -113,7 +113,7 @@ def predict_fold(recipe: Recipe, fold: Fold, seed: int) -> np.ndarray:
         model = OneVsRestClassifier(model)
     # An ensemble would check the same things again for each of its trees.
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        return np.asarray(classes[model.fit(fold.features, labels).predict(fold.held_out)])
+        return classes[model.fit(fold.features, labels).predict(fold.held_out)]
 
 
 def _oversampled(

@@ -20,7 +20,7 @@ from volclass.learn.comparison.algorithms import (
 )
 from volclass.learn.comparison.search import best_trials, draw_splits, repeated_f1, search
 from volclass.learn.examples import Examples, duplicate_weights
-from volclass.learn.metrics import class_f1, confusion, macro_f1
+from volclass.learn.metrics import class_f1, macro_f1
 from volclass.learn.settings import ComparisonSettings
 from volclass.learn.splits import assign_folds
 
@@ -86,7 +86,7 @@ def summarise_repeats(repeats: pd.DataFrame, classes: Sequence[str]) -> pd.DataF
 
 def _labels(examples: Examples, rows: np.ndarray) -> np.ndarray:
     """The classes that a fit on `rows` learns."""
-    return np.asarray(examples.targets_of(rows).argmax(axis=1))
+    return examples.targets_of(rows).argmax(axis=1)
 
 
 def _held_out_scores(
@@ -109,8 +109,7 @@ def _held_out_scores(
         tested = truth[test], predicted[test], weights[test]
         validated = macro_f1(truth[validation], predicted[validation], weights[validation])
         scores = validated, macro_f1(*tested), *interval(resampled_f1(*tested, clusters, seed))
-        by_class = class_f1(confusion(*tested))
-        rows.append((name, recipe.strategy, *scores, *by_class, json.dumps(recipe.params)))
+        rows.append((name, recipe.strategy, *scores, *class_f1(*tested), json.dumps(recipe.params)))
     overall = ["validation_macro_f1", "test_macro_f1", "test_low", "test_high"]
     headings = [*overall, *map(held_out_f1_heading, examples.classes)]
     return pd.DataFrame(rows, columns=["algorithm", "strategy", *headings, "params"])

@@ -20,7 +20,7 @@ from volclass.learn.comparison.algorithms import (
     predict_folds,
     prepare_fold,
 )
-from volclass.learn.metrics import class_f1, confusion, macro_f1
+from volclass.learn.metrics import class_f1, macro_f1
 from volclass.learn.settings import Algorithm
 
 TRIAL_COLUMNS = ["algorithm", "trial", "validation_macro_f1", "params"]
@@ -102,14 +102,18 @@ def repeated_f1(
     seed: int,
 ) -> pd.DataFrame:
     """`algorithm, repeat, macro_f1` and each class's F1. Split n is fitted with `seed + n`."""
-    predict = partial(_predict_split, list(recipes.values()), features)
+
+    def predict(job: tuple[int, np.ndarray, np.ndarray]) -> list[np.ndarray]:
+        own_seed, out, labels = job
+        fold = prepare_fold(features[~out], labels, features[out], own_seed)
+        return [predict_fold(recipe, fold, own_seed) for recipe in recipes.values()]
+
     jobs = [(number, out, labels_of(~out)) for number, out in enumerate(splits, seed)]
     results = spread(predict, jobs, "Repeating the split", "processes")
     true, one_hot, rows = truth.to_numpy(), np.eye(truth.shape[1]), []
-    for number, predictions in enumerate(results):
-        split = splits[number]
+    for number, (split, predictions) in enumerate(zip(splits, results, strict=True)):
         for name, predicted in zip(recipes, predictions, strict=True):
-            f1 = class_f1(confusion(true[split], one_hot[predicted], weights[split]))
+            f1 = class_f1(true[split], one_hot[predicted], weights[split])
             rows.append((name, number, np.nanmean(f1), *f1))
     return pd.DataFrame(rows, columns=["algorithm", "repeat", "macro_f1", *map(f1_heading, truth)])
 
@@ -126,11 +130,3 @@ def _suggest(trial: optuna.Trial, algorithm: Algorithm) -> dict[str, Any]:
             case _:
                 params[name] = trial.suggest_categorical(name, space)
     return params
-
-
-def _predict_split(
-    recipes: Sequence[Recipe], features: np.ndarray, split: tuple[int, np.ndarray, np.ndarray]
-) -> list[np.ndarray]:
-    seed, out, labels = split
-    fold = prepare_fold(features[~out], labels, features[out], seed)
-    return [predict_fold(recipe, fold, seed) for recipe in recipes]

@@ -157,7 +157,7 @@ def _load_checkpoint(path: Path, network: torch.nn.Module, optimiser: torch.opti
 
 
 def _replayed(work: _Work, examples: list[torch.Tensor], state: Iterable[torch.Tensor]) -> _Work:
-    """`work`, for tensors shaped like the `examples`. On CUDA it is recorded once and _replayed.
+    """`work`, for tensors shaped like the `examples`. On CUDA it is recorded once and replayed.
 
     Recording needs a rehearsal, whose effect on the `state` is undone.
     """

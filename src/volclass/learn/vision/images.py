@@ -15,7 +15,7 @@ _AHEAD = 8
 
 
 def pack_image(image: np.ndarray) -> np.ndarray:
-    return np.asarray(cv2.imencode(".png", image)[1])
+    return cv2.imencode(".png", image)[1]
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ class Recipe:
         mass = self.weights @ self.targets
         length = mass.max() * np.count_nonzero(mass) if self.settings.oversample else mass.sum()
         shares = balanced_weights(self.targets, self.weights, self.settings.balance)
-        return np.asarray(shares * length / len(self.targets))
+        return shares * length / len(self.targets)
 
 
 def frozen_vectors(weights: Path, settings: VitSettings, images: Images) -> np.ndarray:
