@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
@@ -24,7 +24,7 @@ _HEADER_SEARCH_ROWS = 50
 _HEADER_SEARCH_BYTES = 2**22
 
 Spellings = Mapping[str, Sequence[str]]
-TableSource = Path | str | pd.DataFrame
+TableSource: TypeAlias = Path | str | pd.DataFrame
 Required = Collection[str] | Callable[[Sequence[str]], list[str]]
 """The columns that the header must have, or a function that says which a row lacks."""
 _Place = TypeVar("_Place")
