@@ -28,7 +28,12 @@ _EDGE_LEVEL = 0.25  # Of the contrast just inside the edge.
 
 
 @dataclass(frozen=True)
-class _Foreground:
+class Blobs:
+    pixels: np.ndarray
+    shrunk: np.ndarray
+    """The picture at the working scale, which the fields below share."""
+    outlines: list[np.ndarray]
+    """The largest first."""
     mask: np.ndarray
     """255 on grains, generously."""
     gaps: np.ndarray
@@ -37,15 +42,6 @@ class _Foreground:
     """The picture as it would be without grains."""
     tolerance: float
     """How far, in grey levels, the background strays from `background`."""
-
-
-@dataclass(frozen=True)
-class Blobs:
-    pixels: np.ndarray
-    shrunk: np.ndarray
-    foreground: _Foreground
-    outlines: list[np.ndarray]
-    """In `shrunk`, the largest first."""
 
     @property
     def scale(self) -> float:
@@ -96,19 +92,16 @@ def trace(blobs: Blobs, outline: np.ndarray, picture: np.ndarray) -> list[np.nda
     def enlarged(small: np.ndarray) -> np.ndarray:
         return cv2.resize(small, pixels.shape[1::-1])
 
-    rough = np.zeros_like(blobs.foreground.mask[box])
+    rough = np.zeros_like(blobs.mask[box])
     cv2.drawContours(rough, [outline], 0, 255, cv2.FILLED, offset=(-start).tolist())
     # Sharp corners that the rough outline lost belong to it; a neighbour's body does not.
-    neighbours = cv2.morphologyEx(blobs.foreground.mask[box] & ~rough, cv2.MORPH_OPEN, _disc(2))
+    neighbours = cv2.morphologyEx(blobs.mask[box] & ~rough, cv2.MORPH_OPEN, _disc(2))
     reach = enlarged(cv2.subtract(cv2.dilate(rough, _disc(3)), neighbours)) > 127
     if pixels.shape[2] == 4:
         body = opaque(pixels) > 0
     else:
-        background, core = (
-            enlarged(blobs.foreground.background[box]),
-            enlarged(cv2.erode(rough, _disc(3))),
-        )
-        body = _stands_out(pixels, background, blobs.foreground.tolerance, zoom[0]) | (core > 127)
+        background, core = enlarged(blobs.background[box]), enlarged(cv2.erode(rough, _disc(3)))
+        body = _stands_out(pixels, background, blobs.tolerance, zoom[0]) | (core > 127)
     traced = outlines((body & reach).astype(np.uint8)) or outlines(enlarged(rough))
     return [piece + np.array([left, top], np.int32) for piece in traced]
 
@@ -117,18 +110,8 @@ def _blobs_at(pixels: np.ndarray, scale: float) -> Blobs:
     shrunk = resized(pixels, scale)
     if shrunk.shape[2] == 4:
         mask = opaque(shrunk)
-        return Blobs(pixels, shrunk, _Foreground(mask, mask == 0, shrunk, 0), outlines(mask))
-    foreground = _find_foreground(shrunk)
-    solid = cv2.morphologyEx(foreground.mask, cv2.MORPH_OPEN, _disc(2))
-    return Blobs(pixels, shrunk, foreground, outlines(solid))
-
-
-def _thickness_px(outline: np.ndarray) -> float:
-    return 2 * float(cv2.distanceTransform(np.pad(filled(outline), 1), cv2.DIST_L2, 5).max())
-
-
-def _find_foreground(rgb: np.ndarray) -> _Foreground:
-    soft = cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), 0.9)
+        return Blobs(pixels, shrunk, outlines(mask), mask, mask == 0, shrunk, 0)
+    soft = cv2.GaussianBlur(shrunk.astype(np.float32), (0, 0), 0.9)
     across, down = _slope(soft, 1, 0), _slope(soft, 0, 1)
     slope = cv2.magnitude(across, down)
     noise = max(np.median(_border(slope)), np.quantile(slope[::3, ::3], 0.15))
@@ -136,15 +119,20 @@ def _find_foreground(rgb: np.ndarray) -> _Foreground:
     seams = _seams(across, down, steep) | _seams(down.T, across.T, steep).T
     edges = np.uint8(255) * (slope > steep) & ~seams
     smooth = cv2.morphologyEx(~edges, cv2.MORPH_OPEN, _disc(4))
-    open_background = _open_background(smooth, rgb)
-    background = _continued(rgb, open_background)
+    open_background = _open_background(smooth, shrunk)
+    background = _continued(shrunk, open_background)
     difference = _contrast(soft, background.astype(np.float32))
     tolerance = 2.5 * steep
     unlike = np.uint8(255) * (difference > tolerance) & ~open_background
     textured = cv2.erode(~open_background, _disc(3))
     mask = cv2.morphologyEx(unlike | textured, cv2.MORPH_CLOSE, _disc(1))
     gaps = cv2.morphologyEx(~(unlike | edges), cv2.MORPH_OPEN, _disc(2)) > 0
-    return _Foreground(mask, gaps, background, tolerance)
+    solid = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _disc(2))
+    return Blobs(pixels, shrunk, outlines(solid), mask, gaps, background, tolerance)
+
+
+def _thickness_px(outline: np.ndarray) -> float:
+    return 2 * float(cv2.distanceTransform(np.pad(filled(outline), 1), cv2.DIST_L2, 5).max())
 
 
 def _disc(radius: float) -> np.ndarray:
@@ -188,11 +176,9 @@ def _open_background(smooth: np.ndarray, rgb: np.ndarray) -> np.ndarray:
         return np.zeros_like(smooth)
     main = along_border.argmax()
     areas = stats[:, cv2.CC_STAT_AREA]
-    sampled = np.s_[::2, ::2]
-    sizes = np.bincount(regions[sampled].ravel(), minlength=count).clip(1)
-    sums = [
-        np.bincount(regions[sampled].ravel(), c.ravel(), count) for c in cv2.split(rgb[sampled])
-    ]
+    sampled = regions[::2, ::2].ravel()
+    sizes = np.bincount(sampled, minlength=count).clip(1)
+    sums = [np.bincount(sampled, channel.ravel(), count) for channel in cv2.split(rgb[::2, ::2])]
     colours = np.transpose(sums / sizes)
     darkest, lightest = np.quantile(_border(rgb)[_border(smooth) > 0], [0.1, 0.9], axis=0)
     alike = ((colours > darkest - 20) & (colours < lightest + 20)).all(axis=1)

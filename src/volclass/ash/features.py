@@ -11,7 +11,7 @@ import pandas as pd
 from numba import njit
 
 from volclass.ash.grains import read_grain
-from volclass.ash.masks import HASH_NAMES, filled, largest_outline, opaque, perceptual_hash
+from volclass.ash.masks import HASH_NAMES, cropped, filled, largest_outline, opaque, perceptual_hash
 from volclass.ash.pictures import Remarks, tell_remarks
 from volclass.ash.settings import DEFAULT_PREPROCESSING, Preprocessing
 from volclass.ash.sources import Source, tell_problems
@@ -37,9 +37,7 @@ FEATURE_NAMES = (*_SHAPE_NAMES, *TEXTURE_NAMES, *_COLOUR_NAMES)
 def grain_features(rgba: np.ndarray) -> np.ndarray:
     """The values of `FEATURE_NAMES` for a uint8 RGBA cut-out. All are finite."""
     outline = largest_outline(opaque(rgba))
-    left, top, width, height = cv2.boundingRect(outline)
-    box = np.ascontiguousarray(rgba[top : top + height, left : left + width])
-    mask = filled(outline)
+    box, mask = np.ascontiguousarray(cropped(rgba, outline)), filled(outline)
     return np.array(
         [*_shape_features(mask), *texture_features(box, mask), *_colour_features(box, mask)]
     )

@@ -17,7 +17,7 @@ from volclass.ash.pictures import (
     NO_REMARKS,
     Picture,
     Remarks,
-    picture_area,
+    check_header,
     read_picture,
 )
 from volclass.ash.scans import Scan, cut_scan
@@ -132,7 +132,7 @@ def _read(preprocessing: Preprocessing, smallest_px: float | None, image: Source
 
 def _is_small(content: Content) -> bool:
     try:
-        picture_area(content, _LARGE_PIXELS)
+        check_header(content, _LARGE_PIXELS)
     except InputError:
         return False
     return True

@@ -1,7 +1,6 @@
 """A grain's mask, and the grain as a network, a person and a perceptual hash see it."""
 
 import math
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -50,11 +49,15 @@ def filled(outline: np.ndarray) -> np.ndarray:
     return cv2.drawContours(mask, [outline], 0, 255, cv2.FILLED, offset=(-left, -top))
 
 
+def cropped(pixels: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    """A view of the bounding box of an outline or a mask."""
+    left, top, width, height = cv2.boundingRect(shape)
+    return pixels[top : top + height, left : left + width]
+
+
 def cut_out(pixels: np.ndarray, outline: np.ndarray) -> np.ndarray:
     """RGBA over an outline's bounding box: opaque within it, and all zero around it."""
-    left, top, width, height = cv2.boundingRect(outline)
-    box = pixels[top : top + height, left : left + width]
-    mask = filled(outline)
+    box, mask = cropped(pixels, outline), filled(outline)
     rgba = box if box.shape[2] == 4 else cv2.cvtColor(box, cv2.COLOR_RGB2RGBA)
     return cv2.insertChannel(mask, cv2.copyTo(rgba, mask), 3)
 
@@ -66,32 +69,23 @@ def input_image(grain: np.ndarray, size_px: int) -> np.ndarray:
     Colour is premultiplied by alpha: nothing of the background shows through.
     """
     grain = _oriented(grain)
-    outlines, _ = cv2.findContours(
-        np.ascontiguousarray(grain[..., 3]), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
-    points = np.concatenate(outlines)
-    (centre_x, centre_y), radius = cv2.minEnclosingCircle(points)
-    box, scale = cv2.boundingRect(points), size_px / (2 * radius + 2)
-    resized = _scaled_crop(grain, box, scale)
-    size = resized.shape[1::-1]
+    found, _ = cv2.findContours(grain[..., 3], cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    points = np.concatenate(found)
+    middle, radius = cv2.minEnclosingCircle(points)
+    scale = size_px / (2 * radius + 2)
+    scaled = _premultiplied(cropped(grain, points), scale)
+    size = scaled.shape[1::-1]
     x, y = (
         int(np.clip(round(size_px / 2 - (centre - start + 0.5) * scale), 0, size_px - length))
-        for centre, start, length in zip((centre_x, centre_y), box[:2], size, strict=True)
+        for centre, start, length in zip(middle, cv2.boundingRect(points)[:2], size, strict=True)
     )
     square = np.zeros((size_px, size_px, 4), np.uint8)
-    square[y : y + size[1], x : x + size[0]] = resized
+    square[y : y + size[1], x : x + size[0]] = scaled
     return square
 
 
-def _scaled_crop(grain: np.ndarray, box: Sequence[int], scale: float) -> np.ndarray:
-    """The part of an RGBA grain in `box`, resized, with its colour premultiplied by alpha."""
-    left, top, width, height = box
-    crop = np.ascontiguousarray(grain[top : top + height, left : left + width])
-    return cv2.resize(
-        cv2.cvtColor(crop, cv2.COLOR_RGBA2mRGBA),
-        (max(1, round(width * scale)), max(1, round(height * scale))),
-        interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR,
-    )
+def _premultiplied(rgba: np.ndarray, scale: float) -> np.ndarray:
+    return resized(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), scale, cv2.INTER_LINEAR)
 
 
 def _oriented(grain: np.ndarray) -> np.ndarray:
@@ -119,8 +113,8 @@ def perceptual_hash(grain: np.ndarray) -> np.ndarray:
     Turning, mirroring, resizing, compressing or brightening the picture hardly changes it.
     """
     scale = _RADIUS_PX / np.sqrt(cv2.sumElems(grain)[3] / 255 / np.pi)
-    box = cv2.boundingRect(np.ascontiguousarray(grain[..., 3]))
-    small = np.pad(_scaled_crop(grain, box, scale), [[3 * _BLUR_PX]] * 2 + [[0]])
+    small = _premultiplied(cropped(grain, grain[..., 3]), scale)
+    small = np.pad(small, [[3 * _BLUR_PX]] * 2 + [[0]])
     grey, alpha = small[..., :3].mean(axis=2), small[..., 3].astype(float)
     # With the alpha in it, a black silhouette has a hash too.
     picture = cv2.GaussianBlur(grey / max(grey.sum(), 1) + alpha / alpha.sum(), (0, 0), _BLUR_PX)

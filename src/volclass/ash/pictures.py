@@ -21,11 +21,11 @@ from volclass.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
-BY_OPTION = "--bit-depth"
+_BY_OPTION = "--bit-depth"
 BY_PARAMS = "`bit_depth` for the data set in params.yaml"
 MAX_GRAIN_PIXELS = 64_000_000
 MAX_SCAN_PIXELS = 625_000_000
-RATE_LIMITED = (
+_RATE_LIMITED = (
     "The file is not a picture, but a site's reply of “Too many requests” (HTTP 429). VolcAshDB's "
     "export saves that once it is past 500 pictures in 15 minutes. Export fewer at a time, or "
     "use `volclass ash download`, which waits."
@@ -63,7 +63,7 @@ def read_picture(
     content: Content, max_pixels: int, preprocessing: Preprocessing = DEFAULT_PREPROCESSING
 ) -> Picture:
     if isinstance(content, np.ndarray):
-        picture_area(content, max_pixels)
+        check_header(content, max_pixels)
         return Picture(content)
     if preprocessing.version == 1:
         return _read_for_v1(content, max_pixels)
@@ -72,14 +72,13 @@ def read_picture(
     return Picture(upright(pixels, layout.orientation), layout.um_per_px, Remarks(inferred_bits))
 
 
-def picture_area(content: Content, max_pixels: int) -> int:
-    """The pixel count, from the header of a picture that is within the limit."""
+def check_header(content: Content, max_pixels: int) -> None:
+    """Refuse, without decoding it, what is no picture or is over the limit."""
     if not isinstance(content, np.ndarray):
-        with _opened(content, max_pixels) as layout:
-            return layout.area_px
-    if (area := content.shape[0] * content.shape[1]) > max_pixels:
+        with _opened(content, max_pixels):
+            return
+    if content.shape[0] * content.shape[1] > max_pixels:
         raise over_limit(max_pixels)
-    return int(area)
 
 
 def is_rate_limit_reply(content: bytes | Path) -> bool:
@@ -92,13 +91,12 @@ def encode_picture(pixels: np.ndarray, suffix: str = ".png") -> bytes:
     return cv2.imencode(suffix, cv2.cvtColor(pixels, swap))[1].tobytes()
 
 
-def resized(pixels: np.ndarray, scale: float) -> np.ndarray:
+def resized(pixels: np.ndarray, scale: float, enlarging: int = cv2.INTER_CUBIC) -> np.ndarray:
     size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
-    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-    return cv2.resize(pixels, size, interpolation=method)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else enlarging)
 
 
-def reading_notes(remarks: Mapping[str, Remarks], setting: str = BY_OPTION) -> list[str]:
+def reading_notes(remarks: Mapping[str, Remarks], setting: str = _BY_OPTION) -> list[str]:
     """Of files by their names. `setting` is how the user can set the bit depth."""
     notes = []
     by_depth: dict[int, list[str]] = {}
@@ -120,7 +118,7 @@ def reading_notes(remarks: Mapping[str, Remarks], setting: str = BY_OPTION) -> l
     return notes
 
 
-def tell_remarks(remarks: Mapping[str, Remarks], setting: str = BY_OPTION) -> None:
+def tell_remarks(remarks: Mapping[str, Remarks], setting: str = _BY_OPTION) -> None:
     for note in reading_notes(remarks, setting):
         log.warning(note)
 
@@ -140,7 +138,7 @@ def _opened(content: bytes | Path, max_pixels: int) -> Iterator[Layout]:
         if not (head := _head(content)):
             raise InputError("The file is empty.")
         if is_rate_limit_reply(head):
-            raise InputError(RATE_LIMITED)
+            raise InputError(_RATE_LIMITED)
         with np.errstate(all="ignore"), quiet_decoders():
             if head.startswith(_TIFF_STARTS):
                 from volclass.ash.formats.tiff import tiff_layout

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from volclass.ash.background import Blobs, trace
-from volclass.ash.masks import diameter_px, filled, outlines
+from volclass.ash.masks import cropped, diameter_px, filled, outlines
 
 # A neck parts two lobes if it is narrower than this share of the thinner one.
 _NECK = 0.75
@@ -50,12 +50,10 @@ def _grains_in(blobs: Blobs, rough: np.ndarray) -> list[np.ndarray]:
 
 
 def _split(blobs: Blobs, outline: np.ndarray, smallest_px: float) -> list[np.ndarray]:
-    left, top, width, height = cv2.boundingRect(outline)
-    mask = filled(outline)
+    mask, corner = filled(outline), outline.min(axis=(0, 1))
     if diameter_px(outline) > 1.3 * blobs.typical_px:  # In one grain, such a gap is a clear patch.
-        gaps = blobs.foreground.gaps[top : top + height, left : left + width]
-        mask[gaps & (cv2.erode(mask, np.ones((3, 3))) > 0)] = 0
-    return [part + np.array([left, top], np.int32) for part in _split_touching(mask, smallest_px)]
+        mask[cropped(blobs.gaps, outline) & (cv2.erode(mask, np.ones((3, 3))) > 0)] = 0
+    return [part + corner for part in _split_touching(mask, smallest_px)]
 
 
 def _split_touching(mask: np.ndarray, smallest_px: float) -> list[np.ndarray]:
@@ -120,9 +118,8 @@ def _notches(points: np.ndarray) -> list[_Notch]:
         depths = abs(((plane[bay] - plane[start]) / mouth).imag) * abs(mouth)
         if depths.max() > size / 30:
             tip = int(bay[depths.argmax()])
-            arms = np.exp(
-                1j * np.angle(plane[tip] - plane.take([tip - arm, tip + arm], mode="wrap"))
-            )
+            beside = plane.take([tip - arm, tip + arm], mode="wrap")
+            arms = np.exp(1j * np.angle(plane[tip] - beside))
             angle = abs(np.angle(arms[0] / arms[1], deg=True))
             notches.append(_Notch(tip, plane[tip], depths.max(), arms.sum() or 1, angle))
     return sorted(notches, key=lambda notch: notch.position)

@@ -54,9 +54,8 @@ def _grey_levels(rgba: np.ndarray) -> np.ndarray:
     levels = np.empty(channels.size // 4, np.uint8)
     for pixel in range(levels.size):
         red, green, blue = channels[4 * pixel], channels[4 * pixel + 1], channels[4 * pixel + 2]
-        levels[pixel] = np.uint32(2125 * red + 7154 * green + 721 * blue + 5000) // np.uint32(
-            160000
-        )
+        luma = np.uint32(2125 * red + 7154 * green + 721 * blue + 5000)
+        levels[pixel] = luma // np.uint32(160000)
     return levels.reshape(rgba.shape[:2])
 
 

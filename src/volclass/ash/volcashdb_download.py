@@ -7,7 +7,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -15,7 +14,7 @@ from urllib.parse import quote, unquote, urlsplit
 import pandas as pd
 import requests
 
-from volclass.ash.pictures import MAX_GRAIN_PIXELS, is_rate_limit_reply, picture_area
+from volclass.ash.pictures import MAX_GRAIN_PIXELS, check_header, is_rate_limit_reply
 from volclass.ash.sources import PICTURE_SUFFIXES, tell_problems
 from volclass.ash.volcashdb import (
     CLASSES,
@@ -85,7 +84,8 @@ def download_particles(
     table = _labels(particles, *(_listing(api, kind, {}, state) for kind in ("samples", "afes")))
     if not (folder / "LICENCE.txt").exists():
         write_text(_CREDIT.format(site=site), folder / "LICENCE.txt")
-    table = table[~table["file"].isin(_struck_out(folder))]
+    if names := _own_rows(folder)[1]:  # A row that the user has deleted stays out.
+        table = table[~table["file"].isin(_listed_before(folder) - names)]
     missing = _missing(table["file"], folder)
     try:
         images = Route(f"{site}/images/particles", 500, 900, sleep)
@@ -107,7 +107,7 @@ class Route:
     url: str
     calls: int
     window_s: float
-    sleep: Callable[[float], None] = time.sleep
+    sleep: Callable[[float], None]
     _sent: deque[float] = field(default_factory=deque)
 
     def get(self, path: str, query: dict[str, str | int] | None = None) -> bytes | None:
@@ -164,13 +164,13 @@ def _listing(
 ) -> list[_Record]:
     """Every record of a kind. Pages are kept, so that a resumed run does not ask for them again."""
     records: list[_Record] = []
-    for page in count(1):
+    for page in range(1, _MOST_PAGES + 1):
         query: dict[str, str | int] = {**filters, "limit": _PAGE_SIZE, "page": page}
         kept = state / f"{content_hash(f'{api.url}/{kind}{query}'.encode())[:16]}.json"
         reply = read_json(kept) if kept.exists() else _parsed(api.get(kind, query), api.url)
         write_json(reply, kept)
         records += reply["data"]
-        if not reply["more"] or (limit and len(records) >= limit) or page == _MOST_PAGES:
+        if not reply["more"] or (limit and len(records) >= limit):
             break
     return records
 
@@ -220,7 +220,7 @@ def _fetch(images: Route, file: str, path: Path) -> str:
     if (content := images.get(quote(file))) is None:
         return "The site has no such picture."
     try:
-        picture_area(content, MAX_GRAIN_PIXELS)
+        check_header(content, MAX_GRAIN_PIXELS)
     except InputError as error:
         return str(error)
     with replacing(path) as draft:
@@ -254,17 +254,8 @@ def _own_rows(folder: Path) -> tuple[pd.DataFrame, set[str]]:
 
 
 def _listed_before(folder: Path) -> set[str]:
-    return (
-        set((folder / _LISTED).read_text("utf-8").splitlines())
-        if (folder / _LISTED).exists()
-        else set()
-    )
-
-
-def _struck_out(folder: Path) -> set[str]:
-    """The files whose rows the user has deleted."""
-    names = _own_rows(folder)[1]
-    return _listed_before(folder) - names if names else set()
+    file = folder / _LISTED
+    return set(file.read_text("utf-8").splitlines()) if file.exists() else set()
 
 
 def _write_labels(table: pd.DataFrame, folder: Path) -> pd.DataFrame:

@@ -30,16 +30,15 @@ def common_layout(content: bytes | Path, max_pixels: int) -> Layout:
     with _open_header(content, max_pixels) as header:
         if header.format == "PNG":
             return _png_layout(content, header)
-        area, orientation = header.width * header.height, _exif_orientation(header)
+        orientation = _exif_orientation(header)
         space: Space = "grey" if header.mode in ("1", "L") else "rgb"
         embedded = header.info.get("icc_profile")
     # Without a profile, OpenCV turns CMYK into RGB itself.
     if header.mode == "CMYK" and (inks := embedded_profile(embedded, "cmyk")):
-        read = partial(_read_inks, content)
-        return Layout(area, read, "cmyk", profile=inks, orientation=orientation)
+        return Layout(partial(_read_inks, content), "cmyk", profile=inks, orientation=orientation)
     profile = embedded_profile(embedded, space)
     read = partial(_read_in_space, content, space)
-    return Layout(area, read, space, profile=profile, orientation=orientation, ordinary=not profile)
+    return Layout(read, space, profile=profile, orientation=orientation, ordinary=not profile)
 
 
 def decode_v1(content: bytes | Path, max_pixels: int) -> np.ndarray:
@@ -104,7 +103,6 @@ def _png_layout(content: bytes | Path, header: Image.Image) -> Layout:
     if keyed:
         read = partial(_read_keyed_grey, content, int.from_bytes(chunks[b"tRNS"][:2]), bits)
     return Layout(
-        header.width * header.height,
         read,
         space,
         bits=None if bits == 16 else 8,

@@ -41,7 +41,6 @@ _UNIT_RANGE = 4  # Floats up to this run from 0 to 1, with highlights; larger on
 
 @dataclass(frozen=True)
 class Layout:
-    area_px: int
     read: Callable[[], np.ndarray]
     """Decodes the samples, by row, column and channel: the colours, and then any alpha."""
     space: Space = "rgb"
@@ -162,13 +161,9 @@ def _sampled(samples: np.ndarray, colours: int) -> np.ndarray:
 def _inferred_depth(values: np.ndarray, top: float) -> int:
     """The least that holds the values, unless the gaps between them show a dark, deeper picture."""
     least, levels = _depth_to_hold(top - 1), _levels(values)  # Some programs clip at 2ⁿ.
-    stretches = [
-        (8, 16),
-        (8, 14),
-        (8, 12),
-        (8, 10),
-        *[(14, 16), (12, 16), (10, 16)] * (least == 14),
-    ]
+    stretches = [(8, 16), (8, 14), (8, 12), (8, 10)]
+    if least == 14:
+        stretches += [(14, 16), (12, 16), (10, 16)]
     found = (to for bits, to in stretches if to >= least and _is_stretched(levels, bits, to))
     return next(found, least)
 

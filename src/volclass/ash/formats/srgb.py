@@ -82,11 +82,6 @@ def _converted(colours: np.ndarray, profile: bytes) -> np.ndarray:
     return _transform(colours[..., 0] if space == "gray" else colours, profile, space)
 
 
-def _from_lab(lab: np.ndarray) -> np.ndarray:
-    """8-bit sRGB from L*, a* and b* under D50."""
-    return _transform(lab.astype(np.float32), _standard_profile("lab4"), "lab")
-
-
 def _transform(colours: np.ndarray, profile: bytes, space: str) -> np.ndarray:
     return imagecodecs.cms_transform(
         np.ascontiguousarray(colours),
@@ -124,7 +119,7 @@ def _colours(values: np.ndarray, white: int, layout: Layout) -> np.ndarray:
             return cv2.LUT(cv2.cvtColor(values, cv2.COLOR_GRAY2RGB), np.resize(table, (1, 256, 3)))
         return table[0].take(values[..., 0].astype(np.intp), axis=0, mode="clip")
     if layout.space in ("cielab", "icclab"):
-        return _from_lab(_lab(values, signed=layout.space == "cielab"))
+        return _from_lab(values, signed=layout.space == "cielab")
     # Linear light needs its 16 bits until the profile has been applied.
     values = _scaled(values, white, np.uint16 if layout.profile and white != 255 else np.uint8)
     if layout.space == "white is zero":
@@ -146,10 +141,11 @@ def _scaled(values: np.ndarray, white: int, word: type[np.unsignedinteger]) -> n
     return np.rint(scaled.clip(0, full)).astype(word)
 
 
-def _lab(values: np.ndarray, signed: bool) -> np.ndarray:
+def _from_lab(values: np.ndarray, signed: bool) -> np.ndarray:
     """TIFF's CIELab has signed a* and b*. Its ICCLab offsets them, and ends L* at 0xFF00."""
     unit = 256 ** (values.itemsize - 1)
     words = values.astype(f"u{values.itemsize}")
     lightness = words[..., :1] * (100 / (256 * unit - 1 if signed else 255 * unit))
     chroma = (words[..., 1:] ^ (128 * unit * signed)) / unit - 128
-    return np.dstack([lightness, chroma])
+    lab = np.dstack([lightness, chroma]).astype(np.float32)
+    return _transform(lab, _standard_profile("lab4"), "lab")  # Under D50.

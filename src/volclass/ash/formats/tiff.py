@@ -15,7 +15,6 @@ from volclass.ash.formats.layout import COLOUR_SAMPLES, DAMAGED, Layout, Space, 
 from volclass.ash.formats.srgb import described_profile, embedded_profile
 from volclass.ash.formats.tiff_pages import (
     MOST_PAGES,
-    area_px,
     check_size,
     has_lost_pages,
     largest_pages,
@@ -40,9 +39,8 @@ _PRIMARIES: dict[tuple[int, ...], str] = {
     (0, 0, 255): "blue",
     (255, 255, 255): "",
 }
-_NAMES = {
-    spelling: name for name in ("red", "green", "blue", "alpha") for spelling in (name, name[0])
-}
+_RGBA = ["red", "green", "blue", "alpha"]
+_NAMES = {spelling: name for name in _RGBA for spelling in (name, name[0])}
 _NUMBERED = re.compile(r"(c|ch|channel)?[\W\d_]*", re.IGNORECASE)
 _SPACES: dict[int, Space] = {
     PHOTOMETRIC.MINISWHITE: "white is zero",
@@ -54,7 +52,7 @@ _SPACES: dict[int, Space] = {
     PHOTOMETRIC.CIELAB: "cielab",
     PHOTOMETRIC.ICCLAB: "icclab",
 }
-_RGBA = ["red", "green", "blue", "alpha"]
+_LEVEL_SPACES = ("grey", "white is zero", "rgb")  # Those whose samples are a camera's levels.
 
 
 @dataclass(frozen=True)
@@ -90,10 +88,9 @@ def tiff_layout(file: TiffFile, content: bytes | Path, max_pixels: int) -> Layou
     profile = _profile(page, space)
     in_words = np.dtype(page.dtype).kind in "if" or _full_bits(page) >= 16
     return Layout(
-        area_px(page),
         read,
         space,
-        bits=None if in_words and space in ("grey", "white is zero", "rgb") else _full_bits(page),
+        bits=None if in_words and space in _LEVEL_SPACES else _full_bits(page),
         tagged_bits=metadata.bits or _tagged_bits(page),
         premultiplied=EXTRASAMPLE.ASSOCALPHA in page.extrasamples,
         palette=_palette(page) if space == "palette" else None,
@@ -130,12 +127,10 @@ def _check_one_picture(pages: Sequence[TiffPage], metadata: _Metadata) -> None:
 def _channels(pages: Sequence[TiffPage], metadata: _Metadata) -> tuple[Space, list[int]]:
     """The colour space, and the positions of its samples and then of any alpha."""
     page = pages[0]
-    if (space := _SPACES.get(page.photometric)) is None:
+    space, count = _SPACES.get(page.photometric), len(pages) * page.samplesperpixel
+    if space is None or count < COLOUR_SAMPLES[space]:
         raise unreadable(page)
-    count, colours = len(pages) * page.samplesperpixel, COLOUR_SAMPLES[space]
-    if count < colours:
-        raise unreadable(page)
-    extras = page.extrasamples
+    colours, extras = COLOUR_SAMPLES[space], page.extrasamples
     alpha = [count - len(extras) + at for at, kind in enumerate(extras) if kind != 0][:1]
     if len(pages) > 1 or (space == "grey" and count - len(alpha) > 2):
         names = list(metadata.channels)
@@ -164,7 +159,7 @@ def _colour_order(names: Sequence[str], count: int) -> list[int]:
 def _check_decodable(page: TiffPage, space: Space) -> None:
     if page.dtype is None or page.dtype.kind == "c" or page.compression not in TIFF.DECOMPRESSORS:
         raise unreadable(page)
-    if space not in ("grey", "white is zero", "rgb") and page.dtype.kind == "f":
+    if space not in _LEVEL_SPACES and page.dtype.kind == "f":
         raise unreadable(page)
     if space in ("cielab", "icclab") and page.bitspersample not in (8, 16):
         raise unreadable(page)
@@ -185,11 +180,8 @@ def _is_24_bit_colour(page: TiffPage) -> bool:
 
 def _full_bits(page: TiffPage) -> int:
     # tifffile widens samples of unequal sizes, such as 5, 6 and 5 bits, to fill their word.
-    return (
-        page.bitspersample
-        if isinstance(page.bitspersample, int)
-        else 8 * np.dtype(page.dtype).itemsize
-    )
+    bits = page.bitspersample
+    return bits if isinstance(bits, int) else 8 * np.dtype(page.dtype).itemsize
 
 
 def _palette(page: TiffPage) -> np.ndarray:

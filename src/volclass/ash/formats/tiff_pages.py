@@ -29,10 +29,6 @@ def open_tiff(file: IO[bytes]) -> TiffFile:
     return TiffFile(file, is_lsm=False, is_ndpi=False, is_scanimage=False)
 
 
-def area_px(page: TiffPage) -> int:
-    return int(page.imagewidth) * int(page.imagelength)
-
-
 def largest_pages(file: TiffFile) -> tuple[list[TiffPage], list[TiffPage]]:
     """The pages at full size, and their transparency mask if any. The rest are previews."""
     tops = [page.aspage() for page in islice(file.pages, MOST_PAGES)]
@@ -40,16 +36,16 @@ def largest_pages(file: TiffFile) -> tuple[list[TiffPage], list[TiffPage]]:
     every = list({page.offset: page for page in reversed(tops + below)}.values())[::-1]
     masks = [page for page in every if page.photometric == PHOTOMETRIC.MASK]
     pictures = [page for page in every if page.photometric != PHOTOMETRIC.MASK]
-    if not pictures or not (area := max(map(area_px, pictures))):
+    if not pictures or not (area := max(map(_area_px, pictures))):
         raise InputError(DAMAGED)
-    largest = [page for page in pictures if area_px(page) == area]
+    largest = [page for page in pictures if _area_px(page) == area]
     pages = [page for page in largest if not page.is_reduced] or largest
     return pages, [mask for mask in masks if mask.shape == pages[0].shaped[2:4]][:1]
 
 
 def check_size(page: TiffPage, max_pixels: int, planes: int) -> None:
     tile_px = int(page.tilewidth) * int(page.tilelength) * int(page.tiledepth)
-    if (stored_px := max(area_px(page), tile_px)) > max_pixels:
+    if (stored_px := max(_area_px(page), tile_px)) > max_pixels:
         raise over_limit(max_pixels)
     pixel_bytes = int(page.samplesperpixel) * (page.dtype.itemsize if page.dtype else 1)
     if stored_px * pixel_bytes * min(planes, 4) > (limit := _MOST_BYTES_PER_PX * max_pixels):
@@ -105,6 +101,10 @@ def read_samples(
     return samples
 
 
+def _area_px(page: TiffPage) -> int:
+    return int(page.imagewidth) * int(page.imagelength)
+
+
 def _decode(content: bytes | Path, page: TiffPage, out: np.ndarray) -> None:
     # libtiff's LZW is quicker than tifffile's, which damaged data can crash.
     if page.compression == COMPRESSION.LZW:
@@ -136,7 +136,7 @@ def _for_libtiff(content: bytes | Path, page: TiffPage) -> tuple[Any, int]:
 
 def _check_parts(page: TiffPage) -> None:
     """A strip or tile that is a JPEG or the like has a size of its own, which its codec trusts."""
-    most_px = 2 * max(area_px(page), math.prod(page.chunks))
+    most_px = 2 * max(_area_px(page), math.prod(page.chunks))
     parts: Any = page.parent.filehandle.read_segments(
         page.dataoffsets, page.databytecounts, buffersize=_BUFFER_BYTES
     )
