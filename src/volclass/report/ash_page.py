@@ -13,13 +13,7 @@ from volclass.core.files import write_text
 from volclass.core.plotting import class_colours
 from volclass.models.ash_analysis import Analysis
 from volclass.models.card import SYNTHETIC_WARNING
-from volclass.report.ash_shares import (
-    is_scaled,
-    overview_blocks,
-    recycled_note,
-    sample_blocks,
-    sizes_figure,
-)
+from volclass.report.ash_shares import overview_blocks, recycled_note, sample_blocks, sizes_plot
 from volclass.report.page import (
     Block,
     DataTable,
@@ -28,7 +22,6 @@ from volclass.report.page import (
     Heading,
     Paragraph,
     Picture,
-    Plot,
     Section,
     render_page,
 )
@@ -46,7 +39,7 @@ _METHOD = (
 
 def check_page(path: Path) -> None:
     """Refuse, before the work starts, to replace anything but an earlier page of componentry."""
-    content = Path(path).read_bytes() if Path(path).is_file() else b""
+    content = path.read_bytes() if path.is_file() else b""
     if content and f"<title>{_TITLE}</title>".encode() not in content:
         raise InputError(f"{path} is some other page, which would be lost. Choose another name.")
 
@@ -66,7 +59,7 @@ def write_sample_page(analysis: Analysis, path: Path) -> None:
     sections = [Section("Summary", summary, analysis.card.synthetic)]
     sections += [_sample_section(analysis, sample) for sample in componentry.samples]
     notices = [SYNTHETIC_WARNING] * analysis.card.synthetic + unfamiliar_warnings(componentry)
-    write_text(render_page(_TITLE, sections, notices), Path(path))
+    write_text(render_page(_TITLE, sections, notices), path)
 
 
 def write_labelled_page(componentry: Componentry, path: Path, synthetic: bool) -> None:
@@ -76,7 +69,7 @@ def write_labelled_page(componentry: Componentry, path: Path, synthetic: bool) -
         *(block for sample in componentry.samples for block in sample_blocks(componentry, sample)),
         *recycled_note(componentry),
     ]
-    write_text(render_page(_TITLE, [Section("Labelled grains", blocks, synthetic)]), Path(path))
+    write_text(render_page(_TITLE, [Section("Labelled grains", blocks, synthetic)]), path)
 
 
 def _sample_section(analysis: Analysis, sample: SampleShares) -> Section:
@@ -88,7 +81,7 @@ def _sample_section(analysis: Analysis, sample: SampleShares) -> Section:
         *sample_blocks(analysis.componentry, sample),
         *(_overlay(analysis, file) for file in grains["source"].unique() if file in analysis.scans),
         Heading("Grain sizes"),
-        Plot("grain_sizes", sizes_figure(grains, analysis.card.classes), _size_caption(grains)),
+        sizes_plot(grains, analysis.card.classes),
         Heading("The most doubtful grains"),
         Gallery(_portraits(analysis, doubtful), width_px=_GALLERY_PX),
         Heading("Grains by class, the surest first"),
@@ -109,17 +102,6 @@ def _overlay(analysis: Analysis, file: str) -> Picture:
     picture = scan.overlay([tuple(round(255 * part) for part in to_rgb(one)) for one in outlines])
     caption = f"{Path(file).name}: {scan.summary}. Outlines have the colours of the classes below."
     return Picture(picture, caption)
-
-
-def _size_caption(grains: pd.DataFrame) -> str:
-    column, unit = ("diameter_um", "µm") if is_scaled(grains) else ("diameter_px", "pixels")
-    small, middle, large = grains[column].quantile([0.1, 0.5, 0.9])
-    return (
-        f"Diameters of circles of equal area, by the model's label. By number, the median is "
-        f"{middle:.0f} {unit}, and eight in ten lie between {small:.0f} and {large:.0f}."
-        + " No scale was given."
-        * (unit == "pixels")
-    )
 
 
 def _gallery(analysis: Analysis, name: str, grains: pd.DataFrame) -> Block:

@@ -68,11 +68,11 @@ def overview_blocks(componentry: Componentry) -> list[Block]:
     caption = "Shares by number of grains, with 95% intervals. A pale bar may be zero."
     if len(latest) < len(componentry.samples):
         caption += f" Only the last {_MOST_BARS} samples are drawn."
-    blocks: list[Block] = [Plot("shares", shares_figure(latest), caption)]
+    blocks: list[Block] = [Plot("shares", _shares_figure(latest), caption)]
     dated = [sample for sample in componentry.samples if sample.date and watch in sample.evidence]
     if len({sample.date for sample in dated}) > 1:
         caption = f"The {watch} share by date, with 95% intervals."
-        blocks.append(Plot("trend", trend_figure(dated, watch), caption))
+        blocks.append(Plot("trend", _trend_figure(dated, watch), caption))
     return [*blocks, *map(Paragraph, change_lines(componentry))]
 
 
@@ -89,7 +89,30 @@ def recycled_note(componentry: Componentry) -> list[Block]:
 
 
 @styled()
-def shares_figure(samples: Sequence[SampleShares]) -> Figure:
+def sizes_plot(grains: pd.DataFrame, classes: Sequence[str]) -> Plot:
+    """Grains by size and label, in φ if every grain's file had a scale."""
+    scaled = "phi" in grains and grains["phi"].notna().all()
+    sizes = grains["phi" if scaled else "diameter_px"]
+    colours = class_colours(classes)
+    figure = new_figure(7, 2.3)
+    axes = figure.subplots()
+    by_class = [sizes[grains["label"] == name] for name in colours]
+    axes.hist(by_class, 16, stacked=True, color=list(colours.values()), label=list(colours))
+    unit = "φ; larger grains lie to the left" if scaled else "pixels"
+    axes.set(xlabel=f"Diameter ({unit})", ylabel="Grains")
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    figure.legend(loc="outside right upper")
+    column, unit = ("diameter_um", "µm") if scaled else ("diameter_px", "pixels")
+    small, middle, large = grains[column].quantile([0.1, 0.5, 0.9])
+    caption = (
+        f"Diameters of circles of equal area, by the model's label. By number, the median is "
+        f"{middle:.0f} {unit}, and eight in ten lie between {small:.0f} and {large:.0f}."
+    )
+    return Plot("grain_sizes", figure, caption if scaled else f"{caption} No scale was given.")
+
+
+@styled()
+def _shares_figure(samples: Sequence[SampleShares]) -> Figure:
     """A panel for each class and a bar for each sample; pale where it may be zero."""
     colours = class_colours(list(samples[0].shares.index))
     figure = new_figure(8, 0.9 + 0.32 * len(samples))
@@ -107,7 +130,7 @@ def shares_figure(samples: Sequence[SampleShares]) -> Figure:
 
 
 @styled()
-def trend_figure(samples: Sequence[SampleShares], watch: str) -> Figure:
+def _trend_figure(samples: Sequence[SampleShares], watch: str) -> Figure:
     """One class's share by date, with a line for each volcano and size fraction."""
     table = pd.DataFrame(
         {"date": pd.Timestamp(sample.date), **sample.shares.loc[watch]}
@@ -124,30 +147,6 @@ def trend_figure(samples: Sequence[SampleShares], watch: str) -> Figure:
     axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
     if table["series"].ne("").any():
         axes.legend()
-    return figure
-
-
-def is_scaled(grains: pd.DataFrame) -> bool:
-    """Whether every grain's file had a scale."""
-    return "phi" in grains and bool(grains["phi"].notna().all())
-
-
-@styled()
-def sizes_figure(grains: pd.DataFrame, classes: Sequence[str]) -> Figure:
-    """Grains by size and label, in φ if there is a scale."""
-    column, unit = (
-        ("phi", "Diameter (φ; larger grains lie to the left)")
-        if is_scaled(grains)
-        else ("diameter_px", "Diameter (pixels)")
-    )
-    colours = class_colours(classes)
-    figure = new_figure(7, 2.3)
-    axes = figure.subplots()
-    by_class = [grains.loc[grains["label"] == name, column] for name in colours]
-    axes.hist(by_class, 16, stacked=True, color=list(colours.values()), label=list(colours))
-    axes.set(xlabel=unit, ylabel="Grains")
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    figure.legend(loc="outside right upper")
     return figure
 
 
