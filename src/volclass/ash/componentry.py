@@ -38,6 +38,10 @@ class SampleShares:
         details = ", ".join(filter(None, [self.volcano, self.date, self.size_fraction]))
         return (self.sample or "All grains") + (f" ({details})" if details else "")
 
+    @property
+    def is_unfamiliar(self) -> bool:
+        return self.unfamiliar > _MANY_UNFAMILIAR * self.grains
+
 
 @dataclass(frozen=True)
 class Componentry:
@@ -99,9 +103,8 @@ def one_row_a_grain(pictures: pd.DataFrame) -> pd.DataFrame:
     votes = pictures["truth"][known].groupby(numbers[known]).value_counts().reset_index(level=1)
     truth = votes["truth"][~votes.index.duplicated()]
     keys = pictures.reindex(columns=SAMPLE_KEYS, fill_value="").fillna("")
-    return pictures.assign(**keys, truth=numbers.map(truth).astype(str).fillna(""))[
-        ~numbers.duplicated()
-    ]
+    pictures = pictures.assign(**keys, truth=numbers.map(truth).astype(str).fillna(""))
+    return pictures[~numbers.duplicated()]
 
 
 def labelled_componentry(pictures: pd.DataFrame, settings: ComponentrySettings) -> Componentry:
@@ -170,25 +173,20 @@ def unfamiliar_warnings(componentry: Componentry) -> list[str]:
         "model learnt from, so its known errors may not apply. Do not rely on these shares until "
         "you have checked grains yourself."
         for sample in componentry.samples
-        if _is_unfamiliar(sample)
+        if sample.is_unfamiliar
     ]
-
-
-def _is_unfamiliar(sample: SampleShares) -> bool:
-    return sample.unfamiliar > _MANY_UNFAMILIAR * sample.grains
 
 
 def share_rows(sample: SampleShares) -> pd.DataFrame:
     shares = sample.shares.map(_percent)
+    notes = sample.shares["detected"].map({True: "", False: "not distinguishable from zero"})
     rows = pd.DataFrame(
         {
             "Class": shares.index,
             "Share": shares["share"],
             "95% interval": shares["low"] + " to " + shares["high"],
             "Raw count": shares["counted"],
-            "Note": sample.shares["detected"].map(
-                {True: "", False: "not distinguishable from zero"}
-            ),
+            "Note": notes,
         }
     )
     return rows if sample.checked < sample.grains else rows.drop(columns="Raw count")
@@ -203,16 +201,14 @@ def watch_lines(sample: SampleShares, settings: ComponentrySettings) -> list[str
     """Whether the watched class is there, its detection limit, and how to narrow its interval."""
     if settings.watch not in sample.evidence:
         return []
-    row, limit = (
-        sample.shares.loc[settings.watch],
-        sample.evidence[settings.watch].detection_limit(),
-    )
+    row = sample.shares.loc[settings.watch]
+    limit = sample.evidence[settings.watch].detection_limit()
     verdict = (
         f"is {_percent(row['share'])} ({_percent(row['low'])} to {_percent(row['high'])})"
         if row["detected"]
         else f"is not distinguishable from zero, and may be up to {_percent(row['high'])}"
     )
-    doubt = " Many grains are unfamiliar, so even that is in doubt." * _is_unfamiliar(sample)
+    doubt = " Many grains are unfamiliar, so even that is in doubt." * sample.is_unfamiliar
     return [
         f"The {settings.watch} share {verdict}.{doubt}",
         "No share would be sure to be detected from this count."

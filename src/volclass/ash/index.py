@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from volclass.ash import volcashdb
 from volclass.ash.componentry import SAMPLE_KEYS
 from volclass.ash.scans import scan_stem
 from volclass.ash.sources import (
@@ -21,7 +20,7 @@ from volclass.ash.sources import (
     set_images,
     zipped_files,
 )
-from volclass.ash.volcashdb import SHARE_HEADING, describe_names
+from volclass.ash.volcashdb import CLASSES, SHARE_HEADING, SHEET_NAME, describe_names, read_sheet
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.labelled import find_labels_table, index_folder
@@ -30,11 +29,7 @@ from volclass.core.tables import heading_key, read_table
 
 log = logging.getLogger(__name__)
 
-_EXTRA_SPELLINGS = {
-    "file": ["filename", "image", "path"],
-    "subtype": ["sub_type"],
-    "sharpest_view": [],
-}
+_SPELLINGS = {"file": ["filename", "image", "path"], "subtype": ["sub_type"], "sharpest_view": []}
 
 
 class ImageIndex(NamedTuple):
@@ -52,14 +47,14 @@ def index_images(path: Path, items: Sequence[str]) -> ImageIndex:
     """
     index, shares = _index_zip(path, items) if is_zip(path) else _index_folder(path, items)
     known = _from_volcashdb(path, items)
-    known_shares = known.filter(volcashdb.CLASSES.values())
+    known_shares = known.filter(CLASSES.values())
     known = known.drop(columns=known_shares.columns)
     if "label" in known and not index["label"].map(_is_volcashdb_class).any():
         # Folders named after exports, volcanoes or samples are not classes.
         index["label"] = index["label"].where(index["row"] > 0, "")
     for column in known.dropna(axis=1, how="all"):
-        stated = index[column].mask(index[column] == "") if column in index else None
-        index[column] = known[column] if stated is None else stated.fillna(known[column])
+        stated = index.get(column, known[column])
+        index[column] = stated.mask(stated == "").fillna(known[column])
     for name in known_shares.dropna(axis=1, how="all"):
         shares[name] = shares.get(name, known_shares[name]).fillna(known_shares[name])
     if "label" in known:
@@ -90,12 +85,8 @@ def describe_images(
         places.setdefault(path if path.is_dir() or is_zip(path) else path.parent, []).append(path)
     tables = [_describe(place, named, classes, sample is None) for place, named in places.items()]
     held = pd.DataFrame(index=[source.name for source in sources if isinstance(source, HeldImage)])
-    table = (
-        pd.concat([*tables, held])
-        .reindex(columns=["label", "grain", *SAMPLE_KEYS, "folder"])
-        .astype(str)
-        .fillna("")
-    )
+    columns = ["label", "grain", *SAMPLE_KEYS, "folder"]
+    table = pd.concat([*tables, held]).reindex(columns=columns).astype(str).fillna("")
     for key in set(SAMPLE_KEYS).intersection(sample or {}):
         table[key] = table[key].replace("", (sample or {})[key])
     table["sample"] = table["sample"].mask(table["sample"] == "", table.index.map(scan_stem))
@@ -139,7 +130,7 @@ def labels_source(path: Path) -> Path:
 
 
 def _is_volcashdb_class(name: str) -> bool:
-    return name.casefold().replace("_", " ").replace("-", " ") in {*volcashdb.CLASSES, "altered"}
+    return name.casefold().replace("_", " ").replace("-", " ") in {*CLASSES, "altered"}
 
 
 def _index_folder(folder: Path, items: Sequence[str]) -> ImageIndex:
@@ -147,14 +138,11 @@ def _index_folder(folder: Path, items: Sequence[str]) -> ImageIndex:
     shares = pd.DataFrame(index=index.index)
     if (path := find_labels_table(folder)) is None:
         return ImageIndex(index, shares)
-    table = read_table(path, _EXTRA_SPELLINGS, required=["file"])
-    for heading in table.cells.filter(regex=f"^{SHARE_HEADING}"):
-        shares[str(heading).removeprefix(SHARE_HEADING)] = index["row"].map(
-            table.numbers(str(heading))
-        )
-    return ImageIndex(
-        index.join(table.cells.filter(["subtype", "sharpest_view"]), on="row"), shares
-    )
+    table = read_table(path, _SPELLINGS, required=["file"])
+    for heading in map(str, table.cells.filter(regex=f"^{SHARE_HEADING}")):
+        shares[heading.removeprefix(SHARE_HEADING)] = index["row"].map(table.numbers(heading))
+    extras = table.cells.filter(["subtype", "sharpest_view"])
+    return ImageIndex(index.join(extras, on="row"), shares)
 
 
 def _zipped_table(path: Path) -> ImageFile | None:
@@ -172,12 +160,12 @@ def _index_zip(path: Path, items: Sequence[str]) -> ImageIndex:
 
 def _from_volcashdb(path: Path, items: Sequence[str]) -> pd.DataFrame:
     names = [PurePosixPath(item).name for item in items]
-    known = volcashdb.describe_names(list(dict.fromkeys(names)))
+    known = describe_names(list(dict.fromkeys(names)))
     for file in find_files([path], [".xlsx", ".zip"]):
         for sheet in zipped_files(file) if is_zip(file) else [ImageFile(file)]:
-            if _base_name(sheet).lower() == volcashdb.SHEET_NAME:
+            if _base_name(sheet).lower() == SHEET_NAME:
                 with _unpacked(sheet) as folder:
-                    known = volcashdb.read_sheet(folder / _base_name(sheet)).combine_first(known)
+                    known = read_sheet(folder / _base_name(sheet)).combine_first(known)
     return known.reindex(names).reset_index(drop=True)
 
 
@@ -206,9 +194,8 @@ def _describe(
     if place not in named and not (beside and find_labels_table(place)):
         return describe_names(names).assign(folder=folder)
     images = set_images(place)
-    index = index_images(place, list(images)).items.set_axis(
-        [image.name for image in images.values()]
-    )
+    index = index_images(place, list(images)).items
+    index = index.set_axis([image.name for image in images.values()])
     subfolders = index["label"].where(index["row"] == 0, "")
     known = set(map(heading_key, classes or ()))
     are_samples = classes is not None and known.isdisjoint(map(heading_key, subfolders))

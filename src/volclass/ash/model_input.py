@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from pydantic import ValidationError
 
 from volclass.ash.features import FEATURE_NAMES, grain_features
 from volclass.ash.grains import read_grain
 from volclass.ash.masks import input_image
 from volclass.ash.pictures import BY_PARAMS, Remarks, tell_remarks
-from volclass.ash.settings import PREPROCESSING_FILE, VERSION, Preprocessing
+from volclass.ash.settings import VERSION, Preprocessing
 from volclass.ash.sources import HeldImage, Pixels
 from volclass.core.errors import InputError
 from volclass.core.files import write_json
 from volclass.core.items import Preprocessor
+
+_STEPS_FILE = "preprocessing.json"
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,8 @@ class AshPreprocessor(Preprocessor):
         if not isinstance(source, bytes | Path | Pixels):
             raise InputError(f"Give a path, an array or a PIL image, not {type(source).__name__}.")
         content = HeldImage(source).read() if isinstance(source, Pixels) else source
-        grain = read_grain(
-            content.read_bytes() if isinstance(content, Path) else content, self.steps
-        )
+        content = content.read_bytes() if isinstance(content, Path) else content
+        grain = read_grain(content, self.steps)
         if grain.remarks not in self._told:
             self._told.add(grain.remarks)
             tell_remarks({"some pictures": grain.remarks}, f"{BY_PARAMS}, and retrain")
@@ -60,10 +62,15 @@ class AshPreprocessor(Preprocessor):
         return input_image(item, size_px)
 
     def save(self, folder: Path) -> None:
-        write_json(self.steps.model_dump(), folder / PREPROCESSING_FILE)
+        write_json(self.steps.model_dump(), folder / _STEPS_FILE)
 
     @classmethod
     def load(cls, folder: Path, version: int, settings: Mapping[str, Any]) -> Self:
         if version > VERSION:
             raise InputError(f"{folder} has the preprocessing of a newer volclass.")
-        return cls(Preprocessing.of_model(version, folder))
+        file = folder / _STEPS_FILE
+        try:
+            saved = Preprocessing.model_validate_json(file.read_bytes() if file.exists() else "{}")
+        except ValidationError:
+            raise InputError(f"{file} is damaged, or from a newer volclass.") from None
+        return cls(Preprocessing(version=version, bit_depth=saved.bit_depth))

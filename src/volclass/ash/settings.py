@@ -7,17 +7,15 @@ A model names the version that it was trained with, and is always given that one
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, PositiveFloat, ValidationError
+from pydantic import Field, PositiveFloat
 
 from volclass.core.errors import InputError
 from volclass.core.settings import Settings
 
 VERSION = 2
 """What new models are trained with."""
-PREPROCESSING_FILE = "preprocessing.json"
 BitDepth = Annotated[int, Field(ge=8, le=16)]
 _COMPONENTS = ("juvenile", "lithic", "altered", "crystal")
 
@@ -26,18 +24,6 @@ class Preprocessing(Settings):
     version: int = VERSION
     bit_depth: BitDepth | None = None
     """Of pictures stored in 16 bits or more, in place of what their tags or values say."""
-
-    @classmethod
-    def of_model(cls, version: int, folder: Path) -> Self:
-        """The card's `version`, with the bit depth that was set for training, if any."""
-        if not (file := folder / PREPROCESSING_FILE).exists():
-            return cls(version=version)
-        try:
-            return cls(
-                version=version, bit_depth=cls.model_validate_json(file.read_bytes()).bit_depth
-            )
-        except ValidationError:
-            raise InputError(f"{file} is damaged, or from a newer volclass.") from None
 
     def with_bit_depth(self, bit_depth: int | None) -> Self:
         if bit_depth is None:

@@ -26,14 +26,14 @@ _DETECTION = 2.71  # Half of its 98% point: a one-sided test at 1%.
 _MOST_GRAINS = 50_000
 
 
-def confusion_draws(held_out: pd.DataFrame, classes: Sequence[str], seed: int = 0) -> np.ndarray:
+def confusion_draws(held_out: pd.DataFrame, classes: Sequence[str]) -> np.ndarray:
     """Plausible matrices of P(label | truth) for a new sample, shaped (draw, truth, label).
 
     `held_out` has the `sample`, `duplicate_group`, `truth` and `label` of unseen grains. Each
     draw resamples the samples and takes the confusion of one. A new sample can lie beyond all the
     known ones, so the draw also leans towards some class, and further the fewer samples are known.
     """
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     counts = _counts_by_sample(held_out, classes)
     weights = rng.dirichlet(np.ones(len(counts)), _DRAWS) * len(counts)
     pooled = _to_shares(np.tensordot(weights, counts, 1) + 1 / len(classes))
@@ -82,10 +82,8 @@ class Evidence:
 
     @cached_property
     def _fit_to_checked(self) -> np.ndarray:
-        hits, false_alarms = self.checked
-        return _log_binomial(hits, self.hit_rates) + _log_binomial(
-            false_alarms, self.false_alarm_rates
-        )
+        hits = _log_binomial(self.checked[0], self.hit_rates)
+        return hits + _log_binomial(self.checked[1], self.false_alarm_rates)
 
     def _fit(self, share: float | np.ndarray) -> np.ndarray:
         """The log likelihood of the classifier's labels, for each pair of rates."""
@@ -169,15 +167,12 @@ def change_p_value(before: Evidence, after: Evidence) -> float:
 def _counts_by_sample(held_out: pd.DataFrame, classes: Sequence[str]) -> np.ndarray:
     """Shaped (sample, truth, label). A grain with several views counts once."""
     known = held_out[held_out["truth"].isin(classes)]
-    views = (
-        known.groupby(["sample", "duplicate_group"])["label"]
-        .transform("size")
-        .mask(known["duplicate_group"] == "")
-    )
+    views = known.groupby(["sample", "duplicate_group"])["label"].transform("size")
+    views = views.mask(known["duplicate_group"] == "").fillna(1)
     samples, names = pd.factorize(known["sample"], sort=True)
     counts = np.zeros((max(1, len(names)), len(classes), len(classes)))
     truth, label = (pd.Index(classes).get_indexer(known[column]) for column in ("truth", "label"))
-    np.add.at(counts, (samples, truth, label), 1 / views.fillna(1).to_numpy(float))
+    np.add.at(counts, (samples, truth, label), 1 / views.to_numpy(float))
     return counts
 
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from os import PathLike
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import cast
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -97,10 +97,9 @@ def as_sources(pictures: Pictures) -> list[Path | HeldImage]:
     """Each path, and each picture in memory, named by its position."""
     stack = isinstance(pictures, np.ndarray) and (pictures.ndim == 4 or pictures.dtype.kind in "OU")
     whole = isinstance(pictures, str | bytes | Pixels) or not isinstance(pictures, Iterable)
+    several = cast(Iterable[object], [pictures] if whole and not stack else pictures)
     sources: list[Path | HeldImage] = []
-    for number, one in enumerate(
-        cast(Iterable[object], [pictures] if whole and not stack else pictures), 1
-    ):
+    for number, one in enumerate(several, 1):
         if not isinstance(one, str | PathLike | Pixels):
             raise InputError(f"Give paths, arrays or PIL images, not {type(one).__name__}.")
         sources += [HeldImage(one, f"picture-{number}") if isinstance(one, Pixels) else Path(one)]
@@ -120,12 +119,14 @@ def find_images(paths: Sequence[Path]) -> list[ImageFile]:
 
     The overlays that `segment` draws are passed over.
     """
-    return [
-        image
-        for file in find_files(paths, [*PICTURE_SUFFIXES, ".zip"])
-        for image in (_zipped_images(file) if is_zip(file) else [ImageFile(file)])
-        if not image.name.endswith(OVERLAY_SUFFIX)
-    ]
+    images = []
+    for file in find_files(paths, [*PICTURE_SUFFIXES, ".zip"]):
+        if is_zip(file):
+            members = zipped_files(file)
+            images += [one for one in members if one.member.lower().endswith(PICTURE_SUFFIXES)]
+        else:
+            images.append(ImageFile(file))
+    return [image for image in images if not image.name.endswith(OVERLAY_SUFFIX)]
 
 
 def tell_problems(problems: Mapping[str, str], usable: int) -> None:
@@ -172,12 +173,8 @@ def zipped_files(path: Path) -> list[ImageFile]:
 
 def _array_content(pixels: np.ndarray) -> Content:
     channels = np.atleast_3d(pixels).shape[2]
-    if (
-        pixels.ndim not in (2, 3)
-        or channels > 4
-        or not pixels.size
-        or pixels.dtype.kind not in "buif"
-    ):
+    shaped = pixels.ndim in (2, 3) and channels <= 4 and pixels.size > 0
+    if not shaped or pixels.dtype.kind not in "buif":
         raise InputError(
             f"An array of {pixels.dtype} with shape {pixels.shape} is not a picture. Give rows by "
             "columns, with any channels last: grey, RGB or RGBA."
@@ -208,10 +205,6 @@ def _pillow_content(picture: Image.Image) -> Content:
     return saved.getvalue()
 
 
-def _zipped_images(path: Path) -> list[ImageFile]:
-    return [file for file in zipped_files(path) if file.member.lower().endswith(PICTURE_SUFFIXES)]
-
-
 def _open_zip(path: Path) -> ZipFile:
     status = path.stat()
     return _checked_zip(path.absolute(), status.st_size, status.st_mtime_ns)
@@ -230,13 +223,9 @@ def _checked_zip(path: Path, size: int, modified_ns: int) -> ZipFile:
     if sum(member.file_size for member in members) > max(_HARMLESS_BYTES, MAX_ZIP_RATIO * size):
         raise InputError(f"{path} unpacks to over {MAX_ZIP_RATIO} times its size, the limit.")
     for member in members:
-        _check_member(path, member)
+        inner = PureWindowsPath(member.filename)
+        if inner.anchor or ".." in inner.parts:
+            raise InputError(f"{path} holds {member.filename!r}, a path that leads out of the zip.")
+        if member.flag_bits & 1 or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+            raise InputError(f"{path} is encrypted or unusually compressed. Unpack it first.")
     return archive
-
-
-def _check_member(path: Path, member: ZipInfo) -> None:
-    inner = PureWindowsPath(member.filename)
-    if inner.anchor or ".." in inner.parts:
-        raise InputError(f"{path} holds {member.filename!r}, a path that leads out of the zip.")
-    if member.flag_bits & 1 or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-        raise InputError(f"{path} is encrypted or unusually compressed. Unpack it first.")
