@@ -132,3 +132,13 @@ heavy = "volclass.models", "volclass.learn", "volclass.pipeline", "matplotlib", 
 assert not set(heavy) & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_numbered_namesake_does_not_take_the_place_of_another_scan(scan, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = ["slide.png", "slide.tif", "slide-2.png"]
+    for name in names:
+        Image.fromarray(scan).save(name)
+    table = ash.segment(names).table
+    assert table["scan"].value_counts().to_dict() == dict.fromkeys(names, 4)
+    assert table["image"].is_unique

@@ -102,8 +102,10 @@ def distinct_stems(files: Sequence[str]) -> list[str]:
     for depth in range(2, max((len(path.parts) for path in paths), default=0) + 1):
         longer = ["-".join([*path.parts[-depth:-1], path.stem]).lstrip("/.-") for path in paths]
         stems = stems.mask(stems.map(str.casefold).duplicated(keep=False), pd.Series(longer))
-    repeats = stems.groupby(stems.map(str.casefold)).cumcount()
-    return [f"{stem}-{n + 1}" if n else stem for stem, n in zip(stems, repeats, strict=True)]
+    # A numbered stem may be another file's own.
+    while (repeats := stems.groupby(stems.map(str.casefold)).cumcount()).any():
+        stems = stems.mask(repeats > 0, stems + "-" + (repeats + 1).astype(str))
+    return list(stems)
 
 
 def _place(outline: np.ndarray) -> tuple[float, ...]:
