@@ -281,6 +281,18 @@ def test_a_notebooks_objects_are_classified_as_their_files_are(scan, model, tmp_
     assert "checked: altered" in page.read_text()
 
 
+@pytest.mark.parametrize("change", ["removed", "replaced"])
+def test_checks_are_not_cut_from_a_scan_that_has_changed(change, scan, model, tmp_path):
+    file, _ = scan
+    analysis = ash.classify(file, model)
+    other = ImageOps.flip(Image.open(file))
+    file.unlink()
+    if change == "replaced":
+        other.save(file)
+    with pytest.raises(InputError, match=r"slide\.tif has changed or gone"):
+        ash.write_checks(analysis, tmp_path / "check")
+
+
 def test_a_classifier_takes_an_array_as_the_picture_that_it_is(model, tmp_path):
     rng, classifier = np.random.default_rng(3), open_classifier("ash", model)
     cut_out = draw_particle(rng, "juvenile")

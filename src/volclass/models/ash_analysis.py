@@ -91,7 +91,12 @@ class Analysis:
         sources = [self.sources[str(name)] for name in wanted]
         for batch in read_grains(sources, self.preprocessing, self.smallest_px):
             for read in batch:
-                for part, file in wanted[read.image.name][["part", "file"]].to_numpy():
+                rows = wanted[read.image.name]
+                for part, area_px, file in rows[["part", "area_px", "file"]].to_numpy():
+                    if part >= len(read.grains) or _area_px(read.grains[part]) != area_px:
+                        raise InputError(
+                            f"{read.image.name} has changed or gone. Classify it again."
+                        )
                     (folder / file).write_bytes(encode_picture(read.grains[part]))
 
 
@@ -181,10 +186,14 @@ class _Run:
             log.info(f"{source}: {read.scan.summary}.")
         return [
             {"image": name, "source": source, "part": part, "scan": stem}
-            | {"content": f"{read.content}:{part}", "area_px": cv2.countNonZero(grain[..., 3])}
+            | {"content": f"{read.content}:{part}", "area_px": _area_px(grain)}
             | {"um_per_px": read.um_per_px}
             for part, (name, grain) in enumerate(zip(names, read.grains, strict=True))
         ]
+
+
+def _area_px(grain: np.ndarray) -> int:
+    return cv2.countNonZero(grain[..., 3])
 
 
 def _cut_twice(pictures: pd.DataFrame) -> np.ndarray:
