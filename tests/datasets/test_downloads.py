@@ -1,5 +1,6 @@
 import json
 import shutil
+from collections import Counter
 from datetime import date
 
 import pandas as pd
@@ -82,7 +83,7 @@ def project(geonet, make_project):
     return project
 
 
-def test_the_example_stays_within_the_limits_and_fetches_no_window_twice(geonet, project):
+def test_the_example_stays_within_the_limits_and_fetches_no_whole_window_twice(geonet, project):
     assert 413 in geonet.statuses
     download_waveforms(project, "ruapehu")
     windows(project, "ruapehu")
@@ -91,14 +92,18 @@ def test_the_example_stays_within_the_limits_and_fetches_no_window_twice(geonet,
     assert usable == [["2015p000", NEAR], ["2015p001", FAR], ["2015p002", NEAR]]
     assert "longer" in open_dataset(project, "ruapehu").views(["2015p000"])["2015p000"].pictures
     # Every event at the near station, and at the far one those that the near one lacked.
-    assert len(set(geonet.served_lines)) == len(geonet.served_lines) == 70 + 68
+    requests = Counter(geonet.served_lines)
+    assert len(requests) == 70 + 68
+    # What a 200 lacked is asked for once more, and a 204 is final.
+    assert set(requests.values()) == {1, 2}
+    assert requests[geonet.served_lines[0]] == requests[max(requests)] == 1
 
     # A forced rerun first deletes every output.
     listing = Downloads.of(project, "ruapehu").path("waveforms").read_bytes()
     shutil.rmtree(project.root / "data/sets")
     for stage in (download_events, download_stations, catalogue, download_waveforms):
         stage(project, "ruapehu")
-    assert len(geonet.served_lines) == 70 + 68
+    assert Counter(geonet.served_lines) == requests
     assert Downloads.of(project, "ruapehu").path("waveforms").read_bytes() == listing
 
 
@@ -176,12 +181,27 @@ def events_from(service):
         (2048, b"EOF"),
         (2100, b""),
         (0, ERROR_TEXT),
+        (2048, b""),
+        (0, b""),
+        (2048 - len(ERROR_TEXT), ERROR_TEXT),
     ],
 )
 def test_a_reply_that_breaks_off_marks_nothing_absent(geonet, project, fault):
     geonet.faults = [None, fault]
     assert measured(project) == ALL_THREE
     assert all(file.stat().st_size % 512 == 0 for file in project.root.glob("data/*/*/*.mseed"))
+
+
+def test_a_window_is_not_absent_while_each_reply_gets_further(tmp_path):
+    asked = [(NEAR, START.timestamp + 99 * n, START.timestamp + 99 * n + 40) for n in range(3)]
+    store, reply = DownloadStore(tmp_path / "store"), tmp_path / "reply"
+    for first in range(2):
+        reply.write_bytes(encoded(event_trace(channel=NEAR, start=START + 99 * first)))
+        store.add(asked[first:], reply)
+    assert [store.was_asked(*span) for span in asked] == [True, True, False]
+    reply.write_bytes(b"")
+    store.add(asked[2:], reply)
+    assert DownloadStore(tmp_path / "store").was_asked(*asked[2])
 
 
 def test_a_window_that_always_fails_holds_up_no_other_and_is_asked_again(geonet, project, capsys):
@@ -233,6 +253,11 @@ def test_restricted_data_is_skipped_and_comes_with_a_login(
 def test_an_embargo_closes_only_its_own_period(geonet, project):
     geonet.is_restricted = lambda channel, start: start > THEN + 5000
     assert measured(project) == ALL_THREE[:2]
+
+
+def test_two_embargoes_leave_the_time_between_them_open(geonet, project):
+    geonet.is_restricted = lambda channel, start: not THEN < start < THEN + 30 * 3600
+    assert measured(project) == ALL_THREE[1:]
 
 
 def test_a_wrong_password_is_named_and_not_shown(geonet, project, tmp_path):

@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -57,6 +57,7 @@ class DownloadStore:
         self._asked: dict[str, list[tuple[float, float]]] = defaultdict(list)
         self._asked_arrays: dict[str, np.ndarray] = {}
         self._held: dict[Path, list[Span]] = {}
+        self._lacked: set[Span] = set()
         self.too_recent = 0
         """How many new requests came back incomplete for a time that the archive may yet fill."""
         for record in sorted(folder.glob("[0-9a-f]*.json")):
@@ -81,27 +82,38 @@ class DownloadStore:
         # A later reply to the same request may hold less, so it must not replace an earlier one.
         name = content_hash(f"{asked!r}{file_hash(reply) if reply else ''}".encode())[:20]
         file, held = self._folder / f"{name}.mseed", []
-        if reply is not None:
+        if reply is not None and reply.stat().st_size:
             try:
                 held = read_spans(reply)
             except InputError as error:
                 raise InputError(f"{reply}: {error}") from None
             with replacing(file) as draft:
                 shutil.copyfile(reply, draft)
+        whole = {span for span in asked if _is_whole(span, held)}
+        answered = asked if reply is None else self._answered(asked, whole)
         final_s = time.time() - _ARCHIVE_LAG_S
-        settled = [span for span in asked if span[2] < final_s or _is_whole(span, held)]
+        settled = [span for span in answered if span[2] < final_s or span in whole]
         if settled or held:
             record = {"settled": settled, "held": held, "logged_in": self._logged_in}
             write_json(record, file.with_suffix(".json"))
-        self.too_recent += len(asked) - len(settled)
+        self.too_recent += len(answered) - len(settled)
         self._held[file] = held
-        self.pass_over(asked)
+        self.pass_over(answered)
 
     def pass_over(self, spans: Sequence[Span]) -> None:
         """Count `spans` as asked for, until the store is next opened."""
         for channel, start_s, end_s in spans:
             self._asked[channel].append((start_s, end_s))
             self._asked_arrays.pop(channel, None)
+
+    def _answered(self, asked: Sequence[Span], whole: set[Span]) -> list[Span]:
+        """A 200 may stop between records, so what it lacks is absent only the second time.
+
+        Not even then if this reply has more than the last, since it may have stopped further on.
+        """
+        answered = whole if whole & self._lacked else whole | self._lacked
+        self._lacked |= set(asked) - whole
+        return [span for span in asked if span in answered]
 
     def _settled(self, record: dict[str, Any]) -> list[Span]:
         """Services leave restricted data out in silence, so a login reopens what was absent.
@@ -131,7 +143,7 @@ class Dataselect:
     _last_fault: str = ""
     _without_logins: set[str] = field(default_factory=set)
 
-    def fetch(self, spans: Sequence[Span]) -> None:
+    def fetch(self, spans: Iterable[Span]) -> None:
         """One channel to a request, since a restricted one can get the whole request refused."""
         groups: dict[tuple[str, str], list[Span]] = defaultdict(list)
         since_s = time.time() - _RECENT_S
@@ -176,9 +188,9 @@ class Dataselect:
             if len(spans) == 1:
                 raise
         except RestrictedError:
-            # An embargo covers a period, so where both ends are closed, all between are too.
-            ends = [spans[0], spans[-1]]
-            if len(spans) == 1 or all(self._is_closed(service, end) for end in ends):
+            # Embargoes cover periods, so three probes save a refusal for every window.
+            probes = dict.fromkeys([spans[0], spans[-1], spans[len(spans) // 2]])
+            if len(spans) == 1 or all(self._is_closed(service, span) for span in probes):
                 self._pass_over(spans, self.restricted)
                 return
         except (FailingError, _BrokenReplyError) as error:
@@ -263,15 +275,15 @@ def download_windows(
     window: WindowSettings,
 ) -> int:
     """Fill the store, moving on to the next station where one is unusable; count the windows."""
-    store, asked = dataselect.store, 0
+    store, asked = dataselect.store, set[Span]()
     while waiting:
         archive = Archive(store.spans)
         lacking = [list(_lacking(a, archive, store, stations_wanted, window)) for a in waiting]
         waiting = [arrivals for arrivals, spans in zip(waiting, lacking, strict=True) if spans]
-        wanted = list(dict.fromkeys(span for spans in lacking for span in spans))
+        wanted = {span for spans in lacking for span in spans}
         dataselect.fetch(wanted)
-        asked += len(wanted)
-    return asked
+        asked |= wanted
+    return len(asked)
 
 
 def _lacking(
@@ -315,7 +327,7 @@ def _check_records(reply: Path) -> None:
     whole_bytes = 0
     with reply.open("rb") as file:
         with suppress(MiniSEEDError):
-            for record in MS3Record.from_file(reply):
+            for record in MS3Record.from_file(reply, unpack_data=True):
                 whole_bytes += record.reclen
         file.seek(whole_bytes)
         rest = file.read(200)

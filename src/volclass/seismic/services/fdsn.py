@@ -81,7 +81,7 @@ def has_login(service: str) -> bool:
 def query(
     service: str, kind: str, request: Request, *, log_in: bool = False, patient: bool = True
 ) -> Iterator[Path | None]:
-    """A temporary file with the reply, or None for "no data".
+    """A temporary file with the reply, or None for "no data". A POST's reply may be empty.
 
     `service` is a base URL such as https://service.geonet.org.nz, and `kind` is event, station or
     dataselect. If `patient`, faults that may pass are tried again, a reply cut short among them.
@@ -99,11 +99,12 @@ def query(
     with tempfile.TemporaryDirectory() as folder:
         reply = Path(folder, f"{kind} reply")
         try:
-            retrying(_fetch, url, request, login, reply)
+            status = retrying(_fetch, url, request, login, reply)
         except _MAY_PASS as error:
             raise FailingError(f"{url} keeps failing: {error}") from None
+        has_reply = status == HTTPStatus.OK if isinstance(request, str) else reply.stat().st_size
         try:
-            yield reply if reply.stat().st_size else None
+            yield reply if has_reply else None
         except InputError as error:
             error.args = (str(error).replace(str(reply), f"The reply from {url}"),)
             raise
@@ -115,7 +116,7 @@ def _wait_s(state: RetryCallState) -> float:
     return min(max(*RETRY_WAITS_S[: state.attempt_number], asked_s), _LONGEST_WAIT_S)
 
 
-def _fetch(url: str, request: Request, login: tuple[str, str] | None, reply: Path) -> None:
+def _fetch(url: str, request: Request, login: tuple[str, str] | None, reply: Path) -> int:
     with requests.Session() as session, _final_response(session, url, request, login) as response:
         _check_status(url, response)
         with reply.open("wb") as file:
@@ -125,6 +126,7 @@ def _fetch(url: str, request: Request, login: tuple[str, str] | None, reply: Pat
                     limit = f"{url} sent over {_MAX_REPLY_BYTES >> 30} GB, the limit."
                     raise TooLargeError(limit, response.status_code)
     _check_content(request, reply)
+    return response.status_code
 
 
 def _final_response(
