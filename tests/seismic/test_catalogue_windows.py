@@ -152,7 +152,7 @@ def test_an_sds_archive_is_read_across_midnight_and_each_file_once(cut, tmp_path
     (folder := tmp_path / "waveforms/2024/XX/NEAR/HHZ.D").mkdir(parents=True)
     (folder / f"{NEAR}.D.2024.061").write_bytes(encoded(whole.slice(endtime=midnight + 2)))
     (folder / f"{NEAR}.D.2024.062").write_bytes(encoded(whole.slice(midnight + 2.01)))
-    (folder / f"{NEAR}.D.2024.200").write_bytes(b"never opened")
+    (folder / f"{NEAR}.D.2024.200").write_bytes(b"never decoded")
     opened, read_file = [], archive_module.read_file
     monkeypatch.setattr(archive_module, "read_file", lambda f: opened.append(f) or read_file(f))
     cuts = cut(catalogue=f"time\n{midnight - 5}\n{midnight - 4}")
@@ -196,6 +196,7 @@ def test_an_sds_file_whose_header_differs_from_its_name_is_still_used(cut, tmp_p
     [
         (encoded(recording("XX.NEAR.10.HHE")), "misnamed", "header says XX.NEAR.10.HHE"),
         (encoded(recording("XX.NEAR.10.HNZ")), "misnamed", "header says XX.NEAR.10.HNZ"),
+        (encoded(recording("XX.NEAR.10.HJZ")), "misnamed", "header says XX.NEAR.10.HJZ"),
         (encoded(recording(start=START + 5 * 86400)), "misnamed", "on 2024-03-06"),
         (encoded(recording())[:1300], "truncated", "2024.061"),
         (b"not a waveform", "unreadable", "not in a waveform format"),
@@ -208,9 +209,13 @@ def test_a_faulty_sds_file_is_not_no_data(cut, tmp_path, content, reason, detail
     assert found == reason and detail in why
 
 
-def test_an_sds_file_that_is_named_for_another_day_is_found_by_its_header(cut, tmp_path):
-    sds(tmp_path, encoded(recording(start=START + 5 * 86400)))
-    assert cut(catalogue=f"time\n{ONSET + 5 * 86400}").windows
+@pytest.mark.parametrize("hours", [-240, -24, 11.995, 120])
+def test_any_sds_file_that_is_named_for_another_day_is_found_by_its_header(cut, tmp_path, hours):
+    late = recording(start=START + 3600 * hours + 900)
+    sds(tmp_path, encoded(recording(start=START + 3600 * hours), late))
+    new_year = recording(start=UTCDateTime(2024, 1, 1))
+    (tmp_path / f"waveforms/{NEAR}.D.2024.001").write_bytes(encoded(new_year))
+    assert cut(catalogue=f"time\n{late.stats.starttime + 30}").windows
 
 
 def test_a_truncated_day_file_is_read_as_far_as_it_goes(cut, tmp_path):

@@ -15,7 +15,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.progress import progress
 from volclass.core.tables import read_table
-from volclass.seismic.inventory import codes_of, is_accelerometer, station_of
+from volclass.seismic.inventory import NO_INVENTORY, Sensor, codes_of, station_of
 from volclass.seismic.recordings import (
     Header,
     Recording,
@@ -25,6 +25,8 @@ from volclass.seismic.recordings import (
     read_headers,
     read_spans,
 )
+from volclass.seismic.settings import CURRENT
+from volclass.seismic.waveform_formats import first_record
 from volclass.seismic.windows import Reason, UnusableError
 
 DAY_S = 86400
@@ -99,13 +101,11 @@ class Archive:
         """The `spans` that touch a period, with what SDS files really hold."""
         spans = self.spans[self.spans["channel"].isin(channels)]
         spans = spans[(spans["start_s"] < end_s) & (spans["end_s"] > start_s)]
-        rows = []
-        for file, *span in spans[SPAN_COLUMNS].itertuples(index=False):
-            if not _sds_span(file):
-                rows.append((file, *span))
-            else:
-                with suppress(InputError):
-                    rows += [(file, *own) for own in self.seen.get(file) or read_spans(file)]
+        day_files = list(filter(_sds_span, spans["file"].unique()))
+        rows = list(spans.loc[~spans["file"].isin(day_files), SPAN_COLUMNS].itertuples(index=False))
+        for file in day_files:
+            with suppress(InputError):
+                rows += [(file, *own) for own in self.seen.get(file) or read_spans(file)]
         return pd.DataFrame(rows, columns=SPAN_COLUMNS)
 
     def _files(self, channel: str, start_s: float, end_s: float) -> list[Path]:
@@ -145,7 +145,7 @@ class Archive:
             replace(part, channel=channel)
             for part in that_day
             if codes_of(part.channel)[1] in (station, "") and part.channel[-1] == code[-1]
-            if is_accelerometer(part.channel) == is_accelerometer(channel)
+            if _why_not_measured(part.channel) == _why_not_measured(channel)
         ]
         day = datetime.fromtimestamp(segments[0].start_s, UTC).date()
         outcome = f" It is read as {channel}." if alike else ""
@@ -158,18 +158,10 @@ class Archive:
         if path.suffix.lower() == ".csv":
             return _listed_spans(path)
         rows = []
-        truthful: set[str] = set()
         for file in progress(find_files([path]), "Indexing waveforms"):
-            # A channel's SDS files are taken at their name once one has proved to hold it.
             spans = _sds_span(file)
-            if not spans:
-                spans = self._spans_in(file)
-            elif (named := spans[0][0]) not in truthful:
-                held, (_, start_s, end_s) = self._spans_in(file), spans[0]
-                if any(own[0] == named and own[1] < end_s and own[2] > start_s for own in held):
-                    truthful.add(named)
-                else:
-                    spans += held
+            if not spans or not _begins_as_named(file, spans[0]):
+                spans += self._spans_in(file)
             rows += [(file, *span) for span in spans]
         return pd.DataFrame(rows, columns=SPAN_COLUMNS).astype({"start_s": float, "end_s": float})
 
@@ -211,11 +203,23 @@ def daily_uptime(spans: pd.DataFrame, attempts: pd.DataFrame, days: Sequence[int
 
 
 def _sds_span(file: Path) -> list[Span]:
-    """What an SDS file's name says that it holds, which saves opening it."""
+    """What an SDS file's name says that it holds, which saves reading it."""
     if not (name := _SDS_NAME.fullmatch(file.name)):
         return []
     start_s = datetime(int(name[2]), 1, 1, tzinfo=UTC).timestamp() + (int(name[3]) - 1) * DAY_S
     return [(name[1], start_s - _SDS_OVERHANG_S, start_s + DAY_S + _SDS_OVERHANG_S)]
+
+
+def _begins_as_named(file: Path, named: Span) -> bool:
+    """The next day's file may begin just before midnight, so a start that late proves nothing."""
+    channel, start_s, end_s = named
+    first = first_record(file)
+    return bool(first and first[0] == channel and start_s < first[1] < end_s - 2 * _SDS_OVERHANG_S)
+
+
+def _why_not_measured(channel: str) -> str:
+    """By its code alone, which tells a seismometer from an accelerometer or a pressure gauge."""
+    return NO_INVENTORY.why_passed_over(channel, Sensor(channel), CURRENT)
 
 
 def _listed_spans(path: Path) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import io
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -44,6 +44,16 @@ def read_traces(source: Source, headonly: bool = False) -> tuple[list["Trace"], 
             raise InputError(f"it {problem}: {cause}") from None
     usable = [t for t in traces if t.stats.npts and 0 < t.stats.sampling_rate < 1e6]
     return usable, truncated
+
+
+def first_record(path: Path) -> tuple[str, float] | None:
+    """The channel and time with which a miniSEED file begins, read without the rest of it."""
+    from pymseed import MiniSEEDError, MS3Record, sourceid2nslc
+
+    with suppress(MiniSEEDError, OSError, ValueError), MS3Record.from_file(path) as records:
+        for record in records:
+            return ".".join(sourceid2nslc(record.sourceid)), record.starttime_seconds
+    return None
 
 
 def size_of(source: Path | bytes) -> int:
