@@ -1,5 +1,7 @@
 """Filtering, clipping, quiet stations, and files that are not one event."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -65,6 +67,23 @@ def test_no_tone_is_clipped(tone_hz, phase):
     assert measured(encoded(trace(tone)))["peak_hz"] == pytest.approx(tone_hz, abs=0.2)
 
 
+@pytest.mark.parametrize(("harmonic", "share", "phase"), [(2, 0.3, np.pi / 2), (3, 0.15, 0)])
+def test_harmonic_tremor_is_clipped_only_if_it_meets_a_limit(harmonic, share, phase):
+    turns = 2 * np.pi * 1.5 * np.arange(4000) / 100
+    tremor = np.sin(turns) + share * np.sin(harmonic * turns + phase)
+    noise = np.random.default_rng(0).normal(0, 0.005, 4000)
+    assert measured(trace(tremor + noise), onset_s=5)["peak_hz"] == pytest.approx(1.5, abs=0.1)
+    with pytest.raises(InputError, match="clipped"):
+        measured(trace(tremor.clip(-0.5, 0.5) + noise), onset_s=5)
+
+
+@pytest.mark.parametrize("centre_hz", [HYBRID, LP])
+def test_integers_that_overflow_are_clipped(centre_hz):
+    event = event_trace(centre_hz=centre_hz)
+    with pytest.raises(InputError, match="clipped"):
+        measured(trace((event.data * 1e5 / np.abs(event.data).max()).astype(int).astype(np.int16)))
+
+
 @given(SEEDS, st.floats(-2, 1))
 def test_steady_noise_of_any_colour_is_no_event_unless_an_onset_is_given(seed, slope):
     noise = encoded(noise_trace(seed=seed, slope=slope))
@@ -72,6 +91,31 @@ def test_steady_noise_of_any_colour_is_no_event_unless_an_onset_is_given(seed, s
         STRICT.cut(noise)
     assert np.isfinite(measured(noise, refuses=STRICT.refuses, onset_s=5)).all()
     assert np.isfinite(measured(noise)).all()
+
+
+GLITCHES = {
+    "spike": lambda data: np.add.at(data, 2000, 2000),
+    "two spikes": lambda data: np.add.at(data, [1500, 1501, 2200], [2000, -1500, 3000]),
+    "step": lambda data: np.add.at(data, slice(2000, None), 2500),
+    "leading zeros": lambda data: data[:1000].fill(0),
+}
+
+
+@pytest.mark.parametrize("glitch", GLITCHES)
+@pytest.mark.parametrize("swell", [0, 1000])
+def test_a_glitch_is_no_event_and_hides_none(glitch, swell):
+    passed = 0
+    for seed in range(20):
+        noise = noise_trace(seed=seed)
+        noise.data += (swell * np.sin(noise.times())).astype(np.int32)
+        event = trace(noise.data + event_trace(onset_s=15, gain=1000, seed=seed).data)
+        for spoilt in (noise, event):
+            GLITCHES[glitch](spoilt.data)
+        with suppress(InputError):
+            passed += len(STRICT.cut(noise))
+        assert STRICT.cut(event)
+    # Steady noise itself passes now and then.
+    assert passed <= 1
 
 
 @given(SEEDS, CENTRES, st.sampled_from([None, 5]))

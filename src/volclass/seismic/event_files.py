@@ -24,7 +24,15 @@ from volclass.seismic.onset import NO_EVENT, pick_in_file
 from volclass.seismic.recordings import Recording, join_segments, read_file
 from volclass.seismic.settings import CURRENT, USABLE_SHARE_OF_RATE, Preprocessing, WindowSettings
 from volclass.seismic.waveform_formats import Source, is_text_waveform, size_of
-from volclass.seismic.windows import Reason, UnusableError, Window, check_rate, cut_window, with_say
+from volclass.seismic.windows import (
+    Reason,
+    UnusableError,
+    Window,
+    check_rate,
+    cut_window,
+    with_say,
+    without_glitches,
+)
 
 log = logging.getLogger(__name__)
 
@@ -107,6 +115,10 @@ class EventReader:
             raise problems[0]
         if best.snr == NO_EVENT:
             self._refuse_noise(problems)
+        elif self._refuses(Reason.NO_EVENT):
+            loud = {cut.channel for cut in windows.values() if cut.snr > NO_EVENT}
+            if all(self._is_only_glitches(r) for r in recordings if r.channel in loud):
+                self._refuse_noise(problems)
         kept = list(windows.values())
         passed_over |= {cut.channel: "the event hardly shows" for cut in kept}
         if self.steps.weights_stations and self.onset_s is None and best.snr > NO_EVENT:
@@ -173,6 +185,13 @@ class EventReader:
         start_s = recording.start_s + first / recording.rate_hz
         sensor = self.inventory.sensor_at(recording.channel, recording.start_s).name
         return cut_window(recording, sensor, start_s, length_s, time_s, window, self.steps)
+
+    def _is_only_glitches(self, recording: Recording) -> bool:
+        mended = without_glitches(recording)
+        try:
+            return mended is not recording and self._cut(mended).snr == NO_EVENT
+        except UnusableError:
+            return False
 
     def _refuse_noise(self, problems: Sequence[UnusableError]) -> None:
         for problem in problems if self.steps.weights_stations else []:

@@ -1,7 +1,7 @@
 """An event's window: checked for faults, filtered, cut, and tapered at its edges."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
 
@@ -19,9 +19,15 @@ _TOP_DEPTHS = (0.08, 0.04)
 # A smooth peak is half as wide at one depth as at four times that depth.
 _FLAT_WIDTH_RATIO = 0.63
 _MIN_FLAT_TOPS = 3
+_TREMOR_LINES, _TREMOR_CYCLES, _TREMOR_POWER_SHARE = 3, 10, 0.999
 _DROPOUT_S = 0.5
 _SPIKE_RATIO = 30
 _SPIKE_SAMPLES = 5
+# Of steady noise's jumps, the largest is seldom 1.7 times the thirtieth largest.
+_GLITCH_RANK, _GLITCH_RATIO = 30, 1.7
+_GLITCH_SAMPLES, _GLITCH_FLANK = 12, 50
+# More knocks than these may be the ground's.
+_MAX_GLITCHES = 2
 TAPERED_SHARE = 0.01
 LONGER_SPAN = (-0.5, 2.0)
 """What a rater may ask to see, in window lengths from the onset."""
@@ -112,6 +118,32 @@ def with_say(windows: Sequence[Window], steps: Preprocessing) -> list[Window]:
     return [windows[at] for at in np.argsort(-weights, kind="stable") if weights[at]]
 
 
+def without_glitches(recording: Recording) -> Recording:
+    """Less any zero-padding, and with lone spikes and steps mended; the same object if it has none.
+
+    This is only for telling whether there is an event, and is never measured.
+    """
+    moves = np.flatnonzero(np.diff(recording.samples))
+    padding = _DROPOUT_S * recording.rate_hz
+    start = moves[0] + 1 if moves[0] > padding else 0
+    stop = moves[-1] + 1 if len(recording.samples) - moves[-1] > padding else None
+    samples = recording.samples[start:stop].copy()
+    glitches = _glitches(samples) if len(samples) > 2 * _GLITCH_RANK else []
+    if not glitches and len(samples) == len(recording.samples):
+        return recording
+    for first, last in glitches:
+        # A parabola with a step in it, fitted to both flanks, follows the microseism across.
+        near = np.arange(max(first - _GLITCH_FLANK, 0), min(last + _GLITCH_FLANK, len(samples)))
+        near = near[((near < first) | (near >= last)) & np.isfinite(samples[near])]
+        terms = np.column_stack([near >= last, np.vander(near - first, 3)])
+        step, *parabola = np.linalg.lstsq(terms, samples[near])[0]
+        samples[first:last] = np.polyval(parabola, np.arange(last - first))
+        samples[last:] -= step
+    return replace(
+        recording, start_s=recording.start_s + start / recording.rate_hz, samples=samples
+    )
+
+
 def check_rate(recording: Recording, window: WindowSettings) -> None:
     faithful_hz = USABLE_SHARE_OF_RATE * recording.rate_hz
     if faithful_hz < window.top_hz * 0.999:
@@ -138,7 +170,9 @@ def _check_samples(
         raise UnusableError(Reason.SPIKE, f"{channel} has a glitch that dwarfs the signal.")
     clipped = _piled_up(samples, highest) + _piled_up(samples, lowest)
     if steps.finds_flat_tops:
-        clipped = max(clipped, _on_flat_tops(samples, lowest, highest))
+        clipped = max(
+            clipped, _on_flat_tops(samples, lowest, highest), _wraps(samples, highest - lowest)
+        )
     if clipped > _MAX_CLIPPED_SHARE * len(samples):
         raise UnusableError(Reason.CLIPPED, f"{channel} has {clipped} samples at its limits.")
 
@@ -168,7 +202,27 @@ def _on_flat_tops(samples: np.ndarray, lowest: float, highest: float) -> int:
         if 1 + np.count_nonzero(thirds[1:] - thirds[:-1] > 1) < _MIN_FLAT_TOPS:
             break
         counts.append(_on_tops_within(top, depths))
-    return max(counts)
+    return 0 if any(counts) and _is_harmonic(samples) else max(counts)
+
+
+def _is_harmonic(samples: np.ndarray) -> bool:
+    """Whether a few steady lines are all there is. They can flatten peaks, but a limit adds more."""
+    power = np.abs(np.fft.rfft((samples - samples.mean()) * np.hanning(len(samples)))) ** 2
+    total, cycles = power.sum(), power.argmax()
+    for _ in range(_TREMOR_LINES):
+        line = int(power.argmax())
+        power[max(line - 3, 0) : line + 4] = 0
+    return bool(cycles >= _TREMOR_CYCLES and power.sum() < (1 - _TREMOR_POWER_SHARE) * total)
+
+
+def _wraps(samples: np.ndarray, span: float) -> int:
+    """How often an integer overflowed: leaps across the range, if they outnumber lesser ones.
+
+    A tone near the Nyquist frequency leaps as far, but all the time.
+    """
+    jumps = np.abs(samples[1:] - samples[:-1])
+    leaps, lesser = (np.count_nonzero(jumps > share * span) for share in (2 / 3, 1 / 3))
+    return int(leaps) if lesser < 2 * leaps and lesser < len(jumps) / 4 else 0
 
 
 def _on_tops_within(top: float, depths: np.ndarray) -> int:
@@ -192,6 +246,16 @@ def _has_spike(samples: np.ndarray) -> bool:
     jumps = np.abs(samples[1:] - samples[:-1])
     comparable = np.count_nonzero(jumps >= np.fmax.reduce(jumps) / _SPIKE_RATIO)
     return bool(comparable <= 2 * _SPIKE_SAMPLES)
+
+
+def _glitches(samples: np.ndarray) -> list[tuple[int, int]]:
+    """The first and last index, exclusive, of each brief run of jumps that outdo all the rest."""
+    jumps = np.diff(samples)
+    jumps = np.nan_to_num(np.abs(jumps - np.convolve(jumps, np.full(9, 1 / 9), "same")))
+    odd = np.flatnonzero(jumps > _GLITCH_RATIO * np.partition(jumps, -_GLITCH_RANK)[-_GLITCH_RANK])
+    runs = np.split(odd, np.flatnonzero(np.diff(odd) > _GLITCH_FLANK) + 1) if len(odd) else []
+    brief = [(run[0], run[-1] + 2) for run in runs if np.ptp(run) < _GLITCH_SAMPLES]
+    return brief if len(brief) <= _MAX_GLITCHES else []
 
 
 def _drops_out(recording: Recording, first: int, last: int, pad: int, span: float) -> bool:
