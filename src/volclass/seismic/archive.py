@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,7 @@ _SDS_OVERHANG_S = 600
 _TRUNCATED = UnusableError(Reason.TRUNCATED, "it is truncated, and is read as far as it goes.")
 # An archive that is mostly in stretches shorter than this holds triggers, not continuous data.
 _CONTINUOUS_S = 1200
+_Part = TypeVar("_Part")
 
 
 class _Segments:
@@ -117,13 +119,7 @@ class Archive:
     def _decode(self, file: Path, passed_s: float) -> None:
         self._decoded = {f: d for f, d in self._decoded.items() if self._ends_s[f] > passed_s}
         self._decoded[file] = {}
-        try:
-            segments, truncated = read_file(file)
-        except InputError as error:
-            self.problems[file] = UnusableError(Reason.UNREADABLE, str(error))
-            return
-        if truncated:
-            self.problems[file] = _TRUNCATED
+        segments = self._opened(file, read_file)
         for span in _sds_span(file) if segments else []:
             segments += self._under_name(file, span, segments)
         segments = [part for part in segments if part.channel in self._by_channel]
@@ -161,20 +157,22 @@ class Archive:
         for file in progress(find_files([path]), "Indexing waveforms"):
             spans = _sds_span(file)
             if not spans or not _begins_as_named(file, spans[0]):
-                spans += self._spans_in(file)
+                for span, header in self._opened(file, read_headers):
+                    spans.append(span)
+                    self._headers[span[0]] = header
             rows += [(file, *span) for span in spans]
         return pd.DataFrame(rows, columns=SPAN_COLUMNS).astype({"start_s": float, "end_s": float})
 
-    def _spans_in(self, file: Path) -> list[Span]:
+    def _opened(self, file: Path, read: Callable[[Path], tuple[list[_Part], bool]]) -> list[_Part]:
+        """What `read` finds in a file. A fault is noted in `problems`."""
         try:
-            described, truncated = read_headers(file)
+            parts, truncated = read(file)
         except InputError as error:
             self.problems[file] = UnusableError(Reason.UNREADABLE, str(error))
             return []
         if truncated:
             self.problems[file] = _TRUNCATED
-        self._headers |= {span[0]: header for span, header in described}
-        return [span for span, _ in described]
+        return parts
 
 
 def daily_uptime(spans: pd.DataFrame, attempts: pd.DataFrame, days: Sequence[int]) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Cutting a catalogue's events out of an archive, at the nearest stations that recorded them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -73,10 +73,24 @@ def cut_events(
     epochs, _ = measured_epochs(inventory, archive.channels, steps)
     archive.keep(set(epochs["channel"]))
 
+    def cut_event(event: str, candidates: Sequence[Arrival]) -> EventCuts:
+        attempts: list[tuple[Arrival, Window | UnusableError]] = []
+        used: set[str] = set()
+        several = min(len(candidates), nearest.count) > 1
+        for arrival in candidates:
+            station = station_of(arrival.channel)
+            if station in used or len(used) == nearest.count:
+                continue
+            try:
+                attempts.append((arrival, cut_event_at(archive, arrival, window, steps, several)))
+                used.add(station)
+            except UnusableError as fault:
+                attempts.append((arrival, fault.with_traceback(None)))
+        return EventCuts(event, attempts)
+
     def cut_run(run: pd.DataFrame) -> tuple[list[EventCuts], dict, dict]:
         arrivals = expected_arrivals(run, epochs, centre, nearest)
-        names = run["event"].to_list()
-        cuts = list(_cut_in_turn(names, arrivals, archive, nearest, window, steps))
+        cuts = list(map(cut_event, run["event"].to_list(), arrivals))
         # On a cluster this is a copy of the archive, so what it has found out must come back.
         return cuts, archive.problems, archive.seen
 
@@ -188,27 +202,3 @@ def _arrivals(estimates: dict[str, tuple[Any, ...]], picks: str) -> list[Arrival
         else Arrival(channel, *estimate)
         for channel, estimate in estimates.items()
     ]
-
-
-def _cut_in_turn(
-    events: Sequence[str],
-    arrivals: Iterable[Sequence[Arrival]],
-    archive: Archive,
-    nearest: StationSettings,
-    window: WindowSettings,
-    steps: Preprocessing,
-) -> Iterator[EventCuts]:
-    for event, candidates in zip(events, arrivals, strict=True):
-        attempts: list[tuple[Arrival, Window | UnusableError]] = []
-        used: set[str] = set()
-        several = min(len(candidates), nearest.count) > 1
-        for arrival in candidates:
-            station = station_of(arrival.channel)
-            if station in used or len(used) == nearest.count:
-                continue
-            try:
-                attempts.append((arrival, cut_event_at(archive, arrival, window, steps, several)))
-                used.add(station)
-            except UnusableError as fault:
-                attempts.append((arrival, fault.with_traceback(None)))
-        yield EventCuts(event, attempts)

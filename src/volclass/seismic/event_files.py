@@ -113,15 +113,12 @@ class EventReader:
         best = max(windows.values(), key=lambda cut: cut.snr, default=None)
         if best is None:
             raise problems[0]
-        if best.snr == NO_EVENT:
+        loud = {cut.channel for cut in windows.values() if cut.snr > NO_EVENT}
+        if all(self._is_only_glitches(r) for r in recordings if r.channel in loud):
             self._refuse_noise(problems)
-        elif self._refuses(Reason.NO_EVENT):
-            loud = {cut.channel for cut in windows.values() if cut.snr > NO_EVENT}
-            if all(self._is_only_glitches(r) for r in recordings if r.channel in loud):
-                self._refuse_noise(problems)
         kept = list(windows.values())
         passed_over |= {cut.channel: "the event hardly shows" for cut in kept}
-        if self.steps.weights_stations and self.onset_s is None and best.snr > NO_EVENT:
+        if self.steps.weights_stations and self.onset_s is None and loud:
             # What another station picked long before or after is a disturbance of its own.
             kept = [cut for cut in kept if abs(cut.onset_s - best.onset_s) < self.window.length_s]
         self._note(passed_over, kept := with_say(kept, self.steps))
@@ -187,6 +184,9 @@ class EventReader:
         return cut_window(recording, sensor, start_s, length_s, time_s, window, self.steps)
 
     def _is_only_glitches(self, recording: Recording) -> bool:
+        """Asked only for the refusal, so that no file's features depend on it."""
+        if not self._refuses(Reason.NO_EVENT):
+            return False
         mended = without_glitches(recording)
         try:
             return mended is not recording and self._cut(mended).snr == NO_EVENT

@@ -206,7 +206,7 @@ def _on_flat_tops(samples: np.ndarray, lowest: float, highest: float) -> int:
 
 
 def _is_harmonic(samples: np.ndarray) -> bool:
-    """Whether a few steady lines are all there is. They can flatten peaks, but a limit adds more."""
+    """Whether a few steady lines are all there is. They can flatten peaks; a limit adds more."""
     power = np.abs(np.fft.rfft((samples - samples.mean()) * np.hanning(len(samples)))) ** 2
     total, cycles = power.sum(), power.argmax()
     for _ in range(_TREMOR_LINES):
