@@ -42,14 +42,16 @@ def test_withdrawn_events_are_dropped_and_counted(tmp_path, capsys):
     assert "Dropped 3 that the agency withdrew: 2 rejected, 1 not" in capsys.readouterr().err
 
 
-def test_a_pick_without_weight_is_no_onset(tmp_path):
+@pytest.mark.parametrize("scale", [1e-5, 1, 400])
+def test_a_pick_with_next_to_no_weight_is_no_onset(tmp_path, scale):
     event = quake("a")
     picked = [
-        ("USED", 1, 0.25),
+        ("USED", 1, 0.25 * scale),
         ("LATE", 6, 0),
+        ("OUTLIER", 6, 0.0001 * scale),
         ("PLAIN", 1, None),
         ("TWICE", 1, 0),
-        ("TWICE", 2, 1),
+        ("TWICE", 2, scale),
     ]
     for station, lag_s, weight in picked:
         pick = qml.Pick(time=START + lag_s, waveform_id=qml.WaveformStreamID("XX", station))

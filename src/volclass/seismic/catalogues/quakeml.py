@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from math import isfinite, nan
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -29,6 +30,8 @@ _COLUMNS = ["event", *_ORIGIN_FIELDS, "magnitude", "type", "p_picks", "label"]
 _DIRECT_P = {"P", "p", "Pg", "Pb", "Pn", "P1"}
 # In the Nordic format, 4 is no weight and 9 is a pick without absolute time.
 _NORDIC_UNUSED = {"4", "9"}
+# NonLinLoc gives an outlier a tiny weight, not 0. Locators scale their weights differently.
+_LEAST_SHARE_OF_TOP_WEIGHT = 0.01
 _OPENING = (
     '<?xml version="1.0" encoding="UTF-8"?>\n'
     '<q:quakeml xmlns:q="http://quakeml.org/xmlns/quakeml/1.2" '
@@ -154,7 +157,7 @@ def _is_rejected(part: Element) -> bool:
 def _p_picks(event: Element, origin: Element | None) -> dict[str, str]:
     """The first P pick at each station. Where the origin lists arrivals, of those that it used."""
     listed = [] if origin is None else origin.findall("arrival")
-    used = {text_of(arrival, "pickID"): arrival for arrival in listed if _has_weight(arrival)}
+    used = {text_of(arrival, "pickID"): arrival for arrival in _with_weight(listed)}
     picks: dict[str, str] = {}
     for pick in event.findall("pick"):
         arrival = used.get(pick.get("publicID", ""))
@@ -170,11 +173,21 @@ def _p_picks(event: Element, origin: Element | None) -> dict[str, str]:
     return picks
 
 
-def _has_weight(arrival: Element) -> bool:
-    """An arrival that states no weight counts. `weight` and `timeUsed` are SeisComP's spellings."""
-    weight = text_of(arrival, "timeWeight") or text_of(arrival, "weight")
-    is_zero = re.fullmatch(r"[+-]?[0.]+(?:[eE][+-]?\d+)?", weight)
-    return not is_zero and text_of(arrival, "timeUsed") not in {"false", "0"}
+def _with_weight(arrivals: list[Element]) -> list[Element]:
+    """Those that counted in the location. One that states no weight did."""
+    weights = list(map(_time_weight, arrivals))
+    floor = _LEAST_SHARE_OF_TOP_WEIGHT * max(filter(isfinite, weights), default=0)
+    return [one for one, weight in zip(arrivals, weights, strict=True) if not weight <= floor]
+
+
+def _time_weight(arrival: Element) -> float:
+    """`weight` and `timeUsed` are SeisComP's spellings."""
+    if text_of(arrival, "timeUsed") in {"false", "0"}:
+        return 0
+    try:
+        return float(text_of(arrival, "timeWeight") or text_of(arrival, "weight"))
+    except ValueError:
+        return nan
 
 
 def _notes(verdict: Mapping[Any, Any]) -> list[str]:
