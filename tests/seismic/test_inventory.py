@@ -174,8 +174,46 @@ def test_headings_may_carry_units_and_an_elevation_that_is_not_read_is_told(caps
     cells = {"Estación": ["A"], "Latitud (°N)": 1, "Longitud": 2, "Fin (UTC)": "2020-01-21"}
     (found,) = read_stations(pd.DataFrame(cells | {"Altitud (m s.n.m.)": 900})).itertuples()
     assert (found.latitude, found.elevation_m, found.end.day) == (1, 900, 21)
-    read_stations(pd.DataFrame(cells | {"Elevation (km)": 0.9}))
-    assert "none of Elevation (km) is read" in capsys.readouterr().err
+    read_stations(pd.DataFrame(cells | {"Elevation (ft)": 2950}))
+    assert "none of Elevation (ft) is read" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Station,Latitude (°N),Longitude (°W),Elevation (km)\nREF,60.5,152.75,1.641",
+        "Estación;Latitud;Longitud (O);Altitud en km\nREF;60,5;152,75;1,641",
+        "code,lat,lon,Elev (m a.s.l.)\nREF,60.5N,152°45'W,1641",
+        "sta,lat,lon,height\nREF,60.5,-152.75,1.641 km",
+        "station,lat,lon,elev\n,deg,deg,km\nREF,60.5,-152.75,1.641",
+        "station,evla,evlo,stla,stlo,stel\nREF,1,2,60.5,-152.75,1641",
+        "station;lat/lon;elevation\nREF;60.5 -152.75;1641",
+    ],
+)
+def test_a_table_is_read_by_a_catalogues_rules(tmp_path, text):
+    (path := tmp_path / "stations.csv").write_text(text, encoding="utf-8")
+    (found,) = read_stations(path).itertuples()
+    assert (found.station, found.latitude, found.longitude) == ("REF", 60.5, -152.75)
+    assert found.elevation_m == pytest.approx(1641)
+
+
+def test_an_epoch_is_in_the_zone_and_order_of_its_heading():
+    start = {"Start (dd/mm/yyyy, UTC-5)": "01/02/2020 22:00"}
+    found = read_stations(pd.DataFrame({"station": ["A"], "lat": 0, "lon": 0} | start))
+    assert list(found["start"]) == [pd.Timestamp("2020-02-02T03:00Z")]
+
+
+@pytest.mark.parametrize(
+    "total", ["Total,,,", ",Total,3,6", "TOTAL:,2,3,6\nSource: field book,,,", "Total stations,2,,"]
+)
+def test_a_total_is_no_station(tmp_path, total):
+    (path := tmp_path / "stations.csv").write_text(f"net,sta,lat,lon\nX,A,1,2\nX,B,2,4\n{total}")
+    assert list(read_stations(path)["station"]) == ["A", "B"]
+
+
+def test_the_columns_that_a_table_lacks_are_named():
+    with pytest.raises(InputError, match="no column for station, longitude"):
+        read_stations(pd.DataFrame({"Ort": ["A"], "lat": 1, "Länge": 2}))
 
 
 def heights(tmp_path, separator, latitude, *elevations):

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import pi
 from xml.etree.ElementTree import Element
@@ -10,42 +10,26 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import pandas as pd
 
-from volclass.core.cells import without_thousands
+from volclass.core.cells import CellError, parse_times
 from volclass.core.errors import InputError
-from volclass.core.tables import Table, read_table
+from volclass.core.tables import Table, TableSource
+from volclass.seismic.catalogues.headings import (
+    CatalogueTable,
+    Heading,
+    headings_for,
+    own_table,
+    read_headed_table,
+)
+from volclass.seismic.catalogues.reading import bare_lengths, coordinates
 from volclass.seismic.xml_files import StationSource, is_xml, name_of, read_elements, text_of
 
 log = logging.getLogger(__name__)
 
-
-def _with_units(headings: str, units: str) -> list[str]:
-    return [heading + unit for heading in headings.split() for unit in ["", *units.split()]]
-
-
-_SPELLINGS = {
-    "network": ["net", "network_code", "red", "rete", "réseau", "rede", "jaringan"],
-    "station": [
-        *("sta", "station_code", "code", "name"),
-        *("estación", "estacion", "stazione", "estação", "stasiun"),
-    ],
-    "location": ["loc", "location_code"],
-    "channel": ["cha", "chan", "channel_code", "canal", "canale", "kanal"],
-    "latitude": _with_units("latitude lat stla latitud latitudine lintang", "n deg dd"),
-    "longitude": _with_units("longitude lon long lng stlo longitud longitudine bujur", "e deg dd"),
-    "elevation_m": _with_units(
-        "elevation elev altitude alt height stel elevación elevacion altitud altura quota elevação "
-        "elevasi ketinggian",
-        "m masl msnm mslm mdpl",
-    ),
-    "start": _with_units("start start_time start_date on_date inicio inizio début mulai", "utc"),
-    "end": _with_units("end end_time end_date off_date fin fine fim selesai", "utc"),
-    "dip": [],
-    "units": ["scale_units", "input_units"],
-    "zeros": [],
-    "poles": [],
-}
 _PLACE = ("Latitude", "Longitude", "Elevation")
 _CODES = ["network", "station", "location", "channel"]
+_RESPONSE = ["units", "zeros", "poles"]
+_COLUMNS = [*_CODES, "latitude", "longitude", "elevation", "start", "end", "dip", *_RESPONSE]
+_SAC_NAMES = {"latitude": "stla", "longitude": "stlo"}
 _RADIANS_PER_UNIT = {"LAPLACE (RADIANS/SECOND)": 1, "LAPLACE (HERTZ)": 2 * pi}
 _THOUSANDS = r"-?[1-9][.,]\d{3}"
 
@@ -75,27 +59,27 @@ def read_stations(source: StationSource) -> pd.DataFrame:
     end, dip, units, zeros, poles`. An empty network or channel stands for any, and NaT for no
     limit. `units` are the sensor's input, and `roots` reads the last two.
     """
-    path = name_of(source)
     if is_xml(source):
-        cells = pd.DataFrame(_xml_epochs(source), columns=list(_SPELLINGS), dtype=str)
-        table = Table(path, cells.set_axis(cells.index + 1), {name: name for name in _SPELLINGS})
+        cells = pd.DataFrame(_xml_epochs(source), columns=_COLUMNS, dtype=str)
+        listed = own_table(name_of(source), cells)
+        elevations_m = listed.table.numbers("elevation")
     else:
-        table = read_table(source, _SPELLINGS, required=["station", "latitude", "longitude"])
-        if "elevation_m" not in table and (unread := set(table.cells) - set(_SPELLINGS)):
-            names = ", ".join(sorted(unread))[:300]
-            log.warning(f"{path}: none of {names} is read as `elevation_m`, so it is taken as 0.")
-        cells = table.cells.reindex(columns=list(_SPELLINGS), fill_value="").astype(str)
-        table = _without_thousands(replace(table, cells=cells))
-    if cells.empty:
-        raise InputError(f"{path} lists no stations.")
-    codes = [comparable_codes(*row) for row in table.cells[_CODES].to_numpy()]
-    epochs = pd.DataFrame(codes, table.cells.index, _CODES).assign(
-        **{name: table.numbers(name) for name in ("latitude", "longitude", "elevation_m")},
-        **{name: table.times(name) for name in ("start", "end")},
-        dip=table.numbers("dip"),
-        **{name: table.cells[name] for name in ("units", "zeros", "poles")},
+        listed = _read_table(source)
+        elevations_m = _elevations_m(listed)
+    if listed.table.cells.empty:
+        raise InputError(f"{name_of(source)} lists no stations.")
+    codes = list(map(comparable_codes, *map(listed.text, _CODES)))
+    latitude, longitude = coordinates(listed)
+    epochs = pd.DataFrame(codes, listed.table.cells.index, _CODES).assign(
+        latitude=latitude,
+        longitude=longitude,
+        elevation_m=elevations_m,
+        start=_times(listed, "start"),
+        end=_times(listed, "end"),
+        dip=listed.numbers(listed.heading("dip") or Heading("dip"), listed.text("dip")),
+        **{name: listed.text(name) for name in _RESPONSE},
     )
-    _check(epochs, table)
+    _check(epochs, listed.table)
     # Three components cannot all be level: programs write 0 where they were given no dip.
     dips = epochs["dip"].eq(0).groupby([epochs[code] for code in _CODES[:3]])
     alike = epochs.groupby(_CODES[:3])["channel"].transform("nunique")
@@ -103,17 +87,46 @@ def read_stations(source: StationSource) -> pd.DataFrame:
     return epochs.fillna({"elevation_m": 0}).drop_duplicates(ignore_index=True)
 
 
-def _without_thousands(table: Table) -> Table:
+def _read_table(source: TableSource) -> CatalogueTable:
+    def lacks(row: Sequence[str]) -> list[str]:
+        missing = [] if headings_for("station", row) else ["station"]
+        for axis, in_sac in _SAC_NAMES.items():
+            if not any(headings_for(name, row) for name in (axis, in_sac, "position")):
+                missing.append(axis)
+        return missing
+
+    listed = read_headed_table(source, lacks, {})
+    # SAC's names are mapped here, since in a catalogue they must not pass for the epicentre.
+    found = {axis: listed.heading(in_sac) for axis, in_sac in _SAC_NAMES.items()}
+    return replace(listed, mapped={axis: one.text for axis, one in found.items() if one})
+
+
+def _elevations_m(listed: CatalogueTable) -> pd.Series:
     """An elevation of 1.641 is 1641 m among decimal commas. Elsewhere it may be, or may be km."""
-    heights = without_thousands(table.cells["elevation_m"], table.cells["latitude"])
-    doubtful = heights[heights.str.contains("[.,]")]
+    if not (heading := listed.heading("elevation")):
+        path = listed.table.path
+        read = {one.text for one in map(listed.heading, [*_COLUMNS, "position"]) if one}
+        if names := ", ".join(sorted(set(listed.table.cells) - read))[:300]:
+            log.warning(f"{path}: none of {names} is read as `elevation_m`, so it is taken as 0.")
+        return pd.Series(0.0, listed.table.cells.index)
+    cells, metres = bare_lengths(listed, listed.cells(heading), heading.unit("elevation") != "km")
+    doubtful = cells[metres & cells.str.contains("[.,]")]
     if doubtful.size and doubtful.str.fullmatch(_THOUSANDS).all():
-        raise table.error(
+        raise listed.table.error(
             int(doubtful.index[0]),
-            f"{table.headings['elevation_m']} is {doubtful.iloc[0]}, where the mark may be for "
-            "decimals or thousands. Write whole metres, with no mark.",
+            f"{heading.text} is {doubtful.iloc[0]}, where the mark may be for decimals or "
+            "thousands. Write whole metres with no mark, or add (km) to the heading.",
         )
-    return replace(table, cells=table.cells.assign(elevation_m=heights))
+    numbers = listed.numbers(heading, cells)
+    return numbers.where(metres, 1000 * numbers)
+
+
+def _times(listed: CatalogueTable, column: str) -> pd.Series:
+    heading = listed.heading(column) or Heading(column)
+    try:
+        return parse_times(listed.text(column), heading.zone, heading.day_first)
+    except CellError as error:
+        raise listed.table.error(error.row, f"{heading.text} {error}") from None
 
 
 def _check(epochs: pd.DataFrame, table: Table) -> None:

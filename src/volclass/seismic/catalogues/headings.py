@@ -1,4 +1,4 @@
-"""A catalogue's table, and which of its headings means what."""
+"""A table of events or stations, and which of its headings means what."""
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from volclass.core.cells import CellError, parse_numbers
 from volclass.core.clocks import AMBIGUOUS_ZONES, ZONE_HOURS, fixed_zone, plain, squashed
 from volclass.core.errors import InputError
-from volclass.core.tables import MissingColumnError, Table, TableSource, read_table
+from volclass.core.tables import MissingColumnError, Required, Table, TableSource, read_table
 
 # Patterns match a heading's letters and digits, without its brackets or its time zone.
 _OF = "(?:de|del|dela|dell|della|di|du|do|da|d|of)?"
@@ -29,6 +30,8 @@ _DEPTH = "(?:depth|dep|prof|profund|profundidade?|profondita|profondeur|kedalama
 _METRES = "(?:m|mts?|meters?|metres?|metros|metri)"
 _KM = "(?:kms?|kilomet(?:ers?|res?|ros|ri))"
 _BELOW_SEA = "(?:bsl|bnm|belowsealevel)?"
+_HEIGHT = f"(?:en|in|em)?(?P<unit>{_KM}|{_METRES})?(?:am?sl|snm|slm|dpl)?"
+_STATION = "(?:station|sta|estacion|stazione|estacao|stasiun)"
 _MAGNITUDE = "(?:magnitude|magnitudo|magnitud|magn|mag|staerd)"
 _SCALES = ["mlnz20", "ml", "mlv", "mw", "md", "m", "mblg", "mlw", "mlh", "mlr", "mb", "mc", "mww"]
 _ID = "(?:id|code|codigo|codice|kode|identificador|identifiant|identificativo)"
@@ -84,10 +87,39 @@ _MEANINGS = {
     "type": [f"{_EVENT}{_TYPE}|{_TYPE}{_OF}{_EVENT}|etype", _TYPE],
     "status": ["(?:evaluation|event|origin)status", "status|estatus|estado|stato|statut"],
     "p_picks": ["ppicks"],
+    # In a table of stations.
+    "network": ["network", "net|networkcode|red|rete|reseau|rede|jaringan"],
+    "station": [
+        "station",
+        "sta",
+        f"{_STATION}{_ID}|{_ID}{_OF}{_STATION}",
+        "code",
+        "name",
+        _STATION,
+    ],
+    "location": ["location", "loc|locationcode"],
+    "channel": ["channel", "chan?|channelcode|canale?|kanal"],
+    "stla": [f"stla{_DEGREES}n?"],
+    "stlo": [f"stlo{_DEGREES}e?"],
+    "elevation": [
+        f"(?:elevation|elev|elevacion|elevacao|elevasi|stel){_HEIGHT}",
+        f"(?:altitude?|alt|quota|ketinggian){_HEIGHT}",
+        f"(?:height|altura){_HEIGHT}",
+    ],
+    "start": ["start(?:time)?", f"(?:start|on)date|(?:{_DAY}{_OF})?(?:inicio|inizio|debut|mulai)"],
+    "end": ["end(?:time)?", f"(?:end|off)date|(?:{_DAY}{_OF})?(?:fine?|fim|selesai)"],
+    "dip": ["dip"],
+    "units": ["units", "(?:scale|input)units"],
+    "zeros": ["zeros"],
+    "poles": ["poles"],
 }
 _BRACKETS = re.compile(r"[(\[{]([^)\]}]*)[)\]}]?")
 _ABOUT_ANOTHER = r"\b(?:err|unc|inc[ez]|std|sigma|typ|tip|auth|source|count|fix|rms)|±|\+/?-"
-_NOT_DOWN_IN_METRIC = r"\b(?:a\.?s\.?l|m?\.?s\.?n\.?m|s\.?l\.?m|m?dpl|above|mi|miles|ft|feet)\b"
+# Lengths that are not metric, or are counted the other way.
+_UNREADABLE = {
+    "depth": r"\b(?:a\.?s\.?l|m?\.?s\.?n\.?m|s\.?l\.?m|m?dpl|above|mi|miles|ft|feet)\b",
+    "elevation": r"\b(?:m?b\.?s\.?l|m?bnm|below|mi|miles|ft|feet|pies)\b",
+}
 _SIDES = r"\b(?:[nsewo]|north|south|east|west|oeste|ouest|ovest|su[rdl]|l[us]|b[bt])\b"
 _SOUTH_OR_WEST = re.compile("s|south|su[rdl]|ls|[wo]|west|oeste|ouest|ovest|bb")
 _ZONE = re.compile(
@@ -108,6 +140,7 @@ MAPPABLE = [
 ]
 # The reader numbers a repeated heading.
 _COPY = re.compile(r"(?<=.)#\d+$")
+_TOTAL = re.compile(r"(?i)(?:grand )?(?:total[ei]?s?|jumlah)(?: [a-z]+)?:?")
 _DATE = re.compile(r"\s*\d{1,4}[-/.]\d\d?[-/.]\d")
 
 
@@ -121,10 +154,12 @@ class Heading:
     def notes(self) -> str:
         return " ".join(_BRACKETS.findall(_words(self.text)))
 
-    @property
-    def in_metres(self) -> bool:
-        unit = f"{self.notes} {self._suffix('depth', 'unit')}"
-        return not re.search(rf"\b{_KM}\b", unit) and bool(re.search(rf"\b{_METRES}(?:\b|b)", unit))
+    def unit(self, column: str) -> str:
+        """The "km" or "m" of a depth or an elevation, if it gives one."""
+        words = f"{self.notes} {self._suffix(column, 'unit')}"
+        if re.search(rf"\b{_KM}\b", words):
+            return "km"
+        return "m" if re.search(rf"\b{_METRES}(?:\b|b)", words) else ""
 
     def is_south_or_west(self, column: str) -> bool:
         sides = set(re.findall(_SIDES, f"{self.notes} {self._suffix(column, 'side')}"))
@@ -185,7 +220,7 @@ class CatalogueTable:
             return [Heading(self.mapped[column])] if self.mapped[column] else []
         taken = {heading for name, heading in self.mapped.items() if name != "label"}
         names = map(str, self.table.cells)
-        return _headings_for(column, [n for n in names if n not in taken and not _COPY.search(n)])
+        return headings_for(column, [n for n in names if n not in taken and not _COPY.search(n)])
 
     def heading(self, column: str) -> Heading | None:
         return next(iter(self.candidates(column)), None)
@@ -212,11 +247,20 @@ class CatalogueTable:
         return pd.Series("", index=self.table.cells.index, dtype=str)
 
     def numbers(self, heading: Heading, cells: pd.Series) -> pd.Series:
-        return replace(self.table, cells=cells.to_frame(heading.text)).numbers(heading.text)
+        try:
+            return parse_numbers(cells, self.table.decimal_comma)
+        except CellError as error:
+            raise self.table.error(error.row, f"{heading.text} {error}") from None
 
     def _twins(self, heading: Heading) -> list[str]:
         names = [str(name) for name in self.table.cells if name != heading.text]
         return [name for name in names if _COPY.sub("", name).casefold() == heading.text.casefold()]
+
+
+def own_table(path: Path, cells: pd.DataFrame) -> CatalogueTable:
+    """Cells that are under our own names already, numbered from 1."""
+    names = {str(name): str(name) for name in cells}
+    return CatalogueTable(Table(path, cells.set_axis(range(1, len(cells) + 1)), names), names)
 
 
 def how_to_name(column: str) -> str:
@@ -238,17 +282,22 @@ def read_catalogue_table(source: TableSource, columns: Mapping[str, str]) -> Cat
         return missing
 
     try:
-        table = read_table(source, {}, lacks, number_repeats=True)
+        return read_headed_table(source, lacks, columns)
     except MissingColumnError as error:
         raise InputError(f"{error} Name a column as {how_to_name('time')}.") from None
+
+
+def read_headed_table(
+    source: TableSource, required: Required, columns: Mapping[str, str]
+) -> CatalogueTable:
+    """Without its remarks and total, and with a row of units joined to the headings."""
+    table = read_table(source, {}, required, number_repeats=True)
     cells = _without_remarks(table.cells)
     units = _units_row(cells)
     names = {name: f"{name} ({units[name]})" if units.get(name) else name for name in list(cells)}
     cells = cells.iloc[1 if units else 0 :].rename(columns=names)
     mapped = {column: name and names[_spelled(name, [*names])] for column, name in columns.items()}
-    return CatalogueTable(
-        replace(table, cells=cells, headings={n: n for n in names.values()}), mapped
-    )
+    return CatalogueTable(replace(table, cells=cells), mapped)
 
 
 def _units_row(cells: pd.DataFrame) -> dict[Hashable, str]:
@@ -260,7 +309,7 @@ def _units_row(cells: pd.DataFrame) -> dict[Hashable, str]:
 
 
 def _has_time(headings: Sequence[str]) -> bool:
-    return any(_headings_for(unit, headings) for unit in ("time", "date", "year"))
+    return any(headings_for(unit, headings) for unit in ("time", "date", "year"))
 
 
 def _spelled(wanted: str, headings: Sequence[str]) -> str:
@@ -280,9 +329,9 @@ def _without_remarks(cells: pd.DataFrame) -> pd.DataFrame:
     prose = lone[lone.str.contains(r"^[#%*]|^(?:STOP|END)$|[A-Za-z]{2}\S* \S*[A-Za-z]{2}|^\D+: ")]
     prose = prose[cells.loc[prose.index].iloc[:, 1:].eq("").all(axis=1)]
     remarks = ruled.index.union(prose[~prose.str.contains(r"^\W*\d.*\d:\d\d")].index)
-    last = first.tail(1)
-    remarks = remarks.union(last[last.str.fullmatch(r"(?i)(?:totale?|jumlah):?")].index)
-    return cells.drop(remarks) if len(remarks) else cells
+    cells = cells.drop(remarks) if len(remarks) else cells
+    last_label = next(filter(None, cells.tail(1).to_numpy().flat), "")
+    return cells.iloc[:-1] if _TOTAL.fullmatch(last_label) else cells
 
 
 def _bare_first_time(source: TableSource) -> str:
@@ -294,10 +343,10 @@ def _bare_first_time(source: TableSource) -> str:
     return line if re.fullmatch(r"\d{4}[-/]\d\d[-/]\d\d[T ][\d:.+Z-]+", line) else ""
 
 
-def _headings_for(column: str, headings: Iterable[str]) -> list[Heading]:
+def headings_for(column: str, headings: Iterable[str]) -> list[Heading]:
     """Those that may stand for one of our columns, the likeliest first.
 
-    >>> [found.text for found in _headings_for("magnitude", ["Tipo Mag.", "Mw", "MAGNITUD Ml"])]
+    >>> [found.text for found in headings_for("magnitude", ["Tipo Mag.", "Mw", "MAGNITUD Ml"])]
     ['MAGNITUD Ml', 'Mw']
     """
     ranks = {text: found[0] for text in headings if (found := _match(text, column))}
@@ -311,7 +360,7 @@ def _match(text: str, column: str) -> tuple[int, re.Match[str]] | None:
     notes, key = Heading(text).notes, _key(text, column)
     if re.search(_ABOUT_ANOTHER, notes):
         return None
-    if column == "depth" and (re.search(_NOT_DOWN_IN_METRIC, notes) or squashed(text) == "z"):
+    if column in _UNREADABLE and (re.search(_UNREADABLE[column], notes) or squashed(text) == "z"):
         return None
     if column == "magnitude" and squashed(notes) in _SCALES and re.fullmatch(_MAGNITUDE, key):
         key += squashed(notes)
@@ -321,7 +370,7 @@ def _match(text: str, column: str) -> tuple[int, re.Match[str]] | None:
 
 def _key(text: str, column: str) -> str:
     words = _BRACKETS.sub(" ", _words(text))
-    if column in {"time", "date", "hour"}:
+    if column in {"time", "date", "hour", "start", "end"}:
         without_zone = squashed(_LOCAL.sub("", _ZONE.sub("", words)))
         return without_zone or ("time" if _ZONE.search(words) else "")
     return squashed(words)

@@ -13,8 +13,7 @@ import pandas as pd
 from volclass.core.clocks import squashed
 from volclass.core.errors import InputError
 from volclass.core.files import replacing
-from volclass.core.tables import Table
-from volclass.seismic.catalogues.headings import CatalogueTable
+from volclass.seismic.catalogues.headings import CatalogueTable, own_table
 from volclass.seismic.xml_files import CatalogueSource, name_of, read_elements, text_of
 
 OTHER_EVENT = "other event"
@@ -63,10 +62,7 @@ def read_quakeml(source: CatalogueSource, label: str = "") -> pd.DataFrame:
 
 def quakeml_table(path: Path, cells: pd.DataFrame) -> CatalogueTable:
     """The cells of `read_quakeml` with short ids, numbered from 1."""
-    cells = cells.set_axis(range(1, len(cells) + 1))
-    cells["event"] = _distinct_ids(cells["event"], cells["time"])
-    names = dict(zip(_COLUMNS, _COLUMNS, strict=True))
-    return CatalogueTable(Table(path, cells, names), names)
+    return own_table(path, cells.assign(event=_distinct_ids(cells["event"], cells["time"])))
 
 
 def short_id(public_id: str) -> str:

@@ -106,13 +106,13 @@ def events_in(source: CatalogueTable, zone: tzinfo | None = None) -> pd.DataFram
     """
     source = _without_withdrawn(source)
     times = origin_times(source, zone)
-    latitude, longitude = _epicentres(source)
+    latitude, longitude = coordinates(source)
     return pd.DataFrame(
         {
             "event": source.text("event") if source.heading("event") else ids_from_times(times),
             "time": times,
             "latitude": latitude,
-            "longitude": longitude,
+            "longitude": longitude.mask(longitude.between(180, 360, "right"), longitude - 360),
             "depth_km": _depths_km(source),
             "magnitude": _magnitudes(source),
             "label": source.text("label") if "label" in source.mapped else "",
@@ -159,8 +159,8 @@ def check_catalogue(events: pd.DataFrame, path: Path) -> None:
             raise row_error(path, row, f"{column} is {shown}, {rule}.")
 
 
-def _epicentres(source: CatalogueTable) -> tuple[pd.Series, pd.Series]:
-    """Latitude and longitude, the latter from -180 to 180."""
+def coordinates(source: CatalogueTable) -> tuple[pd.Series, pd.Series]:
+    """Latitude and longitude, in degrees north and east."""
     found = {axis: source.heading(axis) for axis in _SIDES}
     cells = {axis: source.text(axis) for axis in _SIDES}
     if not any(found.values()) and (both := source.heading("position")):
@@ -174,7 +174,21 @@ def _epicentres(source: CatalogueTable) -> tuple[pd.Series, pd.Series]:
             f"recognised. Name the other as {how_to_name(lacking[0])}."
         )
     latitude, longitude = (_degrees(source, axis, found[axis], cells[axis]) for axis in _SIDES)
-    return latitude, longitude.mask(longitude.between(180, 360, "right"), longitude - 360)
+    return latitude, longitude
+
+
+def bare_lengths(
+    source: CatalogueTable, cells: pd.Series, in_metres: bool
+) -> tuple[pd.Series, pd.Series]:
+    """Depths or elevations without units and thousands marks, and which of them are in metres."""
+    metres = pd.Series(in_metres, index=cells.index)
+    if cells.str.contains(_DECORATED).any():
+        metres = cells.str.contains(r"(?i)\d ?m$") | metres & ~cells.str.contains(r"(?i)km")
+        # A letter after the depth says how the locator fixed it.
+        cells = cells.str.replace(r"(?i)(\d) ?(?:km|m)? ?(?:[fg*]|\(f\w*\))?$", r"\1", regex=True)
+    if metres.any():
+        cells = cells.mask(metres, without_thousands(cells, source.text("latitude")))
+    return cells, metres
 
 
 def _degrees(
@@ -225,31 +239,23 @@ def _lettered_degrees(
     return degrees.mask(sound & (is_negative | parts[1].eq("-")), -degrees), letter.ne("")
 
 
-def _depth_headings(source: CatalogueTable) -> list[tuple[Heading, bool]]:
-    """The columns that give depths, each with whether it is in metres."""
+def _depth_headings(source: CatalogueTable) -> dict[str, list[Heading]]:
+    """The columns that may give `depth_km`, and those that may give `depth_m`."""
     if named := [name for name in ("depth_km", "depth_m") if name in source.mapped]:
-        return [(found, name == "depth_m") for name in named for found in source.candidates(name)]
-    by_unit = {found.in_metres: found for found in reversed(source.candidates("depth"))}
-    return [(by_unit[in_metres], in_metres) for in_metres in sorted(by_unit)]
+        return {name: source.candidates(name) for name in named}
+    found = source.candidates("depth")
+    in_metres = [heading for heading in found if heading.unit("depth") == "m"]
+    return {"depth_km": [one for one in found if one not in in_metres], "depth_m": in_metres}
 
 
 def _depths_km(source: CatalogueTable) -> pd.Series:
     depths = _unknown(source)
-    for heading, in_metres in _depth_headings(source):
-        cells = source.cells(heading)
-        if not {"depth_km", "depth_m"} & set(source.mapped):
-            alike = [other for other in source.candidates("depth") if other.in_metres == in_metres]
-            source.note_choice("depth_m" if in_metres else "depth_km", heading, alike)
-        metres = pd.Series(in_metres, index=cells.index)
-        if cells.str.contains(_DECORATED).any():
-            metres = cells.str.contains(r"(?i)\d ?m$") | metres & ~cells.str.contains(r"(?i)km")
-            # A letter after the depth says how the locator fixed it.
-            cells = cells.str.replace(
-                r"(?i)(\d) ?(?:km|m)? ?(?:[fg*]|\(f\w*\))?$", r"\1", regex=True
-            )
-        if metres.any():
-            cells = cells.mask(metres, without_thousands(cells, source.text("latitude")))
-        numbers = source.numbers(heading, cells)
+    for name, found in _depth_headings(source).items():
+        if not found:
+            continue
+        source.note_choice(name, found[0], found)
+        cells, metres = bare_lengths(source, source.cells(found[0]), name == "depth_m")
+        numbers = source.numbers(found[0], cells)
         depths = depths.fillna(numbers.mask(numbers.isin(_NO_DEPTH)).mask(metres, numbers / 1000))
     return depths
 
@@ -279,7 +285,7 @@ def _columns_not_found(source: CatalogueTable) -> list[str]:
         "event": source.heading("event"),
         "latitude": placed,
         "longitude": placed,
-        "depth_km": _depth_headings(source) or "depth_m" in source.mapped,
+        "depth_km": source.heading("depth") or "depth_m" in source.mapped,
         "magnitude": source.heading("magnitude"),
     }
     missing = [name for name in found if not found[name] and name not in source.mapped]
