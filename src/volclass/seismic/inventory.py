@@ -160,10 +160,8 @@ class Inventory:
         """Why the channel is not to be measured, or nothing if it is."""
         if self.named:
             return "" if _is_named(channel, self.named) else f"not {' or '.join(self.named)}"
-        if steps.uses_metadata and sensor.other_units:
-            return f"it records {sensor.other_units}, not ground motion"
         if steps.uses_metadata:
-            return _why_not_vertical(channel, sensor.dip_deg, sensor.response)
+            return _why_not_vertical(channel, sensor)
         code = codes_of(channel)[3]
         return "" if not code or _SEED_VERTICAL_VELOCITY.fullmatch(code) else "not vertical"
 
@@ -204,16 +202,18 @@ def _is_named(channel: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(one, pattern.upper()) for one in spellings for pattern in patterns)
 
 
-def _why_not_vertical(channel: str, dip_deg: float | None, response: Response | None) -> str:
+def _why_not_vertical(channel: str, sensor: Sensor) -> str:
     """Why the channel gives no vertical ground velocity, or nothing if it does."""
     code = codes_of(channel)[3]
-    if response is None and is_accelerometer(channel):
+    if sensor.other_units:
+        return f"it records {sensor.other_units}, not ground motion"
+    if sensor.response is None and is_accelerometer(channel):
         return "an accelerometer with no known units"
-    if response is None and not _SEISMOMETER.fullmatch(code):
+    if sensor.response is None and not _SEISMOMETER.fullmatch(code):
         return "not a seismometer"
-    if dip_deg is None:
+    if sensor.dip_deg is None:
         return "" if _UPRIGHT.fullmatch(code) else "not vertical"
-    return "" if abs(dip_deg) >= _MIN_DIP_DEG else "not vertical by its dip"
+    return "" if abs(sensor.dip_deg) >= _MIN_DIP_DEG else "not vertical by its dip"
 
 
 NO_INVENTORY = Inventory()

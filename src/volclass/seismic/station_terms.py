@@ -85,7 +85,7 @@ def measure_event(
 ) -> np.ndarray:
     """The `FEATURE_NAMES` of one event: the weighted mean of its windows', less their `terms`."""
     rows = np.vstack([measure_windows(cut.samples[None], window) for cut in windows])
-    rows = _corrected(rows, [cut.sensor for cut in windows], terms)
+    rows -= _terms_of([cut.sensor for cut in windows], terms)
     return np.average(rows, axis=0, weights=weights_of(windows, steps))
 
 
@@ -104,17 +104,16 @@ def measure_by_channel(
     return table.assign(weight=np.array(weights, float))
 
 
-def _corrected(rows: np.ndarray, sensors: Sequence[str], terms: pd.DataFrame | None) -> np.ndarray:
-    """Each row of features less the terms of its sensor. An unknown sensor has none."""
+def _terms_of(sensors: Sequence[str], terms: pd.DataFrame | None) -> np.ndarray | float:
+    """A row for each sensor. An unknown sensor's terms are 0."""
     if terms is None or terms.empty:
-        return rows
-    return rows - terms.reindex(sensors, fill_value=0).to_numpy(float)
+        return 0
+    return terms.reindex(sensors, fill_value=0).to_numpy(float)
 
 
 def _less_terms(features: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
-    values = features.drop(columns="weight")
-    rows = _corrected(values.to_numpy(), list(values.index.get_level_values("channel")), terms)
-    return pd.DataFrame(rows, values.index, values.columns)
+    sensors = list(features.index.get_level_values("channel"))
+    return features.drop(columns="weight") - _terms_of(sensors, terms)
 
 
 def _event_means(values: pd.DataFrame, weights: pd.Series) -> pd.DataFrame:

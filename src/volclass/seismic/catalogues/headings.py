@@ -201,10 +201,6 @@ class Heading:
         return (match and match.groupdict().get(group)) or ""
 
 
-def is_magnitude_scale(text: str) -> bool:
-    return bool(re.fullmatch(r"m(?:[lwbsdc]\w{0,4})?", squashed(text)))
-
-
 @dataclass(frozen=True)
 class CatalogueTable:
     """Cells under the file's own headings. `mapped` overrules what those seem to mean."""
@@ -271,13 +267,14 @@ def read_catalogue_table(source: TableSource, columns: Mapping[str, str]) -> Cat
     if first_time := _bare_first_time(source):
         table = read_table(source, {"time": [first_time]}, required=["time"])
         cells = pd.concat([pd.DataFrame({"time": [first_time]}, index=[1]), table.cells])
-        return CatalogueTable(Table(table.path, cells, {"time": "time"}))
+        return CatalogueTable(replace(table, cells=cells))
 
     def lacks(row: Sequence[str]) -> list[str]:
         missing = [name for name in columns.values() if name and not _spelled(name, row)]
         timed = columns.get("time") or columns.get("date")
+        has_time = any(headings_for(unit, row) for unit in ("time", "date", "year"))
         # A line such as "Date:, 2024-03-20" may stand above the header.
-        if not timed and (any(map(_DATE.match, row)) or not _has_time(row)):
+        if not timed and (any(map(_DATE.match, row)) or not has_time):
             missing.append("time")
         return missing
 
@@ -306,10 +303,6 @@ def _units_row(cells: pd.DataFrame) -> dict[Hashable, str]:
     words = {squashed(cell) for cell in row.values()}
     has_units = words & {"km", "m", "deg", "degrees", "grados", "utc"}
     return row if has_units and not any(word[:1].isdigit() for word in words) else {}
-
-
-def _has_time(headings: Sequence[str]) -> bool:
-    return any(headings_for(unit, headings) for unit in ("time", "date", "year"))
 
 
 def _spelled(wanted: str, headings: Sequence[str]) -> str:

@@ -18,7 +18,6 @@ from volclass.seismic.catalogues.headings import (
     CatalogueTable,
     Heading,
     how_to_name,
-    is_magnitude_scale,
     read_catalogue_table,
 )
 from volclass.seismic.catalogues.quakeml import OTHER_EVENT, quakeml_table, read_quakeml
@@ -35,6 +34,7 @@ _SIDE_COLUMNS = {"latitude": "north_south", "longitude": "east_west"}
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _DECORATED = r"[^\d.,+-]"
 _SCALE = r"\(?M[A-Za-z_]{0,5}(?:\([A-Za-z]+\))?\)?|SR"
+_SCALE_NAME = re.compile(r"m(?:[lwbsdc]\w{0,4})?")
 _WITHDRAWN = re.compile(
     r"(?:event|evento|evenement)?(?:(?:notexisting|non?e[xs]ist|ine[xs]ist|duplica[td]|doublon"
     r"|duplikat|rejected|rechazad|rejeitad|rejete|rifiutat|scartat|descartad|ditolak|deleted"
@@ -302,8 +302,8 @@ def _types(source: CatalogueTable) -> pd.Series:
     """A column headed just "type" may hold the magnitude's."""
     for heading in source.candidates("type"):
         types = source.table.cells[heading.text]
-        kinds = set(types.unique()) - {""}
-        if "type" in source.mapped or not all(map(is_magnitude_scale, kinds)):
+        kinds = map(squashed, set(types.unique()) - {""})
+        if "type" in source.mapped or not all(map(_SCALE_NAME.fullmatch, kinds)):
             return types
     return pd.Series("", index=source.table.cells.index, dtype=str)
 

@@ -36,16 +36,16 @@ def origin_times(source: CatalogueTable, zone: tzinfo | None) -> pd.Series:
         times = _from_clock(source, clocks, zone)
     else:
         heading, days = _days(source, None)
-        has_clock = days.str.replace(_MIDNIGHT, "", regex=True).str.contains(":").any()
-        if by_unit is None or has_clock:
+        if by_unit is None or _has_clock(days):
             times = _parsed(source, [heading], days, zone)
         else:
             return _parsed(source, [by_unit[0], heading], _joined(days, by_unit[1]), zone)
     if are_dates(times if zone is None else times.dt.tz_convert(zone)):
         cells = source.table.cells
-        has_clock = any(cells[name].str.match(r"\d{1,2}[:h]\d\d").any() for name in cells)
+        any_clock = any(cells[name].str.match(r"\d{1,2}[:h]\d\d").any() for name in cells)
+        own_clock = clocks and is_clock(_clock_cells(source, clocks[0])).any()
         repeats = not source.heading("event") and times.duplicated().any()
-        if (has_clock and not _has_own_clock(source, clocks)) or repeats or source.heading("hour"):
+        if (any_clock and not own_clock) or repeats or source.heading("hour"):
             dates = source.heading("date") or source.heading("year") or clocks[0]
             raise InputError(f"{source.table.path}: {dates.text} has {DATES_ALONE}")
     return times
@@ -56,8 +56,8 @@ def are_dates(times: pd.Series) -> bool:
     return not known.empty and bool((known == known.dt.normalize()).all())
 
 
-def _has_own_clock(source: CatalogueTable, clocks: list[Heading]) -> bool:
-    return bool(clocks) and bool(_clock_cells(source, clocks[0]).pipe(is_clock).any())
+def _has_clock(days: pd.Series) -> bool:
+    return bool(days.str.replace(_MIDNIGHT, "", regex=True).str.contains(":").any())
 
 
 def _first(cells: pd.Series) -> str:
@@ -78,33 +78,26 @@ def _from_clock(source: CatalogueTable, clocks: list[Heading], zone: tzinfo | No
     clock = clocks[0]
     cells = _clock_cells(source, clock)
     if not is_clock(cells.head(100)).any():
-        return _from_whole_times(source, clock, cells, zone)
+        # The time's column has its dates, but a date's column may have whole times in UTC.
+        zoned = next((date for date in source.candidates("date") if date.zone), None)
+        may_replace = not clock.zone and "time" not in source.mapped
+        if zoned and may_replace and _has_clock(source.cells(zoned)):
+            clock, cells = zoned, source.cells(zoned)
+        return _parsed(source, [clock], cells, zone)
     date, days = _days(source, clock)
     if date.zone and date.zone != clock.zone and (clock.zone or clock.is_local):
         raise _other_zones(source, date, clock)
     local = _local_clock_of(source, date, clocks)
-    if local is None:
-        return _parsed(source, [clock, date], _joined(days, cells), zone)
-    # The date is the local one, and the two clocks show whether UTC has passed midnight.
     times = _parsed(source, [clock, date], _joined(days, cells), zone)
+    if local is None:
+        return times
+    # The date is the local one, and the two clocks show whether UTC has passed midnight.
     stated = _parsed(source, [clock, date], _joined(days, _clock_cells(source, local)), zone)
     ahead = (stated - times).dt.round("15min")
     offset = (ahead + 10.5 * _HOUR) % (24 * _HOUR) - 10.5 * _HOUR
     if (offset > 12.75 * _HOUR).any():
         raise _other_zones(source, date, clock)
     return times + (ahead - offset).fillna(0 * _HOUR)
-
-
-def _from_whole_times(
-    source: CatalogueTable, clock: Heading, cells: pd.Series, zone: tzinfo | None
-) -> pd.Series:
-    """The time's column has its dates, but a date's column may have whole times in UTC."""
-    date = min(source.candidates("date"), key=lambda date: not date.zone, default=None)
-    if date and date.zone and not clock.zone and "time" not in source.mapped:
-        whole = source.cells(date)
-        if whole.str.replace(_MIDNIGHT, "", regex=True).str.contains(":").any():
-            return _parsed(source, [date], whole, zone)
-    return _parsed(source, [clock], cells, zone)
 
 
 def _local_clock_of(source: CatalogueTable, date: Heading, clocks: list[Heading]) -> Heading | None:
