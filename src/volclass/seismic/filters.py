@@ -17,7 +17,7 @@ _ROLL_OFF = 0.1
 # The paper's 1.5 s in a window of 20 s.
 _FRAME_SHARE = 0.075
 _OVERLAP = 0.85
-DYNAMIC_RANGE_DB = 45
+_DYNAMIC_RANGE_DB = 45
 
 
 def butterworth(frequencies_hz: np.ndarray, window: WindowSettings) -> np.ndarray:
@@ -98,8 +98,8 @@ def amplitude_spectrum(samples: np.ndarray, rate_hz: float) -> tuple[np.ndarray,
     return np.fft.rfftfreq(samples.shape[-1], 1 / rate_hz), np.abs(np.fft.rfft(samples))
 
 
-def spectrogram_db(samples: np.ndarray, window: WindowSettings, top_hz: float) -> np.ndarray:
-    """Decibels below the peak, by frequency (0 to `top_hz`) and time (the whole window)."""
+def grey_spectrogram(samples: np.ndarray, window: WindowSettings, top_hz: float) -> np.ndarray:
+    """Decibels as levels up to 255 at the peak, from `top_hz` down to 0, over the whole window."""
     frame = max(8, round(_FRAME_SHARE * window.samples))
     hop = max(1, round(frame * (1 - _OVERLAP)))
     beyond = window.samples - len(samples) + frame // 2
@@ -107,8 +107,9 @@ def spectrogram_db(samples: np.ndarray, window: WindowSettings, top_hz: float) -
     frames = sliding_window_view(padded, frame)[::hop]
     amplitudes = np.abs(np.fft.rfft(frames * np.hanning(frame), 4 * frame)).T
     amplitudes = amplitudes[: round(len(amplitudes) * top_hz / (window.rate_hz / 2))]
-    floor = 10 ** (-DYNAMIC_RANGE_DB / 20)
-    return 20 * np.log10((amplitudes / amplitudes.max()).clip(floor))
+    floor = 10 ** (-_DYNAMIC_RANGE_DB / 20)
+    decibels = 20 * np.log10((amplitudes / amplitudes.max()).clip(floor))
+    return (255 * (1 + decibels[::-1] / _DYNAMIC_RANGE_DB).clip(0, 1)).astype(np.uint8)
 
 
 def _padded(

@@ -15,7 +15,7 @@ from volclass.core.items import Preprocessor
 from volclass.core.output import write_table
 from volclass.seismic.event_files import EventReader
 from volclass.seismic.features import FEATURE_NAMES
-from volclass.seismic.filters import DYNAMIC_RANGE_DB, spectrogram_db
+from volclass.seismic.filters import grey_spectrogram
 from volclass.seismic.inventory import Inventory
 from volclass.seismic.settings import VERSION, VERSIONS, WindowSettings
 from volclass.seismic.station_terms import measure_event, read_station_terms
@@ -60,8 +60,7 @@ class SeismicPreprocessor(Preprocessor):
         """The first station's spectrogram, in the band that every usable channel records."""
         from PIL import Image
 
-        decibels = spectrogram_db(item[0].samples, self.window, self.window.top_hz)
-        grey = np.uint8(255 * (1 + decibels[::-1] / DYNAMIC_RANGE_DB).clip(0, 1))
+        grey = grey_spectrogram(item[0].samples, self.window, self.window.top_hz)
         picture = Image.fromarray(grey).resize((size_px, size_px), Image.Resampling.BILINEAR)
         return np.array(picture.convert("RGBA"))
 

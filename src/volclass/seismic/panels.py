@@ -14,12 +14,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
 from volclass.core.plotting import ACCENT, INK, PALETTE, StyledFigure, styled
-from volclass.seismic.filters import (
-    DYNAMIC_RANGE_DB,
-    amplitude_spectrum,
-    core_samples,
-    spectrogram_db,
-)
+from volclass.seismic.filters import amplitude_spectrum, core_samples, grey_spectrogram
 from volclass.seismic.settings import WindowSettings
 from volclass.seismic.windows import LONGER_SPAN, Window
 
@@ -163,8 +158,7 @@ def _spectrum(cut: Window, window: WindowSettings, smoothing: int) -> tuple[np.n
 
 
 def _spectrogram(cut: Window, window: WindowSettings) -> Image.Image:
-    decibels = spectrogram_db(cut.samples, window, window.band_hz[1])
-    return Image.fromarray(_COLOURS[np.uint8(255 * (1 + decibels[::-1] / DYNAMIC_RANGE_DB))])
+    return Image.fromarray(_COLOURS[grey_spectrogram(cut.samples, window, window.band_hz[1])])
 
 
 def _scaled(samples: np.ndarray) -> np.ndarray:
