@@ -18,7 +18,7 @@ from volclass.core.fingerprint import PACKAGE
 from volclass.core.labelled import match_names
 from volclass.pipeline.editing import set_params
 from volclass.pipeline.folder import Project
-from volclass.pipeline.params import NO_DATA_SET
+from volclass.pipeline.input_params import NO_DATA_SET
 from volclass.project.presets import apply_preset, ruapehu_params
 from volclass.seismic.settings import SubsetSettings, WindowSettings
 
@@ -43,8 +43,9 @@ def new_project(folder: Path) -> Iterator["NewInputs"]:
         copy_template(draft := Path(temporary))
         yield (inputs := NewInputs(draft, folder.resolve()))
         if any(inputs.sections.values()):
-            changes = {("spectrogram", "sets"): list(inputs.sections["labelled_waveforms"])}
-            set_params(draft, {(key,): part for key, part in inputs.sections.items()} | changes)
+            changes: dict[tuple[str, ...], Any] = {(k,): v for k, v in inputs.sections.items()}
+            changes["spectrogram", "sets"] = list(inputs.sections["labelled_waveforms"])
+            set_params(draft, changes)
             apply_preset("default", Project(draft))
         names = [file.relative_to(draft) for file in draft.rglob("*") if file.is_file()]
         _check_vacant(folder, names)
@@ -181,7 +182,7 @@ class NewInputs:
     def _path(self, source: Any, name: str) -> Path:
         """Where an input is. An object is saved in the project, and its path is relative."""
         if isinstance(source, str | os.PathLike):
-            return self._existing(source)
+            return self._existing(Path(source))
         (file := self._draft / INPUTS / name).parent.mkdir(parents=True, exist_ok=True)
         if standard := _OBSPY_FORMATS.get(type(source).__name__):
             source.write(str(file := file.with_suffix(".xml")), standard)

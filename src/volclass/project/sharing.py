@@ -13,9 +13,9 @@ from volclass.core.errors import InputError
 from volclass.core.files import find_files, replacing
 from volclass.core.progress import progress
 from volclass.core.synthetic import is_synthetic, mark_synthetic
-from volclass.datasets.identity import record_path
 from volclass.pipeline.editing import set_param
 from volclass.pipeline.folder import Project
+from volclass.pipeline.input_params import record_path
 from volclass.pipeline.params import DATA_SET_SECTIONS
 from volclass.project.creating import INPUTS
 from volclass.survey.database import store_id

@@ -127,8 +127,8 @@ def beeswarm_figure(
     shown, bare = classes[:_MOST_CLASSES], {"color_bar": False, "plot_size": None, "show": False}
     figure = new_figure(8, 1.9 * ((len(shown) + 1) // 2))
     # shap jitters its dots with the global generator, which a notebook's owner may have seeded.
-    users_generator = np.random.get_bit_generator()
-    np.random.set_bit_generator(np.random.MT19937(0))
+    users_state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(0)  # noqa: NPY002
     for at, name in enumerate(shown):
         axes = figure.add_subplot((len(shown) + 1) // 2, 2, at + 1)
         values = shap.Explanation(
@@ -137,7 +137,7 @@ def beeswarm_figure(
         shap.plots.beeswarm(values, 5, ax=axes, s=6, group_remaining_features=False, **bare)
         axes.tick_params(labelsize=8, pad=0)
         axes.set(title=name, xlabel="")
-    np.random.set_bit_generator(users_generator)
+    np.random.set_state(users_state)  # noqa: NPY002
     return figure
 
 

@@ -11,7 +11,7 @@ from volclass.core.plotting import INK, class_colours, new_figure, styled
 from volclass.datasets import open_dataset
 from volclass.labels.ratings import Ratings, cautions
 from volclass.pipeline.folder import Project
-from volclass.pipeline.params import NO_DATA_SET
+from volclass.pipeline.input_params import NO_DATA_SET
 from volclass.pipeline.records import Agreement, CheckedRatings, SoftLabels
 from volclass.report.page import (
     Block,

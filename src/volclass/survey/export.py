@@ -13,15 +13,10 @@ from volclass.core.files import read_json, replacing, text_hash, write_json
 from volclass.core.labelled import match_names
 from volclass.core.output import check_outputs, write_output, write_table
 from volclass.core.tables import TableSource, read_table
-from volclass.datasets.identity import (
-    current_names,
-    identities,
-    record_path,
-    recorded_identities,
-)
+from volclass.datasets.identity import current_names, identities, recorded_identities
 from volclass.pipeline.editing import set_param
 from volclass.pipeline.folder import Project
-from volclass.pipeline.params import NO_DATA_SET, Study
+from volclass.pipeline.input_params import NO_DATA_SET, Study, record_path
 from volclass.survey.answers import questionnaire_ratings, quick_ratings
 from volclass.survey.database import Store, frozen_items, store_id
 from volclass.survey.forms import ColumnMap, rater_name, read_wide
