@@ -50,7 +50,7 @@ def test_dataframes_are_kept_in_the_project_and_read_as_their_files_are(small_de
     made = api.project.init(tmp_path / "p", ratings=RATINGS.set_index("event"), **inputs)
     project = type(made)(shutil.move(made.root, tmp_path / "moved"))
     stages.catalogue(project, "volcano")
-    stages.ratings(project, "study")
+    stages.run_stage(project, "ratings", "study")
     expected = CheckedCatalogue(small_demo / "data/sets/demo-volcano/catalogue")
     found = CheckedCatalogue.of(project, "volcano")
     pd.testing.assert_frame_equal(found.events, expected.events)

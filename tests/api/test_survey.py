@@ -56,7 +56,7 @@ def test_serving_freezes_the_proposal_once(project):
             stand_in_views(),
             patch("volclass.survey.web.run_server"),
         ):
-            stages.batches(project, "vent")
+            stages.run_stage(project, "batches", "vent")
             survey.serve(project=project.root)
         return ProposedBatches.of(project, "vent").batches["event"].tolist()
 

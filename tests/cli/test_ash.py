@@ -152,8 +152,8 @@ def test_doubtful_grains_join_the_training_set_and_a_round(scan, model, project,
     for _ in range(2):
         volclass_ash("classify", scan[0], "--model", model, "-o", "out.csv", "--doubtful", 4)
     project = Project(project.root)
-    for stage in (stages.ash_index, stages.features, stages.batches):
-        stage(project, "mine")
+    for stage in ("ash_index", "features", "batches"):
+        stages.run_stage(project, stage, "mine")
     items = open_dataset(project, "mine").items()
     assert items[["label", "sample"]][96:].to_numpy().tolist() == [["", "slide"]] * 4
     (added,) = project.params.ash["mine"].added

@@ -38,8 +38,8 @@ def run(volcano, make_project):
         entry = {name: str(volcano / f"{name}.csv") for name in ("catalogue", "stations")}
         entry |= {"waveforms": str(volcano / "waveforms"), "subset": {"centre": list(SUMMIT)}}
         project = make_project(catalogues={"v": entry | changes})
-        for stage in (stages.catalogue, stages.windows, stages.features, stages.batches):
-            stage(project, "v")
+        for stage in ("catalogue", "windows", "features", "batches"):
+            stages.run_stage(project, stage, "v")
         return open_dataset(project, "v")
 
     return run

@@ -28,14 +28,7 @@ from volclass.pipeline.editing import set_params
 from volclass.pipeline.folder import Project
 from volclass.pipeline.input_params import WaveformQuery
 from volclass.pipeline.records import CutWindows, Downloads
-from volclass.pipeline.stages import (
-    catalogue,
-    check,
-    download_events,
-    download_stations,
-    download_waveforms,
-    windows,
-)
+from volclass.pipeline.stages import run_stage
 from volclass.project.presets import ruapehu_params
 from volclass.seismic.recordings import read_spans
 from volclass.seismic.services import fdsn
@@ -78,15 +71,15 @@ def project(geonet, make_project):
     sections["downloads"]["waveforms"]["ruapehu"]["windows_per_request"] = 100
     sections["catalogues"]["ruapehu"]["nearest"]["count"] = 1
     project = make_project(**sections)
-    for stage in (download_events, download_stations, catalogue):
-        stage(project, "ruapehu")
+    for stage in ("download_events", "download_stations", "catalogue"):
+        run_stage(project, stage, "ruapehu")
     return project
 
 
 def test_the_example_stays_within_the_limits_and_fetches_no_whole_window_twice(geonet, project):
     assert 413 in geonet.statuses
-    download_waveforms(project, "ruapehu")
-    windows(project, "ruapehu")
+    run_stage(project, "download_waveforms", "ruapehu")
+    run_stage(project, "windows", "ruapehu")
     attempts = CutWindows.of(project, "ruapehu").attempts
     usable = attempts.loc[attempts["fault"] == "", ["event", "channel"]].to_numpy().tolist()
     assert usable == [["2015p000", NEAR], ["2015p001", FAR], ["2015p002", NEAR]]
@@ -101,8 +94,8 @@ def test_the_example_stays_within_the_limits_and_fetches_no_whole_window_twice(g
     # A forced rerun first deletes every output.
     listing = Downloads.of(project, "ruapehu").path("waveforms").read_bytes()
     shutil.rmtree(project.root / "data/sets")
-    for stage in (download_events, download_stations, catalogue, download_waveforms):
-        stage(project, "ruapehu")
+    for stage in ("download_events", "download_stations", "catalogue", "download_waveforms"):
+        run_stage(project, stage, "ruapehu")
     assert Counter(geonet.served_lines) == requests
     assert Downloads.of(project, "ruapehu").path("waveforms").read_bytes() == listing
 
@@ -112,11 +105,11 @@ def test_passing_faults_are_retried_and_a_bad_reply_is_never_kept(geonet, projec
     for faults, message in [([503] * 4, "keeps failing"), ([400], "400"), (["page"] * 4, "Down")]:
         geonet.faults = faults
         with pytest.raises(InputError, match=message):
-            download_waveforms(project, "ruapehu")
+            run_stage(project, "download_waveforms", "ruapehu")
         assert not store.exists()
     geonet.faults = [503, 429, "cut", None, "page"]
-    download_waveforms(project, "ruapehu")
-    windows(project, "ruapehu")
+    run_stage(project, "download_waveforms", "ruapehu")
+    run_stage(project, "windows", "ruapehu")
     left_out = CutWindows.of(project, "ruapehu").left_out
     assert list(left_out["reason"]) == ["no data"] * 67
 
@@ -139,7 +132,7 @@ def test_a_query_crosses_the_date_line():
 
 def test_a_query_without_an_end_is_stale_at_every_run_and_reaches_today(geonet, project):
     def clock():
-        check(Project(project.root))
+        run_stage(Project(project.root), "check")
         return (project.state_dir / "code/sets/ruapehu/download_events").read_text()
 
     assert clock() == clock()
@@ -147,7 +140,7 @@ def test_a_query_without_an_end_is_stale_at_every_run_and_reaches_today(geonet, 
     set_params(project.root, {("downloads", "events", "ruapehu"): query})
     assert clock() != clock()
     geonet.events.append(quake(999, UTCDateTime()))
-    download_events(Project(project.root), "ruapehu")
+    run_stage(Project(project.root), "download_events", "ruapehu")
     assert list(pd.read_csv(Downloads.of(project, "ruapehu").path("events"))["event"]) == [
         "2015p999"
     ]
@@ -158,8 +151,8 @@ ALL_THREE = [["2015p000", NEAR], ["2015p001", FAR], ["2015p002", NEAR]]
 
 def measured(project):
     """Download, and give the channel at which each event can be measured."""
-    download_waveforms(project, "ruapehu")
-    windows(project, "ruapehu")
+    run_stage(project, "download_waveforms", "ruapehu")
+    run_stage(project, "windows", "ruapehu")
     attempts = CutWindows.of(project, "ruapehu").attempts
     return attempts.loc[attempts["fault"] == "", ["event", "channel"]].to_numpy().tolist()
 
@@ -227,7 +220,7 @@ def test_a_store_from_0_2_opens_whole_and_what_it_called_absent_is_asked_again(g
     assert measured(project) == ALL_THREE
     assert not [line for line in geonet.served_lines if "2015-05-31" in line]
     served = len(geonet.served_lines)
-    download_waveforms(project, "ruapehu")
+    run_stage(project, "download_waveforms", "ruapehu")
     assert len(geonet.served_lines) == served
 
 
@@ -264,13 +257,13 @@ def test_a_wrong_password_is_named_and_not_shown(geonet, project, tmp_path):
     geonet.login = "ana", "s3cret"
     log_in(tmp_path, "guess")
     with pytest.raises(InputError, match="refused the login") as error:
-        download_waveforms(project, "ruapehu")
+        run_stage(project, "download_waveforms", "ruapehu")
     assert "guess" not in str(error.value)
 
 
 def test_a_service_without_logins_is_sent_none(geonet, project, tmp_path):
     log_in(tmp_path, machine="default")
-    download_events(project, "ruapehu")
+    run_stage(project, "download_events", "ruapehu")
     assert measured(project) == ALL_THREE
     assert geonet.authorizations == []
 
@@ -287,7 +280,7 @@ def test_a_redirect_keeps_the_request_and_on_one_host_the_login(geonet, project,
     geonet.moved, geonet.login = (status, "/new"), ("ana", "s3cret")
     geonet.is_restricted = lambda channel, start: True
     log_in(tmp_path)
-    download_stations(project, "ruapehu")
+    run_stage(project, "download_stations", "ruapehu")
     assert measured(project) == ALL_THREE
 
 
@@ -298,7 +291,7 @@ def test_a_login_does_not_follow_a_redirect_to_another_service(geonet, project, 
     with serving(other) as url:
         geonet.moved = 301, url
         with pytest.raises(InputError, match=f"leads on to {url}"):
-            download_waveforms(project, "ruapehu")
+            run_stage(project, "download_waveforms", "ruapehu")
         assert other.authorizations == []
         (tmp_path / "netrc").unlink()
         assert measured(project) == ALL_THREE
@@ -307,7 +300,7 @@ def test_a_login_does_not_follow_a_redirect_to_another_service(geonet, project, 
 def test_redirects_in_a_circle_end(geonet, project):
     geonet.moved = 302, ""
     with pytest.raises(InputError, match="redirects more than"):
-        download_waveforms(project, "ruapehu")
+        run_stage(project, "download_waveforms", "ruapehu")
 
 
 def test_the_last_week_comes_from_its_own_service(geonet, project):
@@ -320,8 +313,8 @@ def test_the_last_week_comes_from_its_own_service(geonet, project):
             project.root, {("downloads", k, "ruapehu", key): v for k, (key, v) in changes.items()}
         )
         project = Project(project.root)
-        for stage in (download_events, catalogue):
-            stage(project, "ruapehu")
+        for stage in ("download_events", "catalogue"):
+            run_stage(project, stage, "ruapehu")
         assert measured(project) == [*ALL_THREE, ["2015p999", NEAR]]
     assert len(recent.served_lines) == 1
     assert all(" 2015-" in line for line in geonet.served_lines)

@@ -9,7 +9,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
 from volclass.demo.particles import write_particles
 from volclass.pipeline.records import Agreement, SoftLabels, Split
-from volclass.pipeline.stages import agreement, ratings, run_stage, soft_labels
+from volclass.pipeline.stages import run_stage
 
 HEADER = "batch,event,rater,VT,LP,selection\n"
 
@@ -21,8 +21,8 @@ def run_study(make_project):
             ratings={"s": {"path": "r.csv", **settings}}, soft_labels={"method": method}
         )
         (project.root / "r.csv").write_text(text)
-        for stage in ratings, agreement, soft_labels:
-            stage(project, "s")
+        for stage in ("ratings", "agreement", "soft_labels"):
+            run_stage(project, stage, "s")
         return project
 
     return run

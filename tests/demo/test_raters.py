@@ -22,7 +22,7 @@ def test_the_demos_raters_disagree_as_the_papers_did(make_project):
     (inputs := project.demo_dir / "inputs/volcano").mkdir(parents=True)
     MEMBERSHIPS.assign(label="VT").to_csv(inputs / "truth.csv", index_label="event")
     ProposedBatches.of(project, "volcano").save(batches=BATCHES)
-    stages.demo_ratings(project, "volcano")
+    stages.run_stage(project, "demo_ratings", "volcano")
     path = project.demo_dir / "study/ratings.csv"
     ratings = read_ratings(path)
     assert is_synthetic(path)

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from volclass.core.files import folder_hashes
 from volclass.learn.settings import ComparisonSettings, XGBoostSettings
 from volclass.pipeline.records import AlgorithmComparison, Measurements, Split
-from volclass.pipeline.stages import comparison, split
+from volclass.pipeline.stages import run_stage
 from volclass.report.experiments import comparison_section
 from volclass.report.page import render_page
 
@@ -34,7 +34,7 @@ def measured(make_project):
             features=features.set_index("item"),
             shares=shares.set_axis(names),
         )
-        split(project, "grains")
+        run_stage(project, "split", "grains")
         return project
 
     return make
@@ -42,7 +42,7 @@ def measured(make_project):
 
 def compared(project):
     with parallel_config("sequential"):
-        comparison(project, "grains")
+        run_stage(project, "comparison", "grains")
     return AlgorithmComparison.of(project, "grains").folder
 
 
@@ -85,7 +85,7 @@ def test_the_search_is_blind_to_the_validation_and_test_folds(measured):
 def test_worker_processes_give_the_same_bytes(measured):
     project = measured()
     alone = folder_hashes(compared(project))
-    comparison(project, "grains")
+    run_stage(project, "comparison", "grains")
     assert folder_hashes(AlgorithmComparison.of(project, "grains").folder) == alone
 
 

@@ -10,7 +10,7 @@ from volclass.labels.ratings import Ratings
 from volclass.models.label_trial import RaterLabels, cast_votes
 from volclass.pipeline.params import SoftLabelParams
 from volclass.pipeline.records import CheckedRatings, LabelTrial, Measurements
-from volclass.pipeline.stages import label_trial
+from volclass.pipeline.stages import run_stage
 from volclass.report.experiments import label_trial_section
 from volclass.report.page import render_page
 
@@ -45,7 +45,7 @@ def tried(make_project):
         batches = pd.DataFrame({"batch": (np.arange(150) % 3).astype(str), "event": EVENTS})
         ratings = edit(simulate_ratings(truth, batches, (raters, raters), flaws=False))
         Ratings(ratings, list(truth)).save(CheckedRatings.of(project, "study").ratings_path)
-        label_trial(project, "study")
+        run_stage(project, "label_trial", "study")
         return project, LabelTrial.of(project, "study").folder
 
     return run

@@ -6,8 +6,10 @@ import sys
 import pytest
 
 from tests.end_to_end.processes import ROOT, run
+from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
 from volclass.pipeline.editing import set_params
+from volclass.pipeline.stages import run_stage
 
 SERVICE = {"service": "http://127.0.0.1:9"}
 
@@ -76,3 +78,9 @@ def test_only_the_stages_that_use_a_change_go_stale(stale):
 
     changed = stale([("report/templates/page.css", "{", "{ ")])
     assert changed == {"report"}
+
+
+@pytest.mark.parametrize("name", ["absent", "os", "open_dataset"])
+def test_only_a_stage_can_be_run(make_project, name):
+    with pytest.raises(InputError, match=f"There is no stage {name}"):
+        run_stage(make_project(), name)

@@ -53,7 +53,7 @@ READ_BY = {
 
 
 def notes(root):
-    stages.check(project := Project(root))
+    stages.run_stage(project := Project(root), "check")
     return folder_hashes(project.state_dir / "code")
 
 
@@ -104,7 +104,7 @@ def test_files_that_dvc_cannot_name_are_in_the_notes(project):
 def test_a_run_with_nothing_to_do_loads_no_heavy_library(project):
     program = (
         "import sys; from volclass.pipeline import stages, folder; p = folder.Project.find(); "
-        "stages.check(p); stages.publish(p); print(*sys.modules)"
+        "stages.run_stage(p, 'check'); stages.run_stage(p, 'publish'); print(*sys.modules)"
     )
     loaded = run(project.root, sys.executable, "-c", program).split()
     assert not {"pandas", "mlflow", "torch", "scipy"}.intersection(loaded)

@@ -3,7 +3,7 @@ import pytest
 from volclass.core.errors import InputError
 from volclass.pipeline.editing import set_param
 from volclass.pipeline.params import load_params
-from volclass.pipeline.stages import check
+from volclass.pipeline.stages import run_stage
 from volclass.project.creating import copy_template
 
 
@@ -50,4 +50,4 @@ def test_an_edit_keeps_comments_and_a_bad_one_changes_nothing(tmp_path):
 )
 def test_an_input_that_a_stage_would_delete_is_refused(make_project, path, message):
     with pytest.raises(InputError, match=message):
-        check(make_project(ash={"mine": {"path": path}}))
+        run_stage(make_project(ash={"mine": {"path": path}}), "check")

@@ -8,7 +8,7 @@ from volclass.core.output import write_table
 from volclass.core.plotting import new_figure, to_png
 from volclass.core.synthetic import mark_synthetic
 from volclass.pipeline.records import Measurements
-from volclass.pipeline.stages import agreement, ratings, soft_labels
+from volclass.pipeline.stages import run_stage
 from volclass.report.page import render_page
 from volclass.report.rater_agreement import advice
 from volclass.report.study import study_section
@@ -23,8 +23,8 @@ def analysed(make_project):
             ratings={"s": {"path": "study/r.csv", **settings}}, ash={"grains": {"path": "grains"}}
         )
         write_table(table, project.root / "study/r.csv")
-        for stage in ratings, agreement, soft_labels:
-            stage(project, "s")
+        for stage in ("ratings", "agreement", "soft_labels"):
+            run_stage(project, stage, "s")
         return project
 
     return analyse

@@ -59,7 +59,7 @@ def propose(project, count, feature="frequency_index", **columns):
     items = pd.DataFrame({"item": ids, "content": ids} | columns).set_index("item")
     features = pd.DataFrame({feature: np.arange(count)}, items.index)
     Measurements.of(project, "set").save(items=items, features=features)
-    stages.batches(project, "set")
+    stages.run_stage(project, "batches", "set")
     return pd.read_csv(project.root / "data/sets/set/batches/batches.csv", dtype=str)
 
 
@@ -86,5 +86,5 @@ def test_a_grain_or_a_copied_file_is_shown_once(make_project):
 
 
 def test_a_change_to_the_web_app_does_not_rerun_it():
-    used = {line.split(":")[0] for line in fingerprint(f"{stages.__name__}:batches").splitlines()}
+    used = {line.split(":")[0] for line in fingerprint(stages.STAGES["batches"]).splitlines()}
     assert {module for module in used if ".survey" in module} == {"volclass.survey.batches"}

@@ -28,10 +28,10 @@ from volclass.pipeline.folder import Project
 from volclass.pipeline.input_params import record_path
 from volclass.pipeline.params import DATA_SET_SECTIONS
 from volclass.pipeline.records import OUTPUT_FOLDERS, Reports, SoftLabels
+from volclass.pipeline.stages import STAGES
 
 # DVC empties what is in these before it runs a stage.
 _MADE = (*OUTPUT_FOLDERS, ".volclass")
-_STAGES = "volclass.pipeline.stages"
 _FOR_ALL = (
     *("demo", "demo_ratings", "ratings", "agreement", "soft_labels"),
     *("batches", "comparison", "publish"),
@@ -68,17 +68,21 @@ def check_project(project: Project) -> None:
 def _notes(project: Project) -> Iterator[tuple[str, str, str]]:
     """Each note's file, the roots of its code, and all else that it holds."""
     params = project.params
-    yield from ((stage, f"{_STAGES}:{stage}", "") for stage in _FOR_ALL)
+    yield from ((stage, STAGES[stage], "") for stage in _FOR_ALL)
     classes = {name: listing(project, name)[1] for name in params.data_sets}
     every_class = " ".join(sorted(set(classes.values())))
     trials = _study_state(project, params.label_trial.studies)
-    yield "label_trial", f"{_STAGES}:label_trial {every_class}", trials
+    yield "label_trial", f"{STAGES['label_trial']} {every_class}", trials
     shown = params.model_dump_json(include=set(DATA_SET_SECTIONS))
-    yield "report", f"{_STAGES}:report {every_class}", shown + _study_state(project, params.ratings)
+    yield (
+        "report",
+        f"{STAGES['report']} {every_class}",
+        shown + _study_state(project, params.ratings),
+    )
     for name, entry in params.data_sets.items():
         outside = _outside_state(project, name)
         for stage, keys in (_SETTINGS_READ | _FURTHER_STAGES.get(params.type_of(name), {})).items():
-            roots = f"{_STAGES}:{stage}" + f" {classes[name]}" * (not stage.startswith("download"))
+            roots = STAGES[stage] + f" {classes[name]}" * (not stage.startswith("download"))
             if stage == "classify":
                 roots = " ".join([roots, *_champion_families(project, name)])
             rest = entry.model_dump_json(include=keys) + outside.get(stage, "")
@@ -87,7 +91,7 @@ def _notes(project: Project) -> Iterator[tuple[str, str, str]]:
             planned, family = planned_model(project, model), FAMILIES[params.plan_of(model)[0]]
             rest = entry.model_dump_json(include=_PREPROCESSING)
             rest += planned.settings.model_dump_json() + planned.fetch(project.root)
-            yield f"models/{name}/{model}", f"{_STAGES}:train {classes[name]} {family}", rest
+            yield f"models/{name}/{model}", f"{STAGES['train']} {classes[name]} {family}", rest
 
 
 def _champion_families(project: Project, name: str) -> list[str]:

@@ -1,9 +1,7 @@
-"""The stages of dvc.yaml, each a function that its command names.
-
-Each imports only what it needs, since every stage is a process of its own.
-"""
+"""The stages of dvc.yaml, each a function of the project and of the names in its command."""
 
 import os
+from pkgutil import resolve_name
 
 from volclass.core.errors import InputError
 from volclass.core.parallel import CLUSTER, Cluster
@@ -11,10 +9,36 @@ from volclass.datasets import open_dataset
 from volclass.models import trained_models
 from volclass.pipeline.folder import Project
 
+STAGES = {
+    "check": "volclass.pipeline.check:check_project",
+    "demo": "volclass.demo.inputs:write_inputs",
+    "demo_ratings": "volclass.demo.inputs:write_ratings",
+    "download_events": "volclass.datasets.downloads:fetch_events",
+    "download_stations": "volclass.datasets.downloads:fetch_stations",
+    "download_waveforms": "volclass.datasets.downloads:fetch_waveforms",
+    "catalogue": "volclass.pipeline.stages:catalogue",
+    "windows": "volclass.pipeline.stages:windows",
+    "ash_index": "volclass.pipeline.stages:ash_index",
+    "features": "volclass.pipeline.stages:features",
+    "batches": "volclass.survey.batches:propose_batches",
+    "ratings": "volclass.datasets.studies:check_ratings",
+    "agreement": "volclass.datasets.studies:measure_agreement",
+    "soft_labels": "volclass.datasets.studies:make_soft_labels",
+    "split": "volclass.pipeline.stages:split",
+    "train": "volclass.pipeline.stages:train",
+    "figures": "volclass.report.model_sections:draw_figures",
+    "comparison": "volclass.models.algorithm_comparison:compare_algorithms",
+    "label_trial": "volclass.models.label_trial:try_labels",
+    "publish": "volclass.registry.publishing:publish_models",
+    "classify": "volclass.registry.champions:classify_catalogue",
+    "report": "volclass.report.project_report:write_report",
+}
+"""Each is imported only when it runs, since every stage is a process of its own."""
+
 
 def run_stage(project: Project, stage: str, *names: str) -> None:
     """On the Dask cluster that the environment names, if any. That changes no result."""
-    if stage not in globals():
+    if stage not in STAGES:
         raise InputError(f"There is no stage {stage}. `volclass init --update` renews dvc.yaml.")
     cluster = None
     if address := os.environ.get("DASK_SCHEDULER_ADDRESS"):
@@ -23,45 +47,9 @@ def run_stage(project: Project, stage: str, *names: str) -> None:
         cluster = Cluster(address, tuple(path for path in inputs if path.exists()))
     token = CLUSTER.set(cluster)
     try:
-        globals()[stage](project, *names)
+        resolve_name(STAGES[stage])(project, *names)
     finally:
         CLUSTER.reset(token)
-
-
-def check(project: Project) -> None:
-    from volclass.pipeline.check import check_project
-
-    check_project(project)
-
-
-def demo(project: Project, name: str) -> None:
-    from volclass.demo.inputs import write_inputs
-
-    write_inputs(project, name)
-
-
-def demo_ratings(project: Project, name: str) -> None:
-    from volclass.demo.inputs import write_ratings
-
-    write_ratings(project, name)
-
-
-def download_events(project: Project, name: str) -> None:
-    from volclass.datasets.downloads import fetch_events
-
-    fetch_events(project, name)
-
-
-def download_stations(project: Project, name: str) -> None:
-    from volclass.datasets.downloads import fetch_stations
-
-    fetch_stations(project, name)
-
-
-def download_waveforms(project: Project, name: str) -> None:
-    from volclass.datasets.downloads import fetch_waveforms
-
-    fetch_waveforms(project, name)
 
 
 def catalogue(project: Project, name: str) -> None:
@@ -86,30 +74,6 @@ def features(project: Project, name: str) -> None:
     open_dataset(project, name).measure()
 
 
-def batches(project: Project, name: str) -> None:
-    from volclass.survey.batches import propose_batches
-
-    propose_batches(project, name)
-
-
-def ratings(project: Project, name: str) -> None:
-    from volclass.datasets.studies import check_ratings
-
-    check_ratings(project, name)
-
-
-def agreement(project: Project, name: str) -> None:
-    from volclass.datasets.studies import measure_agreement
-
-    measure_agreement(project, name)
-
-
-def soft_labels(project: Project, name: str) -> None:
-    from volclass.datasets.studies import make_soft_labels
-
-    make_soft_labels(project, name)
-
-
 def split(project: Project, name: str) -> None:
     from volclass.datasets.splitting import split_items
 
@@ -120,39 +84,3 @@ def train(project: Project, name: str, model: str) -> None:
     from volclass.models.training import train_model
 
     train_model(open_dataset(project, name), model)
-
-
-def figures(project: Project, name: str) -> None:
-    from volclass.report.model_sections import draw_figures
-
-    draw_figures(project, name)
-
-
-def comparison(project: Project, name: str) -> None:
-    from volclass.models.algorithm_comparison import compare_algorithms
-
-    compare_algorithms(project, name)
-
-
-def label_trial(project: Project, name: str) -> None:
-    from volclass.models.label_trial import try_labels
-
-    try_labels(project, name)
-
-
-def publish(project: Project) -> None:
-    from volclass.registry.publishing import publish_models
-
-    publish_models(project)
-
-
-def classify(project: Project, name: str) -> None:
-    from volclass.registry.champions import classify_catalogue
-
-    classify_catalogue(project, name)
-
-
-def report(project: Project) -> None:
-    from volclass.report.project_report import write_report
-
-    write_report(project)
