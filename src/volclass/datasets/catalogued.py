@@ -12,7 +12,8 @@ import pandas as pd
 from volclass.core.cells import is_empty
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash
-from volclass.datasets.events import EventDataset, Surroundings, spectrograms
+from volclass.datasets.dataset import network_images
+from volclass.datasets.events import EventDataset, Surroundings
 from volclass.learn.examples import Inputs
 from volclass.pipeline.records import CheckedCatalogue, CutWindows
 from volclass.seismic.archive import DAY_S, Archive, daily_uptime
@@ -106,9 +107,8 @@ class CataloguedEvents(EventDataset):
             f"{self.name}: windows for {len(events) - len(faults):,} of {len(events):,} events."
         )
         if faults:
-            counts = ", ".join(
-                f"{n:,} {why}" for why, n in left_out["reason"].value_counts().items()
-            )
+            reasons = left_out["reason"].value_counts()
+            counts = ", ".join(f"{count:,} {why}" for why, count in reasons.items())
             listed = self.cuts.path("left_out").relative_to(self.project.root)
             log.warning(f"Left out: {counts}. See {listed}.")
         for file, problem in list(archive.problems.items())[:_FILES_SHOWN]:
@@ -121,16 +121,9 @@ class CataloguedEvents(EventDataset):
         windows = self._stored_windows(self._usable)
         by_channel = measure_by_channel(windows, self.window)
         terms = estimate_station_terms(by_channel)
-        nearest = {event: cuts[0] for event, cuts in windows.items()}
-        items = pd.DataFrame(
-            [
-                (content_hash(cut.samples.tobytes()), station_of(cut.channel))
-                for cut in nearest.values()
-            ],
-            pd.Index(nearest, str),
-            ["content", "station"],
-            str,
-        )
+        nearest = [cuts[0] for cuts in windows.values()]
+        rows = [(content_hash(cut.samples.tobytes()), station_of(cut.channel)) for cut in nearest]
+        items = pd.DataFrame(rows, pd.Index(windows, str), ["content", "station"], str)
         items = self.catalogue.events.set_index("event")[["label", "time"]].join(items, how="inner")
         features = combine_stations(by_channel, terms)
         self.save_measured(items, features, {}, by_channel=by_channel, station_terms=terms)
@@ -166,7 +159,7 @@ class CataloguedEvents(EventDataset):
             cuts = self._cut(self._archive(), inventory, steps)
             windows = {cut.event: with_say(cut.windows, steps) for cut in cuts if cut.windows}
         if size_px:
-            images = spectrograms(preprocessor, windows.values(), size_px)
+            images = network_images(preprocessor, windows.values(), size_px)
             return Inputs(pd.DataFrame(index=pd.Index(windows, str)), images)
         by_channel = measure_by_channel(windows, self.window, steps)
         return Inputs(combine_with_ties(by_channel, preprocessor.terms))

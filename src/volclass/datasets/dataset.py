@@ -222,10 +222,14 @@ class FileDataset(Dataset):
         return features, {item: str(error) for item, error in found.items() if item not in rows}
 
     def _images(self, preprocessor: Preprocessor, ids: Sequence[str], size_px: int) -> "Images":
-        from volclass.learn.vision.images import Images, pack_image
-
         items = map(self.reader(preprocessor), (self.folder / item for item in ids))
-        return Images([pack_image(preprocessor.image(item, size_px)) for item in items])
+        return network_images(preprocessor, items, size_px)
+
+
+def network_images(preprocessor: Preprocessor, items: Iterable[Any], size_px: int) -> "Images":
+    from volclass.learn.vision.images import Images, pack_image
+
+    return Images([pack_image(preprocessor.image(item, size_px)) for item in items])
 
 
 def check_class_names(classes: Iterable[str]) -> None:

@@ -64,7 +64,9 @@ def fetch_waveforms(project: Project, name: str) -> None:
     )
     fetched = download_windows(dataselect, arrivals, params.nearest.count, params.window)
     if dataselect.is_unfinished:
-        _mark_unfinished(project, asked)
+        # The mark makes the next run ask again. It is never removed: back in an earlier state,
+        # DVC would restore that state's listing.
+        write_text(f"{time.time()}\n", kept_in / _UNFINISHED)
     folder, spans = listing.folder, store.spans
     spans["file"] = [Path(os.path.relpath(file, folder)).as_posix() for file in spans["file"]]
     listing.save(waveforms=spans)
@@ -76,11 +78,3 @@ def fetch_waveforms(project: Project, name: str) -> None:
 
 def _store_folder(project: Project, asked: WaveformQuery) -> Path:
     return project.root / "data/downloads" / re.sub(r"[^\w.-]+", "_", asked.address)
-
-
-def _mark_unfinished(project: Project, asked: WaveformQuery) -> None:
-    """Make the next run ask again.
-
-    The mark is never removed: back in an earlier state, DVC would restore that state's listing.
-    """
-    write_text(f"{time.time()}\n", _store_folder(project, asked) / _UNFINISHED)

@@ -1,7 +1,7 @@
 """What earthquake data sets share, and the type that is a folder of event files."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ import pandas as pd
 
 from volclass.core.items import ItemViews
 from volclass.core.progress import progress
-from volclass.datasets.dataset import Dataset, FileDataset
+from volclass.datasets.dataset import Dataset, FileDataset, network_images
 from volclass.seismic.event_files import ChannelNotes, EventReader, find_event_files
 from volclass.seismic.filters import filtered, unbroken_run
 from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory
@@ -58,7 +58,7 @@ class EventDataset(Dataset):
         return SeismicPreprocessor(self.window, self.inventory())
 
     def images(self, ids: Sequence[str], size_px: int) -> "Images":
-        return spectrograms(self.preprocessor(), self.windows(ids).values(), size_px)
+        return network_images(self.preprocessor(), self.windows(ids).values(), size_px)
 
     def views(self, ids: Sequence[str], full: bool = True) -> dict[str, ItemViews]:
         from volclass.seismic.panels import EventPainter, thumbnail
@@ -122,14 +122,6 @@ class EventFiles(EventDataset, FileDataset):
     @cached_property
     def _notes(self) -> ChannelNotes:
         return ChannelNotes()
-
-
-def spectrograms(
-    preprocessor: SeismicPreprocessor, windows: Iterable[Sequence[Window]], size_px: int
-) -> "Images":
-    from volclass.learn.vision.images import Images, pack_image
-
-    return Images([pack_image(preprocessor.image(cuts, size_px)) for cuts in windows])
 
 
 def _longer(

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import pandas as pd
 
@@ -83,37 +82,31 @@ def split_items(dataset: Dataset, has_models: bool) -> None:
     labels, name = join_labels(dataset), dataset.name
     for note in labels.notes:
         log.warning(note)
-    try:
-        facts = _split(dataset, labels.sources)
-    except _TooLittleError as obstacle:
+    facts = _split(dataset, labels.sources)
+    if obstacle := facts.get("obstacle"):
         if has_models:
             raise InputError(
                 f"{name} has a trained model, but now too little to train one. {obstacle} "
                 f"Check its inputs. If that is meant, delete models/{name} and run again."
-            ) from None
-        facts = {"obstacle": str(obstacle)}
+            )
         log.info(f"{name}: nothing to train yet. {obstacle}")
-    dataset.split.save(
-        summary=SplitSummary(synthetic=labels.synthetic, notes=labels.notes, **facts)
-    )
+    summary = SplitSummary(synthetic=labels.synthetic, notes=labels.notes, **facts)
+    dataset.split.save(summary=summary)
 
 
-class _TooLittleError(Exception):
-    pass
-
-
-def _split(dataset: Dataset, sources: LabelSources) -> dict[str, Any]:
+def _split(dataset: Dataset, sources: LabelSources) -> dict[str, str]:
+    """Save the tables and give the summary's facts, or only its `obstacle`."""
     items = dataset.items().drop(columns="label")
     if (ids := items.index[items.index.isin(sources.items)]).empty:
-        raise _TooLittleError("No item has a label; `volclass survey serve` collects them.")
+        return {"obstacle": "No item has a label; `volclass survey serve` collects them."}
     # Unlabelled items may have brought columns of their own.
     items = items.loc[ids, items.loc[ids].ne("").any()].sort_index(axis=1).reset_index()
     targets, truth = sources.labels(ids)
     if (classes := len(set(targets.to_numpy().argmax(axis=1)))) < 2 or len(items) < _MIN_ITEMS:
-        raise _TooLittleError(
-            f"Training takes {_MIN_ITEMS} labelled items and two classes; "
+        return {
+            "obstacle": f"Training takes {_MIN_ITEMS} labelled items and two classes; "
             f"there are {len(items)} and {classes}."
-        )
+        }
     features, preprocessor = dataset.fit_preprocessor(list(ids))
     folds, seed = dataset.project.params.split.folds, dataset.project.params.seed
     measures = [features, *dataset.duplicate_tables()]
@@ -123,7 +116,7 @@ def _split(dataset: Dataset, sources: LabelSources) -> dict[str, Any]:
         items[column] = assign_folds(to_learn.argmax(axis=1), items[unit].to_numpy(), folds, seed)
     scored = truth.any(axis=1).to_numpy()
     if items["fold"].nunique() < MIN_GROUPS or items["fold"][scored].nunique() < 2:
-        raise _TooLittleError("Too few distinct items were drawn at random to score a model on.")
+        return {"obstacle": "Too few distinct items were drawn at random to score a model on."}
     items["role"] = assign_roles(to_learn, to_score, items["fold"].to_numpy())
     split = dataset.split
     split.save(items=items.set_index("item"), targets=targets, truth=truth, features=features)
