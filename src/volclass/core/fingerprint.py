@@ -135,11 +135,8 @@ def _parse(package: Path, module: str) -> _Module:
                 parsed.imports[alias.asname or alias.name].add((node.module or "", alias.name))
         elif isinstance(body := getattr(node, "body", None), list):
             body[:] = [part for part in body if not _is_docstring(part)]
-    ours = {
-        *_PLAIN_BASES,
-        *parsed.imports,
-        *(n for node in tree.body for n in _defined_names(node)),
-    }
+    defined = {name for node in tree.body for name in _defined_names(node)}
+    ours = {*_PLAIN_BASES, *parsed.imports, *defined}
     for node in tree.body:
         if not isinstance(node, ast.Import | ast.ImportFrom):
             for name in _defined_names(node) or [""]:

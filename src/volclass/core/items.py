@@ -79,9 +79,8 @@ def duplicate_groups(
     rows = pd.Series(np.arange(len(items)), names.index)
     edges = [np.empty((0, 2), int) if pairs is None else pairs]
     for *scope, key in [(*within, "grain"), ("content",)]:
-        first = rows.groupby([names[column].to_numpy() for column in (*scope, key)]).transform(
-            "min"
-        )
+        alike = [names[column].to_numpy() for column in (*scope, key)]
+        first = rows.groupby(alike).transform("min")
         edges.append(np.column_stack([rows, first])[names[key].to_numpy() != ""])
     links = np.concatenate(edges)
     graph = coo_array((np.ones(len(links)), links.T), shape=(len(rows), len(rows)))

@@ -83,9 +83,8 @@ class Table(File["pd.DataFrame"]):
     def write(self, content: "pd.DataFrame", path: Path) -> None:
         from volclass.core.output import write_table
 
-        write_table(
-            content.rename_axis(self._index).reset_index() if self._index else content, path
-        )
+        table = content.rename_axis(self._index).reset_index() if self._index else content
+        write_table(table, path)
 
 
 class Array(File["np.ndarray"]):

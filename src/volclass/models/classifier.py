@@ -219,9 +219,8 @@ class Classifier:
         """The features whose SHAP values most favour the label, or else the nearest items."""
         names, centre = self.card.features, self._neighbours.centre
         if (shap_values := self.model.explain(vectors)) is not None:
-            for row, values in zip(
-                vectors, shap_values[np.arange(len(labels)), labels], strict=True
-            ):
+            for_label = shap_values[np.arange(len(labels)), labels]
+            for row, values in zip(vectors, for_label, strict=True):
                 yield [
                     f"{'high' if row[at] > centre[at] else 'low'} {names[at]} "
                     f"({row[at]:.3g}): {values[at]:+.2f}"

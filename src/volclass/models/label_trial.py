@@ -179,13 +179,12 @@ def verdicts(scores: pd.DataFrame) -> list[str]:
     sentences = []
     for row in decisive[decisive["arm"] != "soft"].to_dict("records"):
         low, high = row["difference_low"], row["difference_high"]
-        finding = (
-            "did better than"
-            if low > 0
-            else "did worse than"
-            if high < 0
-            else "cannot be told from"
-        )
+        if low > 0:
+            finding = "did better than"
+        elif high < 0:
+            finding = "did worse than"
+        else:
+            finding = "cannot be told from"
         sentences.append(
             f"Soft labels {finding} {ARMS[row['arm']]}, whose cross-entropy differs by "
             f"{row['difference']:+.3f} ({low:+.3f} to {high:+.3f})."

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from volclass.core.files import content_hash, file_hash
+from volclass.core.fingerprint import fingerprint
 from volclass.learn.settings import Grid, VitSettings
 from volclass.models.family import Model, UntrainableError
 
@@ -76,18 +77,19 @@ class NetworkModel(Model):
     def candidates(self, root: Path, cache: Path, scratch: Path) -> list[Self]:
         from volclass.learn.vision.weights import MissingWeights, local_weights
 
+        placed = replace(self, cache=cache, scratch=scratch)
         found, missing = [], []
         for settings in self.settings.candidates():
             try:
                 weights = local_weights(settings.backbone, root)
-                found.append(replace(self, settings=settings, weights=weights))
+                found.append(replace(placed, settings=settings, weights=weights))
             except MissingWeights as error:
                 missing.append(str(error))
         if not found:
             raise UntrainableError(missing[0])
         for message in missing:
             log.warning(f"One trial is left out. {message}")
-        return [replace(model, cache=cache, scratch=scratch) for model in found]
+        return found
 
     def trial(self) -> tuple[str, dict[str, Any]]:
         varied = self.settings.model_dump(include=set(Grid.model_fields))
@@ -185,8 +187,6 @@ class NetworkModel(Model):
 
     @cached_property
     def _code(self) -> str:
-        from volclass.core.fingerprint import fingerprint
-
         code = fingerprint(f"{__name__}:NetworkModel.prepare", f"{__name__}:NetworkModel.fit")
         return code + _weights_hash(self.weights)
 

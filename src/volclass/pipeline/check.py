@@ -159,15 +159,16 @@ def _protect_inputs(project: Project) -> None:
             place = project.input_path(path).resolve()
             if any(folder.is_relative_to(place) for folder in made):
                 raise InputError(f"{path}, an input of {name}, holds the project. Keep them apart.")
-            ours = _is_generated(place.relative_to(root)) if place.is_relative_to(root) else False
-            if not ours and any(place.is_relative_to(folder) for folder in made):
+            if place.is_relative_to(root) and _is_generated(place.relative_to(root)):
+                continue
+            if any(place.is_relative_to(folder) for folder in made):
                 raise InputError(
                     f"{path}, an input of {name}, lies in a folder that the pipeline rewrites. "
                     "Move it elsewhere, such as to data/inputs."
                 )
-            if not ours and not place.exists():
+            if not place.exists():
                 raise InputError(f"{path}, an input of {name} in params.yaml, does not exist.")
-            if not ours and place.is_dir() and not _holds_items(place):
+            if place.is_dir() and all(map(is_labels_table, walk_files(place))):
                 raise InputError(
                     f"{path}, an input of {name}, is empty. If it is on a shared drive, mount that."
                 )
@@ -177,10 +178,6 @@ def _protect_inputs(project: Project) -> None:
                 f"{file} was added or edited by hand, and the demo would overwrite it. Move your "
                 "files out of data/demo and delete that folder; `volclass init` takes real inputs."
             )
-
-
-def _holds_items(folder: Path) -> bool:
-    return any(not is_labels_table(file) for file in walk_files(folder))
 
 
 def _is_generated(path: Path) -> bool:

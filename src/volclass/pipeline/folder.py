@@ -38,10 +38,9 @@ class Project:
 
     def study_is_synthetic(self, name: str) -> bool:
         study = self.params.ratings[name]
-        rates_synthetic = study.rates in self.params.data_sets and self.set_is_synthetic(
-            study.rates
-        )
-        return rates_synthetic or is_synthetic(self.input_path(study.path))
+        if study.rates in self.params.data_sets and self.set_is_synthetic(study.rates):
+            return True
+        return is_synthetic(self.input_path(study.path))
 
     def model_dir(self, name: str, model: str) -> Path:
         return self.root / "models" / name / model

@@ -6,13 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    PositiveInt,
-    StringConstraints,
-    field_validator,
-)
+from pydantic import AfterValidator, Field, PositiveInt, StringConstraints, field_validator
 
 from volclass.ash.settings import BitDepth, ComponentrySettings, Preprocessing
 from volclass.core.settings import Settings

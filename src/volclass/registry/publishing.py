@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from volclass.core.files import folder_hash, read_json, write_json
-from volclass.datasets import KINDS, listing
+from volclass.datasets import KINDS
 from volclass.models import trained_models
 from volclass.models.card import ModelFolder
 from volclass.pipeline.folder import Project
-from volclass.pipeline.records import AlgorithmComparison, Figures, Reports, Split
+from volclass.pipeline.records import AlgorithmComparison, Figures, Reports
 from volclass.registry.location import STORE_FILE, in_experiment, shared_store
 
 log = logging.getLogger(__name__)
@@ -47,22 +47,15 @@ def _publish(project: Project, hashes: Mapping[ModelFolder, str]) -> dict[str, A
     from volclass.registry.runs import Candidate, log_comparison_once, log_once
     from volclass.registry.store import open_store
 
-    candidates = [
-        Candidate(
-            model,
-            Figures.of(project, model.card.data_set).of_model(model.card.model).folder,
-            digest,
-        )
-        for model, digest in hashes.items()
-    ]
+    candidates = []
+    for model, digest in hashes.items():
+        figures = Figures.of(project, model.card.data_set).of_model(model.card.model)
+        candidates.append(Candidate(model, figures.folder, digest))
     tolerance, verdicts = project.params.publish.tolerance, {}
     with open_store(project.root) as store:
         runs = {found.hash: log_once(store, found, project.root) for found in candidates}
         for name in project.params.comparison.sets:
-            kind, record = listing(project, name)[0], AlgorithmComparison.of(project, name)
-            log_comparison_once(
-                store, kind, name, record, Split.of(project, name).summary.synthetic
-            )
+            log_comparison_once(store, project, name)
         for kind in KINDS:
             rivals = [found for found in candidates if found.card.kind == kind]
             if rivals and not in_experiment():

@@ -17,12 +17,13 @@ from mlflow.types import ColSpec, Schema
 
 import volclass
 from volclass.core.files import folder_hash
-from volclass.datasets import preprocessor_type
+from volclass.datasets import listing, preprocessor_type
 from volclass.learn.comparison import sd_heading
 from volclass.learn.predictions import FLAGS
 from volclass.models import model_family
 from volclass.models.card import Card, ModelFolder
-from volclass.pipeline.records import AlgorithmComparison
+from volclass.pipeline.folder import Project
+from volclass.pipeline.records import AlgorithmComparison, Split
 from volclass.registry.store import Store
 
 _PACKAGE = Path(volclass.__file__).parent
@@ -66,9 +67,7 @@ def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.e
         recorded |= recorded.pop("preprocessor") | {card.family: recorded.pop("settings")}
         mlflow.log_params(pd.json_normalize(recorded).iloc[0].to_dict())
         mlflow.log_metrics(card.metrics)
-        for figure in sorted(
-            f for end in ("png", "csv") for f in candidate.figures.glob(f"*.{end}")
-        ):
+        for figure in sorted([*candidate.figures.glob("*.png"), *candidate.figures.glob("*.csv")]):
             mlflow.log_artifact(str(figure), "figures")
         if candidate.model.has("trials"):
             _log_trials(store, run.info.run_id, candidate.model.trials, card.synthetic)
@@ -79,22 +78,20 @@ def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.e
     return store.client.get_run(run.info.run_id)
 
 
-def log_comparison_once(
-    store: Store, kind: str, name: str, record: AlgorithmComparison, synthetic: bool
-) -> None:
+def log_comparison_once(store: Store, project: Project, name: str) -> None:
     """One run for a data set's comparison of algorithms, with its tables and trials."""
-    experiment, digest = store.experiment_id(kind), folder_hash(record.folder)
+    record = AlgorithmComparison.of(project, name)
+    experiment, digest = store.experiment_id(listing(project, name)[0]), folder_hash(record.folder)
     if record.summary.obstacle or store.finished_run(experiment, "comparison_hash", digest):
         return
+    synthetic = Split.of(project, name).summary.synthetic
     tags = {"comparison_hash": digest, "synthetic": str(synthetic).lower()}
     title = f"comparison on {name}" + " (synthetic)" * synthetic
     run_id = store.client.create_run(experiment, tags=tags, run_name=title).info.run_id
     store.client.log_artifacts(run_id, str(record.folder))
-    for row in record.results.itertuples():
-        for score in ("validation_macro_f1", "test_macro_f1"):
-            store.client.log_metric(
-                run_id, f"{row.algorithm}/{row.strategy}/{score}", getattr(row, score)
-            )
+    for row in record.results.to_dict("records"):
+        for key in ("validation_macro_f1", "test_macro_f1"):
+            store.client.log_metric(run_id, f"{row['algorithm']}/{row['strategy']}/{key}", row[key])
     for repeated in record.repeat_means.to_dict("records"):
         key = f"{repeated['algorithm']}/repeated_by_{repeated['unit']}/macro_f1"
         store.client.log_metric(run_id, key, repeated["macro_f1"])

@@ -34,16 +34,14 @@ class Store:
     is_local: bool
 
     def experiment_id(self, name: str) -> str:
-        experiment = self.client.get_experiment_by_name(name)
-        found = str(
-            experiment.experiment_id
-            if experiment
-            else self.client.create_experiment(name, tags=_TRAINING_VIEW)
-        )
-        if experiment and experiment.lifecycle_stage == "deleted":
-            self.client.restore_experiment(found)
+        if (experiment := self.client.get_experiment_by_name(name)) is None:
+            found = self.client.create_experiment(name, tags=_TRAINING_VIEW)
+        else:
+            found = experiment.experiment_id
+            if experiment.lifecycle_stage == "deleted":
+                self.client.restore_experiment(found)
         self._make_paths_relative()
-        return found
+        return str(found)
 
     def finished_run(self, experiment_id: str, tag: str, value: str) -> Run | None:
         """The run with this tag. What a killed process left of one in a local store is deleted."""
