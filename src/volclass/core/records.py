@@ -36,6 +36,16 @@ class Record:
             vars(self).pop(field, None)
 
 
+class Location:
+    """The path of a file or folder in the record that other code reads and writes."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, record: Record, owner: type) -> Path:
+        return record.folder / self._name
+
+
 class File(ABC, Generic[Content]):
     def __init__(self, name: str) -> None:
         self.name = name

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field, PositiveInt, SerializeAsAny, ValidationError, model_validator
 
 from volclass.core.errors import InputError
-from volclass.core.records import Arrays, Record, Summary, Table, Text
+from volclass.core.records import Arrays, Location, Record, Summary, Table, Text
 from volclass.core.settings import Settings
 from volclass.learn.settings import RENAMED_IN_NETWORK, SPLITS, GroupedBy
 from volclass.models import model_family
@@ -149,10 +149,7 @@ class ModelFolder(Record):
     """Permutation `importance`, and some `items`' `features` and `shap_values`."""
     attention = Arrays("attention.npz")
     """Some `items`, their `labels`, and a transformer's attention `maps`."""
-
-    @property
-    def held_out_path(self) -> Path:
-        return self.folder / "predictions.parquet"
+    held_out_path = Location("predictions.parquet")
 
     def held_out(self) -> "HeldOut":
         from volclass.learn.held_out import HeldOut

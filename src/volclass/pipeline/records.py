@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from volclass.core.records import Array, Json, Record, Summary, Table, Text
+from volclass.core.records import Array, Json, Location, Record, Summary, Table, Text
 from volclass.core.settings import Settings
 from volclass.learn.settings import GroupedBy
 from volclass.pipeline.folder import Project
@@ -66,9 +66,7 @@ class PictureIndex(_Output):
 
 
 class _WithPreprocessor(_Output):
-    @property
-    def preprocessor_folder(self) -> Path:
-        return self.folder / "preprocessor"
+    preprocessor_folder = Location("preprocessor")
 
     def save_preprocessor(self, preprocessor: "Preprocessor") -> None:
         self.preprocessor_folder.mkdir(parents=True, exist_ok=True)
@@ -99,14 +97,12 @@ class ProposedBatches(_Output):
 
 
 class _WithRatings(_Output):
+    ratings_path = Location("ratings.parquet")
+
     def ratings(self) -> "Ratings":
         from volclass.labels.ratings import Ratings
 
         return Ratings.load(self.ratings_path)
-
-    @property
-    def ratings_path(self) -> Path:
-        return self.folder / "ratings.parquet"
 
 
 class CheckedRatings(_WithRatings):
@@ -154,10 +150,7 @@ class Split(_WithPreprocessor):
     targets = Table("targets.parquet", _ITEM)
     truth = Table("truth.parquet", _ITEM)
     features = Table("features.parquet", _ITEM)
-
-    @property
-    def label_sources_folder(self) -> Path:
-        return self.folder / "label_sources"
+    label_sources_folder = Location("label_sources")
 
     def examples(self) -> "Examples":
         """In the order of `features`, and able to label any of their rows without the others."""
@@ -234,10 +227,7 @@ class ClassifiedCatalogue(_Output):
     """The `predictions`, for people and their scripts."""
     probabilities = Table("probabilities.parquet", _ITEM)
     flags = Table("flags.parquet", _ITEM)
-
-    @property
-    def quakeml_path(self) -> Path:
-        return self.folder / "events.xml"
+    quakeml_path = Location("events.xml")
 
     def predictions(self) -> "Predictions | None":
         from volclass.learn.predictions import Predictions
@@ -253,10 +243,7 @@ class Reports(_Output):
     """Each kind's champion: its `version`, `hash` and `card`."""
     verdicts = Json("verdicts.json")
     """Why each kind's best model is not the champion, where it is not."""
-
-    @property
-    def plots_folder(self) -> Path:
-        return self.folder / "plots"
+    plots_folder = Location("plots")
 
     def published(self, field: str) -> dict[str, Any]:
         """The `champions` or `verdicts`; none before the first run."""
