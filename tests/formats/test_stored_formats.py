@@ -1,7 +1,8 @@
 """What users stored with a released version must open in every later one.
 
 Each zip is a small synthetic project as that version left it, less the figures, the generated
-inputs and the models' copies of the source. `probabilities.json` holds what its models said then.
+inputs and the models' copies of the source; or model folders of one format.
+`probabilities.json` holds what its models said then.
 Never remake one: add a zip for each new format.
 """
 
@@ -20,7 +21,7 @@ from volclass.project.graph import stage_graph
 
 
 @pytest.fixture(
-    scope="module", params=sorted(Path(__file__).parent.glob("*.zip")), ids=lambda p: p.stem
+    scope="module", params=sorted(Path(__file__).parent.glob("project-*.zip")), ids=lambda p: p.stem
 )
 def project(request, tmp_path_factory):
     shutil.unpack_archive(request.param, root := tmp_path_factory.mktemp("stored"))
@@ -60,3 +61,13 @@ def test_what_it_classified_is_not_classified_again(project, monkeypatch):
     monkeypatch.setattr("volclass.project.inbox.SETTLE_S", -1)
     assert arrivals.classify_arrivals(project=project)["seismic"] == 0
     assert list(pd.read_csv(project / "results/events.csv")["event"]) == ["event"]
+
+
+def test_model_folders_of_format_3_say_what_they_said(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("models-3.zip"), tmp_path)
+    for name, expected in read_json(tmp_path / "probabilities.json").items():
+        kind = name.partition("-")[0]
+        model = open_classifier(kind, tmp_path / name)
+        found = model.predict_proba(tmp_path / ("grain.png" if kind == "ash" else "event.mseed"))
+        tolerance = 0.03 if model.model.image_px else 1e-5
+        assert found[0] == pytest.approx([expected[c] for c in model.classes_], abs=tolerance)
