@@ -247,7 +247,6 @@ stages:
       params:
         - seed
         - split
-        - soft_labels
       outs:
         - data/sets/${key}/split
 

@@ -113,9 +113,10 @@ def _outside_state(project: Project, name: str) -> dict[str, str]:
     clock = str(time.time()) if query and query.end is None else ""
     marks = _marks(project, params.data_sets[name].inputs)
     studies = [key for key, study in params.ratings.items() if study.rates == name]
+    labelling = params.soft_labels.model_dump_json() if studies else ""
     state = {
         "download_events": clock,
-        "split": marks + _study_state(project, studies),
+        "split": marks + labelling + _study_state(project, studies),
         "figures": " ".join(params.trained_on(name)),
         "classify": marks,
     }
