@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import time
 import zipfile
 from subprocess import PIPE, STDOUT
@@ -180,7 +181,8 @@ def test_a_file_put_among_the_demo_s_is_not_deleted(demo):
     mine.unlink()
 
 
-def test_a_new_temperature_reruns_the_soft_labels_and_what_follows(demo):
+def test_a_new_temperature_reruns_the_soft_labels_and_what_follows(demo, tmp_path):
+    demo = shutil.copytree(demo, tmp_path / "copy")
     set_params(demo, {("soft_labels", "temperature"): 0.5})
     rerun = stages_run(run(demo, "dvc", "repro"))
     certain = {"soft_labels", "event_split", "event_xgboost", "event_figures", "report"}
