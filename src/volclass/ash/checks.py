@@ -1,14 +1,14 @@
 """Grains for a person to check, and the labels that they gave."""
 
 from collections.abc import Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import pandas as pd
 
 from volclass.ash.componentry import SAMPLE_KEYS
 from volclass.core.cells import is_empty
 from volclass.core.errors import InputError, row_error
-from volclass.core.labelled import match_names
+from volclass.core.labelled import match_paths
 from volclass.core.tables import TableSource, heading_key, read_table
 
 _GRAINS_TO_CHECK = 50
@@ -50,10 +50,9 @@ def checked_labels(sheets: Sequence[tuple[Path, pd.DataFrame]], images: Sequence
     labels: dict[str, tuple[str, str]] = {}
     conflicts = []
     for path, checks in sheets:
-        by_name = match_names(list(checks["image"]), images)
-        by_file = match_names([PureWindowsPath(name).name for name in checks["image"]], images)
-        for (row, name, label), *matches in zip(checks.itertuples(), by_name, by_file, strict=True):
-            if not (image := next(filter(None, matches), None)):
+        matches = match_paths(list(checks["image"]), images)
+        for (row, name, label), image in zip(checks.itertuples(), matches, strict=True):
+            if not image:
                 problem = f"{name!r} is not one of the grains that were classified."
                 raise row_error(path, row, problem)
             first, place = labels.setdefault(image, (label, f"{path}, row {row}"))

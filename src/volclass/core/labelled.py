@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import zip_longest
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pandas as pd
 
@@ -189,6 +189,12 @@ def match_names(names: Sequence[str], items: Sequence[str]) -> list[str | None]:
     only = {spelling: min(found) for spelling, found in meanings.items() if len(found) == 1}
     exact = set(items)
     return [name if name in exact else only.get(key(name)) for name in names]
+
+
+def match_paths(paths: Sequence[str], items: Sequence[str]) -> list[str | None]:
+    """As `match_names`, or else by the file's name alone, since its folder may have moved."""
+    by_file = match_names([PureWindowsPath(path).name for path in paths], items)
+    return [whole or file for whole, file in zip(match_names(paths, items), by_file, strict=True)]
 
 
 def _listed_files(table: Table, files: Sequence[str]) -> pd.Index:

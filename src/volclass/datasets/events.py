@@ -15,11 +15,10 @@ from volclass.core.progress import progress
 from volclass.datasets.dataset import Dataset, FileDataset, network_images
 from volclass.seismic.event_files import ChannelNotes, EventReader, find_event_files
 from volclass.seismic.filters import filtered, unbroken_run
-from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory
+from volclass.seismic.inventory import Inventory, folder_stations
 from volclass.seismic.model_input import SeismicPreprocessor
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import WindowSettings
-from volclass.seismic.stations import read_stations
 from volclass.seismic.windows import LONGER_SPAN, Window
 
 if TYPE_CHECKING:
@@ -116,8 +115,7 @@ class EventFiles(EventDataset, FileDataset):
 
     @cached_property
     def _stations(self) -> pd.DataFrame | None:
-        file = self.folder / FOLDER_STATIONS_FILE
-        return read_stations(file) if file.is_file() else None
+        return folder_stations(self.folder)
 
     @cached_property
     def _notes(self) -> ChannelNotes:

@@ -118,10 +118,8 @@ class _Trial:
         examples = self._examples
         fitted, rows = self._fit(examples.rows("train")), examples.rows("validation", "test")
         truth = examples.truth.to_numpy()[rows]
-        vectors, weights = fitted.vectors(self._inputs.take(rows)), self._weights[rows]
-        return permutation_importance(
-            fitted.logits, vectors, truth, weights * truth.any(axis=1), fitted.seed
-        )
+        vectors, weights = fitted.vectors(self._inputs.take(rows)), examples.scoring_weights[rows]
+        return permutation_importance(fitted.logits, vectors, truth, weights, fitted.seed)
 
 
 def _trials_table(candidates: list[Model], scores: list[float]) -> pd.DataFrame:

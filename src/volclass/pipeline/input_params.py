@@ -4,18 +4,19 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, PositiveInt, StringConstraints, field_validator
 
 from volclass.ash.settings import BitDepth, ComponentrySettings, Preprocessing
 from volclass.core.settings import Settings
-from volclass.seismic.settings import StationSettings, SubsetSettings, WindowSettings
+from volclass.seismic.settings import (
+    CatalogueColumn,
+    StationSettings,
+    SubsetSettings,
+    WindowSettings,
+)
 
-CatalogueColumn = Literal[
-    "event", "time", "date", "latitude", "longitude", "depth_km", "depth_m", "magnitude",
-    "label", "type", "status",
-]  # fmt: skip
 # GeoNet keeps its last week on a host of its own.
 _RECENT_SERVICES = {"service.geonet.org.nz": "https://service-nrt.geonet.org.nz"}
 NO_DATA_SET = "none"

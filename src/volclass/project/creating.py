@@ -134,13 +134,11 @@ class NewInputs:
 
     def add_labelled_waveforms(self, source: Path | str) -> None:
         from volclass.seismic.event_files import find_event_files, suggest_window
-        from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory
-        from volclass.seismic.stations import read_stations
+        from volclass.seismic.inventory import Inventory, folder_stations
 
         if not (path := self._existing(source)).is_dir() or not (files := find_event_files([path])):
             raise InputError(f"{path} is not a folder of waveform files.")
-        stations = path / FOLDER_STATIONS_FILE
-        inventory = Inventory(read_stations(stations) if stations.is_file() else None)
+        inventory = Inventory(folder_stations(path))
         entry = {"path": path, "window": suggest_window(files, inventory).model_dump()}
         items = [file.relative_to(path).as_posix() for file in files]
         self._add("labelled_waveforms", path, entry, items)

@@ -15,8 +15,8 @@ from mlflow.entities import Metric, Param
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
-import volclass
 from volclass.core.files import folder_hash
+from volclass.core.fingerprint import PACKAGE
 from volclass.datasets import listing, preprocessor_type
 from volclass.learn.comparison import sd_heading
 from volclass.learn.predictions import FLAGS
@@ -26,7 +26,6 @@ from volclass.pipeline.folder import Project
 from volclass.pipeline.records import AlgorithmComparison, Split
 from volclass.registry.store import Store
 
-_PACKAGE = Path(volclass.__file__).parent
 _REQUIREMENTS = (
     "mlflow numpy pandas pyarrow scipy pydantic safetensors joblib beautifulsoup4 platformdirs"
 )
@@ -113,10 +112,10 @@ def _log_model(candidate: Candidate, tags: Mapping[str, str]) -> str:
     libraries = dict.fromkeys(" ".join(needs).split())
     logged = mlflow.pyfunc.log_model(
         name=f"{card.kind}-{card.model}",
-        python_model=str(_PACKAGE / "registry/served_model.py"),
+        python_model=str(PACKAGE / "registry/served_model.py"),
         artifacts={"model": str(candidate.model.folder)},
         # The preprocessing travels with the model, as source code.
-        code_paths=[str(_PACKAGE)],
+        code_paths=[str(PACKAGE)],
         signature=ModelSignature(Schema([ColSpec("string", preprocessor.column)]), Schema(outputs)),
         pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
         metadata={"synthetic": card.synthetic},

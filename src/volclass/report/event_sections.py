@@ -168,7 +168,8 @@ def _class_blocks(
             "No champion fits this catalogue's window and band yet, so nothing is classified."
         )
         return
-    classified, probabilities = found.take(ids).table, found.take(ids).probabilities
+    found = found.take(ids)
+    classified, probabilities = found.table, found.probabilities
     totals = pd.DataFrame(
         {
             "Likeliest for": classified["label"].value_counts(),

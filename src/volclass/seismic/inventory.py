@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from math import inf, isnan
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ import pandas as pd
 
 from volclass.seismic.recordings import FLAT, Header, Motion, Recording, Response, motion_of
 from volclass.seismic.settings import Preprocessing
-from volclass.seismic.stations import comparable_codes, roots
+from volclass.seismic.stations import comparable_codes, read_stations, roots
 
 # In a SEED code the middle letter is the instrument; HLZ and BLZ are older names of HNZ and BNZ.
 _SEED_VERTICAL_VELOCITY = re.compile(r"(?![HB]LZ)(?:.[HLPX ]|.|)Z", re.IGNORECASE)
@@ -27,6 +28,11 @@ _MIN_DIP_DEG = 80
 _MOST_LISTED = 12
 FOLDER_STATIONS_FILE = "stations.xml"
 """The metadata that a folder of event files may hold."""
+
+
+def folder_stations(folder: Path) -> pd.DataFrame | None:
+    file = folder / FOLDER_STATIONS_FILE
+    return read_stations(file) if file.is_file() else None
 
 
 def codes_of(channel: str) -> tuple[str, str, str, str]:

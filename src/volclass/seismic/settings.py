@@ -5,7 +5,7 @@ any output needs a new version, and a switch here that keeps the released ones a
 """
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
@@ -16,6 +16,11 @@ USABLE_SHARE_OF_RATE = 0.4
 _MICROSEISM_TOP_HZ = 1.0
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=360)]
+CatalogueColumn = Literal[
+    "event", "time", "date", "latitude", "longitude", "depth_km", "depth_m", "magnitude",
+    "label", "type", "status",
+]  # fmt: skip
+"""The columns for which a user can name a heading."""
 
 
 class SubsetSettings(Settings):

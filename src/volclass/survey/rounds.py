@@ -2,14 +2,13 @@
 
 import logging
 from collections.abc import Sequence
-from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
 
 from volclass.core.errors import InputError
-from volclass.core.labelled import match_names
+from volclass.core.labelled import match_paths
 from volclass.core.tables import TableSource, read_table
 from volclass.datasets.identity import current_names, distinct_items, identities
 from volclass.pipeline.params import BatchParams
@@ -126,13 +125,7 @@ def _listed_items(survey: Survey, source: TableSource) -> list[str]:
     """The items that a table names, by id, path or file name, in its order."""
     table = read_table(source, {"item": ["event", "image", "file"]}, ["item"])
     names, items = table.cells["item"], list(survey.dataset.items().index)
-    file_names = [PureWindowsPath(spelling).name for spelling in names]
-    matches = [
-        by_id or by_file
-        for by_id, by_file in zip(
-            match_names(list(names), items), match_names(file_names, items), strict=True
-        )
-    ]
+    matches = match_paths(list(names), items)
     if None in matches:
         row = names.index[matches.index(None)]
         raise table.error(row, f"{names[row]!r} is not one item of the data set {survey.name}.")

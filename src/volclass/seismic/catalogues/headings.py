@@ -134,10 +134,6 @@ _LAYOUT_NOTE = re.compile(
     r"|(?:24|12)[ -]?(?:h|hrs?|hours?)|am/pm|\*+"
 )
 _DAY_FIRST_WORDS = "fecha|data|tanggal|tgl|dags|hora|ora$|heure|jam|waktu|tempo|tiempo|timi"
-MAPPABLE = [
-    *("event", "time", "date", "latitude", "longitude", "depth_km", "depth_m", "magnitude"),
-    *("label", "type", "status"),
-]
 # The reader numbers a repeated heading.
 _COPY = re.compile(r"(?<=.)#\d+$")
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:total[ei]?s?|jumlah)(?: [a-z]+)?:?")

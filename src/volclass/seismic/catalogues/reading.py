@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,6 @@ from volclass.core.cells import CellError, parse_times, without_thousands
 from volclass.core.clocks import named_zone, squashed
 from volclass.core.errors import InputError, row_error
 from volclass.seismic.catalogues.headings import (
-    MAPPABLE,
     CatalogueTable,
     Heading,
     how_to_name,
@@ -22,6 +22,7 @@ from volclass.seismic.catalogues.headings import (
 )
 from volclass.seismic.catalogues.quakeml import OTHER_EVENT, quakeml_table, read_quakeml
 from volclass.seismic.catalogues.times import origin_times
+from volclass.seismic.settings import CatalogueColumn
 from volclass.seismic.xml_files import CatalogueSource, is_xml, name_of
 
 log = logging.getLogger(__name__)
@@ -59,8 +60,9 @@ def read_catalogue(
     The result is that of `events_in`. Values are not yet checked: see `merge_catalogues`.
     """
     path, columns = name_of(given), dict(columns or {})
-    if unknown := set(columns) - set(MAPPABLE):
-        raise InputError(f"{min(unknown)} cannot be mapped, only {', '.join(MAPPABLE)}.")
+    mappable = get_args(CatalogueColumn)
+    if unknown := set(columns) - set(mappable):
+        raise InputError(f"{min(unknown)} cannot be mapped, only {', '.join(mappable)}.")
     zone = named_zone(timezone) if timezone else None
     if is_xml(given):
         source, zone = quakeml_table(path, read_quakeml(given, columns.pop("label", ""))), None
