@@ -1,0 +1,65 @@
+"""What a volcano did over a period: its events, RSAM and tremor, and which stations were up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from volclass.seismic.recordings import Recording
+
+FREQUENCY_TYPES = ("low", "middle", "high")
+COUNTS, VELOCITY = "counts", "µm/s"
+"""The units of an amplitude."""
+RSAM_BANDS_HZ = {
+    "rsam_0.5_2_hz": (0.5, 2.0),
+    "rsam_2_5_hz": (2.0, 5.0),
+    "rsam_5_15_hz": (5.0, 15.0),
+}
+_TIME = "datetime64[us, UTC]"
+EVENT_COLUMNS = {
+    "event": str,
+    "time": _TIME,
+    "duration_s": float,
+    "stations": int,
+    "amplitude": float,
+    "amplitude_unit": str,
+    "frequency_index": float,
+    "frequency_type": str,
+    "family": str,
+    "amplitude_channel": str,
+    "found_by": str,
+}
+RSAM_COLUMNS = {"time": _TIME, "channel": str, **dict.fromkeys(RSAM_BANDS_HZ, float), "unit": str}
+TREMOR_COLUMNS = {"start": _TIME, "end": _TIME, "band": str, "stations": int, "rise": float}
+SPAN_COLUMNS = {"channel": str, "start": _TIME, "end": _TIME}
+
+
+def typed(columns: dict, rows: object = None) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(columns)).astype(columns)
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Times are UTC. Any of the tables may be empty."""
+
+    events: pd.DataFrame = field(default_factory=lambda: typed(EVENT_COLUMNS))
+    """Oldest first, with `EVENT_COLUMNS`. What is not known is NaN or "".
+
+    `amplitude` is the peak at `amplitude_channel`, which is the same one whenever it was recording.
+    A model adds `label`, a probability for each of the `classes`, and `unfamiliar`. A catalogue
+    adds `latitude`, `longitude`, `depth_km` and `magnitude`.
+    """
+    rsam: pd.DataFrame = field(default_factory=lambda: typed(RSAM_COLUMNS))
+    """A channel's mean absolute amplitude in each band and minute. A gap has no row."""
+    tremor: pd.DataFrame = field(default_factory=lambda: typed(TREMOR_COLUMNS))
+    """Episodes in which RSAM stayed high: `rise` times its usual level, in `band` above all."""
+    spans: pd.DataFrame = field(default_factory=lambda: typed(SPAN_COLUMNS))
+    """When each channel was recording."""
+    read: Callable[[str, float, float], Recording | None] | None = field(default=None, repr=False)
+    """A channel's raw samples between two times, in seconds since 1970, if there are waveforms."""
+    classes: tuple[str, ...] = ()
+    model: str = ""
+    """Which model gave the labels, with its version."""
+    name: str = ""
+    synthetic: bool = False
+    """Whether the data, or the model's training data, is synthetic."""
