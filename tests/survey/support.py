@@ -49,7 +49,7 @@ def measure(project, numbers, names=None, content="window"):
 
 
 def stand_in_views():
-    return patch("volclass.datasets.events.EventFiles.views", _views)
+    return patch.multiple("volclass.datasets.events.EventFiles", views=_views, analyst_views=_views)
 
 
 def _views(dataset, items, full=True):

@@ -72,6 +72,10 @@ class Dataset(ABC):
         pictures = {item: feature_strip(standard.loc[item].to_numpy()) for item in ids}
         return {item: ItemViews({"main": png, "thumbnail": png}) for item, png in pictures.items()}
 
+    def analyst_views(self, ids: Sequence[str], full: bool = True) -> dict[str, ItemViews]:
+        """The same for the gallery, which need not be blind."""
+        return self.views(ids, full)
+
     def fit_preprocessor(self, ids: Sequence[str]) -> tuple[pd.DataFrame, Preprocessor]:
         """The features of the labelled `ids`, and what makes them. Neither owes to other items."""
         return self.features().loc[ids], self.preprocessor()
@@ -80,6 +84,11 @@ class Dataset(ABC):
     def overlap_s(self) -> float:
         """How near in `time` two items must be to share samples."""
         return 0
+
+    @property
+    def detected(self) -> bool:
+        """Whether a detector found its items, so that some may be nothing at all."""
+        return False
 
     @property
     def params(self) -> Any:

@@ -11,6 +11,7 @@ from volclass.core.files import content_hash
 from volclass.core.labelled import match_names
 from volclass.datasets.dataset import Dataset, check_class_names
 from volclass.datasets.identity import reassigned_items
+from volclass.labels.confounding import station_note
 from volclass.labels.ratings import Ratings
 from volclass.labels.sources import LabelSources, RatedItems, spelt_alike, usable_beside
 from volclass.learn.splits import MIN_GROUPS, assign_folds, assign_roles, group_items
@@ -51,6 +52,9 @@ def join_labels(dataset: Dataset) -> Labels:
     settings = project.params.soft_labels
     sources = LabelSources(own, studies, settings.method, settings.temperature)
     check_class_names(sources.classes)
+    if "station" in (items := dataset.items()) and len(sources.items):
+        likeliest = sources.strata(sources.items)[0].idxmax(axis=1)
+        notes += filter(None, [station_note(likeliest, items["station"][likeliest.index])])
     return Labels(sources, synthetic, notes)
 
 

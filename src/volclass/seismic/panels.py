@@ -1,8 +1,9 @@
-"""What an expert sees of an earthquake. No picture names a place, a time or a station."""
+"""What an expert sees of an earthquake. Only the pictures of a `StationTrace` name a station."""
 
 import io
 from collections.abc import Sequence
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -10,8 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from volclass.core.plotting import ACCENT, INK, PALETTE, StyledFigure, styled
 from volclass.seismic.filters import amplitude_spectrum, core_samples, grey_spectrogram
@@ -24,6 +26,19 @@ _WIDTH_IN, _DPI = 6, 140
 _ZOOM_SPAN = (-0.025, 0.125)
 _THUMBNAIL_PX = (240, 180)
 _COLOURS = mpl.colormaps["viridis"](np.arange(256), bytes=True)[:, :3]
+_TILE_PX, _TILE_AXIS_PX, _TILE_MARGIN_PX, _TILE_TYPE_PX = (400, 340), 26, 26, 17
+_TITLE_PX = 44
+
+
+class StationTrace(NamedTuple):
+    station: str
+    cut: Window | None
+    remark: str = ""
+    """Why the event is not measured there, or has no picture."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.station}: {self.remark}" if self.remark else self.station
 
 
 def panel_figure(cut: Window, window: WindowSettings) -> Figure:
@@ -55,35 +70,90 @@ class EventPainter:
     @styled()
     def main(self, cut: Window) -> bytes:
         """The paper's panel: trace, spectrogram, onset and spectrum."""
-        _plot_panel(self._main, cut, self.window)
-        return self._main.take_png(_spectrogram(cut, self.window))
+        return _png(self._panel(cut))
+
+    @styled()
+    def side_by_side(self, traces: Sequence[StationTrace]) -> bytes:
+        """The panel of each station that has a window, under its name."""
+        panels = [(trace.title, self._panel(trace.cut)) for trace in traces if trace.cut]
+        width, height = panels[0][1].size
+        picture = Image.new("RGB", (width * len(panels), height + _TITLE_PX), "white")
+        for at, (title, panel) in enumerate(panels):
+            picture.paste(panel, (at * width, _TITLE_PX))
+            middle = (at + 0.5) * width, _TITLE_PX / 2
+            ImageDraw.Draw(picture).text(middle, title, INK, _font(30), "mm")
+        return _png(picture)
 
     @styled()
     def longer(self, after_onset_s: np.ndarray, samples: np.ndarray) -> bytes:
         trace = _scaled(core_samples(samples, self.window))
         self._longer.plot("trace", after_onset_s, trace, width=0.5)
-        return self._longer.take_png()
+        return _png(self._longer.take())
 
     @styled()
     def stations(self, cuts: Sequence[Window]) -> bytes:
         """The first window's spectrum over the others', each scaled to its own peak."""
         for cut, colour in reversed(list(zip(cuts, [INK, *PALETTE], strict=False))):
             self._others.plot("spectrum", *_spectrum(cut, self.window, smoothing=9), colour, 1.6)
-        return self._others.take_png()
+        return _png(self._others.take())
+
+    def _panel(self, cut: Window) -> Image.Image:
+        _plot_panel(self._main, cut, self.window)
+        return self._main.take(_spectrogram(cut, self.window))
 
 
 def thumbnail(cut: Window, window: WindowSettings) -> bytes:
     """The trace above its spectrogram, without axes."""
-    width, height = _THUMBNAIL_PX
+    return _png(_strip(cut, window, *_THUMBNAIL_PX))
+
+
+def gallery_tile(traces: Sequence[StationTrace], window: WindowSettings) -> bytes:
+    """A thumbnail for each station, under its name, with marks for hertz and seconds."""
+    picture = Image.new("RGB", _TILE_PX, "white")
+    draw, font, left = ImageDraw.Draw(picture), _font(_TILE_TYPE_PX), _TILE_MARGIN_PX
+    width, floor = picture.width - left, picture.height - _TILE_AXIS_PX
+    height, top_hz = floor // len(traces), window.band_hz[1]
+    for at, trace in enumerate(traces):
+        if trace.cut:
+            picture.paste(_strip(trace.cut, window, width, height), (left, at * height))
+            draw.text((left - 3, (at + 0.5) * height), "Hz", INK, font, "rs")
+            for hz in _marks(top_hz, 3):
+                y = (at + 1 - hz / top_hz / 2) * height
+                draw.line([left - 3, y, left, y], INK)
+                draw.text((left - 4, y), f"{hz:g}", INK, font, "rm")
+        # The class is shown in the other corner.
+        colour, corner = ACCENT if trace.remark else INK, (0.45 * picture.width, at * height + 2)
+        draw.text(corner, trace.title, colour, font, "ma", stroke_width=2, stroke_fill="white")
+    for seconds in [0, *_marks(window.length_s, 4)]:
+        x = left + width * seconds / window.length_s
+        draw.line([x, floor, x, floor + 4], INK)
+        draw.text((x, floor + 4), f"{seconds:g} s", INK, font, "ma")
+    return _png(picture)
+
+
+def _strip(cut: Window, window: WindowSettings, width: int, height: int) -> Image.Image:
     # Drawn large and reduced, which smooths the line.
-    trace = Image.new("RGB", (3 * width, 3 * height // 2), "white")
+    trace = Image.new("RGB", (3 * width, 3 * (height // 2)), "white")
     x = np.arange(len(cut.samples)) * trace.width / window.samples
     y = trace.height * (0.5 - 0.47 * _scaled(core_samples(cut.samples, window)))
     ImageDraw.Draw(trace).line(np.column_stack([x, y]).ravel().tolist(), INK, 2)
-    picture = Image.new("RGB", _THUMBNAIL_PX)
+    picture = Image.new("RGB", (width, height))
     picture.paste(trace.reduce(3))
-    picture.paste(_spectrogram(cut, window).resize((width, height // 2)), (0, height // 2))
-    return _png(picture)
+    spectrogram = _spectrogram(cut, window).resize((width, height - height // 2))
+    picture.paste(spectrogram, (0, height // 2))
+    return picture
+
+
+@cache
+def _marks(end: float, most: int) -> list[float]:
+    """Round numbers that lie well inside an axis from 0 to `end`."""
+    values = MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(0, end)
+    return [value for value in values if 0 < value < 0.9 * end]
+
+
+@cache
+def _font(size_px: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(f"{mpl.get_data_path()}/fonts/ttf/DejaVuSans.ttf", size_px)
 
 
 class _Sheet:
@@ -115,7 +185,7 @@ class _Sheet:
     ) -> None:
         self.axes[name].add_line(Line2D(x, y, linewidth=width, color=colour))
 
-    def take_png(self, spectrogram: Image.Image | None = None) -> bytes:
+    def take(self, spectrogram: Image.Image | None = None) -> Image.Image:
         """What has been plotted, after which the axes are empty again."""
         for line in [line for axes in self.axes.values() for line in axes.lines]:
             self.figure.draw_artist(line)
@@ -126,7 +196,7 @@ class _Sheet:
             left, bottom, right, top = map(round, self.axes["spectrogram"].bbox.extents)
             fitted = spectrogram.resize((right - left, top - bottom), Image.Resampling.BILINEAR)
             picture.paste(fitted, (left, picture.height - top))
-        return _png(picture)
+        return picture
 
 
 def _panel_sheet(window: WindowSettings) -> _Sheet:

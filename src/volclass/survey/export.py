@@ -19,6 +19,7 @@ from volclass.pipeline.folder import Project
 from volclass.pipeline.input_params import NO_DATA_SET, Study, record_path
 from volclass.survey.answers import questionnaire_ratings, quick_ratings
 from volclass.survey.database import Store, frozen_items, store_id
+from volclass.survey.families import covered_ratings
 from volclass.survey.forms import ColumnMap, rater_name, read_wide
 from volclass.survey.surveys import Survey, begun_surveys, choose_data_set
 
@@ -128,7 +129,7 @@ class _StudyFile:
 def _stored_ratings(survey: Survey, store: Store) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The answers under the ids that their items have today, and those items' identities."""
     read = quick_ratings if survey.quick else questionnaire_ratings
-    ratings = read(store, list(survey.questionnaire(store).classes))
+    ratings = read(store, classes := list(survey.questionnaire(store).classes))
     rated = frozen_items(store).loc[ratings["event"].unique()]
     today = identities(survey.project, survey.name)
     names = current_names(rated, today)
@@ -139,7 +140,13 @@ def _stored_ratings(survey: Survey, store: Store) -> tuple[pd.DataFrame, pd.Data
     taken = rated["name"].isin(today.index) | reused
     apart = rated["name"].mask(taken, rated["name"] + "~" + rated["content"].str[:8])
     rated["name"] = names.fillna(apart)
-    return ratings.assign(event=ratings["event"].map(rated["name"])), rated[distinct]
+    ratings, rated = ratings.assign(event=ratings["event"].map(rated["name"])), rated[distinct]
+    if survey.quick and len(today):
+        covered = covered_ratings(ratings, survey.dataset.items(), classes)
+        if len(covered):
+            log.info(f"The labels of families cover {len(covered):,} more of their events.")
+            return pd.concat([ratings, covered]), pd.concat([rated, today.loc[covered["event"]]])
+    return ratings, rated
 
 
 def _rated_data_set(project: Project, events: list[str]) -> str:

@@ -80,16 +80,25 @@ class Questionnaire(Settings):
     limits: Limits = Limits()
 
 
-def write_questionnaire(path: Path, kind: str, labels: Sequence[str]) -> None:
-    """Write the starting texts. If the data has `labels`, they are the classes."""
+def write_questionnaire(
+    path: Path, kind: str, labels: Sequence[str], detected: bool = False
+) -> None:
+    """Write the starting texts. If the data has `labels`, they are the classes.
+
+    Items that were `detected` can also be what no analyst would have put in a catalogue.
+    """
     yaml = YAML()
     yaml.indent(sequence=4, offset=2)
     if not (starting := files("volclass.survey") / "defaults" / f"{kind}.yaml").is_file():
         raise InputError(f"There are no starting texts for {kind}. Write {path} yourself.")
     texts = yaml.load(starting.read_bytes())
+    further = texts.pop("detected", {})
     if len(labels) > 1:
-        known = {heading_key(name): text for name, text in texts["classes"].items()}
+        known = {heading_key(name): text for name, text in {**further, **texts["classes"]}.items()}
         texts["classes"] = {label: known.get(heading_key(label), "") for label in labels}
+    if detected:
+        named = set(map(heading_key, labels))
+        texts["classes"].update({k: v for k, v in further.items() if heading_key(k) not in named})
     yaml.dump(texts, written := io.StringIO())
     write_text(written.getvalue(), path)
 

@@ -47,7 +47,7 @@ def private_gallery(
         with survey.open() as own_store:
             frozen = database.frozen_items(own_store).loc[[item]]
         names = list(current_names(frozen, identities(survey.project, survey.name)).dropna())
-        views = survey.dataset.views(names) if names else {}
+        views = survey.dataset.analyst_views(names) if names else {}
         return next((view.pictures["main"] for view in views.values()), None)
 
     app = quick_app(store, questionnaire, survey.synthetic, analyst, draw)

@@ -23,6 +23,7 @@ from volclass.survey.database import (
     frozen_items,
     item_uses,
 )
+from volclass.survey.families import families_of
 from volclass.survey.surveys import Survey
 
 log = logging.getLogger(__name__)
@@ -171,7 +172,8 @@ def _freeze_round(survey: Survey, store: Store, batches: Batches, selection: Sel
     if len(names) > _MAX_ITEMS:
         raise InputError(f"A round of {len(names)} items is over the limit of {_MAX_ITEMS}.")
     today = identities(survey.project, survey.name)
-    views = survey.dataset.views(names, full=not survey.quick)
+    dataset = survey.dataset
+    views = dataset.analyst_views(names, full=False) if survey.quick else dataset.views(names)
     frozen = (
         [
             FrozenItem(item, today["content"][item], today["time_s"][item], views[item], cluster)
@@ -184,13 +186,25 @@ def _freeze_round(survey: Survey, store: Store, batches: Batches, selection: Sel
 
 
 def _clusters(survey: Survey, batch: list[str]) -> dict[str, int]:
-    """For the gallery, each item's cluster from 0, in the order of the leaves of Ward's tree."""
-    if not survey.quick or len(batch) < 2:
+    """For the gallery, each item's cluster from 0: the families, and then the rest by features."""
+    if not survey.quick:
         return dict.fromkeys(batch, 0)
-    ranks = centred_ranks(survey.dataset.features().loc[batch])
+    items = survey.dataset.items()
+    families = families_of(items[items.index.isin(batch)])
+    sizes = families.value_counts()
+    groups = [list(families.index[families == family]) for family in sizes.index[sizes > 1]]
+    grouped = {item for group in groups for item in group}
+    rest = [item for item in batch if item not in grouped]
+    groups += _alike(survey.dataset.features().loc[rest])
+    return {item: number for number, group in enumerate(groups) for item in group}
+
+
+def _alike(features: pd.DataFrame) -> Batches:
+    """Clusters of Ward's tree, in the order of its leaves."""
+    if len(features) < 2:
+        return [[item] for item in features.index]
     # The best order of leaves costs the cube of their number.
-    tree = linkage(ranks, "ward", optimal_ordering=len(batch) <= 1000)
+    tree = linkage(centred_ranks(features), "ward", optimal_ordering=len(features) <= 1000)
     order = leaves_list(tree)
-    clusters = fcluster(tree, np.ceil(len(batch) / _ITEMS_PER_CLUSTER), "maxclust")
-    numbers = pd.factorize(clusters[order])[0].tolist()
-    return {batch[at]: number for at, number in zip(order, numbers, strict=True)}
+    clusters = fcluster(tree, np.ceil(len(features) / _ITEMS_PER_CLUSTER), "maxclust")[order]
+    return [list(features.index[order[clusters == number]]) for number in pd.unique(clusters)]

@@ -87,7 +87,7 @@ class Survey:
         path = self._folder / "questionnaire.yaml"
         if not path.exists():
             labels = sorted(set(self.dataset.items()["label"]) - {""})
-            write_questionnaire(path, self.dataset.kind, labels)
+            write_questionnaire(path, self.dataset.kind, labels, self.dataset.detected)
             log.info(f"Wrote {path.relative_to(self.project.root)}. Edit its texts and classes.")
         return read_questionnaire(path, rated_classes(store))
 

@@ -19,6 +19,14 @@ classes:
   LP: Long-period. Fluid resonates. An emergent onset, no clear S wave, and most energy from 1 to 5 Hz.
   OT: Other. Anything else, such as tremor, a rockfall, an explosion or noise.
 
+# Added to the classes of detections, and left out of this file otherwise.
+detected:
+  tremor: Sustained shaking with no clear start, often in a narrow band.
+  rockfall: A slow rise and fall over tens of seconds, at high frequencies, with no P or S wave.
+  regional: An earthquake far from the volcano. S comes many seconds after P, and the coda is long.
+  noise: No ground event, such as wind, traffic, a telemetry fault or a calibration pulse.
+  OT: Other. Anything else, such as an explosion.
+
 # Suggested roles; a rater may type another.
 roles:
   - Volcano seismologist
