@@ -186,7 +186,7 @@ def daily_uptime(spans: pd.DataFrame, attempts: pd.DataFrame, days: Sequence[int
     if lengths_s[lengths_s >= _CONTINUOUS_S].sum() > lengths_s.sum() / 2:
         edges_s = DAY_S * np.append(days, days[-1] + 1)
         shares = [
-            pd.DataFrame({"day": days, "station": station, "uptime": _covered(own, edges_s)})
+            pd.DataFrame({"day": days, "station": station, "uptime": covered_shares(own, edges_s)})
             for station, own in spans.groupby(spans["channel"].map(station_of))
         ]
         uptime = pd.concat(shares).assign(measure="time")
@@ -232,7 +232,7 @@ def _listed_spans(path: Path) -> pd.DataFrame:
     return table.cells[["channel"]].assign(file=files, **times)
 
 
-def _covered(spans: pd.DataFrame, edges_s: np.ndarray) -> np.ndarray:
+def covered_shares(spans: pd.DataFrame, edges_s: np.ndarray) -> np.ndarray:
     """The share of each interval that the spans cover, counting overlaps once."""
     starts_s, ends_s = spans.sort_values("start_s")[["start_s", "end_s"]].to_numpy().T
     ends_s = np.maximum.accumulate(ends_s)
