@@ -15,6 +15,7 @@ from obspy import UTCDateTime, read
 
 from tests.end_to_end.processes import encoded, run, running, served, stages_run
 from volclass.core.files import find_files
+from volclass.models.card import ModelFolder
 from volclass.pipeline.editing import set_params
 from volclass.registry.store import open_store
 
@@ -84,6 +85,7 @@ def test_the_server_agrees_with_classify_whichever_ash_model_it_is(demo, model, 
     with open_store(demo) as store:
         is_champion = store.champion("ash").run_id == found.info.run_id
     uri = "models:/ash@champion" if is_champion else found.data.tags["model_uri"]
+    fingerprint = ModelFolder(demo / "models/demo-ash" / model).card.fingerprint
     files = find_files([demo / "data/demo/inputs/ash"], [".png"])[::16]
     said = run(
         demo, "volclass", "ash", "classify", *files, "--model", uri, "-o", tmp_path / "a.csv"
@@ -100,7 +102,8 @@ def test_the_server_agrees_with_classify_whichever_ash_model_it_is(demo, model, 
         ]:
             answer = pd.DataFrame(post(body).json()["predictions"])
             assert answer.pop("warning").str.contains("synthetic").all()
-            pd.testing.assert_frame_equal(answer, expected, atol=1e-5)
+            assert set(answer.pop("model_version")) == {"1" if is_champion else fingerprint}
+            pd.testing.assert_frame_equal(answer, expected[list(answer)], atol=1e-5)
 
 
 def test_the_seismic_champion_answers_as_it_classified_the_catalogue(demo, tmp_path):
@@ -113,7 +116,8 @@ def test_the_seismic_champion_answers_as_it_classified_the_catalogue(demo, tmp_p
         files.append(tmp_path / f"{event}.mseed")
         stream.slice(origin - 15, origin + 40).write(files[-1], "MSEED")
     run(demo, "volclass", "seismic", "classify", *files, "-o", tmp_path / "events.csv")
-    expected = pd.read_csv(tmp_path / "events.csv", index_col="event")
+    expected = pd.read_csv(tmp_path / "events.csv", index_col="event", dtype={"model_version": str})
+    assert set(expected["model_version"]) == {"1"} and set(classified["model_version"]) == {1}
     with served(demo, "models:/seismic@champion") as post:
         answer = post({"dataframe_records": [{"waveform": cell} for cell in encoded(files)]})
     answer = pd.DataFrame(answer.json()["predictions"], expected.index).drop(columns="warning")

@@ -147,13 +147,13 @@ def classify(
     Returns
     -------
     DataFrame
-        `event`, `label`, a probability for each class, and `unfamiliar`.
+        `event`, `label`, a probability for each class, `unfamiliar` and `model_version`.
 
     Examples
     --------
     >>> import obspy
     >>> sorted(classify(obspy.read(), model="demo/models/demo-volcano/xgboost"))
-    ['HYB', 'LP', 'OT', 'VT', 'event', 'label', 'unfamiliar']
+    ['HYB', 'LP', 'OT', 'VT', 'event', 'label', 'model_version', 'unfamiliar']
     """
     from volclass.api.models import open_classifier
     from volclass.seismic.model_input import SeismicPreprocessor
@@ -165,7 +165,8 @@ def classify(
     events = EventList(paths, model.preprocessor.reader, onset_s, stations, channels)
     found = model.classify([partial(events.reader.cut, source) for source in events.sources])
     events.tell(found.problems)
-    return found.table.rename(index=events.names.__getitem__).reset_index(names="event")
+    table = found.table.assign(model_version=model.card.model_version)
+    return table.rename(index=events.names.__getitem__).reset_index(names="event")
 
 
 def windows(

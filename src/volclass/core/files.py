@@ -70,8 +70,10 @@ def folder_hashes(folder: Path) -> dict[str, str]:
     return {file.relative_to(folder).as_posix(): file_hash(file) for file in find_files([folder])}
 
 
-def folder_hash(folder: Path) -> str:
-    return content_hash(json.dumps(folder_hashes(folder)).encode())
+def folder_hash(folder: Path, but: str = "") -> str:
+    """Of every file below `folder`, apart from those that are named `but`."""
+    hashes = {path: of for path, of in folder_hashes(folder).items() if Path(path).name != but}
+    return content_hash(json.dumps(hashes).encode())
 
 
 @contextmanager

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field, PositiveInt, SerializeAsAny, ValidationError, model_validator
+from pydantic import Field, PositiveInt, SerializeAsAny, model_validator
 
 from volclass.core.errors import InputError
-from volclass.core.records import Arrays, Location, Record, Summary, Table, Text
+from volclass.core.files import content_hash
+from volclass.core.records import Arrays, Json, Location, Record, Summary, Table, Text
 from volclass.core.settings import Settings
 from volclass.learn.settings import RENAMED_IN_NETWORK, SPLITS, GroupedBy
 from volclass.models import model_family
@@ -65,6 +66,12 @@ class Card(Settings):
     preprocessor: dict[str, Any] = Field(default_factory=dict)
     """The settings of those steps."""
     features: tuple[str, ...] = ()
+    version: int = Field(0, exclude=True)
+    """Its number in MLflow's registry, or 0 if this copy is not from there."""
+
+    def __eq__(self, other: object) -> bool:
+        """A model is the same whether or not it is registered."""
+        return isinstance(other, Card) and self.model_dump() == other.model_dump()
 
     @model_validator(mode="before")
     @classmethod
@@ -78,7 +85,19 @@ class Card(Settings):
 
     @property
     def title(self) -> str:
-        return f"{self.model} on {self.data_set}" + (" (synthetic)" if self.synthetic else "")
+        notes = [f"version {self.version}"] * bool(self.version) + ["synthetic"] * self.synthetic
+        return f"{self.model} on {self.data_set}" + f" ({', '.join(notes)})" * bool(notes)
+
+    @property
+    def fingerprint(self) -> str:
+        """Such as `xgboost-3fa2b1c4`. Its run in MLflow has this as a tag."""
+        facts = f"{self.data_hash}{self.temperature}{sorted(self.metrics.items())}"
+        return f"{self.model}-{content_hash(facts.encode())[:8]}"
+
+    @property
+    def model_version(self) -> str:
+        """What a table of results says of the model: its `version`, or else its `fingerprint`."""
+        return str(self.version or self.fingerprint)
 
     def score(self, split: str, metric: str = "macro_f1") -> str:
         """With its 95% confidence interval, as in `0.62 (0.52-0.71)`."""
@@ -129,10 +148,12 @@ class Card(Settings):
 class _CardFile(Summary[Card]):
     def read(self, path: Path) -> Card:
         try:
-            return super().read(path)
+            card, model = super().read(path), ModelFolder(path.parent)
+            number = int(model.version) if model.has("version") else 0
+            return card.model_copy(update={"version": number})
         except FileNotFoundError:
             problem = f"{path.parent} is not a volclass model: it has no {path.name}."
-        except ValidationError:
+        except ValueError:
             problem = f"{path} is damaged, or from a newer volclass."
         raise InputError(problem)
 
@@ -144,6 +165,12 @@ class ModelFolder(Record):
     description = Text("README.md")
     skipped = Text("skipped.txt")
     """In place of all else, why the model was not trained."""
+    version = Text("version.txt")
+    """Only in the registry's copy, and in exports of that."""
+    timing = Json("timing.json")
+    """When training `started`, in Unix time, and the `seconds` that it took."""
+    curves = Table("curves.parquet")
+    """By `step`, a column for each score that was followed during a fit."""
     trials = Table("trials.parquet")
     explanations = Arrays("explanations.npz")
     """Permutation `importance`, and some `items`' `features` and `shap_values`."""

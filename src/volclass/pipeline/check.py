@@ -56,7 +56,13 @@ _FURTHER_STAGES = {
 def check_project(project: Project) -> None:
     _protect_inputs(project)
     # Later stages depend on these folders, which no stage makes while its part is off.
-    for folder in (*_MADE, *map(SoftLabels.place.format, project.params.data_sets)):
+    params = project.params
+    untrained = set(params.event_sets) - set(params.spectrogram.sets)
+    for folder in (
+        *_MADE,
+        *map(SoftLabels.place.format, params.data_sets),
+        *(project.model_dir(name, "spectrogram") for name in untrained),
+    ):
         (project.root / folder).mkdir(parents=True, exist_ok=True)
         (project.root / folder / ".keep").touch()
     notes = list(_notes(project))

@@ -16,7 +16,10 @@ log = logging.getLogger(__name__)
 def published_champions(project: Project) -> dict[str, Card]:
     """The champions' cards, as the last run of `publish` found them."""
     champions = Reports.of(project).published("champions")
-    return {kind: Card.model_validate(champion["card"]) for kind, champion in champions.items()}
+    return {
+        kind: Card.model_validate(champion["card"] | {"version": champion.get("version", 0)})
+        for kind, champion in champions.items()
+    }
 
 
 def predict_items(dataset: Dataset) -> Predictions:
@@ -47,6 +50,7 @@ def classify_catalogue(project: Project, name: str) -> None:
 
         found = predict_items(dataset)
         table, events = found.to_frame("event"), CheckedCatalogue.of(project, name).events
+        table["model_version"] = card.model_version
         record.save(events=table, probabilities=found.probabilities, flags=found.flags)
         write_quakeml(events, table, record.quakeml_path, card.synthetic)
         note = f"{name}: {len(table):,} events classified by {card.title}."

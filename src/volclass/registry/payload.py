@@ -1,6 +1,8 @@
 """A request to the model server, and its answer."""
 
 import binascii
+import math
+import time
 from functools import partial
 
 import pandas as pd
@@ -11,19 +13,43 @@ from volclass.models.classifier import Classifier
 
 _MAX_ROWS = 1000
 _MAX_CELL_BYTES = 64 * 2**20
+_ROWS_AT_ONCE = 32
 
 
-def answer(classifier: Classifier, request: pd.DataFrame) -> pd.DataFrame:
-    """A row for each of the request's, or an `InputError` that names the first bad one."""
-    column = classifier.preprocessor.column
+def answer(
+    classifier: Classifier, request: pd.DataFrame, timeout_s: float = math.inf
+) -> pd.DataFrame:
+    """A row for each of the request's, or an `InputError` that names the first bad one.
+
+    The server drops an answer after `timeout_s`, so one that would come later is refused early.
+    """
+    column, card = classifier.preprocessor.column, classifier.card
     if not 0 < len(request) <= _MAX_ROWS:
         raise InputError(f"A request holds 1 to {_MAX_ROWS} rows; this one has {len(request)}.")
-    classified = classifier.classify([partial(_file_bytes, cell) for cell in request[column]])
-    for position, problem in classified.problems.items():
-        raise InputError(f"{column}, row {position + 1}: {problem}")
-    if classifier.card.synthetic:
-        return classified.table.assign(warning=SYNTHETIC_WARNING)
-    return classified.table
+    files = [partial(_file_bytes, cell) for cell in request[column]]
+    tables, durations_s = [], []
+    for start in range(0, len(files), _ROWS_AT_ONCE):
+        # The first rows also pay for compiling, so they do not show the pace.
+        if len(durations_s) > 1:
+            _check_time(durations_s, len(files) - start, timeout_s)
+        began = time.monotonic()
+        classified = classifier.classify(files[start : start + _ROWS_AT_ONCE])
+        durations_s.append(time.monotonic() - began)
+        for position, problem in classified.problems.items():
+            raise InputError(f"{column}, row {start + position + 1}: {problem}")
+        tables.append(classified.table)
+    warning = {"warning": SYNTHETIC_WARNING} if card.synthetic else {}
+    return pd.concat(tables, ignore_index=True).assign(**warning, model_version=card.model_version)
+
+
+def _check_time(durations_s: list[float], rows_left: int, timeout_s: float) -> None:
+    row_s = min(durations_s) / _ROWS_AT_ONCE
+    if (needed_s := sum(durations_s) + rows_left * row_s) > timeout_s:
+        raise InputError(
+            f"This request would take {needed_s:.0f} s or more, and the server's timeout is "
+            f"{timeout_s:g} s. Send {max(int(timeout_s / row_s / 2), 1)} rows at a time, or start "
+            f"the server with --timeout {math.ceil(2 * needed_s)}."
+        )
 
 
 def _file_bytes(cell: object) -> bytes:

@@ -131,6 +131,7 @@ class _Registry:
             description=candidate.model.description,
             model_id=run.data.tags["model_uri"].removeprefix("models:/"),
         )
+        self._store.write_number(version, candidate.model.folder.name)
         self._client.set_tag(run.info.run_id, "registered", "true")
         self.versions[int(version.version)] = version
         return int(version.version)

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def publish_models(project: Project) -> None:
-    hashes = {model: folder_hash(model.folder) for model in trained_models(project)}
+    hashes = {model: _content_hash(model) for model in trained_models(project)}
     compared = [AlgorithmComparison.of(project, name) for name in project.params.comparison.sets]
     contents = [*hashes.values(), *(folder_hash(record.folder) for record in compared)]
     store, path = project.root / STORE_FILE, project.state_dir / "published.json"
@@ -39,6 +39,11 @@ def publish_models(project: Project) -> None:
     Reports.of(project).save(**receipt["results"])
     for verdict in receipt["results"]["verdicts"].values():
         log.warning(verdict)
+
+
+def _content_hash(model: ModelFolder) -> str:
+    """A model that is trained again, with the same result, is the same model."""
+    return folder_hash(model.folder, but=ModelFolder.timing.name)
 
 
 def _publish(project: Project, hashes: Mapping[ModelFolder, str]) -> dict[str, Any]:

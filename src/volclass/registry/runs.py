@@ -106,6 +106,7 @@ def _log_model(candidate: Candidate, tags: Mapping[str, str]) -> str:
         *(ColSpec("double", name) for name in card.classes),
         *(ColSpec("boolean", flag) for flag in FLAGS),
         *([ColSpec("string", "warning")] if card.synthetic else []),
+        ColSpec("string", "model_version"),
     ]
     preprocessor = preprocessor_type(card.kind)
     needs = _REQUIREMENTS, preprocessor.requirements, model_family(card.family).requirements

@@ -1,5 +1,6 @@
 """The model that MLflow serves. It is stored as this file, so nothing is pickled."""
 
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -22,8 +23,10 @@ class ServedModel(PythonModel):
     def predict(
         self, context: PythonModelContext, model_input: pd.DataFrame, params: None = None
     ) -> pd.DataFrame:
+        # Only a server sets it. A model that is loaded in Python or Spark has no limit.
+        timeout_s = float(os.environ.get("MLFLOW_SCORING_SERVER_REQUEST_TIMEOUT", "inf"))
         try:
-            return answer(self.classifier, model_input)
+            return answer(self.classifier, model_input, timeout_s)
         except InputError as error:
             # The server passes on the message of no other kind of exception.
             raise MlflowException.invalid_parameter_value(str(error)) from None

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import chdir, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import mlflow
@@ -85,13 +86,24 @@ class Store:
     def folder(self, version: ModelVersion) -> Path:
         """A shared store's model is downloaded once, into the user's cache."""
         uri = f"models:/{version.name}/{version.version}"
-        if self.is_local:
-            return model_folder(uri)
-        kept = user_cache_path("volclass") / content_hash(f"{version.source}".encode())[:20]
-        if not kept.exists():
-            with replacing(kept) as draft:
-                model_folder(uri, draft)
-        return model_folder(str(kept))
+        if not self.is_local:
+            kept = (
+                user_cache_path("volclass") / content_hash(f"{version.source}{uri}".encode())[:20]
+            )
+            if not kept.exists():
+                with replacing(kept) as draft:
+                    model_folder(uri, draft)
+            uri = str(kept)
+        # A version that 0.2 registered was not told its number.
+        if not (model := ModelFolder(model_folder(uri))).has("version"):
+            model.save(version=str(version.version))
+        return model.folder
+
+    def write_number(self, version: ModelVersion, folder_name: str) -> None:
+        """Into the stored model, since MLflow tells neither a server nor a download."""
+        with TemporaryDirectory() as root:
+            ModelFolder(Path(root, "artifacts", folder_name)).save(version=str(version.version))
+            self.client.log_model_artifacts(version.source.removeprefix("models:/"), root)
 
 
 @contextmanager
