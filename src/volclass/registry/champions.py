@@ -50,8 +50,8 @@ def classify_catalogue(project: Project, name: str) -> None:
 
         found = predict_items(dataset)
         table, events = found.to_frame("event"), CheckedCatalogue.of(project, name).events
-        table["model_version"] = card.model_version
-        record.save(events=table, probabilities=found.probabilities, flags=found.flags)
+        named = table.assign(model_version=card.model_version)
+        record.save(events=named, probabilities=found.probabilities, flags=found.flags)
         write_quakeml(events, table, record.quakeml_path, card.synthetic)
         note = f"{name}: {len(table):,} events classified by {card.title}."
         note += f" {SYNTHETIC_WARNING}" if card.synthetic else ""
