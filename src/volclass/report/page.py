@@ -3,12 +3,16 @@
 import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
+from importlib.resources import files
+from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from volclass import __version__
 from volclass.core.plotting import to_png
 
 
@@ -27,6 +31,40 @@ class Notice:
     """Something that the reader must not miss."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An answer in a sentence or two. One that is `notable` stands out."""
+
+    subject: str
+    text: str
+    notable: bool = False
+
+
+@dataclass(frozen=True)
+class Findings:
+    findings: Sequence[Finding]
+
+
+@dataclass(frozen=True)
+class Link:
+    """To a file beside the page."""
+
+    text: str
+    file: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """What `timeline.js` draws. A page has one at most."""
+
+    data: Mapping[str, Any]
+    caption: str
+
+    @property
+    def plotly(self) -> str:
+        return files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
@@ -79,7 +117,8 @@ class Folded:
     blocks: Sequence["Block"]
 
 
-Block = Heading | Paragraph | Notice | Picture | Plot | Gallery | DataTable | Folded
+_Words = Heading | Paragraph | Notice | Findings | Link
+Block = _Words | Picture | Plot | Timeline | Gallery | DataTable | Folded
 
 
 @dataclass(frozen=True)
@@ -89,8 +128,10 @@ class Section:
     synthetic: bool = False
 
 
-def render_page(title: str, sections: Sequence[Section], notices: Sequence[str] = ()) -> str:
-    """One HTML page that loads nothing else. All text is escaped."""
+def render_page(
+    title: str, sections: Sequence[Section], notices: Sequence[str] = (), about: str = ""
+) -> str:
+    """One dated HTML page that loads nothing else. All text is escaped."""
     environment = Environment(
         loader=PackageLoader("volclass.report"),
         autoescape=True,
@@ -103,8 +144,10 @@ def render_page(title: str, sections: Sequence[Section], notices: Sequence[str] 
         "cell": _cell,
         "kind": lambda b: type(b).__name__,
     }
+    made = f"Made {datetime.now(UTC):%Y-%m-%d %H:%M} UTC by volclass {__version__}."
+    scripted = any(isinstance(block, Timeline) for part in sections for block in part.blocks)
     return environment.get_template("page.html").render(
-        title=title, sections=sections, notices=notices
+        title=title, sections=sections, notices=notices, about=f"{made} {about}", scripted=scripted
     )
 
 

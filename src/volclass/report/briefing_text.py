@@ -1,0 +1,291 @@
+"""The sentences with which a briefing opens, and the table of rates behind them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from volclass.report.page import DataTable, Finding
+from volclass.report.situation import (
+    NOT_CLASSIFIED,
+    NOT_MEASURED,
+    Situation,
+    counted,
+    figures,
+    lasting,
+    utc,
+)
+from volclass.seismic.activity import RSAM_BANDS_HZ
+from volclass.seismic.archive import DAY_S
+from volclass.seismic.inventory import epoch_seconds, station_of
+from volclass.seismic.rates import HOUR_S, MINUTE_S, Period, RateChange, rate_change, recorded_s
+
+_FEWEST_SIZES = 5
+# Stricter than 5%, since one event's size is not independent of the last one's.
+_SIZE_P_VALUE = 0.01
+_NAMED = 4
+_SILENT_S = 15 * MINUTE_S
+_ONGOING_S = 5 * MINUTE_S
+_GOOD_UPTIME = 0.9
+_NOTABLE_RSAM = 1.5
+
+
+def findings(situation: Situation) -> list[Finding]:
+    """What the volcano is doing. A subject of which nothing is known is passed over."""
+    if situation.is_empty:
+        return [Finding("Rate", "There are no events and no waveforms.")]
+    subjects = (_rate, _by_type, _sizes, _families, _tremor, _stations)
+    return [finding for subject in subjects if (finding := subject(situation))]
+
+
+def _rate(situation: Situation) -> Finding:
+    now, before, spans = situation.now, situation.before, situation.watched
+    times_s = situation.times_s[situation.counted]
+    count, seen_s = int(now.holds(times_s).sum()), _seen_s(situation, now)
+    text = f"{counted(count, 'event') if count else 'No events'} in {_last(now)}"
+    text += f" to {utc(now.end_s)} UTC"
+    if seen_s < _GOOD_UPTIME * now.length_s:
+        text += f", of which {lasting(seen_s)} were recorded"
+    if not before or not (change := rate_change(times_s, now, before, spans)):
+        return Finding("Rate", f"{text}. There is too little earlier data to compare with.")
+    if not change.now and not change.before:
+        return Finding("Rate", f"{text}, nor in the {lasting(before.length_s)} before.")
+    unit_s, per = _unit(now)
+    rates = [figures(n / s * unit_s) for n, s in _sides(change)]
+    text += f": {rates[0]} {per}" * (rates[0] != f"{count:,}")
+    text += f", against {rates[1]} {per} in the {lasting(before.length_s)} before. "
+    if change.rose or change.fell:
+        text += f"The rate has {'risen' if change.rose else 'fallen'}, to {_ratio(change)}."
+    else:
+        text += f"That is no clear change, at {_ratio(change)}."
+    if now.length_s >= 6 * HOUR_S:
+        latest = Period(now.end_s - (HOUR_S if now.length_s <= DAY_S else DAY_S), now.end_s)
+        burst = rate_change(times_s, latest, Period(now.start_s, latest.start_s), spans, 0.99)
+        if burst and burst.rose:
+            text += f" It is rising now: {burst.now:,} of them came in {_last(latest)}."
+            return Finding("Rate", text, True)
+    return Finding("Rate", text, change.rose)
+
+
+def _ratio(change: RateChange) -> str:
+    if not change.before:
+        return f"at least {figures(change.low)} times the earlier rate, with 95% confidence"
+    high = figures(change.high) if change.high < 1000 else "over 1,000"
+    low = figures(change.low) if change.low >= 0.01 else "0"
+    return f"{figures(change.ratio)} times the earlier rate (95% CI {low} to {high})"
+
+
+def _changes_by_type(situation: Situation) -> dict[str, RateChange]:
+    """Their intervals hold together with 95% confidence, so that none stands out by luck."""
+    if not (before := situation.before):
+        return {}
+    level = 1 - 0.05 / len(situation.colours)
+    changes = {}
+    for name in situation.colours:
+        times_s = situation.times_s[situation.counted & situation.types.eq(name).to_numpy()]
+        if change := rate_change(times_s, situation.now, before, situation.watched, level):
+            changes[name] = change
+    return changes
+
+
+def _by_type(situation: Situation) -> Finding | None:
+    types = situation.types[situation.counted & situation.now.holds(situation.times_s)]
+    if types.isin([NOT_MEASURED, NOT_CLASSIFIED]).all():
+        return None
+    changes, counts = _changes_by_type(situation), types.value_counts()
+    unit_s, per = _unit(situation.now)
+    present = [f"{counts[name]:,} {name}" for name in situation.colours if name in counts]
+    text, rose, changed = f"{_listed(present, len(present))}.", False, False
+    for name, change in changes.items():
+        if (change.rose or change.fell) and name not in (NOT_MEASURED, NOT_CLASSIFIED):
+            now, before = (figures(n / s * unit_s) for n, s in _sides(change))
+            text += f" {_upper(name)} {'rose' if change.rose else 'fell'}"
+            text += f" from {before} to {now} {per}."
+            rose, changed = rose or change.rose, True
+    if changes and not changed:
+        text += " No type has clearly changed."
+    if not situation.activity.classes:
+        text += " These types are provisional: they go by the frequency index alone."
+    elif unfamiliar := int(situation.during(situation.now)["unfamiliar"].eq(True).sum()):
+        text += f" Unlike anything that the model was trained on: {unfamiliar:,}."
+    return Finding("Types", text, rose)
+
+
+def rate_table(situation: Situation) -> DataTable | None:
+    if not (changes := _changes_by_type(situation)) or not (before := situation.before):
+        return None
+    unit_s, per = _unit(situation.now)
+    rows = []
+    for name, change in changes.items():
+        now_rate, before_rate = (n / s * unit_s for n, s in _sides(change))
+        verdict = "rose" if change.rose else "fell" if change.fell else "not clear"
+        rows.append((name, change.now, now_rate, change.before, before_rate, verdict))
+    columns = ["Type", "Now", f"Now, {per}", "Before", f"Before, {per}", "Change"]
+    caption = (
+        f"Now is {_last(situation.now)}, and before is the {lasting(before.length_s)} until then. "
+        + (
+            "Rates count only the time in which some station was recording. "
+            if situation.detected
+            else "Rates take the catalogue to be equally complete throughout. "
+        )
+        + "A change must be more than the earlier counts' own scatter would give by chance."
+    )
+    return DataTable(pd.DataFrame(rows, columns=columns), caption, decimals=1)
+
+
+def _sizes(situation: Situation) -> Finding | None:
+    sizes, by_magnitude = situation.sizes, situation.magnitudes is not None
+    subject = "Magnitudes" if by_magnitude else "Amplitudes"
+    now = sizes[situation.now.holds(situation.times_s)].dropna()
+    if now.empty:
+        return None
+
+    def size(value: float) -> str:
+        return f"M {value:z.1f}" if by_magnitude else f"{figures(value)} {situation.unit}"
+
+    where = "" if by_magnitude else f" at {station_of(situation.channel)}"
+    largest = f"The largest was {size(now.max())}, at {utc(situation.times_s[now.idxmax()])}"
+    before = sizes[situation.before.holds(situation.times_s)] if situation.before else now[:0]
+    if (before := before.dropna()).size:
+        largest += f"; before, {size(before.max())}"
+    if min(len(now), len(before)) < _FEWEST_SIZES:
+        return Finding(subject, f"Too few events{where} to tell a trend. {largest}.")
+    score = rank_sum_score(now, before)
+    clear = 2 * ndtr(-abs(score)) < _SIZE_P_VALUE
+    trend = ("Growing" if score > 0 else "Shrinking") if clear else "No clear change"
+    medians = f"the median{where} is {size(now.median())}, against {size(before.median())}"
+    return Finding(subject, f"{trend}: {medians}. {largest}.", clear and score > 0)
+
+
+def rank_sum_score(first: pd.Series, second: pd.Series) -> float:
+    """Mann and Whitney's z, positive if `first` is the larger. SciPy's takes a second to import."""
+    ranks = pd.concat([first, second]).rank()
+    variance = len(first) * len(second) * ranks.var() / len(ranks)
+    excess = (ranks.iloc[: len(first)] - ranks.mean()).sum()
+    return float(excess / np.sqrt(variance)) if variance else 0.0
+
+
+def _families(situation: Situation) -> Finding | None:
+    events, recent = situation.events, situation.during(situation.now)
+    if recent.empty or (events["family"].eq("").all() and not situation.detected):
+        return None
+    active = recent.loc[recent["family"] != "", "family"].value_counts()
+    if active.empty:
+        return Finding("Families", "None of these events repeats another.")
+    text = (
+        f"{active.sum():,} of the {len(recent):,} events belong to "
+        f"{counted(len(active), 'repeating family', 'repeating families')}; "
+        f"the busiest is {active.index[0]}, with {active.iloc[0]:,}."
+    )
+    if not situation.before:
+        return Finding("Families", text)
+    earlier = events.loc[situation.times_s <= situation.now.start_s, "family"].unique()
+    new = active.drop(earlier, errors="ignore")
+    named = [f"{name} ({counted(count, 'event')})" for name, count in new.items()]
+    text += f" New: {_listed(named)}." if named else " None is new."
+    return Finding("Families", text, bool(named))
+
+
+def _tremor(situation: Situation) -> Finding | None:
+    tremor, now = situation.activity.tremor, situation.now
+    if tremor.empty and situation.activity.rsam.empty:
+        return None
+    starts_s, ends_s = epoch_seconds(tremor["start"]), epoch_seconds(tremor["end"])
+    if (recent := ends_s > now.start_s).any():
+        last = int(ends_s.argmax())
+        episode, start = tremor.iloc[last], utc(starts_s[last])
+        when = (
+            f"Going on since {start}"
+            if ends_s[last] >= now.end_s - _ONGOING_S
+            else f"From {start}, for {lasting(ends_s[last] - starts_s[last])}"
+        )
+        text = (
+            f"{when}: RSAM at {figures(episode['rise'])} times its usual level, above all in "
+            f"{band_name(episode['band'])}, at {counted(episode['stations'], 'station')}."
+        )
+        if recent.sum() > 1:
+            text += f" It is the last of {recent.sum()} episodes in {_last(now)}."
+    else:
+        text = f"No episode in {_last(now)}."
+        text += f" The last ended at {utc(ends_s.max())}." if len(tremor) else ""
+    return Finding("Tremor", " ".join([text, *_rsam_change(situation)]), bool(recent.any()))
+
+
+def band_name(column: str) -> str:
+    return "{:g}–{:g} Hz".format(*RSAM_BANDS_HZ[column]) if column in RSAM_BANDS_HZ else column
+
+
+def _rsam_change(situation: Situation) -> Iterator[str]:
+    """A slow rise is no episode, and would otherwise go unsaid."""
+    if not (before := situation.before):
+        return
+    rsam = situation.activity.rsam
+    rsam = rsam[rsam["time"] >= pd.Timestamp(before.start_s, unit="s", tz="UTC")]
+    is_now = epoch_seconds(rsam["time"]) >= situation.now.start_s
+    late, early = (
+        part.groupby(["channel", "unit"])[list(RSAM_BANDS_HZ)].median()
+        for part in (rsam[is_now], rsam[~is_now])
+    )
+    ratios = (late / early.where(early > 0)).median()
+    if ratios.max() >= _NOTABLE_RSAM:
+        yield (
+            f"Median RSAM in {band_name(ratios.idxmax())} is {figures(ratios.max())} times "
+            f"that of the {lasting(before.length_s)} before."
+        )
+
+
+def _stations(situation: Situation) -> Finding | None:
+    if not situation.station_spans:
+        return None
+    now, uptime = situation.now, situation.uptime(situation.now)
+    last_s = pd.Series({name: own["end_s"].max() for name, own in situation.station_spans.items()})
+    down = last_s[last_s < now.end_s - min(_SILENT_S, now.length_s / 4)].sort_values()[::-1]
+    patchy = uptime[uptime < _GOOD_UPTIME].drop(down.index, errors="ignore").sort_values()
+    parts = []
+    if len(down):
+        silent = [f"{name} since {utc(time_s)}" for name, time_s in down.items()]
+        parts.append(f"No data from {len(down)} of {len(uptime)}: {_listed(silent)}.")
+    if len(patchy):
+        shares = [f"{name} recorded {share:.0%}" for name, share in patchy.items()]
+        parts.append(f"In {_last(now)}, {_listed(shares)}.")
+    if situation.detected and (before := situation.before):
+        # The mean number at work, while any was.
+        late, early = (
+            situation.uptime(period).sum() * period.length_s / max(1, _seen_s(situation, period))
+            for period in (now, before)
+        )
+        if min(late, early) > 0 and max(late, early) > 1.25 * min(late, early):
+            parts.append(
+                f"On average {figures(late)} were recording, against {figures(early)} before, so "
+                f"{'fewer' if late < early else 'more'} small events may be found."
+            )
+    fine = {1: f"{uptime.index[0]} is", 2: "Both are"}.get(len(uptime), f"All {len(uptime)} are")
+    return Finding("Stations", " ".join(parts) or f"{fine} recording.", len(down) > 0)
+
+
+def _seen_s(situation: Situation, period: Period) -> float:
+    return float(recorded_s(situation.watched, np.array([period.start_s, period.end_s]))[0])
+
+
+def _sides(change: RateChange) -> list[tuple[int, float]]:
+    return [(change.now, change.now_s), (change.before, change.before_s)]
+
+
+def _unit(period: Period) -> tuple[float, str]:
+    if period.length_s > 30 * DAY_S:
+        return 30 * DAY_S, "a month"
+    return (HOUR_S, "an hour") if period.length_s < DAY_S else (DAY_S, "a day")
+
+
+def _last(period: Period) -> str:
+    return f"the last {lasting(period.length_s).removeprefix('1 ')}"
+
+
+def _upper(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _listed(names: Sequence[str], most: int = _NAMED) -> str:
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

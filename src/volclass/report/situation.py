@@ -1,0 +1,180 @@
+"""What every part of a briefing asks of an `Activity`, worked out once."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from volclass.core.plotting import MUTED, PALETTE, class_colours
+from volclass.seismic.activity import FREQUENCY_TYPES, Activity
+from volclass.seismic.archive import covered_shares
+from volclass.seismic.inventory import epoch_seconds, station_of
+from volclass.seismic.rates import MINUTE_S, Period, now_and_before
+
+_TYPES = {name: f"{name} frequency" for name in FREQUENCY_TYPES}
+_TYPE_COLOURS = dict(zip(_TYPES.values(), [PALETTE[5], PALETTE[2], PALETTE[0]], strict=True))
+NOT_MEASURED, NOT_CLASSIFIED = "not measured", "not classified"
+
+
+class Situation:
+    """Times are seconds since 1970."""
+
+    def __init__(self, activity: Activity) -> None:
+        self.activity = activity
+        self.events = activity.events.reset_index(drop=True)
+        self.times_s = epoch_seconds(self.events["time"])
+        spans = activity.spans
+        self.spans = pd.DataFrame(
+            {
+                "channel": spans["channel"].to_numpy(),
+                "start_s": epoch_seconds(spans["start"]),
+                "end_s": epoch_seconds(spans["end"]),
+            }
+        )
+
+    @property
+    def is_empty(self) -> bool:
+        return self.events.empty and self.spans.empty
+
+    @cached_property
+    def detected(self) -> bool:
+        """Whether events were sought in the waveforms, and so could be seen only in those."""
+        catalogued = self.events["found_by"].isin(["", "catalogue"])
+        return len(self.spans) > 0 and (self.events.empty or not catalogued.all())
+
+    @property
+    def watched(self) -> pd.DataFrame | None:
+        """When events could be seen. A catalogue does not say, so None stands for always."""
+        return self.spans if self.detected else None
+
+    @cached_property
+    def counted(self) -> np.ndarray:
+        """The events that rates count. A catalogue's, outside the waveforms, would distort them."""
+        if not self.detected:
+            return np.ones(len(self.events), bool)
+        spans = self.spans.sort_values("start_s")
+        ends_s = np.append(-np.inf, spans["end_s"].cummax())
+        return self.times_s <= ends_s[np.searchsorted(spans["start_s"] - 1, self.times_s)] + 1
+
+    @cached_property
+    def whole(self) -> Period:
+        ends_s = np.concatenate([self.times_s - 1e-3, self.times_s, *self._span_ends_s])
+        return Period(ends_s.min(), ends_s.max())
+
+    @cached_property
+    def periods(self) -> tuple[Period, Period | None]:
+        """Now and before, within the time in which events could be seen."""
+        starts_s, ends_s = self._span_ends_s
+        seen = Period(starts_s.min() - 1e-3, ends_s.max()) if self.detected else self.whole
+        return now_and_before(seen, self.times_s[self.counted & seen.holds(self.times_s)])
+
+    @property
+    def _span_ends_s(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.spans["start_s"].to_numpy(), self.spans["end_s"].to_numpy()
+
+    @property
+    def now(self) -> Period:
+        return self.periods[0]
+
+    @property
+    def before(self) -> Period | None:
+        return self.periods[1]
+
+    def during(self, period: Period) -> pd.DataFrame:
+        return self.events[period.holds(self.times_s)]
+
+    @cached_property
+    def types(self) -> pd.Series:
+        """Each event's class or, with no model, its provisional type."""
+        if self.activity.classes:
+            return self.events["label"].fillna("").replace("", NOT_CLASSIFIED)
+        return self.events["frequency_type"].map(_TYPES).fillna(NOT_MEASURED)
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        """Of each type, in the order in which they are stacked."""
+        classes, found = self.activity.classes, set(self.types)
+        if found == {NOT_MEASURED}:
+            return {NOT_MEASURED: PALETTE[0]}
+        named = class_colours(classes) if classes else _TYPE_COLOURS
+        return named | dict.fromkeys(sorted(found - set(named)), MUTED)
+
+    @cached_property
+    def channel(self) -> str:
+        """The one whose amplitudes are compared: that of most events in the lesser period."""
+        channels = self.events["amplitude_channel"].where(self.events["amplitude"] > 0, "")
+        periods = [*filter(None, self.periods)]
+        counts = pd.concat(
+            [channels[p.holds(self.times_s)].value_counts() for p in periods], axis=1
+        )
+        ranks = pd.DataFrame({"both": counts.fillna(0).min(axis=1), "all": channels.value_counts()})
+        ranks = ranks.drop("", errors="ignore").fillna(0).sort_index()
+        return ranks.sort_values(["both", "all"], ascending=False).index[0] if len(ranks) else ""
+
+    @cached_property
+    def unit(self) -> str:
+        """That of the `channel`'s latest amplitude."""
+        own = self.events["amplitude_channel"].eq(self.channel) & self.events["amplitude"].gt(0)
+        return self.events.loc[own, "amplitude_unit"].iloc[-1] if own.any() else ""
+
+    @cached_property
+    def amplitudes(self) -> pd.Series:
+        """Those that can be compared, being of one channel and unit. The rest are NaN."""
+        events = self.events
+        alike = events["amplitude_channel"].eq(self.channel) & events["amplitude_unit"].eq(
+            self.unit
+        )
+        return events["amplitude"].where(alike & events["amplitude"].gt(0))
+
+    @cached_property
+    def magnitudes(self) -> pd.Series | None:
+        """If they give the size of at least as many events as the `amplitudes` do."""
+        known = self.events["magnitude"].count() if "magnitude" in self.events else 0
+        return self.events["magnitude"] if known >= max(1, self.amplitudes.count()) else None
+
+    @property
+    def sizes(self) -> pd.Series:
+        return self.amplitudes if self.magnitudes is None else self.magnitudes
+
+    @cached_property
+    def station_spans(self) -> dict[str, pd.DataFrame]:
+        stations = {channel: station_of(channel) for channel in self.spans["channel"].unique()}
+        return dict(list(self.spans.groupby(self.spans["channel"].map(stations))))
+
+    def uptime(self, period: Period) -> pd.Series:
+        """The share of the period that each station recorded."""
+        edges_s = np.array([period.start_s, period.end_s])
+        shares = {name: covered_shares(own, edges_s)[0] for name, own in self.station_spans.items()}
+        return pd.Series(shares, dtype=float)
+
+
+def utc(time_s: float, pattern: str = "%Y-%m-%d %H:%M") -> str:
+    return f"{pd.Timestamp(round(time_s * 1000), unit='ms'):{pattern}}"
+
+
+def lasting(length_s: float) -> str:
+    """A length of time, in the unit that suits it.
+
+    >>> [lasting(length_s) for length_s in (45, 3600, 24_120, 86_400, 604_800)]
+    ['45 seconds', '1 hour', '6.7 hours', '24 hours', '7 days']
+    """
+    units = [("year", 31_536_000, 2), ("day", 86_400, 2), ("hour", 3600, 1)]
+    units += [("minute", MINUTE_S, 1), ("second", 1, 0)]
+    name, unit_s = next((name, s) for name, s, least in units if length_s >= 0.999 * least * s)
+    number = figures(length_s / unit_s)
+    return f"{number} {name}" + "s" * (number != "1")
+
+
+def figures(value: float) -> str:
+    """To two significant figures, or to the unit.
+
+    >>> [figures(value) for value in (0.0123, 2.0, 9.96, 1126.4)]
+    ['0.012', '2', '10', '1,126']
+    """
+    if abs(value) >= 9.95:
+        return f"{value:,.0f}"
+    return np.format_float_positional(value, 2, fractional=False, trim="-")
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,162 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import mannwhitneyu, norm
+
+from tests.report.activities import CHANNEL, events, noise, rsam, spans, steady, tremor
+from volclass.report.briefing import write_briefing
+from volclass.report.briefing_text import findings, rank_sum_score
+from volclass.report.situation import Situation
+from volclass.report.timeline import timeline
+from volclass.seismic.activity import Activity
+
+EIGHT_DAYS = spans(S00=[(0, 192)], S01=[(0, 192)])
+
+
+def said(table=None, **fields):
+    fields = {"spans": EIGHT_DAYS} | fields | ({} if table is None else {"events": table})
+    return {finding.subject: finding for finding in findings(Situation(Activity(**fields)))}
+
+
+def test_a_rise_is_put_down_to_the_type_that_rose():
+    high, low = steady(0, 192, 2), steady(168, 192, 4)
+    types = ["high"] * len(high) + ["low"] * len(low)
+    found = said(events(np.r_[high, low], frequency_type=types))
+    assert "144 events in the last 24 hours to 2024-03-09 00:00 UTC" in found["Rate"].text
+    assert "against 48 a day in the 7 days before" in found["Rate"].text
+    assert "risen, to 3 times" in found["Rate"].text and found["Rate"].notable
+    assert "Low frequency rose from 0 to 96 a day" in found["Types"].text
+    assert "High frequency" not in found["Types"].text and "provisional" in found["Types"].text
+
+
+def test_an_outage_is_no_lull():
+    found = said(
+        events(np.r_[steady(0, 170, 6), steady(188, 192, 6)]),
+        spans=spans(S00=[(0, 170), (188, 192)]),
+    )
+    assert "of which 6 hours were recorded: 144 a day, against 144" in found["Rate"].text
+    assert "no clear change" in found["Rate"].text
+    assert "S00 recorded 25%" in found["Stations"].text
+
+
+def test_a_catalogue_is_counted_whole_however_few_its_waveforms():
+    table = events(steady(0, 192, 2), found_by="catalogue")
+    assert "48 events in the last 24" in said(table, spans=spans(S00=[(10, 12)]))["Rate"].text
+
+
+def test_a_burst_in_the_last_hour_is_not_lost_in_the_day():
+    found = said(events(np.r_[steady(0, 192, 10), steady(191, 192, 25)]))["Rate"]
+    assert "It is rising now: 35 of them came in the last hour" in found.text and found.notable
+
+
+def test_a_station_that_stopped_is_named_and_the_smaller_network_too():
+    text = said(events(steady(0, 192, 1)), spans=spans(S00=[(0, 192)], S01=[(0, 168)]))["Stations"]
+    assert "No data from 1 of 2: S01 since 2024-03-08 00:00" in text.text
+    assert "fewer small events" in text.text
+
+
+def test_amplitudes_are_compared_only_at_one_channel():
+    hours = steady(0, 192, 2)
+    grown = np.where(hours > 168, 30.0, 10.0)
+    text = said(events(hours, amplitude=grown))["Amplitudes"].text
+    assert text.startswith("Growing: the median at S00 is 30 µm/s, against 10 µm/s")
+    moved = np.where(hours > 170, "XX.S01..HHZ", CHANNEL)
+    text = said(events(hours, amplitude=grown, amplitude_channel=moved))["Amplitudes"].text
+    assert text.startswith("Too few events at S00")
+
+
+def test_the_rank_sum_score_is_scipys():
+    first, second = np.random.default_rng(0).normal([[0.4], [0]], 1, (2, 40)).round(1)
+    expected = mannwhitneyu(first, second, use_continuity=False, alternative="greater").pvalue
+    assert norm.sf(rank_sum_score(pd.Series(first), pd.Series(second))) == pytest.approx(expected)
+
+
+def test_a_family_is_new_only_if_it_never_occurred_before():
+    hours = steady(0, 400, 1)
+    family = np.select([hours < 3, hours > 395, hours > 390], ["old", "young", "old"], "")
+    text = said(events(hours, family=family), spans=spans(S00=[(0, 400)]))["Families"].text
+    assert text.startswith("10 of the 24 events") and text.endswith("New: young (5 events).")
+
+
+def test_tremor_that_goes_on_and_a_slow_rise_of_rsam_are_both_told():
+    levels = rsam(EIGHT_DAYS, lambda hours: np.where(hours >= 168, 2, 1))
+    assert "Going on since 2024-03-08 22:00" in said(tremor=tremor((190, 192)))["Tremor"].text
+    text = said(tremor=tremor((10, 12)), rsam=levels)["Tremor"].text
+    assert "No episode in the last 24 hours" in text and "is 2 times that of the 7 days" in text
+
+
+HOURS = st.floats(0, 3000) | st.floats(0, 0.2)
+
+
+@settings(max_examples=40)
+@given(st.lists(HOURS, max_size=12), st.lists(st.tuples(HOURS, HOURS), max_size=3), st.booleans())
+def test_any_record_is_told_without_nonsense(hours, stretches, catalogued):
+    table = events(hours, found_by="catalogue" if catalogued else "trigger")
+    recorded = spans(S00=[(start, start + length + 1e-3) for start, length in stretches])
+    situation = Situation(Activity(table, spans=recorded))
+    words = " ".join(finding.text for finding in findings(situation)).split()
+    assert words and not {"nan", "inf"} & set(words)
+    assert situation.is_empty or timeline(situation).data["types"]
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """On a phone-sized screen, far from UTC. Any error or request for another file fails."""
+    page = browser.new_page(viewport={"width": 375, "height": 700}, timezone_id="Pacific/Auckland")
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("request", lambda sent: sent.url.startswith("http") and faults.append(sent.url))
+
+    def open_briefing(activity):
+        write_briefing(activity, tmp_path / "briefing.html")
+        page.goto((tmp_path / "briefing.html").as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        return page
+
+    yield open_briefing
+    page.close()
+    assert not faults
+
+
+def bars(page):
+    found = page.evaluate("timeline.data.filter(t => t.type == 'bar').map(t => [t.x, t.y])")
+    return sum(pd.Series(counts, pd.to_datetime(starts)) for starts, counts in found)
+
+
+def test_the_timeline_counts_every_event_and_bins_anew_when_zoomed(opened):
+    recorded, tag = spans(S00=[(0, 20), (21, 48)]), "<a href='x'></script>"
+    table = events(steady(0, 48, 12), family=tag).assign(label=tag, LP=0.1, unfamiliar=False)
+    table[tag] = 0.9
+    page = opened(
+        Activity(
+            table, rsam(recorded), tremor((3, 5)), recorded, noise, (tag, "LP"), "linear, version 7"
+        )
+    )
+    assert "linear, version 7" in page.inner_text("header")
+    assert page.locator("img").count() >= 4 and not page.locator("#timeline a").count()
+    assert bars(page).sum() == 576 and bars(page)["2024-03-01 05:00"] == 12
+    assert "Mar 1, 2024" in page.text_content(".xaxislayer-above")
+    page.get_by_role("button", name="Hour").click()
+    assert bars(page)["2024-03-02 23:00":].tolist()[:8] == [0, 0, 1, 0, 0, 0, 0, 1]
+
+    page.get_by_role("button", name="All").click()
+    (panel := page.locator(".nsewdrag").first).scroll_into_view_if_needed()
+    box = panel.bounding_box()
+    page.mouse.move(box["x"] + 0.5 * box["width"], box["y"] + 50)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.75 * box["width"], box["y"] + 50, steps=3)
+    page.mouse.up()
+    page.get_by_text("Events per 10 minutes").wait_for()
+    assert abs(bars(page).index[0] - pd.Timestamp("2024-03-02")) < pd.Timedelta("30min")
+
+
+def test_a_catalogue_alone_and_a_quiet_record_and_nothing_each_give_a_page(opened):
+    unmeasured = {"amplitude": np.nan, "frequency_index": np.nan, "frequency_type": ""}
+    table = events(steady(0, 96, 1), found_by="catalogue", amplitude_channel="", **unmeasured)
+    page = opened(Activity(table.assign(magnitude=np.arange(96) / 50)))
+    assert "The largest was M 1.9" in page.inner_text("dl") and bars(page).sum() == 96
+    assert "No events in the last" in opened(Activity(spans=EIGHT_DAYS)).inner_text("dl")
+    assert "no events and no waveforms" in opened(Activity()).inner_text("dl")
