@@ -316,6 +316,63 @@ stages:
       outs:
         - models/${key}/vit
 
+  event_average:
+    foreach: ${catalogues}
+    do: &average
+      desc: Train the linear model, and average it with the others.
+      cmd: volclass stage train ${key} linear average
+      deps:
+        - .volclass/code/models/${key}/linear
+        - .volclass/code/models/${key}/average
+        - data/sets/${key}/split
+        - models/${key}/xgboost
+        - models/${key}/spectrogram
+      params:
+        - seed
+        - linear
+      outs:
+        - models/${key}/linear
+        - models/${key}/average
+
+  waveform_average:
+    foreach: ${labelled_waveforms}
+    do: *average
+
+  ash_average:
+    foreach: ${ash}
+    do:
+      desc: Train the linear model, and average it with the others.
+      cmd: volclass stage train ${key} linear average
+      deps:
+        - .volclass/code/models/${key}/linear
+        - .volclass/code/models/${key}/average
+        - data/sets/${key}/split
+        - models/${key}/xgboost
+        - models/${key}/vit
+      params:
+        - seed
+        - linear
+      outs:
+        - models/${key}/linear
+        - models/${key}/average
+
+  dataset_average:
+    foreach: ${datasets}
+    do:
+      desc: Train the linear model, and average it with the others.
+      cmd: volclass stage train ${key} linear average
+      deps:
+        - .volclass/code/models/${key}/linear
+        - .volclass/code/models/${key}/average
+        - data/sets/${key}/split
+        - models/${key}/xgboost
+      params:
+        - seed
+        - linear
+      outs:
+        - models/${key}/linear
+        - models/${key}/average
+
   train:
     foreach: ${models}
     do:

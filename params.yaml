@@ -56,6 +56,10 @@ soft_labels:
 split:
   folds: 5
 
+linear:
+  penalty: 30
+  balance: 0.75
+
 xgboost:
   trees: 200
   learning_rate: 0.05

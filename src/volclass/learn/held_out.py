@@ -1,7 +1,7 @@
 """The one protocol by which every model is judged, and the held-out predictions that it gives."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -103,26 +103,52 @@ def evaluate(
     No fold is scored with a temperature that it helped to fit, apart from validation. The one
     that is returned is for a refit on everything, and is fitted on every held-out fold.
     """
+    logits = {split: np.zeros(examples.truth.shape) for split in [*cross_validations, "validation"]}
+    for split in cross_validations:
+        for others, fold in _folds(examples, split):
+            logits[split][fold] = fit_and_predict(others, fold)
+    held_out = examples.rows("validation", "test")
+    logits["validation"][held_out] = fit_and_predict(examples.rows("train"), held_out)
+    return _calibrate(examples, logits)
+
+
+def evaluate_average(examples: Examples, members: Sequence[HeldOut]) -> tuple[HeldOut, float]:
+    """`evaluate`, for the mean of the `members`' log probabilities, on what they all scored."""
+    items, logits = examples.items["item"], {}
+    for splits in (["cv"], ["grain_cv"], ["validation", "test"]):
+        if all(parts := [member.of(*splits) for member in members]):
+            tables = (pd.DataFrame(part.probabilities, part.rows["item"]) for part in parts)
+            logs = np.log([table.reindex(items).clip(1e-12) for table in tables])
+            logits[splits[0]] = np.nan_to_num(logs.mean(axis=0))
+    # A network that was trained further leaves out the items that it knew.
+    shared = set.intersection(*(set(member.widest().rows["item"]) for member in members))
+    unscored = ~items.isin(shared) & (examples.items["role"].ne("train") | ("cv" in logits))
+    truth = examples.truth.mul(~unscored, axis=0)
+    return _calibrate(replace(examples, truth=truth), logits)
+
+
+def _folds(examples: Examples, split: str) -> list[tuple[np.ndarray, np.ndarray]]:
+    folds = examples.items["fold" if split == "cv" else "mixed_fold"].to_numpy()
+    return [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds)]
+
+
+def _calibrate(examples: Examples, by_split: Mapping[str, np.ndarray]) -> tuple[HeldOut, float]:
+    """The logits of `validation` hold those of the test fold too."""
     truth, weights = examples.truth.to_numpy(), examples.scoring_weights
+    cross_validations = [split for split in by_split if split != "validation"]
 
     def temperature_on(logits: np.ndarray, rows: np.ndarray, shares: np.ndarray = weights) -> float:
         return fit_temperature(logits[rows], examples.truth_of(rows), shares[rows])
 
     tables, temperatures = {}, {}
     for split in cross_validations:
-        folds = examples.items["fold" if split == "cv" else "mixed_fold"].to_numpy()
-        parts = [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds)]
-        logits, predicted = np.zeros(truth.shape), np.zeros(truth.shape)
-        for others, fold in parts:
-            logits[fold] = fit_and_predict(others, fold)
-        for others, fold in parts:
+        logits, predicted = by_split[split], np.zeros(truth.shape)
+        for others, fold in _folds(examples, split):
             predicted[fold] = softmax(logits[fold], temperature_on(logits, others))
         tables[split] = predicted
         temperatures[split] = temperature_on(logits, np.arange(len(truth)))
 
-    held_out = examples.rows("validation", "test")
-    logits = np.zeros(truth.shape)
-    logits[held_out] = fit_and_predict(examples.rows("train"), held_out)
+    logits, held_out = by_split["validation"], examples.rows("validation", "test")
     untested = examples.rows("train", "validation")
     validating = weights * examples.items["role"].eq("validation").to_numpy()
     temperature = temperature_on(logits, untested, validating)

@@ -1,6 +1,6 @@
 """How each family of models is trained, and how large a comparison is."""
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     Field,
@@ -34,6 +34,23 @@ UNNORMALISED = {"grey_world": 0, "gamma": 1, "saturation": 1}
 Algorithm = Literal[
     "decision_tree", "nearest_neighbours", "random_forest", "gradient_boosting", "xgboost"
 ]
+
+
+class LinearSettings(Settings):
+    penalty: PositiveFloat = 30
+    """The L2 penalty on the standardised features' coefficients: 1 / C in scikit-learn's terms."""
+    balance: Strength = 0.75
+    """An item's weight is its class's size to minus this power; at 1 all classes count equally."""
+
+
+class AverageMember(Settings):
+    family: str
+    settings: dict[str, Any]
+
+
+class AverageSettings(Settings):
+    members: dict[str, AverageMember] = Field(default_factory=dict)
+    """The models that it was made of, by name."""
 
 
 class XGBoostSettings(Settings):

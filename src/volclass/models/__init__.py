@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from volclass.pipeline.folder import Project
 
 FAMILIES = {
+    "linear": "volclass.models.linear:LinearModel",
     "xgboost": "volclass.models.trees:TreeModel",
     "network": "volclass.models.pretrained:NetworkModel",
+    "average": "volclass.models.average:AverageModel",
 }
 """Each is imported only when it is used."""
 

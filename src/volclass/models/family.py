@@ -49,6 +49,11 @@ class Model(ABC):
     @abstractmethod
     def load(cls, folder: Path, settings: Any) -> Self: ...
 
+    @classmethod
+    def libraries(cls, settings: Any) -> str:
+        """The `requirements` of a model with these settings."""
+        return cls.requirements
+
     def vectors(self, inputs: "Inputs") -> "np.ndarray":
         """What `logits` takes, and where unfamiliar items are looked for. NaN is unknown."""
         return inputs.features.to_numpy(float)

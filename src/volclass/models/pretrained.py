@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -197,6 +198,28 @@ class NetworkModel(Model):
 
         file = self.weights / _SEEN_FILE
         return identities(pd.read_parquet(file) if file.exists() else pd.DataFrame())
+
+
+@dataclass(frozen=True)
+class FrozenEmbedder:
+    """Gives the embedding of each of a list of RGBA input images, `image_px` on a side."""
+
+    network: Any
+    image_px: int
+
+    def __call__(self, images: "Sequence[np.ndarray]") -> "np.ndarray":
+        return self.network.vectors(images)
+
+
+def frozen_embedder(root: Path = Path()) -> FrozenEmbedder:
+    """The default backbone with no training, fetched if need be. It may raise `MissingWeights`."""
+    from volclass.learn.vision.weights import fetch_weights
+
+    weights = fetch_weights((settings := VitSettings()).backbone, root)
+
+    from volclass.learn.vision.network import Network
+
+    return FrozenEmbedder(Network(weights, settings), settings.size_px)
 
 
 def _weights_hash(folder: Path) -> str:

@@ -3,6 +3,7 @@
 import json
 import logging
 import shutil
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from volclass.learn.held_out import HeldOut, evaluate, selection_scores
 from volclass.learn.metrics import permutation_importance
 from volclass.learn.neighbours import fit_neighbours
 from volclass.models import planned_model
+from volclass.models.average import AverageModel
 from volclass.models.card import Card, ModelFolder
 from volclass.models.family import Model, UntrainableError
 
@@ -22,26 +24,60 @@ log = logging.getLogger(__name__)
 _EXPLAINED_ITEMS = 1000
 
 
+@dataclass(frozen=True)
+class _Trained:
+    model: Model
+    held_out: HeldOut
+    temperature: float
+    features: tuple[str, ...]
+    caveats: tuple[str, ...]
+
+
 def train_model(dataset: Dataset, name: str) -> None:
-    """Evaluate each candidate, refit the best on every item, and write the model's folder."""
+    """Evaluate a model, refit it on every item, and write its folder."""
     project, split = dataset.project, dataset.split
     folder = ModelFolder(project.model_dir(dataset.name, name))
-    scratch = project.state_dir / "checkpoints" / dataset.name / name
     try:
         if split.summary.obstacle:
             raise UntrainableError(split.summary.obstacle)
-        untrained = planned_model(project, name)
-        candidates = untrained.candidates(project.root, project.cache_dir, scratch)
-        examples, caveats = split.examples(), tuple[str, ...]()
-        for candidate in candidates:
-            examples, more = candidate.unseen(examples)
-            caveats = caveats or more
+        examples = split.examples()
+        trained = (_average if name == "average" else _best)(dataset, name, examples, folder)
     except UntrainableError as reason:
         folder.save(skipped=str(reason))
         log.warning(f"{dataset.name}: no {name} model. {reason}")
         return
 
-    features = split.features.dropna(axis=1, how="all")
+    trained.held_out.save(folder.held_out_path)
+    if split.preprocessor_folder.exists():
+        shutil.copytree(split.preprocessor_folder, folder.folder, dirs_exist_ok=True)
+    preprocessor = dataset.preprocessor()
+    card = Card(
+        **_data_facts(dataset, examples),
+        model=name,
+        family=project.params.plan_of(name)[0],
+        settings=trained.model.settings,
+        caveats=trained.caveats,
+        seed=trained.model.seed,
+        temperature=trained.temperature,
+        metrics=trained.held_out.scores(trained.model.seed),
+        preprocessing=preprocessor.version,
+        preprocessor=preprocessor.settings,
+        features=trained.features,
+    )
+    folder.save(description=card.describe(preprocessor.describe()), card=card)
+    log.info(f"{card.title}: macro-F1 {card.score('validation')} on validation data.")
+
+
+def _best(dataset: Dataset, name: str, examples: Examples, folder: ModelFolder) -> _Trained:
+    """Of a family's candidates."""
+    project, caveats = dataset.project, tuple[str, ...]()
+    untrained = planned_model(project, name)
+    scratch = project.state_dir / "checkpoints" / dataset.name / name
+    candidates = untrained.candidates(project.root, project.cache_dir, scratch)
+    for candidate in candidates:
+        examples, more = candidate.unseen(examples)
+        caveats = caveats or more
+    features = dataset.split.features.dropna(axis=1, how="all")
     given = Inputs(
         features if untrained.takes_features else features[[]],
         dataset.images(list(features.index), untrained.image_px) if untrained.image_px else None,
@@ -52,26 +88,19 @@ def train_model(dataset: Dataset, name: str) -> None:
     if len(trials) > 1:
         folder.save(trials=_trials_table(candidates, scores))
     best = trials[int(np.argmax(scores))]
-    model = best.refit(folder)
-    best.held_out.save(folder.held_out_path)
-    if split.preprocessor_folder.exists():
-        shutil.copytree(split.preprocessor_folder, folder.folder, dirs_exist_ok=True)
-    preprocessor = dataset.preprocessor()
-    card = Card(
-        **_data_facts(dataset, examples),
-        model=name,
-        family=project.params.plan_of(name)[0],
-        settings=model.settings,
-        caveats=caveats,
-        seed=model.seed,
-        temperature=best.temperature,
-        metrics=best.held_out.scores(model.seed),
-        preprocessing=preprocessor.version,
-        preprocessor=preprocessor.settings,
-        features=tuple(given.features.columns),
-    )
-    folder.save(description=card.describe(preprocessor.describe()), card=card)
-    log.info(f"{card.title}: macro-F1 {card.score('validation')} on validation data.")
+    names = tuple(given.features.columns)
+    return _Trained(best.refit(folder), best.held_out, best.temperature, names, caveats)
+
+
+def _average(dataset: Dataset, _: str, examples: Examples, folder: ModelFolder) -> _Trained:
+    project = dataset.project
+    names = project.params.averaged_on(dataset.name)
+    folders = (ModelFolder(project.model_dir(dataset.name, name)) for name in names)
+    members = [member for member in folders if member.has("card")]
+    model = AverageModel.of(members, project.params.seed)
+    model.save(folder.folder)
+    caveats = max((member.card.caveats for member in members), key=len)
+    return _Trained(model, *model.evaluate(examples), model.features, caveats)
 
 
 class _Trial:

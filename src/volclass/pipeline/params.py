@@ -25,7 +25,13 @@ from ruamel.yaml import YAML, YAMLError
 from volclass.core.errors import InputError
 from volclass.core.settings import Settings
 from volclass.labels.settings import METHOD, REMOVED_METHOD, TEMPERATURE, Method
-from volclass.learn.settings import UNNORMALISED, ComparisonSettings, VitSettings, XGBoostSettings
+from volclass.learn.settings import (
+    UNNORMALISED,
+    ComparisonSettings,
+    LinearSettings,
+    VitSettings,
+    XGBoostSettings,
+)
 from volclass.pipeline.input_params import (
     NO_DATA_SET,
     AshSet,
@@ -39,11 +45,13 @@ from volclass.pipeline.input_params import (
 
 DATA_SET_SECTIONS = ("catalogues", "labelled_waveforms", "ash", "datasets")
 _BUILT_IN_MODELS = {
+    "linear": ("linear", "linear"),
     "xgboost": ("xgboost", "xgboost"),
     "vit": ("network", "vit"),
     "spectrogram": ("network", "spectrogram.network"),
+    "average": ("average", ""),
 }
-"""Each one's family, and the key of its settings."""
+"""Each one's family, and the key of its settings, if it has any."""
 Draws = Annotated[int, Field(ge=100, le=100_000)]
 # A spectrogram has no lamp to correct for, and its axes cannot be swapped.
 _SPECTROGRAM = {
@@ -136,7 +144,7 @@ class OtherModel(Settings):
     """One more model to train on a data set."""
 
     family: str
-    """`xgboost`, `network`, or another name in `volclass.models.FAMILIES`."""
+    """`linear`, `xgboost`, `network`, or another name in `volclass.models.FAMILIES`."""
     set: str
     """The data set to train it on."""
     settings: dict[str, Any] = {}
@@ -177,6 +185,8 @@ class Params(Settings):
     """How ratings become a probability for each class."""
     split: SplitParams
     """How labelled items are divided for training and scoring."""
+    linear: LinearSettings
+    """Logistic regression, trained on the features of every data set."""
     xgboost: XGBoostSettings
     """Gradient-boosted trees, trained on the features of every data set."""
     vit: VitSettings
@@ -204,20 +214,25 @@ class Params(Settings):
 
     def trained_on(self, name: str) -> list[str]:
         """The models that are trained on a data set."""
+        others = (model for model, entry in self.models.items() if entry.set == name)
+        return [*self.averaged_on(name), "average", *others]
+
+    def averaged_on(self, name: str) -> list[str]:
+        """The models of which a data set's `average` is made."""
         built_in = {
+            "linear": True,
             "xgboost": True,
             "vit": name in self.ash,
             "spectrogram": name in self.spectrogram.sets,
         }
-        others = (model for model, entry in self.models.items() if entry.set == name)
-        return [*filter(built_in.get, built_in), *others]
+        return list(filter(built_in.get, built_in))
 
     def plan_of(self, model: str) -> tuple[str, Any]:
         """A model's family and settings."""
         if model in self.models:
             return self.models[model].family, self.models[model].settings
         family, key = _BUILT_IN_MODELS[model]
-        return family, attrgetter(key)(self)
+        return family, attrgetter(key)(self) if key else {}
 
     @property
     def event_sets(self) -> dict[str, CatalogueSet | WaveformSet]:
@@ -233,6 +248,8 @@ class Params(Settings):
             raise ValueError(f"the name {name} is taken; each data set needs its own")
         if taken := set(self.models) & set(_BUILT_IN_MODELS):
             raise ValueError(f"the name {min(taken)} is taken; each model needs its own")
+        if made := [name for name, model in self.models.items() if model.family == "average"]:
+            raise ValueError(f"models.{made[0]} is not needed; every data set has an average")
         references: list[tuple[str, Iterable[str], Collection[str]]] = [
             *((f"ratings.{name}.rates", [s.rates], names) for name, s in self.ratings.items()),
             *((f"downloads.{kind}", queries, self.catalogues) for kind, queries in self.downloads),
@@ -266,7 +283,7 @@ def load_params(path: Path) -> Params:
 
 def _explain(problem: Any) -> str:
     key = ".".join(map(str, problem["loc"]))
-    if (problem["type"], key) in {("missing", "datasets"), ("missing", "models")}:
+    if problem["type"] == "missing" and key in ("datasets", "models", "linear"):
         return f"{key} is missing. Run `volclass init --update`."
     if problem["type"] != "extra_forbidden":
         return f"{key}: {problem['msg'].removeprefix('Value error, ')}.".removeprefix(": ")

@@ -80,7 +80,8 @@ def split(project: Project, name: str) -> None:
     split_items(open_dataset(project, name), has_models=bool(trained_models(project, name)))
 
 
-def train(project: Project, name: str, model: str) -> None:
+def train(project: Project, name: str, *models: str) -> None:
     from volclass.models.training import train_model
 
-    train_model(open_dataset(project, name), model)
+    for model in models:
+        train_model(open_dataset(project, name), model)
