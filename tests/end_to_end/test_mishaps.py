@@ -23,6 +23,8 @@ def trained(tmp_path_factory):
     write_particles(project / "grains", 36, 0)
     parts = {(key,): {} for key in ("demo", "catalogues", "ratings")}
     small = {("vit", "backbone"): "no weights", ("xgboost", "trees"): 10}
+    # So that the champion is a model that the tests' changes to XGBoost renew.
+    small["linear", "penalty"] = 1e9
     set_params(project, parts | small | {("ash",): {"grains": {"path": "grains"}}})
     open_answers(project / "survey/grains/answers.sqlite").close()
     run(project, "dvc", "repro", "publish", "ash_figures")
@@ -36,9 +38,8 @@ def precious(project):
 
 def logged(project):
     with open_store(project) as store:
-        return len(store.client.search_runs([store.experiment_id("ash")])), len(
-            store.versions("ash")
-        )
+        runs = store.client.search_runs([store.experiment_id("ash")], "params.model = 'xgboost'")
+        return len(runs), len(store.versions("ash"))
 
 
 @pytest.fixture

@@ -47,7 +47,7 @@ def test_both_are_trained_published_and_served(extended, tmp_path):
         for number in range(30):
             write_spectrum(project / f"spectra/{label}/{number}.txt", peak, rng)
     (project / "spectra/carbon/short.txt").write_text("1 2 3")
-    stump = {("xgboost", "trees"): 1, ("xgboost", "max_depth"): 1}
+    stump = {("xgboost", "trees"): 1, ("xgboost", "max_depth"): 1, ("linear", "penalty"): 1e9}
     additions = {
         ("datasets",): {"plume": {"type": "gas", "path": "spectra"}},
         ("models",): {

@@ -152,18 +152,20 @@ def calls():
 
 
 def graph_steps(params):
-    """Each stage of dvc.yaml, as its command's arguments, its note and its params' keys."""
+    """Each stage of dvc.yaml, as its command's arguments, its notes and its params' keys."""
     for stage in read_params(ROOT / "dvc.yaml")["stages"].values():
         each = params if "foreach" in stage else [""]
         for key in stage.get("foreach", "")[2:-1].split(".") if "foreach" in stage else ():
             each = each[key]
         for name in each:
             body = stage.get("do", stage)
-            texts = [body["cmd"], *body.get("deps", [""])[:1], *body.get("params", [])]
-            command, note, *keys = (
-                text.replace("${key}", name).replace("${item}", name) for text in texts
+            command, *texts = (
+                text.replace("${key}", name).replace("${item}", name)
+                for text in [body["cmd"], *body.get("deps", [])]
             )
-            yield command.split()[2:], note, keys
+            own_notes = [text for text in texts if text.startswith(".volclass/code")]
+            keys = [key.replace("${key}", name) for key in body.get("params", [])]
+            yield command.split()[2:], own_notes, keys
 
 
 def settings_classes(settings):
@@ -198,10 +200,10 @@ def test_all_the_code_that_a_stage_runs_is_in_its_note(make_project, tiny_backbo
     stages.run_stage(project, *check[0])
     first_notes = folder_hashes(project.state_dir / "code")
     steps.sort(key=lambda step: (step[0][0] not in BEFORE_RATINGS, step[0][0] != "demo"))
-    for command, note, keys in steps:
+    for command, own_notes, keys in steps:
         with calls() as ran, parallel_config("sequential"):
             stages.run_stage(project, *command)
-        text = (project.root / note).read_text()
+        text = " ".join((project.root / note).read_text() for note in own_notes)
         listed = set(text.split())
         unseen = {name for name in ran if not is_listed(name, listed)}
         # A section's defaults are in the code of its classes, or else in the note as values.
