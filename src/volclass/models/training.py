@@ -3,6 +3,7 @@
 import json
 import logging
 import shutil
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,7 +36,7 @@ class _Trained:
 
 def train_model(dataset: Dataset, name: str) -> None:
     """Evaluate a model, refit it on every item, and write its folder."""
-    project, split = dataset.project, dataset.split
+    project, split, started = dataset.project, dataset.split, time.time()
     folder = ModelFolder(project.model_dir(dataset.name, name))
     try:
         if split.summary.obstacle:
@@ -64,6 +65,7 @@ def train_model(dataset: Dataset, name: str) -> None:
         preprocessor=preprocessor.settings,
         features=trained.features,
     )
+    folder.save(timing={"started": started, "seconds": time.time() - started})
     folder.save(description=card.describe(preprocessor.describe()), card=card)
     log.info(f"{card.title}: macro-F1 {card.score('validation')} on validation data.")
 
