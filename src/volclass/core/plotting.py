@@ -4,12 +4,17 @@ import io
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC
+from itertools import pairwise
 
 import matplotlib.style
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
+from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import Formatter
 
 INK = "#22303c"
 MUTED = "#7b8794"
@@ -64,6 +69,38 @@ def to_png(figure: Figure, dpi: int = 130) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
     return buffer.getvalue()
+
+
+class _DateTicks(Formatter):
+    """The day or year stands under the tick at which it begins.
+
+    Matplotlib's concise dates name only the last tick's, which is often the day after the data.
+    """
+
+    _PATTERNS = (
+        (365, "%Y", ""),
+        (28, "%b", "%Y"),
+        (1, "%d %b", "%Y"),
+        (0.99 / 1440, "%H:%M", "%Y-%m-%d"),
+        (0, "%H:%M:%S", "%Y-%m-%d"),
+    )
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{num2date(x, UTC):%Y-%m-%d %H:%M:%S}"
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        step_days = np.diff(values).max() if len(values) > 1 else 0
+        own, wider = next(pair for days, *pair in self._PATTERNS if step_days >= days)
+        times = [num2date(value, UTC) for value in values]
+        under = ["", *(time.strftime(wider) for time in times)]
+        return [
+            time.strftime(own) + f"\n{this}" * (this != last)
+            for time, (last, this) in zip(times, pairwise(under), strict=True)
+        ]
+
+
+def date_axis(axes: Axes) -> None:
+    axes.xaxis.set(major_locator=AutoDateLocator(UTC, 3, 9), major_formatter=_DateTicks())
 
 
 def class_colours(classes: Sequence[str]) -> dict[str, str]:

@@ -83,6 +83,8 @@ class Plot:
     name: str
     figure: Figure
     caption: str
+    numbers: pd.DataFrame | None = None
+    """What it shows, without the index. They are saved beside it."""
 
     @cached_property
     def image(self) -> bytes:
@@ -107,6 +109,8 @@ class DataTable:
     decimals: int = 2
     shading: Mapping[tuple[int, str], str] = field(default_factory=dict)
     """Cell shading by (row position, column): poor, moderate, good or excellent."""
+    name: str = ""
+    """That of its CSV file, if it is worth one."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +130,8 @@ class Section:
     title: str
     blocks: Sequence[Block]
     synthetic: bool = False
+    answers: Sequence[Finding] = ()
+    """What it comes to, for the opening of a project's report."""
 
 
 def render_page(
