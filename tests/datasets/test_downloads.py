@@ -83,6 +83,7 @@ def test_the_example_stays_within_the_limits_and_fetches_no_whole_window_twice(g
     attempts = CutWindows.of(project, "ruapehu").attempts
     usable = attempts.loc[attempts["fault"] == "", ["event", "channel"]].to_numpy().tolist()
     assert usable == [["2015p000", NEAR], ["2015p001", FAR], ["2015p002", NEAR]]
+    run_stage(project, "features", "ruapehu")
     assert "longer" in open_dataset(project, "ruapehu").views(["2015p000"])["2015p000"].pictures
     # Every event at the near station, and at the far one those that the near one lacked.
     requests = Counter(geonet.served_lines)

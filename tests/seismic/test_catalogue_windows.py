@@ -155,7 +155,7 @@ def test_an_sds_archive_is_read_across_midnight_and_each_file_once(cut, tmp_path
     (folder / f"{NEAR}.D.2024.200").write_bytes(b"never decoded")
     opened, read_file = [], archive_module.read_file
     monkeypatch.setattr(archive_module, "read_file", lambda f: opened.append(f) or read_file(f))
-    cuts = cut(catalogue=f"time\n{midnight - 5}\n{midnight - 4}")
+    cuts = cut(catalogue=f"time\n{midnight - 5}\n{midnight + 1}")
     assert all(event.windows for event in cuts)
     assert [file.suffix for file in opened] == [".061", ".062"]
 

@@ -124,7 +124,7 @@ def changed(change):
         (changed(lambda data: data.clip(-4000, 5000, out=data)), "clipped"),
         (changed(lambda data: data.fill(7)), "flat"),
         (changed(lambda data: data[900:901].fill(2**28)), "spike"),
-        ([event_trace(length_s=8)], "too short"),
+        ([event_trace(onset_s=1, length_s=3)], "too short"),
         ([event_trace(channel="XX.AAA..HNZ")], "no vertical velocity channel"),
         ([event_trace(), event_trace(start=START + 86400)], "Continuous data needs a catalogue"),
     ],

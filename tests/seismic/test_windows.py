@@ -50,7 +50,7 @@ def test_a_blurred_limit_is_clipping(limit, centre_hz, seed):
     motion = ground(np.arange(6000) / 200, 5, centre_hz, seed)
     limited = LIMITS[limit](4 * motion / np.abs(motion).max(), np.random.default_rng(seed))
     with pytest.raises(InputError, match="clipped"):
-        measured(encoded(trace(limited)))
+        measured(encoded(trace(limited)), onset_s=5)
 
 
 @given(SEEDS, CENTRES, st.sampled_from([50, 100, 250]), st.floats(0, 50))
@@ -188,7 +188,10 @@ def test_redoubts_flat_topped_traces_are_clipped(real_data):
         for arrival, result in cut.attempts
         if ".REF." in arrival.channel and getattr(result, "reason", "") == "clipped"
     ]
-    assert clipped == ["22", "24", "25", "33"]
+    assert clipped == ["22", "25", "33"]
+    # The catalogue has event 25 begin 2.5 s after it.
+    (overlapped,) = [cut for cut in cuts if cut.event.endswith("35100524")]
+    assert overlapped.why_left_out(StationSettings())[0] == "overlapped"
 
 
 @pytest.mark.parametrize("rate_hz", [100, 200, 250])

@@ -38,6 +38,7 @@ from volclass.seismic.windows import LONGER_SPAN, Reason, Window, with_say
 log = logging.getLogger(__name__)
 
 _FILES_SHOWN = 5
+_CARRIED = ["label", "time", "amplitude", "amplitude_unit", "family"]
 _NOT_RECORDED = [
     Reason.NO_DATA,
     Reason.GAP,
@@ -96,10 +97,13 @@ class CataloguedEvents(EventDataset):
             cut.event: cut.why_left_out(self.params.nearest) for cut in cuts if not cut.windows
         }
         left_out = pd.DataFrame(faults.values(), list(faults), ["reason", "detail"]).map(str)
-        samples = np.array([window.samples for cut in cuts for window in cut.windows], np.float32)
+        windows = [window.samples for cut in cuts for window in cut.windows]
+        samples = np.zeros((len(windows), self.window.samples), np.float32)
+        for row, recorded in zip(samples, windows, strict=True):
+            row[: len(recorded)] = recorded
         self.cuts.save(
             attempts=attempts,
-            samples=samples.reshape(-1, self.window.samples),
+            samples=samples,
             left_out=left_out,
             uptime=_uptime(archive, attempts, events),
         )
@@ -124,7 +128,7 @@ class CataloguedEvents(EventDataset):
         nearest = [cuts[0] for cuts in windows.values()]
         rows = [(content_hash(cut.samples.tobytes()), station_of(cut.channel)) for cut in nearest]
         items = pd.DataFrame(rows, pd.Index(windows, str), ["content", "station"], str)
-        items = self.catalogue.events.set_index("event")[["label", "time"]].join(items, how="inner")
+        items = self.catalogue.events.set_index("event").filter(_CARRIED).join(items, how="inner")
         features = combine_stations(by_channel, terms)
         self.save_measured(items, features, {}, by_channel=by_channel, station_terms=terms)
         heard = by_channel[by_channel["weight"] > 0].index.get_level_values("channel")
@@ -201,10 +205,11 @@ class CataloguedEvents(EventDataset):
     @cached_property
     def _usable(self) -> pd.DataFrame:
         usable = self.cuts.attempts[self.cuts.attempts["fault"] == ""]
-        if "row" in usable:
+        if "samples" in usable:
             return usable
         # As 0.2 left them, until the next run.
-        return usable.assign(row=range(len(usable)), snr=NO_EVENT, sensor=usable["channel"])
+        lacking = {"row": range(len(usable)), "snr": NO_EVENT, "samples": self.window.samples}
+        return usable.assign(**lacking, sensor=usable["channel"])
 
     def _archive(self) -> Archive:
         return Archive(self.project.input_path(self.params.waveforms))
@@ -219,7 +224,8 @@ class CataloguedEvents(EventDataset):
         windows: dict[str, list[Window]] = {}
         samples = self.cuts.samples
         for at in attempts.itertuples():
-            cut = Window(at.channel, at.start_s, at.onset_s, samples[at.row], at.snr, at.sensor)
+            recorded = samples[at.row, : at.samples]
+            cut = Window(at.channel, at.start_s, at.onset_s, recorded, at.snr, at.sensor)
             windows.setdefault(at.event, []).append(cut)
         return windows
 
@@ -244,15 +250,15 @@ def _attempts(cuts: list[EventCuts]) -> pd.DataFrame:
     rows = [
         (cut.event, arrival.channel, arrival.distance_km)
         + (
-            (result.start_s, result.onset_s, "", result.snr, result.sensor)
+            (result.start_s, result.onset_s, "", result.snr, result.sensor, len(result.samples))
             if isinstance(result, Window)
-            else (np.nan, arrival.time_s, str(result.reason), np.nan, arrival.sensor.name)
+            else (np.nan, arrival.time_s, str(result.reason), np.nan, arrival.sensor.name, 0)
         )
         for cut in cuts
         for arrival, result in cut.attempts
     ]
     types = {"event": str, "channel": str, "distance_km": float, "start_s": float, "onset_s": float}
-    types |= {"fault": str, "snr": float, "sensor": str}
+    types |= {"fault": str, "snr": float, "sensor": str, "samples": int}
     attempts = pd.DataFrame(rows, columns=list(types)).astype(types)
     usable = attempts["fault"] == ""
     return attempts.assign(row=(usable.cumsum() - 1).where(usable, -1))

@@ -7,19 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
 import pandas as pd
 
 from volclass.core.items import ItemViews
-from volclass.core.progress import progress
 from volclass.datasets.dataset import Dataset, FileDataset, network_images
 from volclass.seismic.event_files import ChannelNotes, EventReader, find_event_files
-from volclass.seismic.filters import filtered, unbroken_run
 from volclass.seismic.inventory import Inventory, folder_stations
 from volclass.seismic.model_input import SeismicPreprocessor
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import WindowSettings
-from volclass.seismic.windows import LONGER_SPAN, Window
+from volclass.seismic.windows import Window
 
 if TYPE_CHECKING:
     from volclass.learn.vision.images import Images
@@ -60,25 +57,14 @@ class EventDataset(Dataset):
         return network_images(self.preprocessor(), self.windows(ids).values(), size_px)
 
     def views(self, ids: Sequence[str], full: bool = True) -> dict[str, ItemViews]:
-        from volclass.seismic.panels import EventPainter, thumbnail
+        from volclass.datasets.event_views import blind_views
 
-        windows, window = self.windows(ids), self.window
-        pictures = {
-            item: {"thumbnail": thumbnail(cuts[0], window)} for item, cuts in windows.items()
-        }
-        if full and windows:
-            painter, surroundings = EventPainter(window), self.surroundings()
-            in_order = sorted(windows, key=lambda item: windows[item][0].onset_s)
-            for item in progress(in_order, "Drawing events"):
-                cut, *others = windows[item]
-                pictures[item]["main"] = painter.main(cut)
-                pictures[item]["longer"] = painter.longer(
-                    *_longer(surroundings(item, cut), cut, window)
-                )
-                if others:
-                    pictures[item]["stations"] = painter.stations(windows[item])
-        facts = self.facts(windows)
-        return {item: ItemViews(pictures[item], facts.get(item, {})) for item in ids}
+        return blind_views(self, ids, full)
+
+    def analyst_views(self, ids: Sequence[str], full: bool = True) -> dict[str, ItemViews]:
+        from volclass.datasets.event_views import analyst_views
+
+        return analyst_views(self, ids, full)
 
 
 class EventFiles(EventDataset, FileDataset):
@@ -110,7 +96,7 @@ class EventFiles(EventDataset, FileDataset):
     def surroundings(self) -> Surroundings:
         reader = EventReader(self.window, self.inventory())
         return lambda item, cut: next(
-            found for found in reader.read(self.folder / item)[0] if found.channel == cut.channel
+            (one for one in reader.read(self.folder / item)[0] if one.channel == cut.channel), None
         )
 
     @cached_property
@@ -120,18 +106,3 @@ class EventFiles(EventDataset, FileDataset):
     @cached_property
     def _notes(self) -> ChannelNotes:
         return ChannelNotes()
-
-
-def _longer(
-    recording: Recording | None, cut: Window, window: WindowSettings
-) -> tuple[np.ndarray, np.ndarray]:
-    """Times from the onset, and samples as far as the nearest gaps."""
-    start_s, samples = cut.start_s, cut.samples
-    if recording:
-        first, last = unbroken_run(recording.samples, recording.index(cut.onset_s))
-        if last - first > recording.rate_hz * window.length_s / 2:
-            start_s = recording.start_s + first / recording.rate_hz
-            samples = filtered(recording, first, last, window)
-    times_s = start_s - cut.onset_s + np.arange(len(samples)) / window.rate_hz
-    shown = np.digitize(times_s / window.length_s, LONGER_SPAN) == 1
-    return times_s[shown], samples[shown]

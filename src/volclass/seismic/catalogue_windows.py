@@ -1,8 +1,12 @@
 """Cutting a catalogue's events out of an archive, at the nearest stations that recorded them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import pairwise
+from math import inf, isnan
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,7 +15,14 @@ import pandas as pd
 from volclass.core.parallel import spread
 from volclass.seismic.archive import Archive
 from volclass.seismic.filters import unbroken_run
-from volclass.seismic.inventory import Inventory, Sensor, epoch_seconds, is_last_resort, station_of
+from volclass.seismic.inventory import (
+    Epoch,
+    Inventory,
+    Sensor,
+    epoch_seconds,
+    is_last_resort,
+    station_of,
+)
 from volclass.seismic.onset import pick_near
 from volclass.seismic.recordings import Header
 from volclass.seismic.seismicity import distance_km
@@ -22,8 +33,18 @@ from volclass.seismic.windows import Reason, UnusableError, Window, check_rate, 
 _ORIGIN_ERROR_S = 1.5
 _TRAVEL_ERROR_SHARE = 0.3
 _TRIGGER_ERROR_S = 3.0
+# S takes 1.75 times as long as P, and longer through rock that is slower than was assumed.
+_LATEST_S_LAG_SHARE = 1.3
+# Nearer than this, two rows of a catalogue are two solutions for one event.
+_SAME_EVENT_S = 0.5
 _EVENTS_AT_ONCE = 2000
+_NEIGHBOURS = 3
+"""How many events either side may arrive next to an event, though their origins are not."""
 EVENTS_IN_A_RUN = 1000
+_NOWHERE = pd.DataFrame(np.nan, [0], ["latitude", "longitude", "elevation_m"]).assign(
+    **dict.fromkeys(["start", "end"], pd.to_datetime([None], utc=True))
+)
+_RANKS = {Reason.OVERLAPPED: -1, Reason.NO_DATA: 1}
 
 
 @dataclass(frozen=True)
@@ -34,7 +55,11 @@ class Arrival:
     distance_km: float
     time_s: float
     tolerance_s: float
+    travel_s: float
     sensor: Sensor
+    previous_s: float = -inf
+    next_s: float = inf
+    """When the catalogue's events before and after it are due at that channel."""
 
 
 @dataclass(frozen=True)
@@ -48,28 +73,41 @@ class EventCuts:
     def windows(self) -> list[Window]:
         return [result for _, result in self.attempts if isinstance(result, Window)]
 
+    @property
+    def faults(self) -> list[UnusableError]:
+        return [result for _, result in self.attempts if isinstance(result, UnusableError)]
+
     def why_left_out(self, nearest: StationSettings) -> tuple[Reason, str]:
         """The fault of the nearest channel that had any data, and the faults of all."""
-        faults = [result for _, result in self.attempts if isinstance(result, UnusableError)]
-        if not faults:
+        if not (faults := self.faults):
             return Reason.NO_STATION, (
                 f"No station within {nearest.max_distance_km:g} km was in service with a "
-                "vertical velocity channel among the waveforms."
+                "vertical velocity channel among the waveforms. nearest.max_distance_km in "
+                "params.yaml sets that limit."
             )
-        reason = min(faults, key=lambda fault: fault.reason is Reason.NO_DATA).reason
-        return reason, " ".join(fault.detail for fault in faults)
+        reason = min(faults, key=lambda fault: _RANKS.get(fault.reason, 0)).reason
+        limit = (
+            f" No other station within nearest.max_distance_km, {nearest.max_distance_km:g} km, "
+            "had usable data."
+        )
+        tried_all = reason is not Reason.OVERLAPPED and not isnan(self.attempts[0][0].distance_km)
+        return reason, " ".join(fault.detail for fault in faults) + limit * tried_all
 
 
 def cut_events(
     events: pd.DataFrame,
     inventory: Inventory,
     archive: Archive,
-    centre: tuple[float, float],
+    centre: tuple[float, float] | None,
     nearest: StationSettings,
     window: WindowSettings,
     steps: Preprocessing = CURRENT,
 ) -> list[EventCuts]:
-    """Cut `events`, which are in order of time, at the nearest stations that have usable data."""
+    """Cut `events`, which are in order of time, at the nearest stations that have usable data.
+
+    The `inventory` may have no stations, or no places for them.
+    """
+    nearest = nearest.model_copy(update={"max_distance_km": steps.reach_km(nearest)})
     epochs, _ = measured_epochs(inventory, archive.channels, steps)
     archive.keep(set(epochs["channel"]))
 
@@ -86,15 +124,27 @@ def cut_events(
                 used.add(station)
             except UnusableError as fault:
                 attempts.append((arrival, fault.with_traceback(None)))
+                if fault.reason is not Reason.OVERLAPPED:
+                    continue
+                # A farther station would only fail to show the other event as clearly.
+                if not used:
+                    break
+                used.add(station)
         return EventCuts(event, attempts)
 
-    def cut_run(run: pd.DataFrame) -> tuple[list[EventCuts], dict, dict]:
-        arrivals = expected_arrivals(run, epochs, centre, nearest)
-        cuts = list(map(cut_event, run["event"].to_list(), arrivals))
+    def cut_run(run: tuple[pd.DataFrame, slice]) -> tuple[list[EventCuts], dict, dict]:
+        around, own = run
+        arrivals = list(expected_arrivals(around, epochs, centre, nearest))
+        if steps.separates_events:
+            arrivals = _with_neighbours(arrivals, window)
+        cuts = list(map(cut_event, around["event"].to_list()[own], arrivals[own]))
         # On a cluster this is a copy of the archive, so what it has found out must come back.
         return cuts, archive.problems, archive.seen
 
-    runs = [events.iloc[at : at + EVENTS_IN_A_RUN] for at in range(0, len(events), EVENTS_IN_A_RUN)]
+    runs = []
+    for at in range(0, len(events), EVENTS_IN_A_RUN):
+        before, end = min(at, _NEIGHBOURS), at + EVENTS_IN_A_RUN + _NEIGHBOURS
+        runs.append((events.iloc[at - before : end], slice(before, before + EVENTS_IN_A_RUN)))
     everything = []
     for cuts, problems, seen in spread(cut_run, runs, "Cutting windows", "one"):
         everything += cuts
@@ -110,10 +160,10 @@ def measured_epochs(
 
     Whole ids replace the `channel` column, and `sensor` is added.
     """
-    found, passed_over = [], {}
+    found, passed_over, stations = [], {}, inventory.stations
     for channel, header in channels.items():
-        reasons = []
-        for epoch in inventory.epochs_of(channel):
+        reasons, always = [], [Epoch(0, -inf, inf, inventory.sensor_at(channel, 0))]
+        for epoch in always if stations is None else inventory.epochs_of(channel):
             sensor = epoch.sensor.given(header)
             reasons.append(inventory.why_passed_over(channel, sensor, steps))
             if not reasons[-1]:
@@ -124,46 +174,48 @@ def measured_epochs(
             passed_over[channel] = reasons[-1] if reasons else "not among the stations"
     found.sort(key=lambda one: one[0])
     table = pd.DataFrame(found, columns=["order", "row", "channel", "sensor"])
-    assert inventory.stations is not None
-    epochs = inventory.stations.iloc[table["row"]].reset_index(drop=True)
+    epochs = (_NOWHERE if stations is None else stations).iloc[table["row"]].reset_index(drop=True)
     return epochs.assign(channel=table["channel"], sensor=table["sensor"]), passed_over
 
 
 def expected_arrivals(
     events: pd.DataFrame,
     epochs: pd.DataFrame,
-    centre: tuple[float, float],
+    centre: tuple[float, float] | None,
     nearest: StationSettings,
 ) -> Iterator[list[Arrival]]:
     """For each event, the channels in range and in service, the nearest first.
 
-    An event without a location is put at the `centre`, and its time is taken as its onset.
+    An event without a location is put at the `centre`. Its onset is its first pick or else its
+    time, and the stations that have picks come first, in their order.
     """
+    latitude, longitude = centre or (np.nan, np.nan)
     channels, sensors = epochs["channel"].to_list(), epochs["sensor"].to_list()
     places = epochs["latitude"].to_numpy(), epochs["longitude"].to_numpy()
     opened_s, closed_s = epoch_seconds(epochs["start"]), epoch_seconds(epochs["end"])
     for start in range(0, len(events), _EVENTS_AT_ONCE):
         some = events.iloc[start : start + _EVENTS_AT_ONCE]
         located = some[["latitude"]].notna().to_numpy()
-        filled = some.fillna({"latitude": centre[0], "longitude": centre[1], "depth_km": 0})
+        filled = some.fillna({"latitude": latitude, "longitude": longitude, "depth_km": 0})
         away_km = distance_km(filled[["latitude"]], filled[["longitude"]], *places)
         below_km = filled[["depth_km"]].to_numpy() + epochs["elevation_m"].to_numpy() / 1000
-        travel_s = located * np.hypot(away_km, below_km) / nearest.p_velocity_km_s
+        located = located & ~np.isnan(away_km)
+        travel_s = np.where(located, np.hypot(away_km, below_km) / nearest.p_velocity_km_s, 0)
         error_s = np.where(
             located, _ORIGIN_ERROR_S + _TRAVEL_ERROR_SHARE * travel_s, _TRIGGER_ERROR_S
         )
         origin_s = epoch_seconds(some["time"])[:, None]
         usable = (
-            (away_km <= nearest.max_distance_km) & ~(origin_s < opened_s) & ~(origin_s >= closed_s)
+            ~(away_km > nearest.max_distance_km) & ~(origin_s < opened_s) & ~(origin_s >= closed_s)
         )
-        values = np.stack([away_km, origin_s + travel_s, error_s], axis=-1)
+        values = np.stack([away_km, origin_s + travel_s, error_s, travel_s], axis=-1)
         for row, picks in enumerate(some["p_picks"].to_list()):
             order = away_km[row].argsort(kind="stable")
             found = {
                 channels[i]: (*values[row, i].tolist(), sensors[i])
                 for i in order[usable[row, order]]
             }
-            yield _arrivals(found, picks)
+            yield _arrivals(found, picks, located[row].any())
 
 
 def cut_event_at(
@@ -182,9 +234,15 @@ def cut_event_at(
     onset_s = arrival.time_s
     first, last = unbroken_run(recording.samples, recording.index(onset_s))
     if arrival.tolerance_s and last - first > recording.rate_hz * window.length_s / 2:
-        onset_s = pick_near(recording, first, last, window, onset_s, arrival.tolerance_s)
-    start_s, sensor = onset_s - window.before_s, arrival.sensor.name
-    return cut_window(recording, sensor, start_s, window.length_s, onset_s, window, steps, with_snr)
+        between_s = (arrival.previous_s + onset_s) / 2, (onset_s + arrival.next_s) / 2
+        onset_s = pick_near(
+            recording, first, last, window, onset_s, arrival.tolerance_s, steps, between_s
+        )
+    # The next event comes by much the same path, so its estimate is as far out as this one's.
+    next_s = arrival.next_s + onset_s - arrival.time_s
+    s_until_s = onset_s + _ORIGIN_ERROR_S + _LATEST_S_LAG_SHARE * arrival.travel_s
+    place = arrival.sensor.name, onset_s - window.before_s, window.length_s, onset_s
+    return cut_window(recording, *place, window, steps, with_snr, next_s, s_until_s)
 
 
 def needed_span_s(arrival: Arrival, window: WindowSettings) -> tuple[float, float]:
@@ -194,11 +252,30 @@ def needed_span_s(arrival: Arrival, window: WindowSettings) -> tuple[float, floa
     return start_s - margin_s, start_s + window.length_s + margin_s
 
 
-def _arrivals(estimates: dict[str, tuple[Any, ...]], picks: str) -> list[Arrival]:
-    picked = dict(pick.partition("=")[::2] for pick in picks.split(";"))
-    return [
-        Arrival(channel, estimate[0], datetime.fromisoformat(time).timestamp(), 0, estimate[-1])
-        if (time := picked.get(station_of(channel)))
-        else Arrival(channel, *estimate)
-        for channel, estimate in estimates.items()
-    ]
+def _arrivals(estimates: dict[str, tuple[Any, ...]], picks: str, is_located: bool) -> list[Arrival]:
+    pairs = (pick.partition("=") for pick in picks.split(";"))
+    picked = {name: datetime.fromisoformat(time).timestamp() for name, _, time in pairs if time}
+    first_s, arrivals = None if is_located else min(picked.values(), default=None), []
+    for channel, (away_km, time_s, tolerance_s, *rest) in estimates.items():
+        own_s = picked.get(station_of(channel))
+        times_s = (own_s, 0) if own_s else (first_s or time_s, tolerance_s)
+        arrivals.append(Arrival(channel, away_km, *times_s, *rest))
+    if first_s:
+        ranks = {station: rank for rank, station in enumerate(picked)}
+        arrivals.sort(key=lambda arrival: ranks.get(station_of(arrival.channel), inf))
+    return arrivals
+
+
+def _with_neighbours(events: list[list[Arrival]], window: WindowSettings) -> list[list[Arrival]]:
+    """Each arrival, with the times of those next to it at its channel, if they are near."""
+    by_channel = defaultdict(list)
+    for event in events:
+        for at, arrival in enumerate(event):
+            by_channel[arrival.channel].append((arrival.time_s, event, at))
+    for listed in by_channel.values():
+        listed.sort(key=itemgetter(0))
+        for (earlier_s, earlier, at), (later_s, later, then) in pairwise(listed):
+            if _SAME_EVENT_S < later_s - earlier_s < window.length_s + window.pad_s:
+                earlier[at] = replace(earlier[at], next_s=later_s)
+                later[then] = replace(later[then], previous_s=earlier_s)
+    return events

@@ -4,7 +4,8 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from math import ceil
 from pathlib import Path
 
@@ -38,7 +39,6 @@ log = logging.getLogger(__name__)
 
 MAX_EVENT_BYTES = 32 * 2**20
 _MAX_EVENT_SAMPLES = 2_000_000
-_MIN_RECORDED_SHARE = 0.5
 # The shortest files in which continuous data is usually kept, less a second.
 _CONTINUOUS_S = 599
 _CONTINUOUS_WINDOWS = 5
@@ -162,11 +162,11 @@ class EventReader:
         check_rate(recording, window)
         recorded_s = len(recording.samples) / recording.rate_hz
         available_s = recorded_s - (onset_s or 0)
-        if available_s < _MIN_RECORDED_SHARE * window.length_s:
+        if available_s < self._least_s:
             raise UnusableError(
                 Reason.TOO_SHORT,
-                f"{recording.channel} has {max(available_s, 0):.1f} s of the event, and the window "
-                f"is {window.length_s:g} s.",
+                f"{recording.channel} has {max(available_s, 0):.1f} s of the event, and "
+                f"{self._least_s:g} s are needed.",
             )
         longest_s = max(_CONTINUOUS_S, _CONTINUOUS_WINDOWS * window.length_s)
         if recorded_s > longest_s and self._refuses(Reason.CONTINUOUS):
@@ -175,13 +175,34 @@ class EventReader:
                 f"{recording.channel} runs for {recorded_s / 60:.0f} minutes, which is not one "
                 f"event. {_NEEDS_A_CATALOGUE}; --onset measures one event in it.",
             )
-        time_s = _pick(recording, window) if onset_s is None else recording.start_s + onset_s
+        time_s = self._pick(recording) if onset_s is None else recording.start_s + onset_s
         length_s = min(window.length_s, recorded_s)
         latest = len(recording.samples) - round(length_s * recording.rate_hz)
         first = min(max(recording.index(time_s - window.before_s), 0), latest)
         start_s = recording.start_s + first / recording.rate_hz
         sensor = self.inventory.sensor_at(recording.channel, recording.start_s).name
-        return cut_window(recording, sensor, start_s, length_s, time_s, window, self.steps)
+        cut = partial(cut_window, recording, sensor, start_s, length_s)
+        try:
+            return cut(time_s, window, self.steps)
+        except UnusableError as fault:
+            if fault.reason is not Reason.OVERLAPPED or onset_s is not None:
+                raise
+        # Nobody said that the event begins there, so it was only the forerunner of the larger one.
+        return cut(time_s, window, replace(self.steps, separates_events=False))
+
+    @property
+    def _least_s(self) -> float:
+        return self.window.enough_s if self.steps.separates_events else self.window.length_s / 2
+
+    def _pick(self, recording: Recording) -> float:
+        first, last = _liveliest_run(recording)
+        # The end of zero-padding is no arrival.
+        still = int(np.argmax(recording.samples[first:last] != recording.samples[first]))
+        if self.steps.separates_events and still > recording.rate_hz:
+            first += still
+        if last - first < self._least_s * recording.rate_hz - 1:
+            raise UnusableError(Reason.GAP, f"{recording.channel} lacks samples in the event.")
+        return pick_in_file(recording, first, last, self.window, self.steps)
 
     def _is_only_glitches(self, recording: Recording) -> bool:
         """Asked only for the refusal, so that no file's features depend on it."""
@@ -196,7 +217,7 @@ class EventReader:
     def _refuse_noise(self, problems: Sequence[UnusableError]) -> None:
         for problem in problems if self.steps.weights_stations else []:
             # The event is on the faulty channel, and the others say nothing about it.
-            if problem.reason in (Reason.CLIPPED, Reason.GAP):
+            if problem.reason in (Reason.CLIPPED, Reason.GAP, Reason.OVERLAPPED):
                 raise problem
         if self._refuses(Reason.NO_EVENT):
             raise UnusableError(
@@ -278,13 +299,6 @@ def _segments(source: Source) -> list[Recording]:
 def _span(segments: Sequence[Recording]) -> tuple[float, float, float]:
     start_s, end_s = min(part.start_s for part in segments), max(part.end_s for part in segments)
     return start_s, end_s, max(part.rate_hz for part in segments)
-
-
-def _pick(recording: Recording, window: WindowSettings) -> float:
-    first, last = _liveliest_run(recording)
-    if last - first < _MIN_RECORDED_SHARE * window.length_s * recording.rate_hz - 1:
-        raise UnusableError(Reason.GAP, f"{recording.channel} lacks samples in the event.")
-    return pick_in_file(recording, first, last, window)
 
 
 def _liveliest_run(recording: Recording) -> tuple[int, int]:

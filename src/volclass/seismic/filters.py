@@ -58,6 +58,11 @@ def causal(frequencies_hz: np.ndarray, window: WindowSettings) -> np.ndarray:
     return np.prod(s / (s - poles), axis=1) * shared_band(frequencies_hz, window)
 
 
+def both_ways(frequencies_hz: np.ndarray, window: WindowSettings) -> np.ndarray:
+    """One filter to measure through, and one to look for onsets through."""
+    return np.stack([butterworth(frequencies_hz, window), causal(frequencies_hz, window)])
+
+
 def filtered(
     recording: Recording,
     first: int,
@@ -69,7 +74,8 @@ def filtered(
 ) -> np.ndarray:
     """Samples `first` to `last`, which hold no gap, as filtered velocity at the window's rate.
 
-    `lead` samples of the padding, at that rate, are left before them.
+    `lead` samples of the padding, at that rate, are left before them. A `shape` that gives several
+    rows of gains gives as many traces.
     """
     up, down = _rate_ratio(window.rate_hz, recording.rate_hz)
     pad_steps = ceil(window.pad_s * recording.rate_hz / down) if pad else 0
@@ -78,10 +84,10 @@ def filtered(
     padded = padded - (padded[0] + (padded[-1] - padded[0]) * _ramp(len(padded)))
     steps = _fast_length(ceil(len(padded) / down))
     gains = _gains(shape, recording.response, steps * up, window)
-    spectrum = np.fft.rfft(padded, steps * down)[: len(gains)]
-    samples = np.fft.irfft(spectrum * gains[: len(spectrum)], steps * up)
+    spectrum = np.fft.rfft(padded, steps * down)[: gains.shape[-1]]
+    samples = np.fft.irfft(spectrum * gains[..., : len(spectrum)], steps * up)
     count = lead + round((last - first) * up / down)
-    return samples[pad_steps * up - lead :][:count] * (up / down)
+    return samples[..., pad_steps * up - lead :][..., :count] * (up / down)
 
 
 def unbroken_run(samples: np.ndarray, index: int) -> tuple[int, int]:

@@ -1,12 +1,14 @@
 """Where an event begins, and how far it stands above the noise."""
 
 from functools import lru_cache
+from math import inf
 
 import numpy as np
 
 from volclass.seismic.filters import causal, filtered
+from volclass.seismic.phases import earliest_phase, first_rise, frame_samples
 from volclass.seismic.recordings import Recording
-from volclass.seismic.settings import WindowSettings
+from volclass.seismic.settings import CURRENT, Preprocessing, WindowSettings
 
 _STEPS_PER_WINDOW = 20
 # Ratios of power. The floor keeps a pick from depending on noise that is too weak to matter.
@@ -29,13 +31,25 @@ _FULL_SAY_SNR = 100
 _LEAST_SHARE_OF_BEST = 0.1
 
 
-def pick_in_file(recording: Recording, first: int, last: int, window: WindowSettings) -> float:
-    """The time of the strongest event's onset; failing one, that of the loudest window."""
+def pick_in_file(
+    recording: Recording,
+    first: int,
+    last: int,
+    window: WindowSettings,
+    steps: Preprocessing = CURRENT,
+) -> float:
+    """The time of the first arrival in the window before the strongest event.
+
+    Failing any event, it is that of the loudest window.
+    """
     trace = filtered(recording, first, last, window, causal)
     onset = _pick(trace, 0, len(trace), window)
     if onset is None:
         loudest_end = int(_trailing_power(trace, window.samples).argmax()) + 1
         onset = max(loudest_end - window.samples, 0) + round(window.before_s * window.rate_hz)
+    if steps.separates_events:
+        phase = earliest_phase(trace, onset - window.samples, onset, window)
+        onset = _refined(trace, *phase, window) if phase else onset
     return recording.start_s + first / recording.rate_hz + onset / window.rate_hz
 
 
@@ -46,15 +60,23 @@ def pick_near(
     window: WindowSettings,
     arrival_s: float,
     tolerance_s: float,
+    steps: Preprocessing = CURRENT,
+    between_s: tuple[float, float] = (-inf, inf),
 ) -> float:
-    """The time of an onset within `tolerance_s` of the expected arrival, else that arrival."""
+    """The time of the first onset within `tolerance_s` of the expected arrival, else that arrival.
+
+    `between_s` keeps it from those of the events before and after.
+    """
     # The recording's own margin takes up the filter's start.
     last = min(last, recording.index(arrival_s + tolerance_s + window.length_s / 2))
     trace = filtered(recording, first, last, window, causal, pad=False)
     start_s = recording.start_s + first / recording.rate_hz
-    earliest = max(0, round((arrival_s - tolerance_s - start_s) * window.rate_hz))
-    latest = round((arrival_s + tolerance_s - start_s) * window.rate_hz)
+    limits_s = np.clip([arrival_s - tolerance_s, arrival_s + tolerance_s], *between_s)
+    earliest, latest = (round((limit_s - start_s) * window.rate_hz) for limit_s in limits_s)
+    earliest = max(earliest, 0)
     onset = _pick(trace, earliest, latest + window.samples // 5, window)
+    if steps.separates_events:
+        onset = _first_arrival(trace, earliest, latest, onset, window)
     found = onset is not None and earliest <= onset <= latest
     return start_s + (onset or 0) / window.rate_hz if found else arrival_s
 
@@ -113,6 +135,29 @@ def _pick(trace: np.ndarray, earliest: int, latest: int, window: WindowSettings)
     rise = limit + int(quiet[-1])
     start = max(0, rise - 3 * step // 2)
     return start + _change_point(trace[start : rise + step], threshold / 100)
+
+
+def _first_arrival(
+    trace: np.ndarray, earliest: int, latest: int, strongest: int | None, window: WindowSettings
+) -> int | None:
+    """The onset of the `strongest` may be that of S, or of a larger event, or in a coda."""
+    onset = strongest if strongest is not None and strongest >= earliest else None
+    if rise := first_rise(trace, earliest, latest, window):
+        risen = max(_refined(trace, *rise, window), earliest)
+        if onset is None or risen < onset - 2 * frame_samples(window):
+            onset = risen
+    if onset is not None and (phase := earliest_phase(trace, earliest, onset, window)):
+        return max(_refined(trace, *phase, window), earliest)
+    return onset
+
+
+def _refined(trace: np.ndarray, rough: int, is_high: bool, window: WindowSettings) -> int:
+    """The change point near a `rough` onset; in the trace's slope, if high frequencies lead."""
+    hop = frame_samples(window)
+    start = max(rough - 5 * hop, 0)
+    near = trace[start : rough + 3 * hop]
+    near = np.diff(near) if is_high else near
+    return start + _change_point(near, _FLOOR_OF_PEAK * np.mean(near**2) + 1e-300)
 
 
 def _trailing_power(trace: np.ndarray, count: int) -> np.ndarray:

@@ -35,7 +35,7 @@ class SubsetSettings(Settings):
 
 
 class StationSettings(Settings):
-    max_distance_km: PositiveFloat = 10
+    max_distance_km: PositiveFloat = 30
     """The farthest that a station may be from an event's epicentre."""
     count: PositiveInt = 3
     """How many of the nearest stations with usable data measure each event."""
@@ -68,6 +68,11 @@ class WindowSettings(Settings):
         return max(self.band_hz[0], min(_MICROSEISM_TOP_HZ, self.top_hz / 4))
 
     @property
+    def enough_s(self) -> float:
+        """The least that can be measured: four seconds, and four of the longest waves."""
+        return min(max(4, 4 / self.band_hz[0]), self.length_s / 2)
+
+    @property
     def pad_s(self) -> float:
         """How long the filter takes to forget where the data began."""
         return 5 / self.band_hz[0]
@@ -92,10 +97,24 @@ class Preprocessing:
     """Otherwise only samples that equal the extreme count as clipped."""
     uses_metadata: bool = True
     """Dip, units, response and epoch. Otherwise a channel is what its code says."""
+    separates_events: bool = True
+    """The window runs from the first arrival to the next event. Otherwise the strongest rules."""
+    usual_reach_km: float | None = None
+    """What an unset `max_distance_km` meant, if not what it means today."""
+
+    def reach_km(self, nearest: StationSettings) -> float:
+        is_set = "max_distance_km" in nearest.model_fields_set
+        return nearest.max_distance_km if is_set else self.usual_reach_km or nearest.max_distance_km
 
 
 VERSIONS = {
-    1: Preprocessing(weights_stations=False, finds_flat_tops=False, uses_metadata=False),
+    1: Preprocessing(
+        weights_stations=False,
+        finds_flat_tops=False,
+        uses_metadata=False,
+        separates_events=False,
+        usual_reach_km=10,
+    ),
     2: Preprocessing(),
 }
 VERSION = max(VERSIONS)

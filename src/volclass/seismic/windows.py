@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
+from math import inf
 
 import numpy as np
 
 from volclass.core.errors import InputError
-from volclass.seismic.filters import filtered, unbroken_run
+from volclass.seismic.filters import both_ways, filtered, unbroken_run
 from volclass.seismic.onset import signal_to_noise, station_weights
+from volclass.seismic.phases import next_onset
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import CURRENT, USABLE_SHARE_OF_RATE, Preprocessing, WindowSettings
 
@@ -28,6 +30,8 @@ _GLITCH_RANK, _GLITCH_RATIO = 30, 1.7
 _GLITCH_SAMPLES, _GLITCH_FLANK = 12, 50
 # More knocks than these may be the ground's.
 _MAX_GLITCHES = 2
+# A pick may be a little late.
+_BEFORE_NEXT_S = 0.1
 TAPERED_SHARE = 0.01
 LONGER_SPAN = (-0.5, 2.0)
 """What a rater may ask to see, in window lengths from the onset."""
@@ -42,6 +46,7 @@ class Reason(StrEnum):
     SPIKE = "spike"
     RATE_TOO_LOW = "rate too low"
     TOO_SHORT = "too short"
+    OVERLAPPED = "overlapped"
     NO_EVENT = "no event"
     CONTINUOUS = "continuous data"
     TRUNCATED = "truncated"
@@ -62,7 +67,7 @@ class UnusableError(InputError):
 
 @dataclass(frozen=True)
 class Window:
-    """Filtered samples in proportion to ground velocity; fewer if the file is short.
+    """Filtered samples in proportion to ground velocity; fewer if the file or the event ends.
 
     Times are seconds since 1970, UTC.
     """
@@ -86,20 +91,50 @@ def cut_window(
     window: WindowSettings,
     steps: Preprocessing = CURRENT,
     with_snr: bool = True,
+    next_s: float = inf,
+    s_until_s: float = -inf,
 ) -> Window:
-    """Cut `length_s`, or raise `UnusableError`."""
+    """Cut `length_s`, or up to the next event, or raise `UnusableError`.
+
+    That event is found in the samples, unless it is known to begin at `next_s`. An arrival before
+    `s_until_s` is probably this event's S.
+    """
     first = recording.index(start_s)
     last = first + round(length_s * recording.rate_hz)
     pad = round(window.pad_s * recording.rate_hz)
+    wants_lead = with_snr or steps.separates_events
+    lead = _recorded_lead(recording, first, pad, window) if wants_lead else 0
+    start_s, with_lead = recording.start_s + first / recording.rate_hz, None
+    if steps.separates_events:
+        recorded = min(unbroken_run(recording.samples, max(first, 0))[1], last)
+        if first >= 0 and recorded - first > recording.rate_hz * window.enough_s / 2:
+            with_lead, sharp = filtered(recording, first, recorded, window, both_ways, lead=lead)
+            times_s = onset_s, max(s_until_s, onset_s + window.enough_s)
+            onset, s_until = (lead + round((at_s - start_s) * window.rate_hz) for at_s in times_s)
+            if (found := next_onset(sharp, onset, s_until, window)) is not None:
+                next_s = min(next_s, start_s + (found - lead) / window.rate_hz + _BEFORE_NEXT_S)
+        if next_s - onset_s < window.enough_s:
+            if with_lead is not None:
+                _check_continuity(recording, first, recorded, pad)
+            raise UnusableError(
+                Reason.OVERLAPPED,
+                f"the next event begins {max(next_s - onset_s, 0):.1f} s after it at "
+                f"{recording.channel}, and {window.enough_s:g} s are needed.",
+            )
+        if next_s < start_s + length_s + window.pad_s:
+            # The filter runs backwards too, and would ring ahead of a larger event.
+            end = recording.index(next_s - _BEFORE_NEXT_S)
+            recording, with_lead = replace(recording, samples=recording.samples[:end]), None
+            if end < last:
+                last, length_s = end, (end - first) / recording.rate_hz
     _check_samples(recording, first, last, pad, steps)
-    lead = _recorded_lead(recording, first, pad, window) if with_snr else 0
-    with_lead = filtered(recording, first, last, window, lead=lead)
-    recorded = with_lead[lead:][: window.samples]
-    if length_s >= window.length_s and len(recorded) < window.samples:
+    if with_lead is None:
+        with_lead = filtered(recording, first, last, window, lead=lead)
+    cut = with_lead[lead:][: window.samples]
+    if length_s >= window.length_s and len(cut) < window.samples:
         # A rate that does not divide the window evenly can leave it one sample short.
-        recorded = np.resize(recorded, window.samples)
-    samples = (recorded * _edge_taper(len(recorded))).astype(np.float32)
-    start_s = recording.start_s + first / recording.rate_hz
+        cut = np.resize(cut, window.samples)
+    samples = (cut * _edge_taper(len(cut))).astype(np.float32)
     snr = signal_to_noise(with_lead, lead, window) if with_snr else np.nan
     name = sensor if steps.uses_metadata else recording.channel
     return Window(recording.channel, start_s, onset_s, samples, snr, name)
@@ -164,10 +199,7 @@ def _check_samples(
     lowest, highest = samples.min(), samples.max()
     if lowest == highest:
         raise UnusableError(Reason.FLAT, f"{channel} does not move in the window.")
-    if _drops_out(recording, first, last, pad, highest - lowest):
-        raise UnusableError(Reason.GAP, f"{channel} has a gap that was filled with one value.")
-    if _has_spike(recording.samples[max(first - pad, 0) : last + pad]):
-        raise UnusableError(Reason.SPIKE, f"{channel} has a glitch that dwarfs the signal.")
+    _check_continuity(recording, first, last, pad)
     clipped = _piled_up(samples, highest) + _piled_up(samples, lowest)
     if steps.finds_flat_tops:
         clipped = max(
@@ -175,6 +207,14 @@ def _check_samples(
         )
     if clipped > _MAX_CLIPPED_SHARE * len(samples):
         raise UnusableError(Reason.CLIPPED, f"{channel} has {clipped} samples at its limits.")
+
+
+def _check_continuity(recording: Recording, first: int, last: int, pad: int) -> None:
+    channel = recording.channel
+    if _drops_out(recording, first, last, pad):
+        raise UnusableError(Reason.GAP, f"{channel} has a gap that was filled with one value.")
+    if _has_spike(recording.samples[max(first - pad, 0) : last + pad]):
+        raise UnusableError(Reason.SPIKE, f"{channel} has a glitch that dwarfs the signal.")
 
 
 def _piled_up(samples: np.ndarray, extreme: float) -> int:
@@ -258,7 +298,7 @@ def _glitches(samples: np.ndarray) -> list[tuple[int, int]]:
     return brief if len(brief) <= _MAX_GLITCHES else []
 
 
-def _drops_out(recording: Recording, first: int, last: int, pad: int, span: float) -> bool:
+def _drops_out(recording: Recording, first: int, last: int, pad: int) -> bool:
     """Whether a constant stretch breaks off a live signal, or runs well into the window.
 
     A coda that dies away below one count does neither.
@@ -270,7 +310,7 @@ def _drops_out(recording: Recording, first: int, last: int, pad: int, span: floa
     still = coarse[1:] == coarse[:-1]
     if not (still[2:] & still[1:-1] & still[:-2]).any():
         return False
-    repeats = samples[1:] == samples[:-1]
+    repeats, span = samples[1:] == samples[:-1], np.ptp(samples[first - offset :])
     edges = np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2)
     for start, stop in edges[np.diff(edges)[:, 0] >= length]:
         before = samples[max(start - length, 0) : start + 1]
