@@ -1,16 +1,13 @@
 """A catalogue's events, cut from an archive of waveforms."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from volclass.core.cells import is_empty
-from volclass.core.errors import InputError
 from volclass.core.files import content_hash
 from volclass.datasets.dataset import network_images
 from volclass.datasets.events import EventDataset, Surroundings
@@ -18,13 +15,10 @@ from volclass.learn.examples import Inputs
 from volclass.pipeline.records import CheckedCatalogue, CutWindows
 from volclass.seismic.archive import DAY_S, Archive, daily_uptime
 from volclass.seismic.catalogue_windows import EventCuts, cut_events, measured_epochs
-from volclass.seismic.catalogues.reading import read_catalogue, without_repeats
-from volclass.seismic.catalogues.times import DATES_ALONE, are_dates
 from volclass.seismic.inventory import Inventory, describe_channels, epoch_seconds, station_of
 from volclass.seismic.model_input import SeismicPreprocessor
 from volclass.seismic.onset import NO_EVENT
 from volclass.seismic.recordings import Recording
-from volclass.seismic.seismicity import describe_subset, subset_events
 from volclass.seismic.settings import CURRENT, VERSIONS, Preprocessing
 from volclass.seismic.station_terms import (
     combine_stations,
@@ -32,7 +26,6 @@ from volclass.seismic.station_terms import (
     estimate_station_terms,
     measure_by_channel,
 )
-from volclass.seismic.stations import read_stations
 from volclass.seismic.windows import LONGER_SPAN, Reason, Window, with_say
 
 log = logging.getLogger(__name__)
@@ -65,26 +58,9 @@ class CataloguedEvents(EventDataset):
         return CutWindows.of(self.project, self.name)
 
     def check_catalogue(self) -> None:
-        """Validate the catalogue, keep the events at the volcano, and read the stations."""
-        from volclass.pipeline.expectations import validate
+        from volclass.datasets.catalogues import gather_events
 
-        params, key = self.params, f"catalogues.{self.name}.classes"
-        if params.classes and "label" not in params.columns:
-            raise InputError(f"{key} needs columns.label to name a heading.")
-        path = self.project.input_path(params.catalogue)
-        rows = read_catalogue(path, params.columns, params.timezone)
-        events = without_repeats(rows)
-        events["label"] = _labels(events["label"], params.classes, key, path)
-        half_located = events["latitude"].isna() != events["longitude"].isna()
-        validate(self.project, "catalogue", events.assign(half_located=half_located), path)
-        if len(events) > 1 and are_dates(events["time"]):
-            raise InputError(f"No window can be cut, since {path} has {DATES_ALONE}")
-        kept = subset_events(events, params.subset)
-        stations = read_stations(self.project.input_path(params.stations))
-        self.catalogue.save(events=kept, stations=stations)
-        log.info(f"{self.name}: {describe_subset(events, kept, params.subset)}")
-        if repeats := len(rows) - len(events):
-            log.warning(f"{repeats:,} rows repeat an event; the last row of each was used.")
+        gather_events(self.project, self.name)
 
     def cut_windows(self) -> None:
         """Cut each event at its nearest stations, and say why any was left out."""
@@ -215,7 +191,7 @@ class CataloguedEvents(EventDataset):
         return Archive(self.project.input_path(self.params.waveforms))
 
     def _cut(self, archive: Archive, inventory: Inventory, steps: Preprocessing) -> list[EventCuts]:
-        events, centre = self.catalogue.events, self.params.subset.centre
+        events, centre = self.catalogue.events, self.params.subset and self.params.subset.centre
         return cut_events(
             events, inventory, archive, centre, self.params.nearest, self.window, steps
         )
@@ -228,22 +204,6 @@ class CataloguedEvents(EventDataset):
             cut = Window(at.channel, at.start_s, at.onset_s, recorded, at.snr, at.sensor)
             windows.setdefault(at.event, []).append(cut)
         return windows
-
-
-def _labels(codes: pd.Series, classes: Mapping[str, str], key: str, path: Path) -> pd.Series:
-    """The class of each code, or "". NA is no label, unless `classes` lists it."""
-    blank = is_empty(codes)
-    if not classes:
-        if words := [word for word in codes[blank].unique() if word.isalpha()]:
-            log.warning(
-                f"{path}: {words[0]} was taken as no label. If it is a class, list it in {key}."
-            )
-        return codes.mask(blank, "")
-    any_case = {code.casefold(): label for code, label in classes.items()}
-    labels = codes.map(classes).fillna(codes.str.casefold().map(any_case))
-    if labels.isna().all() and (found := sorted(set(codes[~blank]))):
-        raise InputError(f"{key} has none of the codes in {path}: {', '.join(found[:20])}.")
-    return labels.fillna("").astype(str)
 
 
 def _attempts(cuts: list[EventCuts]) -> pd.DataFrame:
