@@ -57,6 +57,8 @@ class CutWindows(_Output):
     samples = Array("windows.npy")
     left_out = Table("left_out.csv", ["event"], ["reason", "detail"])
     uptime = Table("uptime.parquet")
+    spans = Table("spans.parquet")
+    """When each channel that was tried has waveforms."""
 
 
 class PictureIndex(_Output):
@@ -180,6 +182,7 @@ class ModelFigures(Record):
     captions = Json("captions.json")
 
     def picture(self, key: str) -> Path:
+        """Beside it are a PDF and, for most, a CSV file of its numbers."""
         return self.folder / f"{key}.png"
 
 
@@ -224,7 +227,12 @@ class ClassifiedCatalogue(_Output):
     place = "data/classified/{}"
     note = Text("note.txt")
     events = Table("events.csv")
-    """The `predictions`, for people and their scripts."""
+    """Every event, with its measurements and any `predictions`, for people and their scripts."""
+    counts = Table("counts.csv", text=["start", "end", "class", "model_version"])
+    """The events of each class in each bin of time, with the interval of their true number."""
+    confusions = Array("confusions.npy")
+    model = Text("model.txt")
+    """The title of the model that gave the `predictions`."""
     probabilities = Table("probabilities.parquet", _ITEM)
     flags = Table("flags.parquet", _ITEM)
     quakeml_path = Location("events.xml")
@@ -243,7 +251,11 @@ class Reports(_Output):
     """Each kind's champion: its `version`, `hash` and `card`."""
     verdicts = Json("verdicts.json")
     """Why each kind's best model is not the champion, where it is not."""
+    briefings_folder = Location("briefings")
+    figures_folder = Location("figures")
+    """Every figure as a PDF, and its numbers and the chief tables as CSV."""
     plots_folder = Location("plots")
+    """The tables that `dvc plots` draws."""
 
     def published(self, field: str) -> dict[str, Any]:
         """The `champions` or `verdicts`; none before the first run."""

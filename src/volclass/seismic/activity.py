@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from volclass.seismic.recordings import Recording
 
 FREQUENCY_TYPES = ("low", "middle", "high")
+_TYPE_EDGES = (-np.inf, -0.7, -0.3, np.inf)
 COUNTS, VELOCITY = "counts", "µm/s"
 """The units of an amplitude."""
 RSAM_BANDS_HZ = {
@@ -38,6 +40,11 @@ def typed(columns: dict, rows: object = None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(columns)).astype(columns)
 
 
+def frequency_types(frequency_index: pd.Series) -> pd.Series:
+    """The provisional type of each event, or "" where it has no frequency index."""
+    return pd.cut(frequency_index, _TYPE_EDGES, labels=FREQUENCY_TYPES).astype(str).fillna("")
+
+
 @dataclass(frozen=True)
 class Activity:
     """Times are UTC. Any of the tables may be empty."""
@@ -58,6 +65,8 @@ class Activity:
     read: Callable[[str, float, float], Recording | None] | None = field(default=None, repr=False)
     """A channel's raw samples between two times, in seconds since 1970, if there are waveforms."""
     classes: tuple[str, ...] = ()
+    confusions: np.ndarray | None = field(default=None, repr=False)
+    """The model's `period_confusions`, from which the counts by class get their intervals."""
     model: str = ""
     """Which model gave the labels, with its version."""
     name: str = ""
