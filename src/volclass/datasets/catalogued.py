@@ -64,7 +64,7 @@ class CataloguedEvents(EventDataset):
 
     def cut_windows(self) -> None:
         """Cut each event at its nearest stations, and say why any was left out."""
-        events, archive, inventory = self.catalogue.events, self._archive(), self.inventory()
+        events, archive, inventory = self.catalogue.events, self.archive(), self.inventory()
         if passed_over := measured_epochs(inventory, archive.channels)[1]:
             log.warning(f"{self.name}: passed over {describe_channels(passed_over)}.")
         cuts = self._cut(archive, inventory, CURRENT)
@@ -81,7 +81,7 @@ class CataloguedEvents(EventDataset):
             attempts=attempts,
             samples=samples,
             left_out=left_out,
-            uptime=_uptime(archive, attempts, events),
+            **_spans_and_uptime(archive, attempts, events),
         )
         log.info(
             f"{self.name}: windows for {len(events) - len(faults):,} of {len(events):,} events."
@@ -136,7 +136,7 @@ class CataloguedEvents(EventDataset):
                 return Inputs(combine_with_ties(self.measured.by_channel, preprocessor.terms))
             windows = self.windows(list(self.items().index))
         else:
-            cuts = self._cut(self._archive(), inventory, steps)
+            cuts = self._cut(self.archive(), inventory, steps)
             windows = {cut.event: with_say(cut.windows, steps) for cut in cuts if cut.windows}
         if size_px:
             images = network_images(preprocessor, windows.values(), size_px)
@@ -149,12 +149,15 @@ class CataloguedEvents(EventDataset):
             stations = stations.assign(dip=np.nan, units="", zeros="", poles="")
         return Inventory(stations, self.params.channels, trained)
 
+    def archive(self) -> Archive:
+        return Archive(self.project.input_path(self.params.waveforms))
+
     def windows(self, ids: Sequence[str]) -> dict[str, list[Window]]:
         stored = self._stored_windows(self._usable[self._usable["event"].isin(ids)])
         return {item: with_say(stored[item], CURRENT) for item in ids}
 
     def surroundings(self) -> Surroundings:
-        archive, inventory = self._archive(), self.inventory()
+        archive, inventory = self.archive(), self.inventory()
         start_s, end_s = (share * self.window.length_s for share in LONGER_SPAN)
 
         def read(_: str, cut: Window) -> Recording | None:
@@ -186,9 +189,6 @@ class CataloguedEvents(EventDataset):
         # As 0.2 left them, until the next run.
         lacking = {"row": range(len(usable)), "snr": NO_EVENT, "samples": self.window.samples}
         return usable.assign(**lacking, sensor=usable["channel"])
-
-    def _archive(self) -> Archive:
-        return Archive(self.project.input_path(self.params.waveforms))
 
     def _cut(self, archive: Archive, inventory: Inventory, steps: Preprocessing) -> list[EventCuts]:
         events, centre = self.catalogue.events, self.params.subset and self.params.subset.centre
@@ -224,9 +224,12 @@ def _attempts(cuts: list[EventCuts]) -> pd.DataFrame:
     return attempts.assign(row=(usable.cumsum() - 1).where(usable, -1))
 
 
-def _uptime(archive: Archive, attempts: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
+def _spans_and_uptime(
+    archive: Archive, attempts: pd.DataFrame, events: pd.DataFrame
+) -> dict[str, pd.DataFrame]:
     days = (epoch_seconds(events["time"]) // DAY_S).astype(int)
     first, last = (days.min(), days.max()) if len(days) else (0, 0)
     spans = archive.recorded_spans(set(attempts["channel"]), first * DAY_S, (last + 1) * DAY_S)
     recorded = ~attempts["fault"].isin(_NOT_RECORDED)
-    return daily_uptime(spans, attempts.assign(recorded=recorded), range(first, last + 1))
+    uptime = daily_uptime(spans, attempts.assign(recorded=recorded), range(first, last + 1))
+    return {"spans": spans.drop(columns="file"), "uptime": uptime}

@@ -1,0 +1,58 @@
+"""Every event of a catalogue, measured or not, in the record from which pages are made."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from volclass.datasets.catalogued import CataloguedEvents
+from volclass.seismic.activity import (
+    EVENT_COLUMNS,
+    SPAN_COLUMNS,
+    Activity,
+    frequency_types,
+    typed,
+)
+
+
+def every_event(dataset: CataloguedEvents) -> pd.DataFrame:
+    """By id, oldest first: the catalogue's columns, `EVENT_COLUMNS`, and any `reason` and `detail`.
+
+    What the catalogue does not give is measured, or else NaN or "".
+    """
+    given = dataset.catalogue.events.set_index("event").drop(columns="label")
+    usable = dataset.cuts.attempts.query("fault == ''").groupby("event")["channel"]
+    features = dataset.features().reindex(given.index, columns=["frequency_index", "duration_s"])
+    known = pd.DataFrame(
+        {
+            **features,
+            "stations": usable.size().reindex(given.index, fill_value=0),
+            "amplitude": np.nan,
+            "amplitude_channel": usable.first().reindex(given.index),
+            "found_by": "catalogue",
+            **dataset.cuts.left_out.reindex(given.index),
+        }
+    )
+    events = given.assign(**given.filter(known.columns).replace("", np.nan).combine_first(known))
+    events["frequency_type"] = frequency_types(events["frequency_index"])
+    text = [*(name for name, kind in EVENT_COLUMNS.items() if kind is str), "reason", "detail"]
+    return events.assign(**events.reindex(columns=text[1:]).astype(str).fillna(""))
+
+
+def catalogue_activity(dataset: CataloguedEvents) -> Activity:
+    """Without a model's classes. Triggered data has no spans, as its gaps are no outages."""
+    cuts, archive = dataset.cuts, cache(dataset.archive)
+    spans = typed(SPAN_COLUMNS)
+    if cuts.has("spans") and cuts.uptime["measure"].eq("time").any():
+        ends = {
+            end: pd.to_datetime(cuts.spans[f"{end}_s"], unit="s", utc=True)
+            for end in ("start", "end")
+        }
+        spans = cuts.spans[["channel"]].assign(**ends)
+    return Activity(
+        every_event(dataset).reset_index(),
+        spans=spans,
+        read=lambda *stretch: archive().read(*stretch),
+        name=dataset.name,
+        synthetic=dataset.synthetic,
+    )
