@@ -11,7 +11,14 @@ from pydantic import ValidationError
 
 from volclass.core.errors import InputError
 from volclass.core.settings import Settings
-from volclass.seismic.catalogues.reading import merge_catalogues, without_repeats
+from volclass.seismic.catalogues.classes import named_classes
+from volclass.seismic.catalogues.labelled_times import with_labelled_times
+from volclass.seismic.catalogues.reading import (
+    catalogue_name,
+    check_catalogue,
+    read_catalogue,
+    without_repeats,
+)
 from volclass.seismic.event_files import EventReader
 from volclass.seismic.event_lists import EventList, Events, as_list
 from volclass.seismic.features import FEATURE_NAMES
@@ -20,7 +27,7 @@ from volclass.seismic.seismicity import describe_subset, subset_events
 from volclass.seismic.settings import SubsetSettings, WindowSettings
 from volclass.seismic.station_terms import measure_event
 from volclass.seismic.windows import Reason, Window
-from volclass.seismic.xml_files import CatalogueSource, StationSource, name_of
+from volclass.seismic.xml_files import CatalogueSource, StationSource
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,13 +48,15 @@ def catalogue(
     columns: Mapping[str, str] | None = None,
     unique: bool = False,
     timezone: str | None = None,
+    labels: "CatalogueSource | Sequence[CatalogueSource]" = (),
 ) -> pd.DataFrame:
     """The events at a volcano, oldest first. Unlocated ones are kept, and withdrawn ones dropped.
 
     Parameters
     ----------
     path : path, obspy.Catalog, DataFrame, or a list of them
-        A file may be QuakeML, FDSN text, CSV, xlsx or Parquet.
+        A file may be QuakeML, SeisComP XML, Nordic, Swarm's tags, FDSN text, CSV, xlsx or Parquet.
+        A folder may hold such files, SEISAN's S-files or QuakeMigrate's .event files.
     centre : (float, float)
         The latitude and longitude of the summit, in degrees.
     radius_km, max_depth_km : float
@@ -58,11 +67,14 @@ def catalogue(
         Keep only the last row of an event that is listed twice, as the pipeline does.
     timezone : str, optional
         The zone of times that name none, such as America/Bogota. By default, UTC.
+    labels : path, obspy.Catalog, DataFrame, or a list of them, optional
+        Times with classes, such as Swarm's tags. Each labels the event nearest to it in time.
 
     Returns
     -------
     DataFrame
-        `event, time, latitude, longitude, depth_km, magnitude, distance_km, type`.
+        `event, time, latitude, longitude, depth_km, magnitude, distance_km, type` and, if any
+        event has an analyst's class, `label`.
 
     Examples
     --------
@@ -71,14 +83,20 @@ def catalogue(
     [4.3]
     """
     subset = _checked(SubsetSettings, centre=centre, radius_km=radius_km, max_depth_km=max_depth_km)
-    events = merge_catalogues(sources := as_list(path), columns, timezone)
+    events = read_catalogue(sources := as_list(path), columns, timezone)
+    check_catalogue(without_repeats(events), names := catalogue_name(sources))
+    events["label"] = named_classes(events["label"], {}, "`classes` in params.yaml", names)
     kept = subset_events(events := without_repeats(events) if unique else events, subset)
-    names = ", ".join(str(name_of(source)) for source in sources)
     tell = log.info if kept["distance_km"].notna().any() else log.warning
     tell(f"{names}: {describe_subset(events, kept, subset)}")
     if repeats := kept["event"].duplicated().sum():
         log.warning(f"{repeats:,} of those rows repeat an event. --unique keeps the last of each.")
-    return kept[[*_CATALOGUE_COLUMNS, "distance_km", "type"]]
+    kept = with_labelled_times(kept, as_list(labels), timezone=timezone)
+    labelled = kept["label"].ne("")
+    if labelled.any():
+        counts = kept["label"][labelled].value_counts().head(20)
+        log.info(f"Classes: {', '.join(f'{n:,} {label}' for label, n in counts.items())}.")
+    return kept[[*_CATALOGUE_COLUMNS, "distance_km", "type", *["label"] * bool(labelled.any())]]
 
 
 def features(

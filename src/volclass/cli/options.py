@@ -20,6 +20,12 @@ Columns = Annotated[
         metavar="NAME=HEADING", help="A catalogue's heading that is not recognised: time=Zeit."
     ),
 ]
+Labels = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="PATH", help="Times with classes, such as Swarm's tags or S-files. Repeatable."
+    ),
+]
 Timezone = Annotated[
     str | None,
     typer.Option(

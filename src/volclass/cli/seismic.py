@@ -7,6 +7,7 @@ import typer
 
 from volclass.cli.options import (
     Columns,
+    Labels,
     Model,
     Output,
     Timezone,
@@ -44,7 +45,13 @@ Channels = Annotated[
 
 @app.command()
 def catalogue(
-    file: Annotated[Path, typer.Argument(help="QuakeML, FDSN text, CSV, xlsx or Parquet.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            help="QuakeML, SeisComP XML, Nordic, Swarm's tags, a table, or folders of events.",
+        ),
+    ],
     centre: Annotated[str, typer.Option(metavar="LAT,LON", help="The summit, in degrees.")],
     output: Output,
     radius_km: Annotated[float, typer.Option(help="The farthest epicentre to keep.")] = 9.5,
@@ -52,14 +59,17 @@ def catalogue(
     column: Columns = None,
     unique: Annotated[bool, typer.Option("--unique", help="Drop rows that repeat an id.")] = False,
     timezone: Timezone = None,
+    labels: Labels = None,
 ) -> None:
     """Keep the events at one volcano."""
     from volclass.api import seismic
     from volclass.core.output import check_outputs, write_output
 
-    check_outputs([output], [file])
+    check_outputs([output], [*files, *(labels or ())])
     summit, columns = centre_pair(centre), column_map(column)
-    events = seismic.catalogue(file, summit, radius_km, max_depth_km, columns, unique, timezone)
+    events = seismic.catalogue(
+        files, summit, radius_km, max_depth_km, columns, unique, timezone, labels or ()
+    )
     write_output(events, output)
 
 

@@ -102,7 +102,7 @@ def index_folder(folder: Path, files: Sequence[str], all_listed: bool = True) ->
     With `all_listed`, every file that the table lists must be among `files`.
     """
     index = pd.DataFrame({"item": pd.Series(files, dtype=str), "row": 0})
-    index = index.join(folder_labels(files).apply(_one_spelling))
+    index = index.join(folder_labels(files).apply(one_spelling))
     if (path := find_labels_table(folder)) is None:
         return index
     table = read_table(path, _SPELLINGS, required=["file"])
@@ -119,13 +119,13 @@ def index_folder(folder: Path, files: Sequence[str], all_listed: bool = True) ->
         stated = stated.mask(stated.isin(_NO_LABEL), "")
         if not _are_classes(index["label"], stated, described.get("sample")):
             index["label"] = ""
-        index["label"] = _one_spelling(stated.mask(stated == "", index["label"]))
+        index["label"] = one_spelling(stated.mask(stated == "", index["label"]))
     elif len(table.cells.columns) > 1 and not set(DESCRIPTORS) & set(table.cells):
         log.warning(f"{path} has no column headed label, so it labels nothing.")
     for column in DESCRIPTORS:
         if column in table:
             values = described[column].fillna("")
-            index[column] = _one_spelling(values.mask(values == "", index.get(column, "")))
+            index[column] = one_spelling(values.mask(values == "", index.get(column, "")))
     return index
 
 
@@ -148,7 +148,7 @@ def _are_classes(folders: pd.Series, stated: pd.Series, samples: pd.Series | Non
     return bool(corrects)
 
 
-def _one_spelling(names: pd.Series) -> pd.Series:
+def one_spelling(names: pd.Series) -> pd.Series:
     """Names that differ only in letter case become their commonest spelling."""
     names = names.astype(str).str.normalize("NFC")
     commonest = {name.casefold(): name for name, _ in reversed(Counter(names).most_common())}

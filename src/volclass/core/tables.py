@@ -126,6 +126,23 @@ def read_table(
     return Table(path, cells, dict(zip(names, headings, strict=True)), separator == ";")
 
 
+def read_headless_table(path: Path, headings: Sequence[str]) -> Table:
+    """Text that has no header, and whose first line shows its separator."""
+    lines = decoded_text(path).readlines()
+    separator = max(_SEPARATORS, key=next(filter(str.strip, lines), "").count)
+    reader, rows = csv.reader(lines, delimiter=separator, skipinitialspace=True), {}
+    try:
+        for row in reader:
+            if "".join(row[len(headings) :]).strip():
+                raise row_error(path, reader.line_num, "it has more cells than the first row.")
+            if "".join(row).strip():
+                rows[reader.line_num] = [*row, *[""] * len(headings)][: len(headings)]
+    except csv.Error as error:
+        raise row_error(path, reader.line_num, f"{error}.") from None
+    cells = pd.DataFrame(rows.values(), list(rows), list(headings), str).apply(_tidy)
+    return Table(path, cells, dict(zip(headings, headings, strict=True)), separator == ";")
+
+
 def source_name(source: TableSource) -> Path:
     """What messages call a table."""
     return Path("The DataFrame") if isinstance(source, pd.DataFrame) else Path(source)
@@ -191,14 +208,16 @@ def leading_rows(path: Path) -> list[list[str]]:
     try:
         if path.suffix.lower() == ".parquet":
             return [pyarrow.parquet.read_schema(path).names]
-        with path.open("rb") as file:
-            lines = _decoded(path, file.read(_HEADER_SEARCH_BYTES)).readlines()
+        lines = decoded_text(path, _HEADER_SEARCH_BYTES).readlines()
     except (InputError, ValueError):  # It is no table.
         return []
     return [row for separator in _SEPARATORS for _, row in _records(lines, separator)]
 
 
-def _decoded(path: Path, content: bytes) -> io.StringIO:
+def decoded_text(path: Path, limit: int = MAX_TABLE_BYTES) -> io.StringIO:
+    """The first `limit` bytes of a text file, in whichever usual encoding it has."""
+    with path.open("rb") as file:
+        content = file.read(min(limit, path.stat().st_size))
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
     if decoded is None or "\0" in decoded:
         raise InputError(f"{path} is not a table in text. Save it as CSV (UTF-8) or xlsx.")
@@ -216,7 +235,7 @@ def _records(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[s
 
 
 def _read_text(path: Path, header: _HeaderSearch) -> tuple[pd.DataFrame, str]:
-    text = _decoded(path, path.read_bytes())
+    text = decoded_text(path)
     lines = text.readlines(_HEADER_SEARCH_BYTES)
     records = {separator: list(_records(lines, separator)) for separator in _SEPARATORS}
     rows = [((n, sep), row) for sep, found in records.items() for n, (_, row) in enumerate(found)]

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypeAlias
 from xml.etree.ElementTree import Element, ParseError
@@ -36,11 +37,26 @@ def is_xml(source: "CatalogueSource | StationSource") -> bool:
         return file.read(_SNIFFED_BYTES).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
 
 
+def xml_root(path: Path) -> str:
+    """The name of the outermost element, or "" if the file breaks off before it."""
+    with suppress(ParseError, ValueError, LookupError), path.open("rb") as file:
+        for _, element in iterparse(file, ["start"]):
+            return str(element.tag.rpartition("}")[2])
+    return ""
+
+
+def open_xml(source: object, root: str) -> IO[bytes]:
+    """A file, its content, or the ObsPy object whose format has that `root`."""
+    if isinstance(source, io.BytesIO):
+        return source
+    return Path(source).open("rb") if isinstance(source, Path | str) else _written(source, root)
+
+
 def read_elements(source: object, root: str, tag: str) -> Iterator[Element]:
     """Each `tag` element, with namespaces dropped, in a document whose root must be `root`."""
     path = name_of(source)
     try:
-        with path.open("rb") if isinstance(source, Path | str) else _written(source, root) as file:
+        with open_xml(source, root) as file:
             for _, element in iterparse(file):
                 element.tag = element.tag.rpartition("}")[2]
                 if element.tag == tag:

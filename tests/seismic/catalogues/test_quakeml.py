@@ -1,13 +1,9 @@
-import obspy
-import pandas as pd
 import pytest
 from obspy import UTCDateTime
 from obspy.core import event as qml
-from obspy.io.quakeml.core import _validate
 
 from tests.seismic.signals import START
 from volclass.core.errors import InputError
-from volclass.seismic.catalogues.quakeml import write_quakeml
 from volclass.seismic.catalogues.reading import read_catalogue
 
 
@@ -78,23 +74,3 @@ def test_ids_that_differ_before_the_last_slash_stay_apart_and_keep_their_names(t
     assert list(read(tmp_path, other, first)["event"]) == ["002", "001"]
     ids = read(tmp_path, quake("2024/001", 10), other, first, first.copy())["event"]
     assert list(ids) == ["smi:obs/2024/001", "002", "001", "001"]
-
-
-def test_the_export_is_valid_quakeml_that_obspy_reads(tmp_path):
-    (tmp_path / "events.csv").write_text(
-        "id,time,lat,lon,depth,mag\n007,2024-01-01T00:00:01.5,-39.3,175.5,4.5,1.2\n"
-        "a <b> 100%,2024-01-02,,,,\nleft out,2024-01-03,,,,"
-    )
-    events = read_catalogue(tmp_path / "events.csv")
-    classified = pd.DataFrame(
-        {"event": events["event"][:2], "label": "L&P", "L&P": 0.75, "VT": 0.25, "unfamiliar": False}
-    )
-    write_quakeml(events, classified, path := tmp_path / "events.xml", synthetic=True)
-    assert _validate(str(path))
-    located, unlocated = obspy.read_events(path)
-    assert (located.preferred_origin().depth, located.preferred_magnitude().mag) == (4500, 1.2)
-    assert [comment.text for comment in unlocated.comments] == [
-        *("label=L&P", "probability:L&P=0.7500", "probability:VT=0.2500"),
-        *("unfamiliar=false", "synthetic_model=true"),
-    ]
-    assert list(read_catalogue(path)["time"]) == list(events["time"][:2])

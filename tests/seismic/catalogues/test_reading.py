@@ -117,7 +117,7 @@ def test_quakeml_gives_the_preferred_origin_and_its_p_picks(tmp_path):
     event.preferred_origin_id = best.resource_id
     qml.Catalog([event]).write(tmp_path / "events.xml", "QUAKEML")
     (row,) = read_catalogue(tmp_path / "events.xml").fillna(-1).itertuples(index=False)
-    assert row == ("007", TIME, -39.3, 175.5, -0.4, -1, "", "AAA=2024-03-20T14:05:10.500000Z", "")
+    assert row[:-2] == ("007", TIME, -39.3, 175.5, -0.4, -1, "", "AAA=2024-03-20T14:05:10.500000Z")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from volclass.core.cells import CellError, parse_numbers
 from volclass.core.clocks import AMBIGUOUS_ZONES, ZONE_HOURS, fixed_zone, plain, squashed
 from volclass.core.errors import InputError
 from volclass.core.tables import MissingColumnError, Required, Table, TableSource, read_table
+from volclass.seismic.catalogues.classes import CLASS_NAME
 
 # Patterns match a heading's letters and digits, without its brackets or its time zone.
 _OF = "(?:de|del|dela|dell|della|di|du|do|da|d|of)?"
@@ -87,6 +88,7 @@ _MEANINGS = {
     "type": [f"{_EVENT}{_TYPE}|{_TYPE}{_OF}{_EVENT}|etype", _TYPE],
     "status": ["(?:evaluation|event|origin)status", "status|estatus|estado|stato|statut"],
     "p_picks": ["ppicks"],
+    "label": [CLASS_NAME],
     # In a table of stations.
     "network": ["network", "net|networkcode|red|rete|reseau|rede|jaringan"],
     "station": [
@@ -110,6 +112,8 @@ _MEANINGS = {
     "end": ["end(?:time)?", f"(?:end|off)date|(?:{_DAY}{_OF})?(?:fine?|fim|selesai)"],
     "dip": ["dip"],
     "units": ["units", "(?:scale|input)units"],
+    "sensitivity": ["sensitivity", "scale"],
+    "sensitivity_hz": ["sensitivityhz", "scalefreq(?:uency)?"],
     "zeros": ["zeros"],
     "poles": ["poles"],
 }
@@ -260,11 +264,6 @@ def how_to_name(column: str) -> str:
 
 
 def read_catalogue_table(source: TableSource, columns: Mapping[str, str]) -> CatalogueTable:
-    if first_time := _bare_first_time(source):
-        table = read_table(source, {"time": [first_time]}, required=["time"])
-        cells = pd.concat([pd.DataFrame({"time": [first_time]}, index=[1]), table.cells])
-        return CatalogueTable(replace(table, cells=cells))
-
     def lacks(row: Sequence[str]) -> list[str]:
         missing = [name for name in columns.values() if name and not _spelled(name, row)]
         timed = columns.get("time") or columns.get("date")
@@ -321,15 +320,6 @@ def _without_remarks(cells: pd.DataFrame) -> pd.DataFrame:
     cells = cells.drop(remarks) if len(remarks) else cells
     last_label = next(filter(None, cells.tail(1).to_numpy().flat), "")
     return cells.iloc[:-1] if _TOTAL.fullmatch(last_label) else cells
-
-
-def _bare_first_time(source: TableSource) -> str:
-    """The first line of a list of times that has no heading, else ""."""
-    if isinstance(source, pd.DataFrame) or not Path(source).is_file():
-        return ""
-    with Path(source).open(encoding="utf-8-sig", errors="replace") as file:
-        line = file.readline(100).strip()
-    return line if re.fullmatch(r"\d{4}[-/]\d\d[-/]\d\d[T ][\d:.+Z-]+", line) else ""
 
 
 def headings_for(column: str, headings: Iterable[str]) -> list[Heading]:

@@ -1,20 +1,21 @@
-"""Events from QuakeML, and classified events as QuakeML."""
+"""Events from QuakeML."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
+from itertools import chain
 from math import isfinite, nan
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
-from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.etree.ElementTree import Element
 
 import pandas as pd
 
 from volclass.core.clocks import squashed
 from volclass.core.errors import InputError
-from volclass.core.files import replacing
+from volclass.seismic.catalogues.classes import CLASS_NAME, is_volcanic
 from volclass.seismic.catalogues.headings import CatalogueTable, own_table
-from volclass.seismic.xml_files import CatalogueSource, name_of, read_elements, text_of
+from volclass.seismic.catalogues.nordic import volcanic_class
+from volclass.seismic.catalogues.seiscomp import OWN_TYPE
+from volclass.seismic.xml_files import name_of, read_elements, text_of
 
 OTHER_EVENT = "other event"
 """What SeisComP writes for each type that QuakeML lacks."""
@@ -25,36 +26,33 @@ _ORIGIN_FIELDS = {
     "depth_m": "depth/value",
     "status": "evaluationStatus",
 }
-_COLUMNS = ["event", *_ORIGIN_FIELDS, "magnitude", "type", "p_picks", "label"]
+_COLUMNS = ["event", *_ORIGIN_FIELDS, "magnitude", "p_picks", "type", "label"]
 _DIRECT_P = {"P", "p", "Pg", "Pb", "Pn", "P1"}
 # In the Nordic format, 4 is no weight and 9 is a pick without absolute time.
 _NORDIC_UNUSED = {"4", "9"}
 # NonLinLoc gives an outlier a tiny weight, not 0. Locators scale their weights differently.
 _LEAST_SHARE_OF_TOP_WEIGHT = 0.01
-_OPENING = (
-    '<?xml version="1.0" encoding="UTF-8"?>\n'
-    '<q:quakeml xmlns:q="http://quakeml.org/xmlns/quakeml/1.2" '
-    'xmlns="http://quakeml.org/xmlns/bed/1.2">\n'
-    '<eventParameters publicID="smi:local/volclass/classified">\n'
-)
-_CLOSING = "</eventParameters>\n</q:quakeml>\n"
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+RESULT_ID = "smi:local/volclass/"
+"""How the id of each comment that holds one of our results begins."""
 
 
-def read_quakeml(source: CatalogueSource, label: str = "") -> pd.DataFrame:
+def read_quakeml(documents: Iterable[object], label: str | None = None) -> pd.DataFrame:
     """Text cells for each event, from its preferred origin and magnitude. `event` is its whole id.
 
     `p_picks` lists its P picks as `STATION=time`, between semicolons. `label` names the field of
     the event that gives its class: an element such as `type`, or the key of a `key=value` comment.
+    Without it, the class is looked for in the usual places.
     """
-    rows, offered = [], {"type"}
-    for event in read_elements(source, "quakeml", "event"):
-        fields = _fields(event) if label else {}
-        offered |= fields.keys()
-        rows.append([*_event_row(event), fields.get(_field_name(label), "")])
+    rows, offered, document = [], {"type"}, None
+    for document in documents:
+        for event in read_elements(document, "quakeml", "event"):
+            offered |= (fields := _fields(event)).keys()
+            own = _usual_class(event, fields) if label is None else fields.get(_field_name(label))
+            kind = fields.get(_field_name(OWN_TYPE)) or text_of(event, "type")
+            rows.append([*_event_row(event), kind, own or ""])
     if label and rows and _field_name(label) not in offered:
         raise InputError(
-            f"{name_of(source)} is QuakeML, and no event in it has a field {label!r} to give its "
+            f"{name_of(document)} is QuakeML, and no event in it has a field {label!r} to give its "
             f"label. They have: {', '.join(sorted(offered)[:20])}."
         )
     return pd.DataFrame(rows, columns=_COLUMNS, dtype=str)
@@ -73,23 +71,6 @@ def short_id(public_id: str) -> str:
     """
     query = re.search(r"[?&]ev(?:ent)?id=([^&]+)", public_id, re.IGNORECASE)
     return query[1] if query else public_id.rstrip("/").rpartition("/")[2]
-
-
-def write_quakeml(
-    events: pd.DataFrame, classified: pd.DataFrame, path: Path, synthetic: bool = False
-) -> None:
-    """Write the `events` that `classified` has (`event, label`, each class, `unfamiliar`).
-
-    QuakeML has no place for volcanic classes, and most tools drop other namespaces, so each result
-    is a comment: `label=LP`, `probability:LP=0.8100`, `unfamiliar=false`.
-    """
-    verdicts = classified.set_index("event").to_dict("index")
-    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-        file.write(_OPENING)
-        for event in events[events["event"].isin(verdicts)].to_dict("records"):
-            notes = _notes(verdicts[event["event"]]) + ["synthetic_model=true"] * synthetic
-            file.write(_NOT_IN_XML.sub("", tostring(_event(event, notes), "unicode")) + "\n")
-        file.write(_CLOSING)
 
 
 def _distinct_ids(public_ids: pd.Series, times: pd.Series) -> pd.Series:
@@ -111,7 +92,6 @@ def _event_row(event: Element) -> list[str]:
         time or min(picks.values(), default=""),
         *place,
         text_of(magnitude, "mag/value"),
-        text_of(event, "type"),
         ";".join(f"{station}={time}" for station, time in picks.items()),
     ]
 
@@ -134,6 +114,22 @@ def _fields(event: Element) -> dict[str, str]:
         ),
     ]
     return {_field_name(name): value for name, value in reversed(pairs) if value}
+
+
+def _usual_class(event: Element, fields: dict[str, str]) -> str:
+    """SEISAN's class, a field that is named as one, or a volcanic word. Never a result of ours."""
+    comments = [*event.iterfind("comment"), *event.iterfind("origin/comment")]
+    texts = [text_of(one, "text") for one in comments if RESULT_ID not in one.get("id", "")]
+    # Results of version 0.2 have no ids.
+    if "unfamiliar" in fields:
+        fields = {name: value for name, value in fields.items() if name != "label"}
+        if not any(text.startswith("unfamiliar=") for text in texts):
+            fields |= dict(text.split("=", 1) for text in texts if text.startswith("label="))
+    lines = [line for text in texts for line in text.splitlines()]
+    named = (value for name, value in fields.items() if re.fullmatch(CLASS_NAME, name))
+    typed = [value for name, value in fields.items() if name.endswith(("type", "description"))]
+    found = chain(map(volcanic_class, lines), named, filter(is_volcanic, [*typed, *texts]))
+    return next(filter(None, found), "")
 
 
 def _preferred(event: Element, tag: str, reference: str) -> Element | None:
@@ -186,41 +182,7 @@ def _time_weight(arrival: Element) -> float:
         return nan
 
 
-def _notes(verdict: Mapping[Any, Any]) -> list[str]:
-    classes = [name for name in verdict if name not in {"label", "unfamiliar"}]
-    return [
-        f"label={verdict['label']}",
-        *(f"probability:{name}={verdict[name]:.4f}" for name in classes),
-        f"unfamiliar={str(verdict['unfamiliar']).lower()}",
-    ]
+def write_quakeml(*arguments: object) -> None:
+    from volclass.seismic.catalogues import writing
 
-
-def _event(event: Mapping[Any, Any], notes: list[str]) -> Element:
-    # QuakeML's ids allow no percent sign, so a tilde marks each escaped byte.
-    name = quote(event["event"], safe="").replace("~", "%7E").replace("%", "~")
-    element = Element("event", publicID=f"smi:local/event/{name}")
-    for note in notes:
-        SubElement(SubElement(element, "comment"), "text").text = note
-    time = f"{event['time']:%Y-%m-%dT%H:%M:%S.%fZ}"
-    if pd.isna(event["latitude"]):
-        # An origin must have a place, so an unlocated event gets a pick.
-        pick = _part(element, "pick", name, time=time)
-        SubElement(pick, "waveformID", networkCode="", stationCode="")
-        SubElement(pick, "phaseHint").text = "P"
-    else:
-        place = {key: event[key] for key in ("latitude", "longitude")}
-        depth_m = round(1000 * event["depth_km"], 3)
-        origin = _part(element, "origin", name, time=time, **place, depth=depth_m)
-        SubElement(element, "preferredOriginID").text = origin.get("publicID")
-    if pd.notna(event["magnitude"]):
-        magnitude = _part(element, "magnitude", name, mag=event["magnitude"])
-        SubElement(element, "preferredMagnitudeID").text = magnitude.get("publicID")
-    return element
-
-
-def _part(event: Element, tag: str, name: str, **quantities: str | float) -> Element:
-    part = SubElement(event, tag, publicID=f"smi:local/{tag}/{name}")
-    for quantity, value in quantities.items():
-        if pd.notna(value):
-            SubElement(SubElement(part, quantity), "value").text = str(value)
-    return part
+    writing.write_quakeml(*arguments)  # type: ignore[arg-type]

@@ -2,39 +2,42 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import tzinfo
+from itertools import groupby
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from volclass.core.cells import CellError, parse_times, without_thousands
+from volclass.core.cells import CellError, parse_times
 from volclass.core.clocks import named_zone, squashed
 from volclass.core.errors import InputError, row_error
+from volclass.core.tables import TableSource
+from volclass.seismic.catalogues.classes import is_volcanic
 from volclass.seismic.catalogues.headings import (
     CatalogueTable,
-    Heading,
     how_to_name,
     read_catalogue_table,
 )
+from volclass.seismic.catalogues.quakemigrate import quakemigrate_table
 from volclass.seismic.catalogues.quakeml import OTHER_EVENT, quakeml_table, read_quakeml
+from volclass.seismic.catalogues.sources import (
+    Format,
+    catalogue_files,
+    format_of,
+    quakeml_documents,
+)
+from volclass.seismic.catalogues.swarm import headless_table, without_second_channels
 from volclass.seismic.catalogues.times import origin_times
+from volclass.seismic.catalogues.values import bare_lengths, coordinates, depths_km, magnitudes  # noqa: F401
 from volclass.seismic.settings import CatalogueColumn
-from volclass.seismic.xml_files import CatalogueSource, is_xml, name_of
+from volclass.seismic.xml_files import CatalogueSource, name_of
 
 log = logging.getLogger(__name__)
 
-_NO_MAGNITUDE = [-9, -9.9, -9.99, -99, -99.9, -999, -9999, 9.9, 9.99, 99, 99.9, 99.99, 999]
-_NO_DEPTH = [-99, -99.9, -999, -999.9, -9999, 999, 999.9, 9999]
-# The letters of the positive and the negative side. O is oeste, ouest or ovest, and L is leste.
-_SIDES = {"latitude": ("N|LU", "S|LS"), "longitude": ("E|L|BT", "W|O|BB")}
-_SIDE_COLUMNS = {"latitude": "north_south", "longitude": "east_west"}
-_NUMBER = r"\d+(?:[.,]\d+)?"
-_DECORATED = r"[^\d.,+-]"
-_SCALE = r"\(?M[A-Za-z_]{0,5}(?:\([A-Za-z]+\))?\)?|SR"
 _SCALE_NAME = re.compile(r"m(?:[lwbsdc]\w{0,4})?")
 _WITHDRAWN = re.compile(
     r"(?:event|evento|evenement)?(?:(?:notexisting|non?e[xs]ist|ine[xs]ist|duplica[td]|doublon"
@@ -52,52 +55,99 @@ _LIMITS = {
 
 
 def read_catalogue(
-    given: CatalogueSource, columns: Mapping[str, str] | None = None, timezone: str | None = None
+    given: "CatalogueSource | list[CatalogueSource]",
+    columns: Mapping[str, str] | None = None,
+    timezone: str | None = None,
+    wants_labels: bool = False,
 ) -> pd.DataFrame:
-    """Read QuakeML, a `Catalog`, FDSN text or a table, and say what was dropped or assumed.
+    """Read a catalogue in any format, a folder or a list, and say what was dropped or assumed.
 
     `columns` maps our names to headings, and `timezone` is that of times that name none.
-    The result is that of `events_in`. Values are not yet checked: see `merge_catalogues`.
+    The result is that of `events_in`, with a `public_id` if it was read as QuakeML. The
+    values of one file are not yet checked: see `check_catalogue`. If it `wants_labels`, any
+    column of classes or types gives them, and not only one with the usual volcanic names.
     """
-    path, columns = name_of(given), dict(columns or {})
-    mappable = get_args(CatalogueColumn)
+    columns, mappable = dict(columns or {}), get_args(CatalogueColumn)
     if unknown := set(columns) - set(mappable):
         raise InputError(f"{min(unknown)} cannot be mapped, only {', '.join(mappable)}.")
     zone = named_zone(timezone) if timezone else None
-    if is_xml(given):
-        source, zone = quakeml_table(path, read_quakeml(given, columns.pop("label", ""))), None
-        if ignored := [name for name, heading in columns.items() if heading]:
-            source.notes.append(f"QuakeML has no headings, so {', '.join(ignored)} is not mapped.")
-        if others := source.text("type").eq(OTHER_EVENT).sum():
-            source.notes.append(
-                f"{others:,} are typed `{OTHER_EVENT}`, as QuakeML has no volcanic types and no "
-                "`duplicate`. The agency's text format may have them."
-            )
-    else:
-        source = read_catalogue_table(given, columns)
-        source.notes.extend(_columns_not_found(source))
-    events = events_in(source, zone)
-    for note in source.notes:
-        log.warning(f"{path}: {note}")
-    return events
-
-
-def merge_catalogues(
-    sources: Sequence[CatalogueSource],
-    columns: Mapping[str, str] | None = None,
-    timezone: str | None = None,
-) -> pd.DataFrame:
-    """The rows of each in turn, or `InputError` at the first that cannot be right."""
-    if not sources:
+    if not (listed := given if isinstance(given, list) else [given]):
         raise InputError("No catalogue was given.")
-    parts = []
-    for source in sources:
-        parts.append(read_catalogue(source, columns, timezone))
-        check_catalogue(without_repeats(parts[-1]), name_of(source))
-    events = pd.concat(parts, ignore_index=True)
-    if len(parts) > 1 and (ids := without_repeats(events)["event"]).duplicated().any():
+    parts, told = [], set()
+    for source, public_ids in _tables(listed, columns, wants_labels):
+        events = events_in(source, zone if public_ids is None else None)
+        if public_ids is not None:
+            events["public_id"] = public_ids
+        if "channel" in source.mapped:
+            events, count = without_second_channels(events, source.text("channel")), len(events)
+            if again := count - len(events):
+                source.notes.append(f"{again:,} tags repeat an event at another channel.")
+        for note in [note for note in source.notes if note not in told]:
+            log.warning(f"{source.table.path}: {note}")
+        told.update(source.notes)
+        parts.append((source.table.path, events))
+    if len(parts) == 1:
+        return parts[0][1]
+    for path, events in parts:
+        check_catalogue(without_repeats(events), path)
+    events = pd.concat([events for _, events in parts], ignore_index=True)
+    if (ids := without_repeats(events)["event"]).duplicated().any():
         raise InputError(f"The catalogues use the id {ids.mode()[0]} for different events.")
-    return events
+    return events.set_axis(events.index + 1)
+
+
+def catalogue_name(given: "Sequence[CatalogueSource]") -> Path:
+    """What messages call some catalogues together."""
+    return Path(f"{name_of(given[0])}" + f" and {len(given) - 1:,} more" * (len(given) > 1))
+
+
+def _tables(
+    given: "Sequence[CatalogueSource]", columns: dict[str, str], wants_labels: bool
+) -> Iterator[tuple[CatalogueTable, pd.Series | None]]:
+    """Each table, and its events' whole ids. Files of one event each make one table together."""
+    files = [file for source in given for file in catalogue_files(source)]
+    for kind, alike in groupby(files, format_of):
+        some = list(alike)
+        name = catalogue_name(given if len(some) == len(files) else some)
+        if kind is Format.QUAKEMIGRATE:
+            yield quakemigrate_table(name, list(map(name_of, some)), columns), None
+        elif kind.has_events:
+            cells = read_quakeml(quakeml_documents(some), columns.get("label"))
+            source = quakeml_table(name, cells)
+            source.notes.extend(_quakeml_notes(source, columns))
+            yield source, cells["event"].set_axis(source.table.cells.index)
+        else:
+            for file in some:
+                yield _table(file, columns, wants_labels), None
+
+
+def _table(file: TableSource, columns: Mapping[str, str], wants_labels: bool) -> CatalogueTable:
+    if not isinstance(file, pd.DataFrame) and (source := headless_table(Path(file))):
+        return source
+    source = read_catalogue_table(file, columns)
+    if wants_labels:
+        heading = source.heading("label") or source.heading("type")
+        return replace(source, mapped={"label": heading.text if heading else ""})
+    source.notes.extend(_columns_not_found(source))
+    # A column of classes may also grade locations, or hold a model's results.
+    if "label" not in columns and "unfamiliar" not in source.table:
+        for heading in source.candidates("label"):
+            if any(map(is_volcanic, source.cells(heading).unique())):
+                source.notes.append(
+                    f"Classes are from {heading.text}. For none, pass --column label="
+                )
+                return replace(source, mapped={**source.mapped, "label": heading.text})
+    return source
+
+
+def _quakeml_notes(source: CatalogueTable, columns: Mapping[str, str]) -> Iterator[str]:
+    if ignored := [name for name, heading in columns.items() if heading and name != "label"]:
+        yield f"QuakeML has no headings, so {', '.join(ignored)} is not mapped."
+    if others := (source.text("type").eq(OTHER_EVENT) & source.text("label").eq("")).sum():
+        yield (
+            f"{others:,} are typed `{OTHER_EVENT}`, as QuakeML has no volcanic types and no "
+            "`duplicate`. The agency's text format may have them."
+        )
 
 
 def events_in(source: CatalogueTable, zone: tzinfo | None = None) -> pd.DataFrame:
@@ -115,8 +165,8 @@ def events_in(source: CatalogueTable, zone: tzinfo | None = None) -> pd.DataFram
             "time": times,
             "latitude": latitude,
             "longitude": longitude.mask(longitude.between(180, 360, "right"), longitude - 360),
-            "depth_km": _depths_km(source),
-            "magnitude": _magnitudes(source),
+            "depth_km": depths_km(source),
+            "magnitude": magnitudes(source),
             "label": source.text("label") if "label" in source.mapped else "",
             "p_picks": _p_picks(source),
             "type": _types(source),
@@ -159,126 +209,6 @@ def check_catalogue(events: pd.DataFrame, path: Path) -> None:
             value = events.at[row, column]
             shown = "empty" if pd.isna(value) or value == "" else value
             raise row_error(path, row, f"{column} is {shown}, {rule}.")
-
-
-def coordinates(source: CatalogueTable) -> tuple[pd.Series, pd.Series]:
-    """Latitude and longitude, in degrees north and east."""
-    found = {axis: source.heading(axis) for axis in _SIDES}
-    cells = {axis: source.text(axis) for axis in _SIDES}
-    if not any(found.values()) and (both := source.heading("position")):
-        pair = r"^(.*?[\dA-Z°])(?: *[/;] *|,? +|,)([^\sA-Z°].*)$"
-        for group, axis in enumerate(_SIDES, start=1):
-            found[axis] = both
-            cells[axis] = source.cells(both).str.replace(pair, rf"\{group}", regex=True)
-    if len(lacking := [axis for axis in _SIDES if not found[axis]]) == 1:
-        raise InputError(
-            f"{source.table.path} has only one of latitude and longitude under a heading that is "
-            f"recognised. Name the other as {how_to_name(lacking[0])}."
-        )
-    latitude, longitude = (_degrees(source, axis, found[axis], cells[axis]) for axis in _SIDES)
-    return latitude, longitude
-
-
-def bare_lengths(
-    source: CatalogueTable, cells: pd.Series, in_metres: bool
-) -> tuple[pd.Series, pd.Series]:
-    """Depths or elevations without units and thousands marks, and which of them are in metres."""
-    metres = pd.Series(in_metres, index=cells.index)
-    if cells.str.contains(_DECORATED).any():
-        metres = cells.str.contains(r"(?i)\d ?m$") | metres & ~cells.str.contains(r"(?i)km")
-        # A letter after the depth says how the locator fixed it.
-        cells = cells.str.replace(r"(?i)(\d) ?(?:km|m)? ?(?:[fg*]|\(f\w*\))?$", r"\1", regex=True)
-    if metres.any():
-        cells = cells.mask(metres, without_thousands(cells, source.text("latitude")))
-    return cells, metres
-
-
-def _degrees(
-    source: CatalogueTable, axis: str, heading: Heading | None, cells: pd.Series
-) -> pd.Series:
-    if heading is None:
-        return _unknown(source)
-    source.note_choice(axis, heading, source.candidates(axis))
-    if side := source.heading(_SIDE_COLUMNS[axis]):
-        letters = source.cells(side)
-        cells = cells.mask(letters.str.isalpha() & cells.str.contains(r"\d$"), cells + letters)
-    if cells.str.contains(_DECORATED).any():
-        degrees, has_side = _lettered_degrees(source, axis, heading, cells)
-    else:
-        degrees, has_side = source.numbers(heading, cells), pd.Series(False, index=cells.index)
-    if not heading.is_south_or_west(axis):
-        return degrees
-    # Some write 152 under "°W" and some -152, but both in one column cannot mean the same.
-    if (minus := degrees.lt(0) & ~has_side).any() and (degrees.gt(0) & ~has_side).any():
-        problem = f"{heading.text} names a hemisphere, but its values have both signs."
-        raise source.table.error(int(minus.idxmax()), f"{problem} Take it out of the heading.")
-    return degrees.where(has_side, -degrees.abs())
-
-
-def _lettered_degrees(
-    source: CatalogueTable, axis: str, heading: Heading, cells: pd.Series
-) -> tuple[pd.Series, pd.Series]:
-    """Such as 7.54 LS, W 152.7 or 19°25'30"N; and where a letter gave the side."""
-    positive, negative = _SIDES[axis]
-    side = f"{positive}|{negative}"
-    parts = (
-        cells.str.upper()
-        .str.replace("\N{MINUS SIGN}", "-")
-        .str.extract(
-            rf"^({side})? ?([+-])?({_NUMBER})(?:[°º: ]+({_NUMBER})(?:['′’: ]+({_NUMBER}))?)?"
-            rf"[°º'′’\"″” ]*({side})?$"
-        )
-        .fillna("")
-    )
-    letter = parts[0] + parts[5]
-    is_negative = letter.str.fullmatch(negative)
-    minutes, seconds = (source.numbers(heading, parts[part]).fillna(0) for part in (3, 4))
-    # What is malformed or contradicts itself goes on whole, to be refused as no number.
-    sound = parts[2].ne("") & (parts[0].eq("") | parts[5].eq("")) & (minutes < 60) & (seconds <= 60)
-    sound &= ~(parts[1].eq("-") & letter.ne("") & ~is_negative)
-    sound &= parts[3].eq("") | parts[2].str.isdigit()
-    degrees = source.numbers(heading, parts[2].where(sound, cells)) + minutes / 60 + seconds / 3600
-    return degrees.mask(sound & (is_negative | parts[1].eq("-")), -degrees), letter.ne("")
-
-
-def _depth_headings(source: CatalogueTable) -> dict[str, list[Heading]]:
-    """The columns that may give `depth_km`, and those that may give `depth_m`."""
-    if named := [name for name in ("depth_km", "depth_m") if name in source.mapped]:
-        return {name: source.candidates(name) for name in named}
-    found = source.candidates("depth")
-    in_metres = [heading for heading in found if heading.unit("depth") == "m"]
-    return {"depth_km": [one for one in found if one not in in_metres], "depth_m": in_metres}
-
-
-def _depths_km(source: CatalogueTable) -> pd.Series:
-    depths = _unknown(source)
-    for name, found in _depth_headings(source).items():
-        if not found:
-            continue
-        source.note_choice(name, found[0], found)
-        cells, metres = bare_lengths(source, source.cells(found[0]), name == "depth_m")
-        numbers = source.numbers(found[0], cells)
-        depths = depths.fillna(numbers.mask(numbers.isin(_NO_DEPTH)).mask(metres, numbers / 1000))
-    return depths
-
-
-def _magnitudes(source: CatalogueTable) -> pd.Series:
-    """From the likeliest column that has any, since scales must not be mixed."""
-    found = source.candidates("magnitude")
-    for heading in found:
-        cells = source.table.cells[heading.text]
-        if cells.str.contains(_DECORATED).any():
-            cells = cells.str.replace(rf"(?i)^(?:{_SCALE}) ?[=:]? ?([\d.+-])", r"\1", regex=True)
-            cells = cells.str.replace(rf"(?i)(\d) ?(?:{_SCALE})$", r"\1", regex=True)
-        numbers = source.numbers(heading, cells)
-        if (numbers := numbers.mask(numbers.isin(_NO_MAGNITUDE))).notna().any():
-            source.note_choice("magnitude", heading, found)
-            return numbers
-    return _unknown(source)
-
-
-def _unknown(source: CatalogueTable) -> pd.Series:
-    return pd.Series(np.nan, index=source.table.cells.index)
 
 
 def _columns_not_found(source: CatalogueTable) -> list[str]:

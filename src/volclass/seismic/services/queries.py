@@ -78,7 +78,7 @@ def _events(
     request = {**asked, "starttime": fdsn_time(start_s), "endtime": fdsn_time(end_s)}
     try:
         with query(service, "event", request) as reply:
-            cells = None if reply is None else read_quakeml(reply)
+            cells = None if reply is None else read_quakeml([reply], "")
     except TooLargeError:
         if end_s - start_s < 2:
             raise
