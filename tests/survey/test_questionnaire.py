@@ -28,3 +28,16 @@ def test_a_bad_edit_is_named(tmp_path, old, new, message):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=message):
         read_questionnaire(path, rated=[])
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        ([], ["VT", "HYB", "LP", "OT", "tremor", "rockfall", "regional", "noise"]),
+        (["LP", "Rock Fall"], ["LP", "Rock Fall", "tremor", "regional", "noise", "OT"]),
+    ],
+)
+def test_detections_have_classes_for_what_no_catalogue_would_list(tmp_path, labels, classes):
+    write_questionnaire(path := tmp_path / "q.yaml", "seismic", labels, detected=True)
+    offered = read_questionnaire(path, []).classes
+    assert list(offered) == classes and all(offered.values())

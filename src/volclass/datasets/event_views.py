@@ -73,7 +73,9 @@ def analyst_views(dataset: "EventDataset", ids: Sequence[str], full: bool) -> di
             traces = [StationTrace(station_of(clearest.channel), clearest, remark)]
         pictures = {"thumbnail": gallery_tile(traces, window)}
         if painter:
-            pictures["main"] = painter.side_by_side(traces)
+            cuts = [trace.cut for trace in traces if trace.cut]
+            longer = [_longer(surroundings(item, cut), cut, window) for cut in cuts]
+            pictures["main"] = painter.side_by_side([one for one in traces if one.cut], longer)
         known = _identifying_facts(item, items.loc[item], clearest, traces)
         if family := families.get(item):
             known |= {"Family": family, "Members": f"{sizes[family]:,}"}
@@ -116,11 +118,14 @@ def _unmeasured(recording: Recording | None, like: Window, window: WindowSetting
         cut = cut_window(recording, like.sensor, like.start_s, length_s, like.onset_s, window)
         return StationTrace(station, cut, "not measured")
     except UnusableError as fault:
-        if fault.reason is not Reason.CLIPPED:
-            return StationTrace(station, None, fault.reason)
+        reason = fault.reason
     first = recording.index(like.start_s)
-    samples = filtered(recording, first, first + round(length_s * recording.rate_hz), window)
-    return StationTrace(station, replace(like, samples=samples[: window.samples]), Reason.CLIPPED)
+    last = first + round(length_s * recording.rate_hz)
+    recorded = recording.samples[max(first, 0) : last]
+    if len(recorded) < last - first or not np.ptp(recorded) > 0:
+        return StationTrace(station, None, reason)
+    samples = filtered(recording, first, last, window)[: window.samples]
+    return StationTrace(station, replace(like, samples=samples), reason)
 
 
 def _identifying_facts(

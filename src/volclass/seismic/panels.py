@@ -28,6 +28,8 @@ _THUMBNAIL_PX = (240, 180)
 _COLOURS = mpl.colormaps["viridis"](np.arange(256), bytes=True)[:, :3]
 _TILE_PX, _TILE_AXIS_PX, _TILE_MARGIN_PX, _TILE_TYPE_PX = (400, 340), 26, 26, 17
 _TITLE_PX = 44
+Samples = tuple[np.ndarray, np.ndarray]
+"""Seconds from the onset, and the samples at those times."""
 
 
 class StationTrace(NamedTuple):
@@ -73,22 +75,25 @@ class EventPainter:
         return _png(self._panel(cut))
 
     @styled()
-    def side_by_side(self, traces: Sequence[StationTrace]) -> bytes:
-        """The panel of each station that has a window, under its name."""
-        panels = [(trace.title, self._panel(trace.cut)) for trace in traces if trace.cut]
-        width, height = panels[0][1].size
-        picture = Image.new("RGB", (width * len(panels), height + _TITLE_PX), "white")
-        for at, (title, panel) in enumerate(panels):
+    def side_by_side(self, traces: Sequence[StationTrace], longer: Sequence[Samples]) -> bytes:
+        """Each station's name, its panel, and its `longer` window. Each must have a `cut`."""
+        columns = [
+            (self._panel(trace.cut), self._longer_panel(*around))
+            for trace, around in zip(traces, longer, strict=True)
+            if trace.cut
+        ]
+        (width, upper), (_, lower) = (part.size for part in columns[0])
+        picture = Image.new("RGB", (width * len(columns), _TITLE_PX + upper + lower), "white")
+        for at, (panel, below) in enumerate(columns):
             picture.paste(panel, (at * width, _TITLE_PX))
+            picture.paste(below, (at * width, _TITLE_PX + upper))
             middle = (at + 0.5) * width, _TITLE_PX / 2
-            ImageDraw.Draw(picture).text(middle, title, INK, _font(30), "mm")
+            ImageDraw.Draw(picture).text(middle, traces[at].title, INK, _font(30), "mm")
         return _png(picture)
 
     @styled()
     def longer(self, after_onset_s: np.ndarray, samples: np.ndarray) -> bytes:
-        trace = _scaled(core_samples(samples, self.window))
-        self._longer.plot("trace", after_onset_s, trace, width=0.5)
-        return _png(self._longer.take())
+        return _png(self._longer_panel(after_onset_s, samples))
 
     @styled()
     def stations(self, cuts: Sequence[Window]) -> bytes:
@@ -96,6 +101,11 @@ class EventPainter:
         for cut, colour in reversed(list(zip(cuts, [INK, *PALETTE], strict=False))):
             self._others.plot("spectrum", *_spectrum(cut, self.window, smoothing=9), colour, 1.6)
         return _png(self._others.take())
+
+    def _longer_panel(self, after_onset_s: np.ndarray, samples: np.ndarray) -> Image.Image:
+        trace = _scaled(core_samples(samples, self.window))
+        self._longer.plot("trace", after_onset_s, trace, width=0.5)
+        return self._longer.take()
 
     def _panel(self, cut: Window) -> Image.Image:
         _plot_panel(self._main, cut, self.window)
@@ -121,9 +131,10 @@ def gallery_tile(traces: Sequence[StationTrace], window: WindowSettings) -> byte
                 y = (at + 1 - hz / top_hz / 2) * height
                 draw.line([left - 3, y, left, y], INK)
                 draw.text((left - 4, y), f"{hz:g}", INK, font, "rm")
-        # The class is shown in the other corner.
-        colour, corner = ACCENT if trace.remark else INK, (0.45 * picture.width, at * height + 2)
-        draw.text(corner, trace.title, colour, font, "ma", stroke_width=2, stroke_fill="white")
+        # Late and high, a spectrogram has the least to hide.
+        corner = picture.width - 5, (at + 0.5) * height + 3
+        ink, edge = ("white", ACCENT if trace.remark else INK) if trace.cut else (ACCENT, "white")
+        draw.text(corner, trace.title, ink, font, "ra", stroke_width=2, stroke_fill=edge)
     for seconds in [0, *_marks(window.length_s, 4)]:
         x = left + width * seconds / window.length_s
         draw.line([x, floor, x, floor + 4], INK)
