@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 
 from tests.registry.models import LABELS, model, relabelled
 from volclass.learn.held_out import HeldOut, present_f1
-from volclass.registry.challenge import best_contender, judge
+from volclass.registry.challenge import judge, ranking
 
 SORTED = np.sort(LABELS)
 NEW_CLASS = relabelled({0: "tremor"})
@@ -92,7 +92,8 @@ def test_an_early_champions_luck_on_a_few_items_bars_nothing():
 
 def test_the_best_of_the_leading_real_data_set_is_chosen():
     rivals = [model(0, data_set="demo", synthetic=True), model(30), model(20, model="vit")]
-    assert best_contender([*rivals, model(4, data_set="later")]) == 2
+    found = ranking([*rivals, model(4, data_set="later")])
+    assert list(found.items()) == [(2, pytest.approx(0.9)), (1, pytest.approx(0.85))]
 
 
 def test_rivals_are_compared_on_every_fold_that_all_have_but_the_test_fold():
@@ -108,8 +109,8 @@ def test_rivals_are_compared_on_every_fold_that_all_have_but_the_test_fold():
         return replace(contender, held_out=held_out)
 
     lucky, steady = range(20, 50), [0, 1, *range(160, 200)]
-    assert best_contender([rival(lucky, ["cv"]), rival(steady, ["cv"])]) == 1
-    assert best_contender([rival(lucky, []), rival(steady, ["cv"])]) == 0
+    assert list(ranking([rival(lucky, ["cv"]), rival(steady, ["cv"])])) == [1, 0]
+    assert list(ranking([rival(lucky, []), rival(steady, ["cv"])])) == [0, 1]
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abcd")), min_size=1))

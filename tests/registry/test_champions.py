@@ -1,8 +1,6 @@
 """What a stored earthquake model is given, by `classify`, the server and the classify stage."""
 
 import shutil
-from contextlib import nullcontext
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -142,8 +140,7 @@ def test_an_earlier_champion_gets_its_own_windows_from_the_archive(project, inpu
     each = [measured(encoded(one), onset_s=12)["frequency_index"] for one in recordings(3)[1:]]
     assert indices(project, model)["03"] == pytest.approx(np.mean(each), abs=0.02)
     Reports.of(project).save(champions={"seismic": {"card": model.card.model_dump(mode="json")}})
-    store = SimpleNamespace(champion=lambda kind: 1, folder=lambda version: model.folder)
-    monkeypatch.setattr("volclass.registry.store.open_store", lambda root: nullcontext(store))
+    monkeypatch.setattr("volclass.registry.champions.champion_folder", lambda *_: model.folder)
     expected = model.classify_inputs(Inputs(model_features(project, model)))
     pd.testing.assert_frame_equal(predict_items(open_dataset(project, "v")).table, expected.table)
 

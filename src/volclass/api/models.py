@@ -216,40 +216,53 @@ def _decide(
 ) -> Card:
     from volclass.pipeline.folder import Project
     from volclass.pipeline.records import Reports
+    from volclass.registry.published import rollback_notes
+    from volclass.registry.screens import mark_registered_runs
     from volclass.registry.store import open_store
 
     check_kind(kind)
     found = Project.find(project)
     with open_store(found.root) as store:
-        version = move_alias(store)
+        before, version = store.champion(kind), move_alias(store)
+        mark_registered_runs(store, kind)
         reports = Reports.of(found)
         others = {key: said for key, said in reports.published("verdicts").items() if key != kind}
         reports.save(champions=store.champion_records(), verdicts=others)
-        log.info(f"The champion is version {version.version}. `dvc repro` classifies with it.")
-        return ModelFolder(store.folder(version)).card
+        card = ModelFolder(store.folder(version)).card
+    if before and before.version != version.version:
+        stale = "the report and data/classified/" if found.params.catalogues else "the report"
+        uses = [
+            f"Version {before.version} is still used by:",
+            f"  {stale}, until you run `dvc repro`",
+            "  a model server that is running, until you restart it",
+            "  a folder that you exported, until you run `volclass export` again",
+        ]
+        log.warning("\n".join([*uses, *rollback_notes(found, kind)]))
+    return card
 
 
 def _registered_folder(kind: str, uri: str | None, project: str | Path | None) -> Path:
     from volclass.pipeline.folder import Project
-    from volclass.registry.location import STORE_FILE, shared_store
-    from volclass.registry.store import model_folder, open_store
+    from volclass.registry.location import shared_store, store_stamp
+    from volclass.registry.published import champion_folder
 
     check_kind(kind)
-    none_yet = InputError(
+    if uri and not uri.startswith(("models:/", "runs:/")):
+        from volclass.registry.store import model_folder
+
+        return model_folder(uri)
+    try:
+        found = Project(Path.cwd()) if shared_store() else Project.find(project)
+    except InputError as error:
+        raise InputError(f"{error} To classify without one, pass --model FOLDER.") from None
+    if uri and (shared_store() or store_stamp(found.root)):
+        from volclass.registry.store import model_folder, open_store
+
+        with open_store(found.root):
+            return model_folder(uri)
+    if folder := champion_folder(found, kind):
+        return folder
+    raise InputError(
         f"There is no {kind} champion yet. `dvc repro` trains one, or says why it is held."
         + " `volclass ash componentry` counts grains that you have labelled." * (kind == "ash")
     )
-    if uri and not uri.startswith(("models:/", "runs:/")):
-        return model_folder(uri)
-    try:
-        root = Path.cwd() if shared_store() else Project.find(project).root
-    except InputError as error:
-        raise InputError(f"{error} To classify without one, pass --model FOLDER.") from None
-    if not shared_store() and not (root / STORE_FILE).exists():
-        raise none_yet
-    with open_store(root) as store:
-        if uri:
-            return model_folder(uri)
-        if champion := store.champion(kind):
-            return store.folder(champion)
-    raise none_yet

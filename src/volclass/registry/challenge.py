@@ -1,8 +1,7 @@
 """Whether a challenger should replace the champion."""
 
-import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -12,8 +11,6 @@ from volclass.core.labelled import misspellings
 from volclass.datasets.identity import SAME_EVENT_S
 from volclass.learn.held_out import HeldOut, present_f1, selection_scores
 from volclass.models.card import Card, ModelFolder
-
-log = logging.getLogger(__name__)
 
 _FEWEST_SHARED = 10
 """Items that a comparison needs."""
@@ -43,17 +40,20 @@ class Verdict:
     """A held model may be the better one, but only a person can tell."""
     reason: str
     shortfall: float = 0
+    scores: dict[str, float] = field(default_factory=dict)
+    """Its macro-F1 and the last champion's, on the items that they share."""
 
 
-def best_contender(rivals: Sequence[Contender]) -> int:
-    """Its place. Scores compare only within a data set: the first real one, else the first."""
+def ranking(rivals: Sequence[Contender]) -> dict[int, float]:
+    """Macro-F1 on the folds that choose the model, by the rival's place, the best first.
+
+    Scores compare only within a data set, so these are of the first real one, else of the first.
+    """
     leading = min(rivals, key=lambda rival: rival.card.synthetic).card.data_set
     places = [at for at, rival in enumerate(rivals) if rival.card.data_set == leading]
     scores = selection_scores([rivals[at].held_out for at in places])
-    if len(places) > 1:
-        each = (f"{rivals[at].card.model} {scores[n][0]:.3f}" for n, at in enumerate(places))
-        log.info(f"{leading}: macro-F1 on the folds that choose the model is {', '.join(each)}.")
-    return places[scores.index(max(scores))]
+    ranked = sorted(zip(places, scores, strict=True), key=lambda pair: pair[1], reverse=True)
+    return {at: f1 for at, (f1, _) in ranked}
 
 
 def judge(challenger: Contender, champions: Sequence[Contender], tolerance: float) -> Verdict:
@@ -81,7 +81,12 @@ def judge(challenger: Contender, champions: Sequence[Contender], tolerance: floa
         if last.shortfall:
             reason += f"; version {last.version} was {last.shortfall:.3f} below an earlier champion"
     passed = round(shortfall, 9) <= tolerance
-    return Verdict("promoted" if passed else "refused", reason, max(shortfall, 0))
+    scores = {
+        "paired_macro_f1": latest.challenger_f1,
+        "paired_champion_macro_f1": latest.champion_f1,
+        "paired_items": latest.items,
+    }
+    return Verdict("promoted" if passed else "refused", reason, max(shortfall, 0), scores)
 
 
 @dataclass(frozen=True)

@@ -8,18 +8,10 @@ from volclass.datasets.dataset import Dataset
 from volclass.learn.predictions import Predictions
 from volclass.models.card import SYNTHETIC_WARNING, Card
 from volclass.pipeline.folder import Project
-from volclass.pipeline.records import CheckedCatalogue, ClassifiedCatalogue, Reports
+from volclass.pipeline.records import CheckedCatalogue, ClassifiedCatalogue
+from volclass.registry.published import champion_folder, published_champions
 
 log = logging.getLogger(__name__)
-
-
-def published_champions(project: Project) -> dict[str, Card]:
-    """The champions' cards, as the last run of `publish` found them."""
-    champions = Reports.of(project).published("champions")
-    return {
-        kind: Card.model_validate(champion["card"] | {"version": champion.get("version", 0)})
-        for kind, champion in champions.items()
-    }
 
 
 def predict_items(dataset: Dataset) -> Predictions:
@@ -28,12 +20,10 @@ def predict_items(dataset: Dataset) -> Predictions:
         raise InputError(reason)
 
     from volclass.models.classifier import Classifier
-    from volclass.registry.store import open_store
 
-    with open_store(dataset.project.root) as store:
-        if (version := store.champion(dataset.kind)) is None:
-            raise InputError(_incompatibility(dataset, None))
-        champion = Classifier(store.folder(version))
+    if (folder := champion_folder(dataset.project, dataset.kind)) is None:
+        raise InputError(_incompatibility(dataset, None))
+    champion = Classifier(folder)
     if reason := _incompatibility(dataset, champion.card):
         raise InputError(reason)
     inputs = dataset.model_inputs(champion.preprocessor, champion.model.image_px)

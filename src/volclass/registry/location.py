@@ -19,3 +19,9 @@ def in_experiment() -> bool:
 def store_root(project_root: Path) -> Path:
     """A queued experiment runs in a copy that is thrown away, so it logs to the original."""
     return Path(os.environ["DVC_ROOT"]) if in_experiment() else project_root
+
+
+def store_stamp(root: Path) -> list[int]:
+    """It changes whenever the local store does, and is empty if there is none."""
+    store = root / STORE_FILE
+    return [(status := store.stat()).st_size, status.st_mtime_ns] if store.exists() else []

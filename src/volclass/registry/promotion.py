@@ -14,6 +14,7 @@ from volclass.core.errors import InputError
 from volclass.models.classifier import Classifier
 from volclass.registry.challenge import Contender, Verdict, judge
 from volclass.registry.runs import Candidate
+from volclass.registry.screens import mark_run
 from volclass.registry.store import CHAMPION, Store
 
 _RECIPE = {"model", "preprocessor", "settings"}
@@ -32,6 +33,7 @@ def challenge(store: Store, candidate: Candidate, run: Run, tolerance: float) ->
         return True, f"{title} is the {kind} champion."
     verdict = registry.verdict(number, tolerance)
     registry.tag(number, "verdict", f"{verdict.outcome}: {verdict.reason}")
+    mark_run(store, run, {}, verdict.scores)
     if verdict.outcome == "refused":
         return False, f"{title} does not replace the {kind} champion: {verdict.reason}."
     if verdict.outcome == "held":

@@ -5,8 +5,8 @@ at once, without importing MLflow, when neither the models nor the store have ch
 """
 
 import logging
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from volclass.core.files import folder_hash, read_json, write_json
 from volclass.datasets import KINDS
@@ -14,28 +14,39 @@ from volclass.models import trained_models
 from volclass.models.card import ModelFolder
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import AlgorithmComparison, Figures, Reports
-from volclass.registry.location import STORE_FILE, in_experiment, shared_store
+from volclass.registry.location import in_experiment, shared_store, store_stamp
+from volclass.registry.published import champion_folder
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+    from volclass.registry.runs import Candidate
+    from volclass.registry.store import Store
+
+    _Logged = tuple[Candidate, Run]
 
 log = logging.getLogger(__name__)
+
+_RECEIPT = "published.json"
+_NOTHING: dict[str, Any] = {"results": {"champions": {}, "verdicts": {}}}
 
 
 def publish_models(project: Project) -> None:
     hashes = {model: _content_hash(model) for model in trained_models(project)}
     compared = [AlgorithmComparison.of(project, name) for name in project.params.comparison.sets]
     contents = [*hashes.values(), *(folder_hash(record.folder) for record in compared)]
-    store, path = project.root / STORE_FILE, project.state_dir / "published.json"
+    path = project.state_dir / _RECEIPT
 
     def state() -> list[object]:
-        status = [store.stat().st_size, store.stat().st_mtime_ns] if store.exists() else []
         code = (project.state_dir / "code/publish").read_text()
-        return [contents, project.params.publish.tolerance, status, code]
+        return [contents, project.params.publish.tolerance, store_stamp(project.root), code]
 
     receipt = read_json(path) if path.exists() else {}
     elsewhere = shared_store() or in_experiment()
     if elsewhere or receipt.get("state") != state():
-        is_needed = hashes or store.exists() or shared_store()
-        results = _publish(project, hashes) if is_needed else {"champions": {}, "verdicts": {}}
-        write_json(receipt := {"state": None if elsewhere else state(), "results": results}, path)
+        is_needed = hashes or store_stamp(project.root) or shared_store()
+        receipt = _publish(project, hashes) if is_needed else _NOTHING
+        write_json(receipt | {"state": None if elsewhere else state()}, path)
     Reports.of(project).save(**receipt["results"])
     for verdict in receipt["results"]["verdicts"].values():
         log.warning(verdict)
@@ -46,31 +57,76 @@ def _content_hash(model: ModelFolder) -> str:
     return folder_hash(model.folder, but=ModelFolder.timing.name)
 
 
+def published_links(project: Project) -> dict[str, dict[str, str]]:
+    """By kind, the pages of MLflow's UI that show the last run, without the server's address."""
+    path = project.state_dir / _RECEIPT
+    return dict(read_json(path).get("links", {})) if path.exists() else {}
+
+
 def _publish(project: Project, hashes: Mapping[ModelFolder, str]) -> dict[str, Any]:
-    from volclass.registry.challenge import Contender, best_contender
-    from volclass.registry.promotion import challenge
     from volclass.registry.runs import Candidate, log_comparison_once, log_once
+    from volclass.registry.screens import mark_registered_runs, page_links, save_runs_view
     from volclass.registry.store import open_store
 
     candidates = []
     for model, digest in hashes.items():
         figures = Figures.of(project, model.card.data_set).of_model(model.card.model)
         candidates.append(Candidate(model, figures.folder, digest))
-    tolerance, verdicts = project.params.publish.tolerance, {}
+    verdicts, links = {}, {}
     with open_store(project.root) as store:
-        runs = {found.hash: log_once(store, found, project.root) for found in candidates}
+        logged = [(found, log_once(store, found, project.root)) for found in candidates]
         for name in project.params.comparison.sets:
             log_comparison_once(store, project, name)
         for kind in KINDS:
-            rivals = [found for found in candidates if found.card.kind == kind]
-            if rivals and not in_experiment():
-                best = rivals[best_contender([Contender.load(r.model.folder) for r in rivals])]
-                is_champion, sentence = challenge(store, best, runs[best.hash], tolerance)
-                if is_champion:
-                    log.info(sentence)
-                else:
-                    verdicts[kind] = sentence
+            if not (rivals := [(found, run) for found, run in logged if found.card.kind == kind]):
+                continue
+            ranked = _rank(store, rivals)
+            if not in_experiment() and (sentence := _challenge(project, store, *ranked[0])):
+                verdicts[kind] = sentence
+            mark_registered_runs(store, kind)
+            save_runs_view(store, kind)
+            links[kind] = page_links(store, kind, [run for _, run in ranked])
         champions = store.champion_records()
+    # So that the first `classify` need not load MLflow.
+    for kind in champions:
+        champion_folder(project, kind)
     if in_experiment():
         log.info("Logged to MLflow. An experiment promotes nothing; `dvc repro` does.")
-    return {"champions": champions, "verdicts": verdicts}
+    return {"results": {"champions": champions, "verdicts": verdicts}, "links": links}
+
+
+def _rank(store: "Store", rivals: Sequence["_Logged"]) -> list["_Logged"]:
+    """Those that may become the champion, the best first. Each other run is told why it lost."""
+    from volclass.registry.challenge import Contender, ranking
+    from volclass.registry.screens import mark_run
+
+    scores = ranking([Contender.load(found.model.folder) for found, _ in rivals])
+    best = rivals[first := next(iter(scores))][0].card
+    for at, (_, run) in enumerate(rivals):
+        if at not in scores:
+            verdict = f"not a candidate: the champion is chosen on {best.data_set}"
+        elif at != first:
+            verdict = (
+                f"not chosen: macro-F1 is {scores[at]:.3f} against {best.model}'s "
+                f"{scores[first]:.3f} on the folds that choose the model"
+            )
+        else:
+            verdict = "best of an experiment, which promotes nothing" if in_experiment() else "best"
+        # A registered run has the registry's verdict, and an experiment overrules no real run.
+        is_settled = ("verdict" if in_experiment() else "registered") in run.data.tags
+        metrics = {"selection_macro_f1": scores[at]} if at in scores else {}
+        mark_run(store, run, {} if is_settled else {"verdict": verdict}, metrics)
+    if len(scores) > 1:
+        each = ", ".join(f"{rivals[at][0].card.model} {f1:.3f}" for at, f1 in scores.items())
+        log.info(f"{best.data_set}: macro-F1 on the folds that choose the model is {each}.")
+    return [rivals[at] for at in scores]
+
+
+def _challenge(project: Project, store: "Store", best: "Candidate", run: "Run") -> str:
+    """Why the best model is not the champion, or nothing if it now is."""
+    from volclass.registry.promotion import challenge
+
+    is_champion, sentence = challenge(store, best, run, project.params.publish.tolerance)
+    if is_champion:
+        log.info(sentence)
+    return "" if is_champion else sentence

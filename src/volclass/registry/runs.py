@@ -11,7 +11,7 @@ from pathlib import Path
 
 import mlflow
 import pandas as pd
-from mlflow.entities import Metric, Param
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
@@ -46,7 +46,7 @@ class Candidate:
 
 def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.entities.Run:
     """The model's run, logged now unless a finished one has the same content hash."""
-    card = candidate.card
+    card, model, client = candidate.card, candidate.model, store.client
     experiment = store.experiment_id(card.kind)
     if logged := store.finished_run(experiment, "model_hash", candidate.hash):
         return logged
@@ -56,25 +56,28 @@ def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.e
         "synthetic": str(card.synthetic).lower(),
         **_git_tags(project_root),
     }
-    with mlflow.start_run(
-        experiment_id=experiment,
-        run_name=card.title,
-        tags=tags,
-        description=candidate.model.description,
-    ) as run:
-        recorded = card.model_dump(exclude={"metrics", "features", "format"})
-        recorded |= recorded.pop("preprocessor") | {card.family: recorded.pop("settings")}
-        mlflow.log_params(pd.json_normalize(recorded).iloc[0].to_dict())
+    # The run is logged after the training, and takes its times from that.
+    timing = model.timing if model.has("timing") else {"started": time.time(), "seconds": 0}
+    start_ms = int(1000 * timing["started"])
+    own_tags = {"champion": "false", "version": card.fingerprint, "fingerprint": card.fingerprint}
+    run_id = client.create_run(experiment, start_ms, tags | own_tags, card.title).info.run_id
+    with mlflow.start_run(run_id, description=model.description):
+        mlflow.log_params(_params(card))
         mlflow.log_metrics(card.metrics)
+        client.log_inputs(run_id, [_data_set(card)])
+        if model.has("curves"):
+            client.log_batch(run_id, _curve_points(model.curves, start_ms))
+        # A comparison of runs lists no file that is in a folder.
         for figure in sorted([*candidate.figures.glob("*.png"), *candidate.figures.glob("*.csv")]):
-            mlflow.log_artifact(str(figure), "figures")
-        if candidate.model.has("trials"):
-            _log_trials(store, run.info.run_id, candidate.model.trials, card.synthetic)
+            mlflow.log_artifact(str(figure))
+        if model.has("trials"):
+            _log_trials(store, run_id, model.trials, card.synthetic)
         with warnings.catch_warnings():
             # An example would put a user's file into every copy of the model.
             warnings.filterwarnings("ignore", ".*An input example was not provided")
             mlflow.set_tag("model_uri", _log_model(candidate, tags))
-    return store.client.get_run(run.info.run_id)
+    client.set_terminated(run_id, end_time=start_ms + int(1000 * timing["seconds"]))
+    return client.get_run(run_id)
 
 
 def log_comparison_once(store: Store, project: Project, name: str) -> None:
@@ -99,6 +102,32 @@ def log_comparison_once(store: Store, project: Project, name: str) -> None:
     store.client.set_terminated(run_id)
 
 
+def requirements(libraries: str) -> list[str]:
+    """Pinned, with those that every model needs. A build's suffix, like +cpu, is not on PyPI."""
+    names = dict.fromkeys(f"{_REQUIREMENTS} {libraries}".split())
+    return [f"{name}=={version(name).partition('+')[0]}" for name in names]
+
+
+def _params(card: Card) -> dict[str, object]:
+    """Its description has the rest. A class's name may hold what a key must not."""
+    recorded = card.model_dump(exclude={"metrics", "features", "format", "groups", "caveats"})
+    recorded["class_items"] = ", ".join(f"{name} {n}" for name, n in card.class_items.items())
+    recorded |= recorded.pop("preprocessor") | {card.family: recorded.pop("settings")}
+    return dict(pd.json_normalize(recorded).iloc[0])
+
+
+def _data_set(card: Card) -> DatasetInput:
+    source = json.dumps({"uri": Split.place.format(card.data_set)})
+    profile = json.dumps({"num_rows": card.items, "classes": card.class_items})
+    dataset = Dataset(card.data_set, card.data_hash[:8], "local", source, profile=profile)
+    return DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
+
+
+def _curve_points(curves: pd.DataFrame, time_ms: int) -> list[Metric]:
+    points = curves.melt("step").dropna().itertuples(index=False)
+    return [Metric(f"training/{name}", value, time_ms, int(step)) for step, name, value in points]
+
+
 def _log_model(candidate: Candidate, tags: Mapping[str, str]) -> str:
     card = candidate.card
     outputs = [
@@ -109,8 +138,7 @@ def _log_model(candidate: Candidate, tags: Mapping[str, str]) -> str:
         ColSpec("string", "model_version"),
     ]
     preprocessor = preprocessor_type(card.kind)
-    needs = _REQUIREMENTS, preprocessor.requirements, model_family(card.family).requirements
-    libraries = dict.fromkeys(" ".join(needs).split())
+    libraries = f"{preprocessor.requirements} {model_family(card.family).libraries(card.settings)}"
     logged = mlflow.pyfunc.log_model(
         name=f"{card.kind}-{card.model}",
         python_model=str(PACKAGE / "registry/served_model.py"),
@@ -118,7 +146,7 @@ def _log_model(candidate: Candidate, tags: Mapping[str, str]) -> str:
         # The preprocessing travels with the model, as source code.
         code_paths=[str(PACKAGE)],
         signature=ModelSignature(Schema([ColSpec("string", preprocessor.column)]), Schema(outputs)),
-        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in libraries],
+        pip_requirements=requirements(libraries),
         metadata={"synthetic": card.synthetic},
         tags=dict(tags),
     )
@@ -130,7 +158,15 @@ def _git_tags(root: Path) -> dict[str, str]:
         return subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True).stdout
 
     commit = git("rev-parse", "--quiet", "--verify", "HEAD").strip() or "none"
-    edits = git("status", "--porcelain", "--untracked-files=no", "--", ".", ":!dvc.lock")
+    edits = git(
+        "--no-optional-locks",
+        "status",
+        "--porcelain",
+        "--untracked-files=no",
+        "--",
+        ".",
+        ":!dvc.lock",
+    )
     return {
         "mlflow.source.git.commit": commit,
         "git_commit": commit,

@@ -72,11 +72,16 @@ class Store:
         return self.client.get_model_version(name, number) if number else None
 
     def champion_records(self) -> dict[str, Any]:
-        """Each champion's version, hash and card, for those who would not load MLflow."""
+        """Each champion's facts, for those who would not load MLflow."""
         return {
             kind: {
                 "version": int(champion.version),
                 "hash": champion.tags.get("model_hash"),
+                "rolled_back": [
+                    int(other.version)
+                    for other in self.versions(kind)
+                    if other.tags.get("rolled_back")
+                ],
                 "card": ModelFolder(self.folder(champion)).card.model_dump(mode="json"),
             }
             for kind in KINDS
