@@ -6,7 +6,7 @@ export DVC_NO_ANALYTICS := 1
 .PHONY: run test bench lint docs install weights lock
 
 run: install
-	.venv/bin/dvc repro
+	.venv/bin/dvc repro report
 	@.venv/bin/volclass summary
 
 test: .venv/installed-dev weights

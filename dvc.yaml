@@ -86,12 +86,14 @@ stages:
       deps:
         - .volclass/code/sets/${key}/catalogue
         - expectations/catalogue.json
+        - expectations/stations.json
         - ${item.catalogue}
         - ${item.stations}
       params:
         - catalogues.${key}.subset
       outs:
         - data/sets/${key}/catalogue
+        - data/validation/sets/${key}
 
   windows:
     foreach: ${catalogues}
@@ -132,6 +134,7 @@ stages:
         - ${item.path}
       outs:
         - data/sets/${key}/features
+        - data/validation/sets/${key}
 
   event_batches:
     foreach: ${catalogues}
@@ -160,6 +163,7 @@ stages:
         - ${item.path}
       outs:
         - data/sets/${key}/index
+        - data/validation/sets/${key}
 
   ash_features:
     foreach: ${ash}
@@ -188,6 +192,7 @@ stages:
         - ${item.path}
       outs:
         - data/sets/${key}/features
+        - data/validation/sets/${key}
 
   # Labels
 
@@ -204,6 +209,7 @@ stages:
         - ratings.${key}
       outs:
         - data/studies/${key}/ratings
+        - data/validation/studies/${key}
 
   agreement:
     foreach: ${ratings}
@@ -233,7 +239,15 @@ stages:
       outs:
         - data/labels/${item.rates}/${key}
 
-  # Models. DVC goes down this file in order, so every input is validated by now.
+  # Models
+
+  validated:
+    desc: Wait for every input to pass its suite. Each split, and so each model, depends on this.
+    cmd: volclass stage validated
+    deps:
+      - data/validation
+    outs:
+      - .volclass/validated
 
   event_split:
     foreach: ${catalogues}
@@ -242,6 +256,7 @@ stages:
       cmd: volclass stage split ${key}
       deps:
         - .volclass/code/sets/${key}/split
+        - .volclass/validated
         - data/sets/${key}/features
         - data/labels/${key}
       params:
@@ -502,6 +517,13 @@ stages:
       - reports/report.html
       - reports/metrics.json
       - reports/plots
+
+  summary:
+    desc: Print the scores, the links and the next step.
+    cmd: volclass stage summary
+    always_changed: true
+    deps:
+      - reports/report.html
 
 metrics:
   - reports/metrics.json

@@ -15,7 +15,7 @@ from pathlib import Path
 import httpx
 
 ROOT = Path(__file__).parents[2]
-ALWAYS_RUN = {"check", "publish"}
+ALWAYS_RUN = {"check", "publish", "summary"}
 
 
 def run(folder, *command, succeeds=True, env=None):

@@ -4,7 +4,7 @@ import logging
 from typing import get_args
 
 from volclass.labels.agreement import agreement_table, classical_table, pooled_alphas
-from volclass.labels.ratings import cautions, checked_ratings
+from volclass.labels.ratings import cautions, scaled_ratings
 from volclass.labels.ratings_file import read_ratings_file
 from volclass.labels.screening import screen_raters, without_flagged
 from volclass.labels.settings import Method
@@ -25,7 +25,7 @@ def check_ratings(project: Project, name: str) -> None:
     if not file.cells.empty:
         parameters = {"low": low, "high": high, "study": name}
         validate(project, "ratings", file.cells.astype({"class": str}), study.path, parameters)
-    ratings = checked_ratings(file, study.scale).without(study.exclude_raters)
+    ratings = scaled_ratings(file, study.scale).without(study.exclude_raters)
     ratings.save(CheckedRatings.of(project, name).ratings_path)
     scored = ratings.scored
     log.info(

@@ -106,7 +106,10 @@ class Ratings:
 
 def read_ratings(source: TableSource, scale: tuple[float, float] = (-1, 1)) -> Ratings:
     """Read and check ratings whose scores run from `scale[0]` to `scale[1]`."""
-    return checked_ratings(read_ratings_file(source, scale), scale)
+    _check_range(scale)
+    ratings_file.check_keys(file := read_ratings_file(source, scale))
+    ratings_file.check_scale(file, scale)
+    return scaled_ratings(file, scale)
 
 
 def read_study(sources: Sequence[TableSource], scale: tuple[float, float]) -> Ratings:
@@ -136,16 +139,25 @@ def rated_events(path: Path) -> list[str]:
     return list(cells["event"].sort_index().unique())
 
 
-def checked_ratings(file: RatingsFile, scale: tuple[float, float]) -> Ratings:
+def _check_range(scale: tuple[float, float]) -> None:
     low, high = scale
     if not (low < high and math.isfinite(high - low)):
         raise InputError(f"The scale {low:g},{high:g} must run from a low number to a high one.")
-    ratings_file.check_keys(file)
-    ratings_file.check_scale(file, scale)
+
+
+def scaled_ratings(file: RatingsFile, scale: tuple[float, float]) -> Ratings:
+    """It checks no rule, since a project's are in its suite, and may have been relaxed.
+
+    A score past an end of the scale counts as that end. Of repeated scores the last counts, and a
+    row that does not say who rated what is left out.
+    """
+    low, high = scale
     answers = file.answers.groupby(list(KEY_COLUMNS), sort=False, as_index=False)
-    classes = file.cells["class"].cat
+    classes, given = file.cells["class"].cat, file.cells["score"].to_numpy()
+    rows = answers.ngroup()[file.cells.index].to_numpy()
+    used = ~np.isnan(rows + given)
     scores = np.full((answers.ngroups, len(classes.categories)), np.nan)
-    scores[answers.ngroup()[file.cells.index], classes.codes] = file.cells["score"]
+    scores[rows[used].astype(int), classes.codes.to_numpy()[used]] = given[used]
     mapped = (scores - (low + high) / 2) / ((high - low) / 2)
     by_class = pd.DataFrame(mapped.clip(-1, 1), columns=classes.categories)
     form: Form = "votes" if file.has_votes else "one_sided" if low >= 0 else "two_sided"

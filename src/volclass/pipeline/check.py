@@ -29,9 +29,10 @@ from volclass.pipeline.input_params import record_path
 from volclass.pipeline.params import DATA_SET_SECTIONS
 from volclass.pipeline.records import OUTPUT_FOLDERS, Reports, SoftLabels
 from volclass.pipeline.stages import STAGES
+from volclass.pipeline.validation import VALIDATION_FOLDER
 
 # DVC empties what is in these before it runs a stage.
-_MADE = (*OUTPUT_FOLDERS, ".volclass")
+_MADE = (*OUTPUT_FOLDERS, VALIDATION_FOLDER, ".volclass")
 _FOR_ALL = (
     *("demo", "demo_ratings", "ratings", "agreement", "soft_labels"),
     *("batches", "comparison", "publish"),

@@ -8,6 +8,7 @@ from volclass.core.parallel import CLUSTER, Cluster
 from volclass.datasets import open_dataset
 from volclass.models import trained_models
 from volclass.pipeline.folder import Project
+from volclass.pipeline.validation import keeping_results
 
 STAGES = {
     "check": "volclass.pipeline.check:check_project",
@@ -24,6 +25,7 @@ STAGES = {
     "ratings": "volclass.datasets.studies:check_ratings",
     "agreement": "volclass.datasets.studies:measure_agreement",
     "soft_labels": "volclass.datasets.studies:make_soft_labels",
+    "validated": "volclass.pipeline.validation:open_gate",
     "split": "volclass.pipeline.stages:split",
     "train": "volclass.pipeline.stages:train",
     "figures": "volclass.report.model_sections:draw_figures",
@@ -32,6 +34,7 @@ STAGES = {
     "publish": "volclass.registry.publishing:publish_models",
     "classify": "volclass.registry.champions:classify_catalogue",
     "report": "volclass.report.project_report:write_report",
+    "summary": "volclass.report.summary:show_summary",
 }
 """Each is imported only when it runs, since every stage is a process of its own."""
 
@@ -47,7 +50,8 @@ def run_stage(project: Project, stage: str, *names: str) -> None:
         cluster = Cluster(address, tuple(path for path in inputs if path.exists()))
     token = CLUSTER.set(cluster)
     try:
-        resolve_name(STAGES[stage])(project, *names)
+        with keeping_results(project, stage, *names[:1]):
+            resolve_name(STAGES[stage])(project, *names)
     finally:
         CLUSTER.reset(token)
 

@@ -1,13 +1,16 @@
-"""DVC's graph, for a flow to run."""
+"""DVC's graph, for a flow to run. It is read through DVC's commands, which are its public API."""
 
+import json
+import re
 import subprocess
 import sys
 from collections.abc import Callable
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from dvc.repo import Repo
+from volclass.core.errors import InputError
 
+_DVC = (sys.executable, "-m", "dvc", "--wait-for-lock")
 # DVC says these after every stage.
 _ADVICE = (
     *("To track the changes", "git add ", "To enable auto staging", "dvc config core.autostage"),
@@ -19,29 +22,27 @@ _ADVICE = (
 def stage_graph(root: Path) -> dict[str, set[str]]:
     """The stages that each one waits for, with every stage after those.
 
-    `dvc repro` validates all inputs before it trains by going down dvc.yaml in order. A parallel
-    run has no order, so here a stage that makes a model also waits for each that validates.
+    The summary is left out, since whoever starts the flow prints it after the flow's log.
     """
-    with Repo(str(root)) as repo:
-        graph = repo.index.graph
-        stages = [stage for stage in graph if stage.cmd]
-        waits = {s.name: {up.name for up in graph.successors(s) if up.cmd} for s in stages}
-    guards = {s.name for s in stages if any(_within(d.def_path, "expectations") for d in s.deps)}
-    for stage in stages:
-        if any(_within(out.def_path, "models") for out in stage.outs):
-            waits[stage.name] |= guards
-    return {name: waits[name] for name in TopologicalSorter(waits).static_order()}
+    graph = TopologicalSorter[str]()
+    edges = re.findall(r'^"(.+)" -> "(.+)";$', _ask(root, "dag", "--dot"), re.M)
+    waits: dict[str, set[str]] = {name: set() for edge in edges for name in edge}
+    for before, after in edges:
+        # A .dvc file stands for data, and has nothing to run.
+        if not before.endswith(".dvc") and after != "summary":
+            waits[after].add(before)
+            graph.add(after, before)
+    return {name: waits[name] for name in graph.static_order()}
 
 
 def stale_stages(root: Path) -> set[str]:
     """Those that DVC would run if nothing before them changed."""
-    with Repo(str(root), _wait_for_lock=True) as repo:
-        return {address.rpartition(":")[2] for address in repo.status()}
+    return set(json.loads(_ask(root, "status", "--json")))
 
 
 def reproduce_stage(root: Path, name: str, log: Callable[[str], None]) -> bool:
     """Have DVC run one stage if it is stale, passing on what it prints. True if it succeeds."""
-    command = [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", "--single-item", name]
+    command = [*_DVC, "repro", "--single-item", name]
     with subprocess.Popen(
         command, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as process:
@@ -51,5 +52,8 @@ def reproduce_stage(root: Path, name: str, log: Callable[[str], None]) -> bool:
     return process.returncode == 0
 
 
-def _within(path: str, folder: str) -> bool:
-    return Path(path).parts[0] == folder
+def _ask(root: Path, *arguments: str) -> str:
+    done = subprocess.run([*_DVC, *arguments], cwd=root, capture_output=True, text=True)
+    if done.returncode:
+        raise InputError(f"DVC: {done.stderr.strip()}")
+    return done.stdout
