@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -11,6 +12,8 @@ from pydantic import ValidationError
 
 from volclass.core.errors import InputError
 from volclass.core.settings import Settings
+from volclass.core.synthetic import is_synthetic
+from volclass.seismic.activity import Activity
 from volclass.seismic.catalogues.classes import named_classes
 from volclass.seismic.catalogues.labelled_times import with_labelled_times
 from volclass.seismic.catalogues.reading import (
@@ -24,7 +27,7 @@ from volclass.seismic.event_lists import EventList, Events, as_list
 from volclass.seismic.features import FEATURE_NAMES
 from volclass.seismic.inventory import station_of
 from volclass.seismic.seismicity import describe_subset, subset_events
-from volclass.seismic.settings import SubsetSettings, WindowSettings
+from volclass.seismic.settings import StationSettings, SubsetSettings, WindowSettings
 from volclass.seismic.station_terms import measure_event
 from volclass.seismic.windows import Reason, Window
 from volclass.seismic.xml_files import CatalogueSource, StationSource
@@ -38,6 +41,86 @@ log = logging.getLogger(__name__)
 
 _CATALOGUE_COLUMNS = ["event", "time", "latitude", "longitude", "depth_km", "magnitude"]
 _Settings = TypeVar("_Settings", bound=Settings)
+
+
+def detect(
+    paths: Events,
+    stations: "StationSource | None" = None,
+    model: "str | Path | Classifier | None" = None,
+    channels: Sequence[str] = (),
+    templates: bool = False,
+    threshold: float | None = None,
+    min_stations: int | None = None,
+) -> Activity:
+    """Find the events, repeating families and tremor in continuous waveforms, and their RSAM.
+
+    Parameters
+    ----------
+    paths : path, obspy.Stream, obspy.Trace, or a list of them
+        Files in any format, or folders of them, such as an SDS archive.
+    stations : path, obspy.Inventory or DataFrame, optional
+        Gives responses, and so amplitudes in µm/s. By default a folder's own `stations.xml` does.
+    model : path, str or Classifier, optional
+        A model's folder, its MLflow URI, or an opened one, to give each event a class.
+    channels : str or list of str, optional
+        The channels to use, such as HH1 or REF.EH?, in place of the vertical ones.
+    templates : bool
+        Also search for the members of each family that the trigger missed.
+    threshold : float, optional
+        How far an event must stand out from the noise, in standard deviations. Higher finds fewer.
+    min_stations : int, optional
+        How many stations must show an event, if that many are recording.
+
+    Returns
+    -------
+    Activity
+        Its `table()` has a row for each event; `rsam` and `tremor` are DataFrames too.
+
+    Examples
+    --------
+    >>> import obspy
+    >>> found = detect(obspy.read(), stations=obspy.read_inventory())
+    >>> found.table()[["event", "amplitude_unit"]].values.tolist()
+    [['20090824T002007', 'µm/s']]
+    """
+    from volclass.seismic.archive import Archive
+    from volclass.seismic.detection import detector
+    from volclass.seismic.detection.network import Network
+    from volclass.seismic.detection.settings import DetectionSettings
+
+    chosen = {"templates": templates, "threshold": threshold, "min_stations": min_stations}
+    settings = _checked(DetectionSettings, **{k: v for k, v in chosen.items() if v is not None})
+    if model is not None:
+        from volclass.api.models import open_classifier
+
+        model = open_classifier("seismic", model)
+    given = EventList(paths, EventReader(WindowSettings()), None, stations, channels)
+    network = Network(Archive(given.sources), given.reader.inventory)
+    files = [source for source in given.sources if isinstance(source, Path)]
+    synthetic = is_synthetic(*{file.parent for file in files})
+    activity = replace(detector.detect(network, settings), synthetic=synthetic)
+    if model is None:
+        return activity
+
+    from volclass.models.detections import classify_detections, with_labels
+
+    labels = classify_detections(activity.events, network, model, StationSettings())
+    return with_labels(activity, labels, model)
+
+
+def briefing(activity: Activity, path: str | Path) -> None:
+    """Write the briefing page of what `detect` found, as one HTML file that needs no network.
+
+    Examples
+    --------
+    >>> import obspy
+    >>> briefing(detect(obspy.read()), "briefing.html")
+    >>> "Seismic briefing" in Path("briefing.html").read_text(encoding="utf-8")
+    True
+    """
+    from volclass.report.briefing import write_briefing
+
+    write_briefing(activity, Path(path))
 
 
 def catalogue(
@@ -176,10 +259,8 @@ def classify(
     from volclass.api.models import open_classifier
     from volclass.seismic.model_input import SeismicPreprocessor
 
-    if model is None or isinstance(model, str | Path):
-        model = open_classifier("seismic", model)
-    if not isinstance(model.preprocessor, SeismicPreprocessor):
-        raise InputError(f"{model.card.title} is a model for {model.card.kind} data.")
+    model = open_classifier("seismic", model)
+    assert isinstance(model.preprocessor, SeismicPreprocessor)
     events = EventList(paths, model.preprocessor.reader, onset_s, stations, channels)
     found = model.classify([partial(events.reader.cut, source) for source in events.sources])
     events.tell(found.problems)

@@ -43,6 +43,54 @@ Channels = Annotated[
 ]
 
 
+def _file(description: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(metavar="FILE", help=description)
+    return option
+
+
+@app.command()
+def detect(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Continuous waveforms: files, folders or SDS."),
+    ],
+    output: Output,
+    page: Annotated[Path | None, _file("Write the briefing page, as HTML.")] = None,
+    rsam: Annotated[Path | None, _file("Write each channel's RSAM by the minute.")] = None,
+    tremor: Annotated[Path | None, _file("Write the episodes of tremor.")] = None,
+    stations: Stations = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="URI", help="A model's folder or MLflow URI, for classes.")
+    ] = None,
+    channel: Channels = None,
+    templates: Annotated[
+        bool, typer.Option("--templates", help="Also search for families' smaller members.")
+    ] = False,
+    threshold: Annotated[
+        float | None, typer.Option(help="In standard deviations of the noise.  [default: 8]")
+    ] = None,
+    min_stations: Annotated[
+        int | None, typer.Option(help="How many must show an event.  [default: 2, where possible]")
+    ] = None,
+) -> None:
+    """Find events, repeating families and tremor in continuous waveforms."""
+    from volclass.api import seismic
+    from volclass.core.output import check_outputs, write_output
+    from volclass.seismic.detection.tables import summarise
+
+    check_outputs([output, rsam, tremor], [*paths, stations], page)
+    found = seismic.detect(
+        paths, stations, model, channel or (), templates, threshold, min_stations
+    )
+    for table, path in [(found.table(), output), (found.rsam, rsam), (found.tremor, tremor)]:
+        if path:
+            write_output(table, path)
+    if page:
+        seismic.briefing(found, page)
+    written = ", ".join(str(path) for path in (output, rsam, tremor, page) if path)
+    typer.echo(f"{summarise(found)}\nWrote {written}.")
+
+
 @app.command()
 def catalogue(
     files: Annotated[

@@ -9,7 +9,7 @@ import pandas as pd
 from volclass.seismic.recordings import Recording
 
 FREQUENCY_TYPES = ("low", "middle", "high")
-_TYPE_EDGES = (-np.inf, -0.7, -0.3, np.inf)
+_TYPE_EDGES = (-np.inf, -0.75, -0.35, np.inf)
 COUNTS, VELOCITY = "counts", "µm/s"
 """The units of an amplitude."""
 RSAM_BANDS_HZ = {
@@ -72,3 +72,12 @@ class Activity:
     name: str = ""
     synthetic: bool = False
     """Whether the data, or the model's training data, is synthetic."""
+
+    def table(self) -> pd.DataFrame:
+        """The `events` as `volclass seismic detect` writes them."""
+        names = list(EVENT_COLUMNS)
+        cut = names.index("family") + 1
+        by_model = ["label", *self.classes, "unfamiliar"] if self.classes else []
+        return self.events.filter(
+            [*names[:cut], *by_model, *names[cut:], "model_version", "reason"]
+        )

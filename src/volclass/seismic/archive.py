@@ -1,7 +1,9 @@
 """Continuous or triggered waveforms on disk, and how much of each day they cover."""
 
+import logging
 import os
 import re
+import zlib
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -27,10 +29,13 @@ from volclass.seismic.recordings import (
     read_spans,
 )
 from volclass.seismic.settings import CURRENT
-from volclass.seismic.waveform_formats import first_record
+from volclass.seismic.waveform_formats import Source, first_record
 from volclass.seismic.windows import Reason, UnusableError
 
+log = logging.getLogger(__name__)
+
 DAY_S = 86400
+_FILES_SHOWN = 5
 SPAN_COLUMNS = ["file", "channel", "start_s", "end_s"]
 _SDS_NAME = re.compile(r"(\w*\.\w+\.\w*\.\w{3})\.D\.([12]\d{3})\.([0-3]\d\d)")
 # A day file ends with the last record that began on that day.
@@ -54,16 +59,17 @@ class _Segments:
 
 
 class Archive:
-    """The channels in a folder, in one file, or in a table of `SPAN_COLUMNS`.
+    """The channels in a folder or file, in a list of files or streams, or in `SPAN_COLUMNS`.
 
     Ask for times in order and each file is decoded once, and dropped when it has been passed.
     """
 
-    def __init__(self, source: Path | pd.DataFrame) -> None:
+    def __init__(self, source: "Path | pd.DataFrame | Sequence[Source]") -> None:
         self.problems: dict[Path, UnusableError] = {}
         self.seen: dict[Path, list[Span]] = {}
         """What each file that has been decoded really holds."""
         self._headers: dict[str, Header] = {}
+        self._streams: dict[Path, Source] = {}
         self.spans = source if isinstance(source, pd.DataFrame) else self._index(source)
         self._by_channel = {
             str(channel): tuple(rows[column].to_numpy() for column in ("file", "start_s", "end_s"))
@@ -80,7 +86,9 @@ class Archive:
         """Hold no other channel's samples in memory."""
         self._by_channel = {name: own for name, own in self._by_channel.items() if name in channels}
 
-    def read(self, channel: str, start_s: float, end_s: float) -> Recording | None:
+    def read(
+        self, channel: str, start_s: float, end_s: float, exact_start: bool = False
+    ) -> Recording | None:
         """The samples between two times, NaN in gaps; None if there are none."""
         wanted = self._files(channel, start_s, end_s)
         for file in wanted:
@@ -88,7 +96,21 @@ class Archive:
                 self._decode(file, passed_s=start_s - (end_s - start_s))
         held = (own for file in wanted if (own := self._decoded[file].get(channel)))
         segments = [part for own in held for part in own.between(start_s, end_s)]
-        return join_segments(segments, start_s, end_s)
+        return join_segments(segments, start_s, end_s, exact_start)
+
+    def stamp(self, file: Path) -> int:
+        """A number that changes when one of its files does."""
+        with suppress(OSError):
+            return zlib.crc32(
+                f"{file.name} {(now := file.stat()).st_size} {now.st_mtime_ns}".encode()
+            )
+        return 0
+
+    def tell_problems(self) -> None:
+        for file, problem in list(self.problems.items())[:_FILES_SHOWN]:
+            log.warning(f"{file}: {problem.detail}")
+        if (more := len(self.problems) - _FILES_SHOWN) > 0:
+            log.warning(f"{more} more files are unreadable, truncated or misnamed.")
 
     def why_empty(self, channel: str, start_s: float, end_s: float) -> UnusableError:
         """Why `read` gave nothing."""
@@ -150,11 +172,15 @@ class Archive:
         )
         return alike
 
-    def _index(self, path: Path) -> pd.DataFrame:
-        if path.suffix.lower() == ".csv":
-            return _listed_spans(path)
-        rows = []
-        for file in progress(find_files([path]), "Indexing waveforms"):
+    def _index(self, source: "Path | Sequence[Source]") -> pd.DataFrame:
+        if isinstance(source, Path):
+            if source.suffix.lower() == ".csv":
+                return _listed_spans(source)
+            source = find_files([source])
+        numbered = {Path(f"Stream {at}"): one for at, one in enumerate(source)}
+        self._streams = {name: one for name, one in numbered.items() if not isinstance(one, Path)}
+        rows, files = [], [one for one in source if isinstance(one, Path)]
+        for file in progress([*files, *self._streams], "Indexing waveforms"):
             spans = _sds_span(file)
             if not spans or not _begins_as_named(file, spans[0]):
                 for span, header in self._opened(file, read_headers):
@@ -163,10 +189,12 @@ class Archive:
             rows += [(file, *span) for span in spans]
         return pd.DataFrame(rows, columns=SPAN_COLUMNS).astype({"start_s": float, "end_s": float})
 
-    def _opened(self, file: Path, read: Callable[[Path], tuple[list[_Part], bool]]) -> list[_Part]:
+    def _opened(
+        self, file: Path, read: Callable[[Source], tuple[list[_Part], bool]]
+    ) -> list[_Part]:
         """What `read` finds in a file. A fault is noted in `problems`."""
         try:
-            parts, truncated = read(file)
+            parts, truncated = read(self._streams.get(file, file))
         except InputError as error:
             self.problems[file] = UnusableError(Reason.UNREADABLE, str(error))
             return []

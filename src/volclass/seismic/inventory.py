@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from math import inf, isnan
 from pathlib import Path
@@ -12,9 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from volclass.seismic.recordings import FLAT, Header, Motion, Recording, Response, motion_of
+from volclass.seismic.recordings import (
+    FLAT,
+    Header,
+    Motion,
+    Recording,
+    Response,
+    metres_in,
+    motion_of,
+)
 from volclass.seismic.settings import Preprocessing
-from volclass.seismic.stations import comparable_codes, read_stations, roots
+from volclass.seismic.stations import comparable_codes, read_stations, roots, unplaced_stations
 
 # In a SEED code the middle letter is the instrument; HLZ and BLZ are older names of HNZ and BNZ.
 _SEED_VERTICAL_VELOCITY = re.compile(r"(?![HB]LZ)(?:.[HLPX ]|.|)Z", re.IGNORECASE)
@@ -84,11 +92,14 @@ class Sensor:
     response: Response | None = None
     other_units: str = ""
     """Its units, if they are those of something that is not ground motion."""
+    gain: float | None = field(default=None, compare=False)
+    """What the `response` is multiplied by to give counts for 1 m/s. No feature depends on it."""
 
     def given(self, header: Header) -> "Sensor":
         """What a file's own header says goes first: with units, it has been corrected already."""
         dip_deg = self.dip_deg if header.dip_deg is None else header.dip_deg
-        return Sensor(self.name, dip_deg, header.response or self.response, self.other_units)
+        response, gain = header.response or self.response, None if header.response else self.gain
+        return Sensor(self.name, dip_deg, response, self.other_units, gain)
 
     def to_velocity(self, recording: Recording, steps: Preprocessing) -> Recording:
         """The recording, with the response that filtering must undo."""
@@ -194,7 +205,12 @@ class Inventory:
         motion = motion_of(row.units)
         response = None if motion is None else Response(motion, roots(row.zeros), roots(row.poles))
         other_units = row.units if _NOT_GROUND_MOTION.fullmatch(row.units) else ""
-        return Sensor(name, None if isnan(row.dip) else row.dip, response, other_units)
+        # Stations that an earlier version stored have no sensitivity.
+        sensitivity = getattr(row, "sensitivity", 0)
+        gain = None
+        if response and abs(sensitivity) > 0:
+            gain = response.gain(abs(sensitivity) / metres_in(row.units), row.sensitivity_hz)
+        return Sensor(name, None if isnan(row.dip) else row.dip, response, other_units, gain)
 
 
 def _is_named(channel: str, patterns: Sequence[str]) -> bool:
@@ -223,3 +239,10 @@ def _why_not_vertical(channel: str, sensor: Sensor) -> str:
 
 
 NO_INVENTORY = Inventory()
+
+
+def with_unlisted(stations: pd.DataFrame | None, channels: Iterable[str]) -> pd.DataFrame:
+    """The `stations`, and a row without a place for each of the `channels` that they lack."""
+    listed = Inventory(stations)
+    codes = [comparable_codes(*codes_of(one)) for one in channels if not listed.epochs_of(one)]
+    return pd.concat([stations, unplaced_stations(codes)], ignore_index=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -38,6 +38,8 @@ _UNITS = {
     Motion.VELOCITY: rf"{_LENGTH}(?:/{_SECOND}|{_SECOND}-1)",
     Motion.ACCELERATION: rf"{_LENGTH}(?:/{_SECOND}(?:[2²]|/{_SECOND})|{_SECOND}-2)|g|gal",
 }
+_METRES = {"nm": 1e-9, "um": 1e-6, "µm": 1e-6, "μm": 1e-6, "mm": 1e-3, "cm": 0.01}
+_METRES |= {"gal": 0.01, "g": 9.80665}
 
 
 def motion_of(units: str) -> Motion | None:
@@ -48,6 +50,16 @@ def motion_of(units: str) -> Motion | None:
     """
     units = re.sub(r"[ ()*^.·]", "", units.lower())
     return next((m for m in Motion if re.fullmatch(f"{_UNITS[m]}|{m.name.lower()}", units)), None)
+
+
+def metres_in(units: str) -> float:
+    """The length in some units of ground motion.
+
+    >>> [metres_in(units) for units in ["nm/s", "M/S", "mm", "gal"]]
+    [1e-09, 1.0, 0.001, 0.01]
+    """
+    units = units.strip().lower()
+    return next((size for start, size in _METRES.items() if units.startswith(start)), 1.0)
 
 
 @dataclass(frozen=True)
@@ -63,9 +75,19 @@ class Response:
 
     def to_velocity(self, frequencies_hz: np.ndarray, band_hz: tuple[float, float]) -> np.ndarray:
         """Gains that undo the response; 1 where the sensor is most sensitive in the band."""
-        peak = np.abs(self._at(np.geomspace(*band_hz, 50))).max()
-        values = self._at(frequencies_hz.clip(1e-9)) / peak
+        values = self._at(frequencies_hz.clip(1e-9)) / self.peak(band_hz)
         return np.exp(-1j * np.angle(values)) / np.abs(values).clip(_WATER_LEVEL)
+
+    def peak(self, band_hz: tuple[float, float]) -> float:
+        return float(np.abs(self._at(np.geomspace(*band_hz, 50))).max())
+
+    def gain(self, sensitivity: float, at_hz: float) -> float | None:
+        """The factor that gives it a `sensitivity`, in counts for an SI unit of its own motion."""
+        if not (self.zeros or self.poles):
+            return sensitivity
+        with np.errstate(all="ignore"):
+            shape = abs(replace(self, motion=Motion.VELOCITY)._at(np.array([at_hz]))[0])
+        return float(sensitivity / shape) if 0 < shape < np.inf else None
 
     def _at(self, frequencies_hz: np.ndarray) -> np.ndarray:
         s = 2j * np.pi * frequencies_hz
@@ -114,9 +136,9 @@ def read_file(source: Source) -> tuple[list[Recording], bool]:
     ], truncated
 
 
-def read_headers(path: Path) -> tuple[list[tuple[Span, Header]], bool]:
+def read_headers(source: Source) -> tuple[list[tuple[Span, Header]], bool]:
     """What a file says of each segment, without its samples, and whether it is truncated."""
-    traces, truncated = read_traces(path, headonly=True)
+    traces, truncated = read_traces(source, headonly=True)
     return [
         ((t.id, t.stats.starttime.timestamp, t.stats.endtime.timestamp + t.stats.delta), _header(t))
         for t in traces
@@ -127,16 +149,21 @@ def read_spans(path: Path) -> list[Span]:
     return [span for span, _ in read_headers(path)[0]]
 
 
-def join_segments(segments: Sequence[Recording], start_s: float, end_s: float) -> Recording | None:
+def join_segments(
+    segments: Sequence[Recording], start_s: float, end_s: float, exact_start: bool = False
+) -> Recording | None:
     """One channel from `start_s` to `end_s`, NaN where it has no data; None if it has none.
 
-    Segments may overlap, and differ in data type or by a rounding of their rate.
+    Segments may overlap, and differ in data type or by a rounding of their rate. It starts
+    at a sample of the longest one. With `exact_start` each is moved by up to half a sample instead,
+    so that it does not matter where files were cut.
     """
     inside = [part for part in segments if part.start_s < end_s and part.end_s > start_s]
     if not inside:
         return None
     main = max(inside, key=lambda part: min(part.end_s, end_s) - max(part.start_s, start_s))
-    start_s = main.start_s + main.index(start_s) / main.rate_hz
+    if not exact_start:
+        start_s = main.start_s + main.index(start_s) / main.rate_hz
     count, first = round((end_s - start_s) * main.rate_hz), main.index(start_s)
     whole = main.samples[first : first + count]
     if len(inside) == 1 and first >= 0 and len(whole) == count and not _is_fill(whole).any():

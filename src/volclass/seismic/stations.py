@@ -20,7 +20,7 @@ from volclass.seismic.catalogues.headings import (
     own_table,
     read_headed_table,
 )
-from volclass.seismic.catalogues.reading import bare_lengths, coordinates
+from volclass.seismic.catalogues.values import bare_lengths, coordinates
 from volclass.seismic.xml_files import StationSource, is_xml, name_of, read_elements, text_of
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,11 @@ log = logging.getLogger(__name__)
 _PLACE = ("Latitude", "Longitude", "Elevation")
 _CODES = ["network", "station", "location", "channel"]
 _RESPONSE = ["units", "zeros", "poles"]
-_COLUMNS = [*_CODES, "latitude", "longitude", "elevation", "start", "end", "dip", *_RESPONSE]
+_SENSITIVITY = {"sensitivity": "Value", "sensitivity_hz": "Frequency"}
+_COLUMNS = [
+    *(*_CODES, "latitude", "longitude", "elevation", "start", "end", "dip"),
+    *(*_RESPONSE, *_SENSITIVITY),
+]
 _SAC_NAMES = {"latitude": "stla", "longitude": "stlo"}
 _RADIANS_PER_UNIT = {"LAPLACE (RADIANS/SECOND)": 1, "LAPLACE (HERTZ)": 2 * pi}
 _THOUSANDS = r"-?[1-9][.,]\d{3}"
@@ -56,8 +60,9 @@ def read_stations(source: StationSource) -> pd.DataFrame:
     """Read StationXML, an `Inventory`, FDSN text or a table, as one row for each epoch.
 
     The columns are `network, station, location, channel, latitude, longitude, elevation_m, start,
-    end, dip, units, zeros, poles`. An empty network or channel stands for any, and NaT for no
-    limit. `units` are the sensor's input, and `roots` reads the last two.
+    end, dip, units, zeros, poles, sensitivity, sensitivity_hz`. An empty network or channel stands
+    for any, and NaT for no limit. `units` are the sensor's input, `sensitivity` is in counts for
+    one of those, and `roots` reads the zeros and poles.
     """
     if is_xml(source):
         cells = pd.DataFrame(_xml_epochs(source), columns=_COLUMNS, dtype=str)
@@ -76,8 +81,9 @@ def read_stations(source: StationSource) -> pd.DataFrame:
         elevation_m=elevations_m,
         start=_times(listed, "start"),
         end=_times(listed, "end"),
-        dip=listed.numbers(listed.heading("dip") or Heading("dip"), listed.text("dip")),
+        dip=_numbers(listed, "dip"),
         **{name: listed.text(name) for name in _RESPONSE},
+        **{name: _numbers(listed, name) for name in _SENSITIVITY},
     )
     _check(epochs, listed.table)
     # Three components cannot all be level: programs write 0 where they were given no dip.
@@ -85,6 +91,15 @@ def read_stations(source: StationSource) -> pd.DataFrame:
     alike = epochs.groupby(_CODES[:3])["channel"].transform("nunique")
     epochs["dip"] = epochs["dip"].mask(dips.transform("all") & alike.ge(3))
     return epochs.fillna({"elevation_m": 0}).drop_duplicates(ignore_index=True)
+
+
+def unplaced_stations(codes: Sequence[tuple[str, str, str, str]]) -> pd.DataFrame:
+    """Rows like those of `read_stations`, of which nothing but the codes is known."""
+    table = pd.DataFrame(codes, columns=_CODES, dtype=str)
+    always = pd.Series(pd.NaT, table.index, "datetime64[us, UTC]")
+    unknown = dict.fromkeys(["latitude", "longitude", "dip", *_SENSITIVITY], np.nan)
+    table = table.assign(**unknown, elevation_m=0.0, start=always, end=always)
+    return table.assign(**dict.fromkeys(_RESPONSE, ""))
 
 
 def _read_table(source: TableSource) -> CatalogueTable:
@@ -119,6 +134,10 @@ def _elevations_m(listed: CatalogueTable) -> pd.Series:
         )
     numbers = listed.numbers(heading, cells)
     return numbers.where(metres, 1000 * numbers)
+
+
+def _numbers(listed: CatalogueTable, column: str) -> pd.Series:
+    return listed.numbers(listed.heading(column) or Heading(column), listed.text(column))
 
 
 def _times(listed: CatalogueTable, column: str) -> pd.Series:
@@ -167,7 +186,10 @@ def _described(element: Element, station: Element) -> list[str]:
     # A sensor that is given as a list of gains cannot be corrected for, and is not flat.
     units *= element.find("Response/Stage[1]/ResponseList") is None
     response = [units, _analogue(element, "Zero"), _analogue(element, "Pole")]
-    return [*place, *times, text_of(element, "Dip"), *response]
+    overall = [
+        text_of(element, f"Response/InstrumentSensitivity/{t}") for t in _SENSITIVITY.values()
+    ]
+    return [*place, *times, text_of(element, "Dip"), *response, *overall]
 
 
 def _analogue(channel: Element, tag: str) -> str:

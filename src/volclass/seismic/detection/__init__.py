@@ -1,0 +1,1 @@
+"""Events, RSAM, tremor and repeating families, from continuous waveforms alone."""
