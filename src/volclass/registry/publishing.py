@@ -5,7 +5,7 @@ at once, without importing MLflow, when neither the models nor the store have ch
 """
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from volclass.core.files import folder_hash, read_json, write_json
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
     from volclass.registry.runs import Candidate
     from volclass.registry.store import Store
-
-    _Logged = tuple[Candidate, Run]
 
 log = logging.getLogger(__name__)
 
@@ -64,28 +62,25 @@ def published_links(project: Project) -> dict[str, dict[str, str]]:
 
 
 def _publish(project: Project, hashes: Mapping[ModelFolder, str]) -> dict[str, Any]:
-    from volclass.registry.runs import Candidate, log_comparison_once, log_once
+    from volclass.registry.runs import log_comparison_once, log_once
     from volclass.registry.screens import mark_registered_runs, page_links, save_runs_view
     from volclass.registry.store import open_store
 
-    candidates = []
-    for model, digest in hashes.items():
-        figures = Figures.of(project, model.card.data_set).of_model(model.card.model)
-        candidates.append(Candidate(model, figures.folder, digest))
     verdicts, links = {}, {}
     with open_store(project.root) as store:
-        logged = [(found, log_once(store, found, project.root)) for found in candidates]
         for name in project.params.comparison.sets:
             log_comparison_once(store, project, name)
         for kind in KINDS:
-            if not (rivals := [(found, run) for found, run in logged if found.card.kind == kind]):
+            if not (rivals := _ranked(project, hashes, kind)):
                 continue
-            ranked = _rank(store, rivals)
-            if not in_experiment() and (sentence := _challenge(project, store, *ranked[0])):
-                verdicts[kind] = sentence
+            runs = [log_once(store, rival, project.root) for rival in rivals]
+            for rival, run in zip(rivals, runs, strict=True):
+                _mark_selection(store, rival, run, rivals[0])
+            if not in_experiment() and (why_not := _challenge(project, store, rivals[0], runs[0])):
+                verdicts[kind] = why_not
             mark_registered_runs(store, kind)
             save_runs_view(store, kind)
-            links[kind] = page_links(store, kind, [run for _, run in ranked])
+            links[kind] = page_links(store, kind, runs)
         champions = store.champion_records()
     # So that the first `classify` need not load MLflow.
     for kind in champions:
@@ -95,31 +90,40 @@ def _publish(project: Project, hashes: Mapping[ModelFolder, str]) -> dict[str, A
     return {"results": {"champions": champions, "verdicts": verdicts}, "links": links}
 
 
-def _rank(store: "Store", rivals: Sequence["_Logged"]) -> list["_Logged"]:
-    """Those that may become the champion, the best first. Each other run is told why it lost."""
+def _ranked(project: Project, hashes: Mapping[ModelFolder, str], kind: str) -> list["Candidate"]:
+    """A kind's models, the best first."""
     from volclass.registry.challenge import Contender, ranking
-    from volclass.registry.screens import mark_run
+    from volclass.registry.runs import Candidate
 
-    scores = ranking([Contender.load(found.model.folder) for found, _ in rivals])
-    best = rivals[first := next(iter(scores))][0].card
-    for at, (_, run) in enumerate(rivals):
-        if at not in scores:
-            verdict = f"not a candidate: the champion is chosen on {best.data_set}"
-        elif at != first:
-            verdict = (
-                f"not chosen: macro-F1 is {scores[at]:.3f} against {best.model}'s "
-                f"{scores[first]:.3f} on the folds that choose the model"
-            )
-        else:
-            verdict = "best of an experiment, which promotes nothing" if in_experiment() else "best"
-        # A registered run has the registry's verdict, and an experiment overrules no real run.
-        is_settled = ("verdict" if in_experiment() else "registered") in run.data.tags
-        metrics = {"selection_macro_f1": scores[at]} if at in scores else {}
-        mark_run(store, run, {} if is_settled else {"verdict": verdict}, metrics)
+    if not (models := [model for model in hashes if model.card.kind == kind]):
+        return []
+    scores, rivals = ranking([Contender.load(model.folder) for model in models]), []
+    for at in dict.fromkeys([*scores, *range(len(models))]):
+        card = models[at].card
+        figures = Figures.of(project, card.data_set).of_model(card.model)
+        rivals.append(Candidate(models[at], figures.folder, hashes[models[at]], scores.get(at)))
     if len(scores) > 1:
-        each = ", ".join(f"{rivals[at][0].card.model} {f1:.3f}" for at, f1 in scores.items())
-        log.info(f"{best.data_set}: macro-F1 on the folds that choose the model is {each}.")
-    return [rivals[at] for at in scores]
+        each = ", ".join(f"{models[at].card.model} {f1:.3f}" for at, f1 in scores.items())
+        leading = rivals[0].card.data_set
+        log.info(f"{leading}: macro-F1 on the folds that choose the model is {each}.")
+    return rivals
+
+
+def _mark_selection(store: "Store", rival: "Candidate", run: "Run", best: "Candidate") -> None:
+    from volclass.registry.screens import mark_run, verdict_tags
+
+    if rival.selection_f1 is None:
+        verdict = f"not a candidate: the champion is chosen on {best.card.data_set}"
+    elif rival is not best:
+        verdict = (
+            f"not chosen: macro-F1 is {rival.selection_f1:.3f} against {best.card.model}'s "
+            f"{best.selection_f1:.3f} on the folds that choose the model"
+        )
+    else:
+        verdict = "best of an experiment, which promotes nothing" if in_experiment() else "best"
+    # A registered run has the registry's verdict, and an experiment overrules no other.
+    is_settled = "registered" in run.data.tags or (in_experiment() and "verdict" in run.data.tags)
+    mark_run(store, run, {} if is_settled else verdict_tags(run, verdict), rival.selection_metrics)
 
 
 def _challenge(project: Project, store: "Store", best: "Candidate", run: "Run") -> str:

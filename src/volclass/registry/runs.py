@@ -38,10 +38,17 @@ class Candidate:
     model: ModelFolder
     figures: Path
     hash: str
+    selection_f1: float | None = None
+    """Its macro-F1 on the folds that choose the model, if it may become the champion."""
 
     @property
     def card(self) -> Card:
         return self.model.card
+
+    @property
+    def selection_metrics(self) -> dict[str, float]:
+        f1 = self.selection_f1
+        return {} if f1 is None else {"selection_macro_f1": round(f1, 6)}
 
 
 def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.entities.Run:
@@ -63,7 +70,8 @@ def log_once(store: Store, candidate: Candidate, project_root: Path) -> mlflow.e
     run_id = client.create_run(experiment, start_ms, tags | own_tags, card.title).info.run_id
     with mlflow.start_run(run_id, description=model.description):
         mlflow.log_params(_params(card))
-        mlflow.log_metrics(card.metrics)
+        # A comparison of runs opens on a plot of the metric that was logged first.
+        mlflow.log_metrics(candidate.selection_metrics | card.metrics)
         client.log_inputs(run_id, [_data_set(card)])
         if model.has("curves"):
             client.log_batch(run_id, _curve_points(model.curves, start_ms))
@@ -112,7 +120,11 @@ def _params(card: Card) -> dict[str, object]:
     """Its description has the rest. A class's name may hold what a key must not."""
     recorded = card.model_dump(exclude={"metrics", "features", "format", "groups", "caveats"})
     recorded["class_items"] = ", ".join(f"{name} {n}" for name, n in card.class_items.items())
-    recorded |= recorded.pop("preprocessor") | {card.family: recorded.pop("settings")}
+    settings = recorded.pop("settings")
+    # An average's members line up with the same models on their own.
+    members = settings.pop("members", {})
+    recorded |= {member["family"]: member["settings"] for member in members.values()}
+    recorded |= recorded.pop("preprocessor") | {card.family: settings}
     return dict(pd.json_normalize(recorded).iloc[0])
 
 

@@ -11,6 +11,9 @@ from mlflow.entities.model_registry import ModelVersion
 from volclass.registry.store import Store
 
 _CROWN = "Champion: "
+_BEFORE_VERDICT = " — "
+_VERSIONS_HEADING = "\n#### Verdicts"
+_VERSIONS_LISTED = 5
 _VIEW = "volclass"
 _COLUMN_WIDTHS = {
     "tags.`verdict`": 420,
@@ -37,25 +40,39 @@ def mark_run(
         store.client.log_batch(run.info.run_id, new_metrics, tags=new_tags)
 
 
+def verdict_tags(run: Run, verdict: str, is_champion: bool = False) -> dict[str, str]:
+    """With a new name, which is all that the plain table and the head of a comparison show."""
+    title = run.info.run_name.removeprefix(_CROWN).partition(_BEFORE_VERDICT)[0]
+    return {
+        "verdict": verdict,
+        "champion": str(is_champion).lower(),
+        # MLflow's column holds 250 characters.
+        "mlflow.runName": f"{_CROWN * is_champion}{title}{_BEFORE_VERDICT}{verdict}"[:250],
+    }
+
+
 def mark_registered_runs(store: Store, kind: str) -> None:
-    """Copy to each version's run where it stands in the registry."""
+    """Copy to each version's run where it stands, and to the registry's page who leads."""
     champion, versions = store.champion(kind), store.versions(kind)
     found = store.client.search_runs([store.experiment_id(kind)], "tags.registered = 'true'")
-    runs = {run.info.run_id: run for run in found}
+    runs, lines = {run.info.run_id: run for run in found}, []
     for version in versions:
+        is_champion = champion is not None and champion.version == version.version
+        verdict = _standing(version, versions, is_champion)
         if run := runs.pop(version.run_id, None):
-            is_champion = champion is not None and champion.version == version.version
-            _mark_standing(store, run, _standing(version, versions, is_champion), is_champion)
-            mark_run(store, run, {"version": str(version.version)})
+            tags = verdict_tags(run, verdict, is_champion) | {"version": str(version.version)}
+            mark_run(store, run, tags)
+        if is_champion or len(lines) < _VERSIONS_LISTED:
+            # As code, since a verdict may quote a class's name.
+            said = " ".join(verdict.replace("`", " ").split())
+            lines.append(f"- Version {version.version}{', **champion**' * is_champion}: `{said}`")
     for run in runs.values():
-        _mark_standing(store, run, "deleted from the registry", False)
-
-
-def _mark_standing(store: Store, run: Run, verdict: str, is_champion: bool) -> None:
-    # The name is all that the plain table of runs and the head of a comparison show.
-    name = _CROWN * is_champion + run.info.run_name.removeprefix(_CROWN)
-    tags = {"verdict": verdict, "champion": str(is_champion).lower(), "mlflow.runName": name}
-    mark_run(store, run, tags)
+        mark_run(store, run, verdict_tags(run, "deleted from the registry"))
+    if versions:
+        before = store.client.get_registered_model(kind).description or ""
+        own = before.partition(_VERSIONS_HEADING)[0]
+        if (text := "\n".join([own + _VERSIONS_HEADING, *lines])) != before:
+            store.client.update_registered_model(kind, text)
 
 
 def _standing(
