@@ -75,12 +75,16 @@ def add_round(project, **options):
 
 
 def add_uncertain(project, hardest_first=range(40), **options):
-    """The champion is least sure of the first of `hardest_first`."""
+    """The champion is least sure of the first of `hardest_first`, and nothing else counts."""
     lead = np.linspace(0, 0.5, len(hardest_first))
     items = [f"quake{number}" for number in hardest_first]
     probabilities = pd.DataFrame({"VT": 0.5 + lead, "LP": 0.5 - lead}, items).sort_index()
     predictions = Predictions(probabilities, probabilities[[]].assign(unfamiliar=False))
-    with patch("volclass.registry.champions.predict_items", return_value=predictions):
+    with (
+        patch("volclass.registry.champions.predict_items", return_value=predictions),
+        patch("volclass.survey.rounds.doubt", lambda shares, _: shares.min(axis=1)),
+        patch("volclass.learn.active._CANDIDATES_PER_ITEM", 1),
+    ):
         return add_round(project, uncertain=True, **options)
 
 

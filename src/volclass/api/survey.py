@@ -16,6 +16,7 @@ from volclass.pipeline.folder import Project
 from volclass.survey import rounds
 from volclass.survey.export import export_surveys, import_form
 from volclass.survey.forms import ColumnMap
+from volclass.survey.progress import Progress, progress_of
 from volclass.survey.questionnaire import read_document
 from volclass.survey.surveys import Survey
 
@@ -80,7 +81,8 @@ def add_round(
     Parameters
     ----------
     uncertain
-        Take the unanswered items that the champion is least sure of.
+        Take unanswered items that are doubtful and varied. The champion judges that or, until
+        there is one, a linear model of the labels so far.
     items
         Take the unanswered items of this table, which has a column item, event, image or file.
 
@@ -93,6 +95,25 @@ def add_round(
     if uncertain and items is not None:
         raise InputError("Choose either --uncertain or --items.")
     return rounds.add_round(Survey.find(project, data_set, quick), uncertain, items, count, size)
+
+
+def progress(data_set: str | None = None, project: Path | str | None = None) -> Progress:
+    """The learning curve, what 100 more labels would gain, and which classes are short.
+
+    It counts every answer so far, exported or not, and the labels that came with the items.
+
+    Returns
+    -------
+    Progress
+        With `curve`, `gain`, `classes` and `figure()`. Print it for the advice.
+
+    Examples
+    --------
+    >>> found = progress("demo-ash", project="demo")
+    >>> list(found.curve), list(found.classes)
+    (['labels', 'macro_f1', 'low', 'high'], ['labels', 'f1', 'short'])
+    """
+    return progress_of(Survey.find(project, data_set, quick=False))
 
 
 def export(

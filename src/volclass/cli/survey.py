@@ -40,7 +40,7 @@ def serve(
 def add_round(
     data_set: DataSet = None,
     uncertain: Annotated[
-        bool, typer.Option("--uncertain", help="The items that the champion is least sure of.")
+        bool, typer.Option("--uncertain", help="Items that are doubtful and varied.")
     ] = False,
     items: Annotated[
         Path | None, typer.Option(help="A table with a column item, event, image or file.")
@@ -52,6 +52,12 @@ def add_round(
     """Add batches, which are offered next; by default, a stratified audit."""
     fill = api.survey.add_round(data_set, uncertain, items, count, size, quick)
     typer.echo(fill.to_string(index=False))
+
+
+@app.command()
+def progress(data_set: DataSet = None) -> None:
+    """Show the learning curve, what 100 more labels would gain, and which classes are short."""
+    typer.echo(api.survey.progress(data_set))
 
 
 @app.command()

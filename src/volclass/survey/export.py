@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from volclass.survey.answers import questionnaire_ratings, quick_ratings
 from volclass.survey.database import Store, frozen_items, store_id
 from volclass.survey.families import covered_ratings
 from volclass.survey.forms import ColumnMap, rater_name, read_wide
+from volclass.survey.progress import progress_of
 from volclass.survey.surveys import Survey, begun_surveys, choose_data_set
 
 log = logging.getLogger(__name__)
@@ -52,6 +54,10 @@ def export_surveys(
             fills.append(survey.fill(store).assign(study=file.study))
     if output:
         write_output(pd.concat(tables), output)
+    for survey in {survey.name: survey for survey in surveys}.values():
+        # Too few answers for a curve are no fault of the export.
+        with suppress(InputError):
+            log.info(f"{survey.name}: {progress_of(survey)}")
     return pd.concat(fills, ignore_index=True)
 
 

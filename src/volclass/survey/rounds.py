@@ -11,6 +11,9 @@ from volclass.core.errors import InputError
 from volclass.core.labelled import match_paths
 from volclass.core.tables import TableSource, read_table
 from volclass.datasets.identity import current_names, distinct_items, identities
+from volclass.labels.ratings_file import class_key
+from volclass.learn.active import doubt, fit_quickly, varied_choice
+from volclass.learn.metrics import softmax
 from volclass.pipeline.params import BatchParams
 from volclass.pipeline.records import ProposedBatches
 from volclass.survey.batches import centred_ranks, stratified_batches, stratifier
@@ -24,6 +27,7 @@ from volclass.survey.database import (
     item_uses,
 )
 from volclass.survey.families import families_of
+from volclass.survey.progress import labels_so_far
 from volclass.survey.surveys import Survey
 
 log = logging.getLogger(__name__)
@@ -42,13 +46,13 @@ def add_round(
     with survey.open() as store:
         if items is not None:
             ranked = _listed_items(survey, items)
-            shape = BatchParams(count=count or len(ranked) or 1, size=shape.size)
-            batches = _dealt_batches(survey, store, ranked, shape)
+            chosen = _unanswered(survey, store, ranked)[: count and count * shape.size]
+            batches = _dealt(chosen, shape.size)
             if left := len(ranked) - sum(map(len, batches)):
                 why = "answered, waiting in an uncertain batch, a second view, or past --count"
                 log.warning(f"Left out {left} items: {why}.")
         elif uncertain:
-            batches = _dealt_batches(survey, store, _least_sure_items(survey), shape)
+            batches = _dealt(_doubtful_items(survey, store, shape.count * shape.size), shape.size)
         else:
             batches = audit_batches(survey, store, shape)
         is_audit = items is None and not uncertain
@@ -112,14 +116,38 @@ def _as_lists(batches: pd.DataFrame) -> Batches:
     return [list(events) for _, events in batches.groupby("batch", sort=False)["event"]]
 
 
-def _least_sure_items(survey: Survey) -> list[str]:
-    """Every item, from the narrowest lead of the champion's first class over its second."""
+def _doubtful_items(survey: Survey, store: Store, count: int) -> list[str]:
+    """The `count` unanswered items that are most worth a label: doubtful, and varied."""
+    labels, items = labels_so_far(survey), survey.dataset.items()
+    features = survey.dataset.features()
+    probabilities = _probabilities(survey, labels["label"])
+    probabilities = probabilities[probabilities.index.isin(items.index)]
+    counts = labels["label"].map(class_key).value_counts()
+    counts = counts.reindex(map(class_key, probabilities.columns), fill_value=0)
+    doubts = pd.Series(doubt(probabilities.to_numpy(), counts.to_numpy()), probabilities.index)
+    ranked = pd.Index(_unanswered(survey, store, list((-doubts).sort_values(kind="stable").index)))
+    # One label covers a family.
+    family = families_of(items).reindex(
+        [*labels.index, *ranked.difference(labels.index, sort=False)]
+    )
+    ranked = ranked[~ranked.isin(family.index[family.notna() & family.duplicated()])]
+    points = pd.DataFrame(centred_ranks(features), features.index)
+    known, unknown = points.loc[labels.index].to_numpy(), points.loc[ranked].to_numpy()
+    return list(ranked[varied_choice(unknown, doubts[ranked].to_numpy(), known, count)])
+
+
+def _probabilities(survey: Survey, labels: pd.Series) -> pd.DataFrame:
+    """The champion's or, until there is one for these items, a linear model's."""
     from volclass.registry.champions import predict_items
 
-    margins = predict_items(survey.dataset).margin
-    return list(
-        margins[margins.index.isin(survey.dataset.items().index)].sort_values(kind="stable").index
-    )
+    try:
+        return predict_items(survey.dataset).probabilities
+    except InputError as error:
+        if labels.nunique() < 2:
+            raise InputError(f"{error} Label an audit first, with two classes or more.") from None
+    features, targets = survey.dataset.features(), pd.get_dummies(labels, dtype=float)
+    model = fit_quickly(features.loc[labels.index].to_numpy(), targets.to_numpy())
+    return pd.DataFrame(softmax(model.logits(features.to_numpy())), features.index, targets.columns)
 
 
 def _listed_items(survey: Survey, source: TableSource) -> list[str]:
@@ -133,21 +161,19 @@ def _listed_items(survey: Survey, source: TableSource) -> list[str]:
     return list(dict.fromkeys(filter(None, matches)))
 
 
-def _dealt_batches(
-    survey: Survey, store: Store, ranked: Sequence[str], shape: BatchParams
-) -> Batches:
-    """The first of `ranked` that have no answer, dealt like cards into equal batches.
-
-    Being frozen is no answer. Only an uncertain batch that nobody has begun keeps its items.
-    """
+def _unanswered(survey: Survey, store: Store, ranked: Sequence[str]) -> list[str]:
+    """Being frozen is no answer. Only an uncertain batch that nobody has begun keeps its items."""
     items = survey.dataset.items()
     uses = item_uses(store).query("scored or (selection == 'uncertain' and not begun)")
     taken = _names_today(survey, store, uses.index)
-    wanted = items.loc[list(dict.fromkeys([*taken, *ranked]))]
-    fresh = set(distinct_items(wanted, taken))
-    chosen = [item for item in ranked if item in fresh][: shape.count * shape.size]
-    batches = -(-len(chosen) // shape.size)
-    return [chosen[start::batches] for start in range(batches)]
+    fresh = set(distinct_items(items.loc[list(dict.fromkeys([*taken, *ranked]))], taken))
+    return [item for item in ranked if item in fresh]
+
+
+def _dealt(chosen: list[str], size: int) -> Batches:
+    """Like cards, into equal batches."""
+    count = -(-len(chosen) // size)
+    return [chosen[start::count] for start in range(count)]
 
 
 def _names_today(survey: Survey, store: Store, numbers: pd.Index) -> list[str]:

@@ -86,9 +86,9 @@ def read_catalogue(
             log.warning(f"{source.table.path}: {note}")
         told.update(source.notes)
         parts.append((source.table.path, events))
-    if len(parts) == 1:
+    if len(parts) == len(listed) == 1:
         return parts[0][1]
-    for path, events in parts:
+    for path, events in parts if len(parts) > 1 else ():
         check_catalogue(without_repeats(events), path)
     events = pd.concat([events for _, events in parts], ignore_index=True)
     if (ids := without_repeats(events)["event"]).duplicated().any():
@@ -208,7 +208,9 @@ def check_catalogue(events: pd.DataFrame, path: Path) -> None:
             row = int(broken.idxmax())
             value = events.at[row, column]
             shown = "empty" if pd.isna(value) or value == "" else value
-            raise row_error(path, row, f"{column} is {shown}, {rule}.")
+            # Rows of XML, or of a folder, are hard to count.
+            named = f" The event is {events.at[row, 'event']}." * ("public_id" in events)
+            raise row_error(path, row, f"{column} is {shown}, {rule}.{named}")
 
 
 def _columns_not_found(source: CatalogueTable) -> list[str]:
