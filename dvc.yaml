@@ -480,18 +480,19 @@ stages:
   classify:
     foreach: ${catalogues}
     do:
-      desc: Classify the catalogue, if the champion was trained for its window and band.
+      desc: List every event, and classify them if the champion was trained for their window and band.
       cmd: volclass stage classify ${key}
       deps:
         - .volclass/code/sets/${key}/classify
         - reports/champions.json
         - data/sets/${key}/catalogue
+        - data/sets/${key}/windows
         - data/sets/${key}/features
       outs:
         - data/classified/${key}
 
   report:
-    desc: Write the HTML report, and the metrics and plots that DVC shows.
+    desc: Write the report, the briefings, the figures, and the metrics and plots that DVC shows.
     cmd: volclass stage report
     deps:
       - .volclass/code/report
@@ -515,6 +516,8 @@ stages:
       - label_trial.studies
     outs:
       - reports/report.html
+      - reports/briefings
+      - reports/figures
       - reports/metrics.json
       - reports/plots
 
@@ -528,5 +531,12 @@ stages:
 metrics:
   - reports/metrics.json
 
+# Each folder has a table for each model, catalogue or study.
 plots:
-  - reports/plots
+  - reports/plots/confusion_matrix: {template: confusion, x: predicted, y: label}
+  - reports/plots/class_f1: {template: bar_horizontal, x: f1, y: class}
+  - reports/plots/reliability: {template: linear, x: confidence, y: accuracy}
+  - reports/plots/permutation_importance:
+      {template: bar_horizontal_sorted, x: permutation_importance, y: feature}
+  - reports/plots/event_counts: {template: simple, x: day, y: events}
+  - reports/plots/agreement_by_class: {template: bar_horizontal, x: icc, y: class}

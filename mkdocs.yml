@@ -49,11 +49,11 @@ nav:
       - Earthquakes: guide-earthquakes.md
       - Ash: guide-ash.md
       - python.md
-  - Earthquakes: [catalogues.md, waveforms.md, downloads.md, earthquake-features.md]
+  - Earthquakes: [briefing.md, catalogues.md, waveforms.md, downloads.md, earthquake-features.md]
   - Ash: [ash.md, pictures.md, componentry.md]
   - Labels: [survey.md, labels.md]
   - Models: [models.md, serving.md, experiments.md]
-  - Projects: [pipeline.md, operations.md]
+  - Projects: [pipeline.md, report.md, operations.md]
   - Evidence: [accuracy.md, performance.md, limits.md, methods.md]
   - Reference:
       - reference/commands.md

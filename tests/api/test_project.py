@@ -21,14 +21,14 @@ def test_the_figures_have_names_and_leave_the_notebook_as_it_was(small_demo):
     state = str(generator.state)
     figures = api.project.figures(str(small_demo))
     subjects = {
-        "demo-volcano": "daily_counts frequency_index_by_time map gutenberg_richter",
-        "demo-volcano/xgboost": "confusion confidence importance shap dependence",
+        "demo-volcano": "event_counts frequency_index_by_time map gutenberg_richter",
+        "demo-volcano/xgboost": "confusion_matrix reliability permutation_importance shap_values",
         "demo-study": "spearman_brown weighted_labels paper_labels label_histograms",
     }
     assert figures.keys() >= {f"{of}/{s}" for of, names in subjects.items() for s in names.split()}
     assert figures["demo-volcano/map"].axes[0].get_title("left") == "Epicentres"
     assert all("Synthetic data" in [t.get_text() for t in f.texts] for f in figures.values())
-    figures["demo-volcano/xgboost/shap"].savefig(drawing := io.StringIO(), format="svg")
+    figures["demo-volcano/xgboost/shap_values"].savefig(drawing := io.StringIO(), format="svg")
     assert "<svg" in drawing.getvalue()
     assert not plt.get_fignums()
     assert np.random.get_bit_generator() is generator and str(generator.state) == state

@@ -33,9 +33,7 @@ def test_agreement_has_its_fixed_columns(ratings):
 def test_soft_writes_what_the_function_returns(ratings):
     output = ratings.with_name("labels.parquet")
     options = "--scale", "0,100", "--temperature", "1", "--exclude-rater", "b"
-    assert (
-        "3 of 3 events have one rater" in volclass("soft", ratings, *options, "-o", output).stderr
-    )
+    assert "3 of 3 items have one rater" in volclass("soft", ratings, *options, "-o", output).stderr
     written = pd.read_parquet(output)
     assert written.equals(labels.soft(ratings, (0, 100), temperature=1, exclude_raters=["b"]))
     assert list(written) == ["batch", "event", "glass", "rock"]

@@ -4,7 +4,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.image import imread
 
-from volclass.core.plotting import INK, new_figure, styled, to_png
+from volclass.core.plotting import INK, date_axis, new_figure, styled, to_png
 
 # As a formula this is an error.
 NAME = r"$\nonsense{$"
@@ -36,3 +36,13 @@ def test_a_figure_that_the_user_saves_later_keeps_its_look_and_its_text():
     assert np.array_equal(imread(saved), imread(io.BytesIO(bars()._repr_png_())))
     last = figure.axes[0].get_xticklabels()[-1]
     assert (last.get_text(), last.get_color()) == (NAME, INK)
+
+
+def test_a_time_axis_that_ends_at_midnight_names_the_day_of_its_data():
+    axes = (figure := new_figure()).subplots()
+    axes.set_xlim(np.array(["2009-03-20T17:20", "2009-03-21T00:10"], "datetime64[s]"))
+    date_axis(axes)
+    to_png(figure)
+    first, *middle, last = (tick.get_text() for tick in axes.get_xticklabels())
+    assert (first, last) == ("18:00\n2009-03-20", "00:00\n2009-03-21")
+    assert not any("2009" in text for text in middle)

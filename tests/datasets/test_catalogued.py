@@ -21,7 +21,8 @@ from volclass.pipeline import stages
 from volclass.pipeline.editing import set_params
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import CheckedCatalogue, ClassifiedCatalogue
-from volclass.report.event_sections import catalogue_section, event_files_section
+from volclass.report.event_files_section import event_files_section
+from volclass.report.event_sections import catalogue_section
 from volclass.report.page import render_page
 from volclass.seismic.station_terms import read_station_terms
 
@@ -107,7 +108,7 @@ def test_windows_that_an_earlier_release_cut_are_shown_before_the_next_run(run):
 
 def test_the_report_shows_the_classes_once_there_are_any(volcano, run):
     dataset = run()
-    assert "No champion fits" in render_page("", [catalogue_section(dataset)])
+    assert "No champion has" in render_page("", [catalogue_section(dataset)])
     truth = pd.read_csv(volcano / "truth.csv", index_col="event")[list(CLASSES)]
     odd = dataset.items().index[7]
     found = Predictions.of(truth.index, CLASSES, truth.to_numpy(), unfamiliar=truth.index == odd)
@@ -117,6 +118,22 @@ def test_the_report_shows_the_classes_once_there_are_any(volcano, run):
     blocks = catalogue_section(dataset).blocks
     (gallery,) = [block for block in blocks if hasattr(block, "pictures")]
     assert gallery.pictures[0].caption.startswith(odd)
+
+
+def test_with_no_model_the_table_and_the_plot_still_have_every_event(volcano, run, tmp_path):
+    rows = pd.read_csv(volcano / "catalogue.csv")
+    rows.loc[:9, "time"] = rows["time"].str.replace("2024", "2023")
+    rows.to_csv(path := tmp_path / "earlier.csv", index=False)
+    dataset = run(catalogue=str(path))
+    stages.run_stage(dataset.project, "classify", "v")
+    table = pd.read_csv(ClassifiedCatalogue.of(dataset.project, "v").path("events"))
+    assert len(table) == 40 > len(dataset.items()) + 5
+    assert (table["frequency_index"].isna() == table["reason"].notna()).all()
+    assert table[["time", "magnitude"]].notna().all(axis=None)
+    assert {"amplitude", "family"} <= set(table) and "label" not in table
+    blocks = catalogue_section(dataset).blocks
+    (plot,) = [block for block in blocks if getattr(block, "name", "") == "event_counts"]
+    assert plot.numbers["events"].sum() == 40
 
 
 def test_a_trigger_list_with_analysts_codes_gives_labels(volcano, run, tmp_path):

@@ -57,9 +57,9 @@ def test_unlabelled_events_retrain_nothing_and_change_no_earlier_label(project):
     before = pd.read_csv(file := project / "data/classified/v/events.csv", index_col="event")
     write_catalogue(project, late=True)
     assert "event_xgboost" not in stages_run(run(project, "dvc", "repro", "classify"))
-    after = pd.read_csv(file, index_col="event")
+    after, before = pd.read_csv(file, index_col="event"), before.loc[:, :"unfamiliar"]
     assert len(after) > len(before) and champion(project) == 1
-    pd.testing.assert_frame_equal(after.loc[before.index], before)
+    pd.testing.assert_frame_equal(after.loc[before.index, :"unfamiliar"], before)
 
 
 def test_a_comment_in_the_source_lets_no_stump_through(project, tmp_path):
@@ -82,8 +82,10 @@ def test_labels_that_were_sorted_alone_are_held_until_a_person_decides(project):
     run(project, "volclass", "promote", "seismic", 2)
     assert champion(project) == 2 and held not in run(project, "volclass", "summary")
     run(project, "volclass", "rollback", "seismic")
-    assert "it was rolled back" in run(project, "dvc", "repro", "publish")
+    assert "it was rolled back" in run(project, "dvc", "repro")
     assert champion(project) == 1
+    assert "(version 1, synthetic). On" in (project / "reports/report.html").read_text()
+    assert (project / "reports/figures/seismic-champion/confusion_matrix.pdf").exists()
 
 
 def test_an_input_that_is_gone_stops_the_run_and_spares_the_model(project):
@@ -98,7 +100,11 @@ def test_an_input_that_is_gone_stops_the_run_and_spares_the_model(project):
 
 def test_a_synthetic_model_files_no_label_for_real_data(project, monkeypatch):
     monkeypatch.setattr("volclass.project.inbox.SETTLE_S", -1)
-    event = pd.read_csv(project / "data/classified/v/events.csv")["event"][0]
+    event = (
+        pd.read_csv(project / "data/classified/v/events.csv")
+        .dropna(subset="label")["event"]
+        .iloc[0]
+    )
     origin = UTCDateTime(pd.read_csv(project / "volcano/all.csv", index_col=0)["time"][event])
     (inbox := project / "inbox/events").mkdir(parents=True)
     stream = read(str(project / "volcano/waveforms/*.mseed"))

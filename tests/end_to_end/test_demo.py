@@ -62,7 +62,7 @@ def test_each_model_is_a_run_and_the_best_on_validation_is_the_champion(demo):
             assert len(found.data.tags["data_hash"]) == 64
             assert {"validation_macro_f1", "test_macro_f1", "test_ece"} <= set(found.data.metrics)
             figures = store.client.list_artifacts(found.info.run_id, "figures")
-            assert "figures/confusion.png" in {figure.path for figure in figures}
+            assert "figures/confusion_matrix.png" in {figure.path for figure in figures}
         scores = {
             found.info.run_id: found.data.metrics["validation_macro_f1"]
             for found in runs
@@ -109,6 +109,7 @@ def test_the_server_agrees_with_classify_whichever_ash_model_it_is(demo, model, 
 def test_the_seismic_champion_answers_as_it_classified_the_catalogue(demo, tmp_path):
     volcano = demo / "data/demo/inputs/volcano"
     classified = pd.read_csv(demo / "data/classified/demo-volcano/events.csv", index_col="event")
+    classified = classified.dropna(subset="label")
     times = pd.read_csv(volcano / "catalogue.csv", index_col=0)["time"]
     stream, files = read(str(volcano / "waveforms/*.mseed")), []
     for event in classified.index[:12]:
@@ -131,7 +132,26 @@ def test_dvc_shows_metrics_and_plots(demo, tmp_path):
     metrics = shown[""]["data"]["reports/metrics.json"]["data"]
     assert metrics["demo-ash"]["synthetic"] and 0 <= metrics["demo-ash"]["vit"]["test_f1"] <= 1
     run(demo, "dvc", "plots", "show", "--out", tmp_path)
-    assert "models-demo-ash-synthetic" in (tmp_path / "index.html").read_text()
+    assert "demo-ash.vit.synthetic" in (tmp_path / "index.html").read_text()
+
+
+def test_a_figure_s_file_and_numbers_and_caption_agree(demo):
+    folder = demo / "reports/figures/demo-ash/xgboost"
+    assert (folder / "confusion_matrix.pdf").read_bytes().startswith(b"%PDF")
+    grains = pd.read_parquet(demo / "data/sets/demo-ash/split/items.parquet")["duplicate_group"]
+    assert len(grains) > grains.nunique()
+    cells = pd.read_csv(folder / "confusion_matrix.csv")
+    assert cells["items"].sum() == pytest.approx(grains.nunique()) and cells["synthetic"].all()
+    assert f"{grains.nunique()} held-out grains" in (demo / "reports/report.html").read_text()
+
+
+def test_the_tables_of_a_catalogue_account_for_every_event(demo):
+    folder = demo / "data/classified/demo-volcano"
+    events, counts = pd.read_csv(folder / "events.csv"), pd.read_csv(folder / "counts.csv")
+    assert len(events) == 60 and (events["label"].isna() == events["reason"].notna()).all()
+    labelled = counts.query("labelled > 0").groupby("class")["labelled"].sum()
+    assert labelled.to_dict() == events["label"].value_counts().to_dict()
+    assert (counts["high"] > counts["low"]).any()
 
 
 def test_the_report_stands_alone_and_says_that_it_is_synthetic(demo, browser):
@@ -142,7 +162,13 @@ def test_the_report_stands_alone_and_says_that_it_is_synthetic(demo, browser):
     assert page.evaluate("[...document.images].filter(i => i.naturalWidth).length") > 15
     assert page.evaluate("[...document.images].every(i => i.naturalWidth)")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert page.locator(".badge").count() == page.locator("section").count() - 1
+    assert page.locator(".badge").count() == page.locator("section").count() - 2
+    opening = page.locator("section").first.inner_text()
+    for answer in ("events in the last", "the panel's agreement", "(version 1, synthetic). On"):
+        assert answer in opening
+    page.get_by_role("link", name="Open the briefing").first.click()
+    page.locator("#timeline .bars").first.wait_for(state="attached")
+    assert "(version 1, synthetic)" in page.inner_text("header")
 
 
 def kill_in_a_new_stage(project, killed):
@@ -187,7 +213,15 @@ def test_a_file_put_among_the_demo_s_is_not_deleted(demo):
 
 def test_a_new_temperature_reruns_the_soft_labels_and_what_follows(demo, tmp_path):
     demo = shutil.copytree(demo, tmp_path / "copy")
+    run(demo, "git", "add", "--all")
+    run(demo, "git", "commit", "--message", "Before")
     set_params(demo, {("soft_labels", "temperature"): 0.5})
     rerun = stages_run(run(demo, "dvc", "repro"))
     certain = {"soft_labels", "event_split", "event_xgboost", "event_figures", "report"}
     assert certain <= rerun <= certain | {"classify", "label_trial"}
+    compared = json.loads(run(demo, "dvc", "plots", "diff", "--json"))
+    (plot,) = compared["data"]["reports/plots/reliability/demo-volcano.xgboost.synthetic.csv"]
+    points = pd.DataFrame(plot["content"]["data"]["values"]).groupby("rev")["confidence"].sum()
+    assert not compared.get("errors") and points["HEAD"] != points["workspace"]
+    metrics = json.loads(run(demo, "dvc", "metrics", "diff", "--all", "--json"))
+    assert metrics["reports/metrics.json"]["demo-volcano.xgboost.test_f1"]["old"] > 0

@@ -33,7 +33,7 @@ def truth(folder):
 
 
 def classified(project):
-    return pd.read_csv(next(project.glob("data/classified/*/events.csv")))
+    return pd.read_csv(next(project.glob("data/classified/*/events.csv"))).dropna(subset="label")
 
 
 def test_the_guide_ends_with_labels(project):

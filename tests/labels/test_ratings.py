@@ -120,7 +120,7 @@ def test_a_batch_past_the_limit_is_refused(saved):
         ("1,a,0,1\n1,b,0.2,0.9\n", "one half of the scale"),
         ("1,a,-1,\n1,b,1,\n", "Nobody rated LP"),
         ("1,a,1,\n1,b,,-1\n", "50% of the scores are empty"),
-        ("1,a,1,-1\n", "1 of 1 events have one rater"),
+        ("1,a,1,-1\n", "1 of 1 items have one rater"),
     ],
 )
 def test_cautions(saved, rows, caution):

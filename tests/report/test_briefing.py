@@ -132,7 +132,13 @@ def test_the_timeline_counts_every_event_and_bins_anew_when_zoomed(opened):
     table[tag] = 0.9
     page = opened(
         Activity(
-            table, rsam(recorded), tremor((3, 5)), recorded, noise, (tag, "LP"), "linear, version 7"
+            table,
+            rsam(recorded),
+            tremor((3, 5)),
+            recorded,
+            noise,
+            (tag, "LP"),
+            model="linear, version 7",
         )
     )
     assert "linear, version 7" in page.inner_text("header")
@@ -160,3 +166,24 @@ def test_a_catalogue_alone_and_a_quiet_record_and_nothing_each_give_a_page(opene
     assert "The largest was M 1.9" in page.inner_text("dl") and bars(page).sum() == 96
     assert "No events in the last" in opened(Activity(spans=EIGHT_DAYS)).inner_text("dl")
     assert "no events and no waveforms" in opened(Activity()).inner_text("dl")
+
+
+def test_false_labels_in_a_swarm_are_not_taken_for_a_rise_of_their_class():
+    def types(lps_an_hour):
+        parts = {
+            "VT": np.r_[steady(0, 168, 1), steady(168, 192, 45)],
+            "LP": steady(168, 192, lps_an_hour),
+        }
+        labels = pd.concat({name: pd.Series(hours) for name, hours in parts.items()}).sort_values()
+        table = events(labels).assign(label=labels.index.get_level_values(0), unfamiliar=False)
+        one_in_ten_wrong = np.array([[[0.9, 0.1], [0.1, 0.9]]])
+        return said(table, classes=("LP", "VT"), confusions=one_in_ten_wrong)["Types"].text
+
+    assert types(5).startswith("120 LP (0–")
+    assert "LP rose from 0 to 120 a day, though mislabelled events" in types(5)
+    assert "LP rose from 0 to 480 a day." in types(20)
+
+
+def test_waveforms_that_outlast_a_catalogue_are_no_lull():
+    found = said(events(steady(0, 150, 5), found_by="catalogue"))["Rate"].text
+    assert "where the catalogue ends" in found and "no clear change" in found

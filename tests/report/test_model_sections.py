@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from volclass.learn.held_out import HeldOut
-from volclass.report.model_sections import suspect_labels
+from volclass.report.model_plots import suspect_labels
 
 
 def test_a_label_that_raters_have_corrected_is_no_longer_suspect():

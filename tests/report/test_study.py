@@ -59,7 +59,7 @@ def test_the_whole_analysis_shows_in_a_browser(analysed, browser, monkeypatch):
 @pytest.mark.parametrize(
     ("scores", "expected"),
     [
-        (noisy_scores(0, events=400, raters=1), "400 of 400 events the same probability"),
+        (noisy_scores(0, events=400, raters=1), "400 of 400 items the same probability"),
         (noisy_scores(0, events=1), "Agreement cannot be measured"),
         (noisy_scores(0, raters=1).repeat(2, axis=2), "good agreement on VT takes 1."),
         (noisy_scores(0, raters=3) * [[[1]], [[1]], [[np.nan]]], "Nobody rated OT"),

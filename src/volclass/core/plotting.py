@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC
 from itertools import pairwise
+from pathlib import Path
 
 import matplotlib.style
 import numpy as np
@@ -69,6 +70,13 @@ def to_png(figure: Figure, dpi: int = 130) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
     return buffer.getvalue()
+
+
+@styled()
+def save_pdf(figure: Figure, path: Path) -> None:
+    """For print. With no date in it, the same figure is the same file."""
+    with matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(path, dpi=300, metadata={"CreationDate": None})
 
 
 class _DateTicks(Formatter):

@@ -192,12 +192,12 @@ def cautions(ratings: Ratings, method: Method = METHOD) -> list[str]:
     raters = ratings.events.set_index("batch")["raters"]
     if alone := int((raters == 1).sum()):
         notes.append(
-            f"{alone:,} of {len(raters):,} events have one rater, "
+            f"{alone:,} of {len(raters):,} items have one rater, "
             "so their labels are one person's opinion, with no measure of uncertainty."
         )
     if method == "paper" and (raters.groupby("batch").agg(["max", "size"]) == 1).any(axis=None):
         notes.append(
-            "A batch with one rater or one event has no ICC, so the paper's method gives it "
+            "A batch with one rater or one item has no ICC, so the paper's method gives it "
             "uniform labels. The weighted method does not."
         )
     return notes

@@ -257,6 +257,9 @@ class Reports(_Output):
     plots_folder = Location("plots")
     """The tables that `dvc plots` draws."""
 
+    def briefing(self, catalogue: str) -> Path:
+        return self.briefings_folder / f"{catalogue}.html"
+
     def published(self, field: str) -> dict[str, Any]:
         """The `champions` or `verdicts`; none before the first run."""
         return dict(getattr(self, field)) if self.has(field) else {}

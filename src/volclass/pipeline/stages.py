@@ -28,11 +28,11 @@ STAGES = {
     "validated": "volclass.pipeline.validation:open_gate",
     "split": "volclass.pipeline.stages:split",
     "train": "volclass.pipeline.stages:train",
-    "figures": "volclass.report.model_sections:draw_figures",
+    "figures": "volclass.report.model_plots:draw_figures",
     "comparison": "volclass.models.algorithm_comparison:compare_algorithms",
     "label_trial": "volclass.models.label_trial:try_labels",
     "publish": "volclass.registry.publishing:publish_models",
-    "classify": "volclass.registry.champions:classify_catalogue",
+    "classify": "volclass.registry.classified_catalogue:classify_catalogue",
     "report": "volclass.report.project_report:write_report",
     "summary": "volclass.report.summary:show_summary",
 }

@@ -1,55 +1,40 @@
 """Applying a kind's champion to a project's own items."""
 
-import logging
+from typing import TYPE_CHECKING
 
 from volclass.core.errors import InputError
-from volclass.datasets import open_dataset
 from volclass.datasets.dataset import Dataset
 from volclass.learn.predictions import Predictions
-from volclass.models.card import SYNTHETIC_WARNING, Card
-from volclass.pipeline.folder import Project
-from volclass.pipeline.records import CheckedCatalogue, ClassifiedCatalogue
+from volclass.models.card import Card
 from volclass.registry.published import champion_folder, published_champions
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from volclass.models.classifier import Classifier
 
 
-def predict_items(dataset: Dataset) -> Predictions:
-    """For every item that is usable by the champion's own version of the preprocessing."""
-    if reason := _incompatibility(dataset, published_champions(dataset.project).get(dataset.kind)):
+def champion_for(dataset: Dataset) -> "Classifier":
+    """The champion of its kind, which must be one that may classify it."""
+    if reason := incompatibility(dataset, published_champions(dataset.project).get(dataset.kind)):
         raise InputError(reason)
 
     from volclass.models.classifier import Classifier
 
     if (folder := champion_folder(dataset.project, dataset.kind)) is None:
-        raise InputError(_incompatibility(dataset, None))
+        raise InputError(incompatibility(dataset, None))
     champion = Classifier(folder)
-    if reason := _incompatibility(dataset, champion.card):
+    if reason := incompatibility(dataset, champion.card):
         raise InputError(reason)
+    return champion
+
+
+def predict_items(dataset: Dataset, champion: "Classifier | None" = None) -> Predictions:
+    """For every item that is usable by the champion's own version of the preprocessing."""
+    champion = champion or champion_for(dataset)
     inputs = dataset.model_inputs(champion.preprocessor, champion.model.image_px)
     return champion.classify_inputs(inputs)
 
 
-def classify_catalogue(project: Project, name: str) -> None:
-    dataset, record = open_dataset(project, name), ClassifiedCatalogue.of(project, name)
-    card = published_champions(project).get(dataset.kind)
-    if (reason := _incompatibility(dataset, card)) or card is None:
-        note = f"{name} is not classified. {reason}"
-    else:
-        from volclass.seismic.catalogues.quakeml import write_quakeml
-
-        found = predict_items(dataset)
-        table, events = found.to_frame("event"), CheckedCatalogue.of(project, name).events
-        named = table.assign(model_version=card.model_version)
-        record.save(events=named, probabilities=found.probabilities, flags=found.flags)
-        write_quakeml(events, table, record.quakeml_path, card.synthetic)
-        note = f"{name}: {len(table):,} events classified by {card.title}."
-        note += f" {SYNTHETIC_WARNING}" if card.synthetic else ""
-    record.save(note=note)
-    log.info(note)
-
-
-def _incompatibility(dataset: Dataset, card: Card | None) -> str:
+def incompatibility(dataset: Dataset, card: Card | None) -> str:
     """Why the model of `card` must not classify the data set, or nothing if it may."""
     if card is None:
         return f"There is no {dataset.kind} champion yet."

@@ -22,9 +22,10 @@ from volclass.report.page import (
     Section,
     render_page,
 )
-from volclass.report.situation import Situation, figures, lasting, utc
+from volclass.report.situation import Situation
 from volclass.report.timeline import timeline
 from volclass.report.waveform_figures import BAND_HZ, event_figure, helicorder
+from volclass.report.wording import figures, lasting, the_last, utc
 from volclass.seismic.activity import Activity
 from volclass.seismic.archive import DAY_S, covered_shares
 from volclass.seismic.inventory import station_of
@@ -78,7 +79,7 @@ def _helicorder(situation: Situation) -> Iterator[Block]:
 
 def _notable_events(situation: Situation) -> Iterator[Block]:
     """Those of now, unless they are too few to choose among."""
-    events, among = situation.during(situation.now), f"the last {lasting(situation.now.length_s)}"
+    events, among = situation.during(situation.now), the_last(situation.now.length_s)
     if len(events) < _FEWEST_TO_CHOOSE_FROM:
         events, among = situation.events, "the whole record"
     sizes = situation.sizes[events.index].dropna()
@@ -86,7 +87,7 @@ def _notable_events(situation: Situation) -> Iterator[Block]:
     oddest = _oddest(situation, events.drop(largest.index))
     for title, reasons in {"largest": largest, "oddest": oddest}.items():
         if len(reasons):
-            yield Heading(f"The {title} in {among.replace('last 1 ', 'last ')}")
+            yield Heading(f"The {title} in {among}")
             yield from _shown(situation, reasons)
 
 

@@ -1,21 +1,14 @@
 """The sentences with which a briefing opens, and the table of rates behind them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
 from volclass.report.page import DataTable, Finding
-from volclass.report.situation import (
-    NOT_CLASSIFIED,
-    NOT_MEASURED,
-    Situation,
-    counted,
-    figures,
-    lasting,
-    utc,
-)
+from volclass.report.situation import NOT_CLASSIFIED, NOT_MEASURED, Situation
+from volclass.report.wording import counted, figures, lasting, listed, the_last, utc
 from volclass.seismic.activity import RSAM_BANDS_HZ
 from volclass.seismic.archive import DAY_S
 from volclass.seismic.inventory import epoch_seconds, station_of
@@ -24,7 +17,6 @@ from volclass.seismic.rates import HOUR_S, MINUTE_S, Period, RateChange, rate_ch
 _FEWEST_SIZES = 5
 # Stricter than 5%, since one event's size is not independent of the last one's.
 _SIZE_P_VALUE = 0.01
-_NAMED = 4
 _SILENT_S = 15 * MINUTE_S
 _ONGOING_S = 5 * MINUTE_S
 _GOOD_UPTIME = 0.9
@@ -43,8 +35,10 @@ def _rate(situation: Situation) -> Finding:
     now, before, spans = situation.now, situation.before, situation.watched
     times_s = situation.times_s[situation.counted]
     count, seen_s = int(now.holds(times_s).sum()), _seen_s(situation, now)
-    text = f"{counted(count, 'event') if count else 'No events'} in {_last(now)}"
-    text += f" to {utc(now.end_s)} UTC"
+    text = f"{counted(count, 'event') if count else 'No events'} in {the_last(now.length_s)}"
+    text += f" to {utc(now.end_s)} UTC" + ", where the catalogue ends" * (
+        spans is None and count > 0
+    )
     if seen_s < _GOOD_UPTIME * now.length_s:
         text += f", of which {lasting(seen_s)} were recorded"
     if not before or not (change := rate_change(times_s, now, before, spans)):
@@ -63,7 +57,7 @@ def _rate(situation: Situation) -> Finding:
         latest = Period(now.end_s - (HOUR_S if now.length_s <= DAY_S else DAY_S), now.end_s)
         burst = rate_change(times_s, latest, Period(now.start_s, latest.start_s), spans, 0.99)
         if burst and burst.rose:
-            text += f" It is rising now: {burst.now:,} of them came in {_last(latest)}."
+            text += f" It is rising now: {burst.now:,} of them came in {the_last(latest.length_s)}."
             return Finding("Rate", text, True)
     return Finding("Rate", text, change.rose)
 
@@ -90,26 +84,45 @@ def _changes_by_type(situation: Situation) -> dict[str, RateChange]:
 
 
 def _by_type(situation: Situation) -> Finding | None:
-    types = situation.types[situation.counted & situation.now.holds(situation.times_s)]
-    if types.isin([NOT_MEASURED, NOT_CLASSIFIED]).all():
+    counts, true = situation.counts_now, situation.true_counts_now
+    if not counts.drop([NOT_MEASURED, NOT_CLASSIFIED], errors="ignore").any():
         return None
-    changes, counts = _changes_by_type(situation), types.value_counts()
-    unit_s, per = _unit(situation.now)
-    present = [f"{counts[name]:,} {name}" for name in situation.colours if name in counts]
-    text, rose, changed = f"{_listed(present, len(present))}.", False, False
-    for name, change in changes.items():
-        if (change.rose or change.fell) and name not in (NOT_MEASURED, NOT_CLASSIFIED):
-            now, before = (figures(n / s * unit_s) for n, s in _sides(change))
-            text += f" {_upper(name)} {'rose' if change.rose else 'fell'}"
-            text += f" from {before} to {now} {per}."
-            rose, changed = rose or change.rose, True
-    if changes and not changed:
-        text += " No type has clearly changed."
+    present = [
+        f"{count:,} {name}" + (f" ({_range(true, name)})" if name in true.index else "")
+        for name, count in counts[counts > 0].items()
+    ]
+    sentences = [f"{listed(present, len(present))}."]
+    changes = _changes_by_type(situation)
+    clear = {
+        name: change
+        for name, change in changes.items()
+        if (change.rose or change.fell) and name not in (NOT_MEASURED, NOT_CLASSIFIED)
+    }
+    sentences += [_type_change(situation, name, change) for name, change in clear.items()]
+    if changes and not clear:
+        sentences.append("No type has clearly changed.")
+    if len(true):
+        sentences.append("In brackets is the true number, given the model's mistakes (95% CI).")
     if not situation.activity.classes:
-        text += " These types are provisional: they go by the frequency index alone."
+        sentences.append("These types are provisional: they go by the frequency index alone.")
     elif unfamiliar := int(situation.during(situation.now)["unfamiliar"].eq(True).sum()):
-        text += f" Unlike anything that the model was trained on: {unfamiliar:,}."
-    return Finding("Types", text, rose)
+        sentences.append(f"Unlike anything that the model was trained on: {unfamiliar:,}.")
+    return Finding("Types", " ".join(sentences), any(change.rose for change in clear.values()))
+
+
+def _type_change(situation: Situation, name: str, change: RateChange) -> str:
+    (unit_s, per), true = _unit(situation.now), situation.true_counts_now
+    now, before = (figures(n / s * unit_s) for n, s in _sides(change))
+    subject = name if situation.activity.classes else name.capitalize()
+    text = f"{subject} {'rose' if change.rose else 'fell'} from {before} to {now} {per}"
+    # A swarm of one class brings false labels of every other.
+    if change.rose and name in true.index and true.at[name, "low"] <= change.now / change.ratio:
+        return f"{text}, though mislabelled events of other classes could explain that."
+    return f"{text}."
+
+
+def _range(true: pd.DataFrame, name: str) -> str:
+    return f"{true.at[name, 'low']:,}–{true.at[name, 'high']:,}"
 
 
 def rate_table(situation: Situation) -> DataTable | None:
@@ -123,7 +136,8 @@ def rate_table(situation: Situation) -> DataTable | None:
         rows.append((name, change.now, now_rate, change.before, before_rate, verdict))
     columns = ["Type", "Now", f"Now, {per}", "Before", f"Before, {per}", "Change"]
     caption = (
-        f"Now is {_last(situation.now)}, and before is the {lasting(before.length_s)} until then. "
+        f"Now is {the_last(situation.now.length_s)}, and before is the "
+        f"{lasting(before.length_s)} until then. "
         + (
             "Rates count only the time in which some station was recording. "
             if situation.detected
@@ -131,7 +145,11 @@ def rate_table(situation: Situation) -> DataTable | None:
         )
         + "A change must be more than the earlier counts' own scatter would give by chance."
     )
-    return DataTable(pd.DataFrame(rows, columns=columns), caption, decimals=1)
+    table = pd.DataFrame(rows, columns=columns)
+    if len(true := situation.true_counts_now):
+        ranges = [_range(true, name) if name in true.index else None for name in changes]
+        table.insert(2, "Truly (95% CI)", ranges)
+    return DataTable(table, caption, decimals=1)
 
 
 def _sizes(situation: Situation) -> Finding | None:
@@ -183,7 +201,7 @@ def _families(situation: Situation) -> Finding | None:
     earlier = events.loc[situation.times_s <= situation.now.start_s, "family"].unique()
     new = active.drop(earlier, errors="ignore")
     named = [f"{name} ({counted(count, 'event')})" for name, count in new.items()]
-    text += f" New: {_listed(named)}." if named else " None is new."
+    text += f" New: {listed(named)}." if named else " None is new."
     return Finding("Families", text, bool(named))
 
 
@@ -205,9 +223,9 @@ def _tremor(situation: Situation) -> Finding | None:
             f"{band_name(episode['band'])}, at {counted(episode['stations'], 'station')}."
         )
         if recent.sum() > 1:
-            text += f" It is the last of {recent.sum()} episodes in {_last(now)}."
+            text += f" It is the last of {recent.sum()} episodes in {the_last(now.length_s)}."
     else:
-        text = f"No episode in {_last(now)}."
+        text = f"No episode in {the_last(now.length_s)}."
         text += f" The last ended at {utc(ends_s.max())}." if len(tremor) else ""
     return Finding("Tremor", " ".join([text, *_rsam_change(situation)]), bool(recent.any()))
 
@@ -245,10 +263,10 @@ def _stations(situation: Situation) -> Finding | None:
     parts = []
     if len(down):
         silent = [f"{name} since {utc(time_s)}" for name, time_s in down.items()]
-        parts.append(f"No data from {len(down)} of {len(uptime)}: {_listed(silent)}.")
+        parts.append(f"No data from {len(down)} of {len(uptime)}: {listed(silent)}.")
     if len(patchy):
         shares = [f"{name} recorded {share:.0%}" for name, share in patchy.items()]
-        parts.append(f"In {_last(now)}, {_listed(shares)}.")
+        parts.append(f"In {the_last(now.length_s)}, {listed(shares)}.")
     if situation.detected and (before := situation.before):
         # The mean number at work, while any was.
         late, early = (
@@ -276,16 +294,3 @@ def _unit(period: Period) -> tuple[float, str]:
     if period.length_s > 30 * DAY_S:
         return 30 * DAY_S, "a month"
     return (HOUR_S, "an hour") if period.length_s < DAY_S else (DAY_S, "a day")
-
-
-def _last(period: Period) -> str:
-    return f"the last {lasting(period.length_s).removeprefix('1 ')}"
-
-
-def _upper(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def _listed(names: Sequence[str], most: int = _NAMED) -> str:
-    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

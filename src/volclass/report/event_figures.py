@@ -1,21 +1,29 @@
 """Figures of a catalogue: its events' places, sizes, frequency index and classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from volclass.core.plotting import ACCENT, INK, MUTED, PALETTE, class_colours, new_figure, styled
-from volclass.seismic.seismicity import DELTA_M, GutenbergRichter, binned, offsets_km
+from volclass.core.plotting import (
+    ACCENT,
+    INK,
+    MUTED,
+    PALETTE,
+    class_colours,
+    date_axis,
+    new_figure,
+    styled,
+)
+from volclass.report.wording import lasting
+from volclass.seismic.seismicity import GutenbergRichter, offsets_km
 from volclass.seismic.settings import SubsetSettings
 
 _MARGIN = 1.15
-_MAX_DAILY_BARS = 400
-_DAY = pd.Timedelta(days=1)
 
 
 @styled()
@@ -61,13 +69,12 @@ def _mark_stations(
 
 
 @styled()
-def gutenberg_richter_plot(magnitudes: np.ndarray, fit: GutenbergRichter | None) -> Figure:
+def gutenberg_richter_plot(counts: pd.DataFrame, fit: GutenbergRichter | None) -> Figure:
     figure = new_figure(6, 3.3)
     axes = figure.subplots()
-    bins, counts = np.unique(binned(magnitudes), return_counts=True)
-    levels = bins * DELTA_M
-    axes.plot(levels, counts[::-1].cumsum()[::-1], "o", markersize=4, label="At or above")
-    axes.plot(levels, counts, "^", color=MUTED, markersize=4, label="In each 0.1 bin")
+    levels = counts["magnitude"].to_numpy()
+    axes.plot(levels, counts["at_or_above"], "o", markersize=4, label="At or above")
+    axes.plot(levels, counts["events"], "^", color=MUTED, markersize=4, label="In each 0.1 bin")
     if fit:
         ends = np.array([fit.mc, levels[-1]])
         label = f"b = {fit.b_value:.2f} ± {fit.b_error:.2f}"
@@ -111,54 +118,45 @@ def index_timeline(events: pd.DataFrame) -> Figure:
     median = events["frequency_index"].rolling(span, center=True).median()
     axes.plot(events["time"], median, color=INK, label=f"Median of {span}")
     axes.set(ylabel="Frequency index")
-    _dates(axes)
+    date_axis(axes)
     figure.legend(loc="outside right upper")
     return figure
 
 
 @styled()
-def daily_counts(
-    measured: pd.DataFrame, classes: Sequence[str], left_out: pd.Series, uptime: pd.DataFrame
-) -> Figure:
-    """`measured` events by `label` and `time`, above the times `left_out` and station uptime."""
-    times = pd.concat([measured["time"], left_out])
-    first, last = times.min().floor("D"), times.max().floor("D")
-    step_days = -(-((last - first).days + 1) // _MAX_DAILY_BARS)
-    edges = date2num(pd.date_range(first, last + step_days * _DAY, freq=step_days * _DAY))
+def counts_plot(counts: pd.DataFrame, colours: Mapping[str, str], uptime: pd.DataFrame) -> Figure:
+    """`counts` has a bin's `start` and `end` and its events of each type. Below is the uptime."""
+    edges = date2num([*counts["start"], counts["end"].iloc[-1]])
     stations = sorted(set(uptime["station"]))
-    heights = [2.4, 0.8, 0.3 + 0.18 * len(stations)]
-    figure = new_figure(8.5, sum(heights) + 0.9)
-    counts, missing, running = figure.subplots(3, sharex=True, height_ratios=heights)
-    below = np.zeros(len(edges) - 1)
-    for label, colour in class_colours(classes or sorted(set(measured["label"]))).items():
-        own = np.histogram(date2num(measured.loc[measured["label"] == label, "time"]), edges)[0]
-        counts.stairs(below + own, edges, baseline=below, fill=True, color=colour, label=label)
-        below = below + own
-    counts.set(title="Events a day" if step_days == 1 else f"Events in {step_days} days")
-    missing.stairs(np.histogram(date2num(left_out), edges)[0], edges, fill=True, color=MUTED)
-    missing.set(title="Left out")
-    for axes in (counts, missing):
-        axes.locator_params(axis="y", integer=True)
+    heights = [2.4, *[0.3 + 0.18 * len(stations)] * bool(stations)]
+    figure = new_figure(8.5, sum(heights) + 0.8)
+    panels = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
+    below = np.zeros(len(counts))
+    for name, colour in colours.items():
+        above = below + counts[name].to_numpy()
+        panels[0].stairs(above, edges, baseline=below, fill=True, color=colour, label=name)
+        below = above
+    step = lasting((counts["end"] - counts["start"]).iloc[0].total_seconds())
+    panels[0].set(title=f"Events per {step.removeprefix('1 ').replace('24 hours', 'day')}")
+    panels[0].locator_params(axis="y", integer=True)
     if stations:
-        _uptime_rows(running, uptime, stations, edges)
-    _dates(running)
-    if len(measured):
+        _uptime_rows(panels[1], uptime, stations)
+    panels[-1].set_xlim(edges[0], edges[-1])
+    date_axis(panels[-1])
+    if len(colours) > 1:
         figure.legend(loc="outside right upper")
     return figure
 
 
-def _uptime_rows(axes: Axes, uptime: pd.DataFrame, stations: list[str], edges: np.ndarray) -> None:
-    period = np.digitize(date2num(uptime["day"]), edges) - 1
-    shares = uptime.groupby(["station", period])["uptime"].mean().unstack()
-    shares = shares.reindex(index=stations, columns=range(len(edges) - 1))
+def _uptime_rows(axes: Axes, uptime: pd.DataFrame, stations: list[str]) -> None:
+    days = pd.date_range(uptime["day"].min(), uptime["day"].max() + pd.Timedelta(days=1))
+    shares = uptime.pivot(index="station", columns="day", values="uptime")
+    shares = shares.reindex(index=stations, columns=days[:-1])
     rows = np.arange(len(stations) + 1) - 0.5
-    mesh = axes.pcolormesh(edges, rows, shares, cmap="RdYlBu", vmin=0, vmax=1)
+    mesh = axes.pcolormesh(
+        date2num(days), rows, shares, cmap="RdYlBu", vmin=0, vmax=1, rasterized=True
+    )
     axes.set_yticks(range(len(stations)), stations)
     by_time = uptime["measure"].eq("time").all()
-    axes.set(title="Station uptime" if by_time else "Share of events recorded (triggered data)")
+    axes.set(title="Share of each day recorded" if by_time else "Share of events recorded")
     axes.figure.colorbar(mesh, cax=axes.inset_axes((1.015, 0, 0.015, 1)), ticks=[0, 1])
-
-
-def _dates(axes: Axes) -> None:
-    locator = AutoDateLocator()
-    axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))

@@ -1,15 +1,17 @@
-"""The report on a catalogue or a folder of event files, and on what the champion makes of it."""
+"""The report on a catalogue, and on what the champion makes of it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
+from volclass.datasets.catalogue_activity import catalogue_activity
 from volclass.datasets.catalogued import CataloguedEvents
-from volclass.datasets.events import EventFiles
-from volclass.learn.predictions import Predictions
-from volclass.pipeline.records import ClassifiedCatalogue, ProposedBatches
+from volclass.learn.class_counts import true_counts
+from volclass.pipeline.records import ClassifiedCatalogue, ProposedBatches, Reports
+from volclass.report.briefing_text import findings
 from volclass.report.event_figures import (
-    daily_counts,
+    counts_plot,
     gutenberg_richter_plot,
     index_histogram,
     index_timeline,
@@ -21,64 +23,83 @@ from volclass.report.page import (
     Folded,
     Gallery,
     Heading,
+    Link,
     Paragraph,
     Picture,
     Plot,
     Section,
 )
+from volclass.report.situation import Situation
+from volclass.seismic.activity import Activity
 from volclass.seismic.panels import EventPainter
-from volclass.seismic.seismicity import fit_gutenberg_richter
+from volclass.seismic.rates import binned_counts
+from volclass.seismic.seismicity import fit_gutenberg_richter, magnitude_counts
 from volclass.seismic.station_terms import MIN_SHARED_EVENTS
 
 _LEFT_OUT_SHOWN = 200
 _PANELS = 6
-_CLASSES_SHOWN = 12
+_ALWAYS_SAID = ("Rate", "Types")
+
+
+def classified_activity(dataset: CataloguedEvents) -> Activity:
+    """With the champion's classes, if it gave any."""
+    activity = catalogue_activity(dataset)
+    record = ClassifiedCatalogue.of(dataset.project, dataset.name)
+    if (found := record.predictions()) is None:
+        return activity
+    return replace(
+        activity,
+        events=activity.events.merge(found.to_frame("event"), "left", "event", suffixes=("", "_p")),
+        classes=tuple(found.classes),
+        confusions=record.confusions if record.has("confusions") else None,
+        model=record.model if record.has("model") else "the champion",
+    )
 
 
 def catalogue_section(dataset: CataloguedEvents) -> Section:
-    subset = dataset.params.subset
-    events = _read_events(dataset)
-    found = ClassifiedCatalogue.of(dataset.project, dataset.name).predictions()
+    subset, situation = dataset.params.subset, Situation(classified_activity(dataset))
+    events = situation.events.set_index("event")
+    events["measured"] = events.index.isin(dataset.items().index)
+    events["station"] = dataset.items().get("station")
+    reports = Reports.of(dataset.project)
     blocks: list[Block] = [
         Paragraph(
             f"{len(events):,} events lie within {subset.radius_km:g} km of the centre and above "
             f"{subset.max_depth_km:g} km, or have no location. {events['measured'].sum():,} "
-            "could be measured. Catalogues lack LPs, which pickers and locators miss."
-        )
+            "could be measured."
+            + " Catalogues lack LPs, which pickers and locators miss."
+            * (not situation.detected)
+        ),
+        Link(
+            "Open the briefing, whose timeline can be zoomed.",
+            reports.briefing(dataset.name).relative_to(reports.folder).as_posix(),
+        ),
     ]
     if len(events):
         blocks += [
-            *_activity(dataset, events, found),
-            *_class_blocks(dataset, events, found),
-            *_frequency_index(dataset, events.dropna(subset="frequency_index")),
+            _counts(dataset, situation),
+            *_class_blocks(dataset, situation.activity, events),
+            *_frequency_index(dataset, events[events["measured"]].dropna(subset="frequency_index")),
             *_places_and_sizes(dataset, events),
-            *_left_out(events[~events["measured"]]),
+            *_left_out(events[events["reason"] != ""]),
         ]
-    return Section(f"Earthquakes: {dataset.name}", blocks, dataset.synthetic)
+    answers = [
+        found for found in findings(situation) if found.notable or found.subject in _ALWAYS_SAID
+    ]
+    return Section(f"Earthquakes: {dataset.name}", blocks, dataset.synthetic, answers)
 
 
-def _read_events(dataset: CataloguedEvents) -> pd.DataFrame:
-    """Every event of the subset by its id, with its measurement or the reason that it has none."""
-    measured = [dataset.items()[["station"]], dataset.features()[["frequency_index"]]]
-    events = dataset.catalogue.events.set_index("event").join([*measured, dataset.cuts.left_out])
-    return events.assign(measured=events["reason"].isna())
-
-
-def _activity(
-    dataset: CataloguedEvents, events: pd.DataFrame, found: Predictions | None
-) -> Iterator[Block]:
-    measured = events[events["measured"]]
-    labels = (found.label if found else pd.Series(dtype=str)).reindex(measured.index)
-    yield Plot(
-        "daily_counts",
-        daily_counts(
-            measured.assign(label=labels.fillna("Not classified")),
-            sorted(found.classes) if found else [],
-            events.loc[~events["measured"], "time"],
-            dataset.cuts.uptime,
-        ),
-        "Events by day (UTC). A lull means little where events are left out or stations down.",
-    )
+def _counts(dataset: CataloguedEvents, situation: Situation) -> Plot:
+    counts = binned_counts(situation.events["time"], situation.types, list(situation.colours))
+    caption = f"All {len(situation.events):,} events, measured or not, by UTC."
+    if model := situation.activity.model:
+        caption += f" Classes are from {model}."
+    elif len(situation.colours) > 1:
+        caption += " Types are provisional: they go by the frequency index alone."
+    if len(uptime := dataset.cuts.uptime):
+        caption += " A lull means little where stations were down."
+    numbers = counts.assign(events=counts.sum(axis=1)).reset_index()
+    return Plot("event_counts", counts_plot(numbers, situation.colours, uptime), caption, numbers)
 
 
 def _frequency_index(dataset: CataloguedEvents, events: pd.DataFrame) -> Iterator[Block]:
@@ -91,13 +112,15 @@ def _frequency_index(dataset: CataloguedEvents, events: pd.DataFrame) -> Iterato
         index_timeline(events),
         "log10 of the mean amplitude in 5–20 Hz over that in 1–5 Hz, corrected for station terms "
         "and coloured by the nearest usable station. LPs lie low and VTs high.",
+        events[["time", "station", "frequency_index"]].reset_index(),
     )
     batches = ProposedBatches.of(dataset.project, dataset.name).batches
     drawn = batches.assign(value=values.reindex(batches["event"]).to_numpy()).dropna()
     yield Plot(
         "frequency_index_histogram",
-        index_histogram(values, _strata(values, drawn), drawn["value"]),
+        index_histogram(values, strata := _strata(values, drawn), drawn["value"]),
         "The strata from which each batch takes the same quota.",
+        values.to_frame().assign(stratum=strata).reset_index(),
     )
     yield from _station_terms(dataset)
 
@@ -117,6 +140,7 @@ def _station_terms(dataset: CataloguedEvents) -> Iterator[Block]:
         "Each sensor's term is taken off its features. A sensor that shares fewer than "
         f"{MIN_SHARED_EVENTS} events with others has none, so a change to it can mimic a change "
         "at the volcano.",
+        name="station_terms",
     )
 
 
@@ -132,18 +156,20 @@ def _places_and_sizes(dataset: CataloguedEvents, events: pd.DataFrame) -> Iterat
             "map",
             map_and_section(events, in_service, subset),
             f"The cross is at {subset.centre[0]}°, {subset.centre[1]}°. Area grows with magnitude.",
+            events[["latitude", "longitude", "depth_km", "magnitude", "measured"]].reset_index(),
         )
     if events["magnitude"].notna().any():
         magnitudes = events["magnitude"].to_numpy()
-        fit = fit_gutenberg_richter(magnitudes)
+        fit, counts = fit_gutenberg_richter(magnitudes), magnitude_counts(magnitudes)
         yield Plot(
             "gutenberg_richter",
-            gutenberg_richter_plot(magnitudes, fit),
+            gutenberg_richter_plot(counts, fit),
             f"Mc by maximum curvature, and b from the {fit.events:,} events at or above it. "
             "That Mc tends to be too low, and b with it: check that the line fits. "
             "Mc filters nothing."
             if fit
             else "There are too few events to estimate Mc and the b-value.",
+            counts.assign(mc=fit.mc, b_value=fit.b_value, b_error=fit.b_error) if fit else counts,
         )
 
 
@@ -161,24 +187,27 @@ def _left_out(events: pd.DataFrame) -> Iterator[Block]:
 
 
 def _class_blocks(
-    dataset: CataloguedEvents, events: pd.DataFrame, found: Predictions | None
+    dataset: CataloguedEvents, activity: Activity, events: pd.DataFrame
 ) -> Iterator[Block]:
-    if found is None or (ids := found.ids.intersection(dataset.items().index)).empty:
-        yield Paragraph(
-            "No champion fits this catalogue's window and band yet, so nothing is classified."
-        )
+    record = ClassifiedCatalogue.of(dataset.project, dataset.name)
+    if (
+        not (found := record.predictions())
+        or (ids := found.ids.intersection(dataset.items().index)).empty
+    ):
+        yield Paragraph(record.note if record.has("note") else "No champion has classified it yet.")
         return
-    found = found.take(ids)
-    classified, probabilities = found.table, found.probabilities
-    totals = pd.DataFrame(
-        {
-            "Likeliest for": classified["label"].value_counts(),
-            "Sum of probabilities": probabilities.sum(),
-            "Unfamiliar": classified.groupby("label")["unfamiliar"].sum(),
-        }
-    ).fillna(0)
-    totals = totals.astype({"Likeliest for": int, "Unfamiliar": int}).rename_axis("Class")
-    yield DataTable(totals.reset_index(), "Events in each class, by the champion.", decimals=1)
+    labelled = found.label.value_counts().reindex(found.classes, fill_value=0)
+    totals, caption = labelled.to_frame("Labelled"), f"Events in each class, by {activity.model}."
+    if activity.confusions is not None:
+        totals[["Low", "High"]] = true_counts(labelled, activity.confusions)[["low", "high"]]
+        caption += (
+            " Low and High are the 95% interval of the true number, given how the model confuses "
+            "classes in held-out periods."
+        )
+    unfamiliar = found.flags["unfamiliar"].groupby(found.label).sum()
+    totals["Unfamiliar"] = unfamiliar.reindex(found.classes, fill_value=0)
+    yield DataTable(totals.reset_index(names="Class"), caption, name="class_counts")
+    classified, probabilities = found.take(ids).table, found.take(ids).probabilities
     # Unfamiliar events first, and then those whose likeliest class is least likely.
     doubt = (classified["unfamiliar"] - probabilities.max(axis=1)).nlargest(_PANELS)
     painter = EventPainter(dataset.window)
@@ -200,46 +229,3 @@ def _class_blocks(
 def _verdict(probabilities: pd.Series, unfamiliar: bool) -> str:
     likeliest = ", ".join(f"{label} {p:.0%}" for label, p in probabilities.nlargest(3).items())
     return f"Unfamiliar. {likeliest}" if unfamiliar else likeliest
-
-
-def event_files_section(dataset: EventFiles) -> Section:
-    window, features, items = dataset.window, dataset.features(), dataset.items()
-    items = items.assign(label=items["label"].replace("", "Unlabelled"))
-    left_out = dataset.measured.left_out.reset_index()
-    blocks: list[Block] = [
-        Paragraph(
-            f"{len(items):,} of {len(items) + len(left_out):,} event files were measured, in "
-            f"windows of {window.length_s:g} s and one band for all, "
-            f"{window.band_hz[0]:g}–{window.top_hz:g} Hz."
-        )
-    ]
-    if len(items):
-        blocks += _classes(dataset, items, features)
-    if len(left_out):
-        blocks.append(DataTable(left_out.rename(columns=str.capitalize), "Files left out."))
-    return Section(f"Labelled waveforms: {dataset.name}", blocks, dataset.synthetic)
-
-
-def _classes(dataset: EventFiles, items: pd.DataFrame, features: pd.DataFrame) -> Iterator[Block]:
-    by_class = features.groupby(items["label"])
-    table = pd.DataFrame({"Events": by_class.size()})
-    if "sample" in items:
-        table["Sites"] = items.groupby("label")["sample"].nunique()
-    table["Median duration (s)"] = by_class["duration_s"].median()
-    table["Median centroid (Hz)"] = by_class["centroid_hz"].median()
-    yield DataTable(table.rename_axis("Class").reset_index(), decimals=1)
-    from_median = (features - by_class.transform("median")).abs() / features.std()
-    typical = from_median.sum(axis=1).groupby(items["label"]).idxmin().head(_CLASSES_SHOWN)
-    painter = EventPainter(dataset.window)
-    windows = dataset.windows(list(typical))
-    yield Gallery(
-        [
-            Picture(painter.main(windows[item][0]), str(label), [item])
-            for label, item in typical.items()
-        ],
-        "The event whose features lie nearest its class's median.",
-        width_px=280,
-    )
-    if features["frequency_index"].notna().all():
-        histogram = index_histogram(features["frequency_index"], items["label"])
-        yield Plot("frequency_index_histogram", histogram, "The frequency index of each class.")

@@ -114,8 +114,8 @@ def _search(record: AlgorithmComparison) -> list[Block]:
     caption = "Every trial, and the best so far. The best of many is optimistic."
     return [
         Paragraph(_SEARCH.format_map(record.summary.model_dump())),
-        Plot("comparison_search", _search_figure(record.trials), caption),
-        Plot("comparison_scores", _results_figure(results), _RESULTS),
+        Plot("comparison_search", _search_figure(record.trials), caption, record.trials),
+        Plot("comparison_scores", _results_figure(results), _RESULTS, results),
         Folded("Show the scores", [DataTable(table, "Macro-F1, and each class's F1 on test.")]),
     ]
 
@@ -140,8 +140,13 @@ def _repeats(record: AlgorithmComparison) -> list[Block]:
     )
     figure = _repeats_figure(record.repeats, record.summary.classes)
     caption = "Boxes hold the middle half of the splits, and whiskers 95% of them."
-    plot = Plot("comparison_repeats", figure, caption)
-    return [Heading("Repeated splits"), Paragraph(_REPEATS), DataTable(table), plot]
+    plot = Plot("comparison_repeats", figure, caption, record.repeats)
+    return [
+        Heading("Repeated splits"),
+        Paragraph(_REPEATS),
+        DataTable(table, name="comparison_repeat_means"),
+        plot,
+    ]
 
 
 def _settings(record: AlgorithmComparison) -> list[Block]:
@@ -158,16 +163,18 @@ def _settings(record: AlgorithmComparison) -> list[Block]:
 
 @styled()
 def _search_figure(trials: pd.DataFrame) -> Figure:
-    figure = new_figure(8, 3)
-    axes = figure.subplots()
-    for name, rows in trials.groupby("algorithm"):
+    """A panel for each algorithm, since their best scores often coincide."""
+    algorithms = trials.groupby("algorithm", sort=False)
+    figure = new_figure(8, 2.6)
+    panels = figure.subplots(1, algorithms.ngroups, sharey=True, squeeze=False)[0]
+    for axes, (name, rows) in zip(panels, algorithms, strict=True):
         colour = PALETTE[list(_NAMES).index(name)]
         numbers, scores = rows["trial"] + 1, rows["validation_macro_f1"]
         axes.plot(numbers, scores, ".", color=colour, alpha=0.4)
-        axes.step(numbers, scores.cummax(), where="post", color=colour, label=_NAMES[name])
-    axes.set(xlabel="Trial", ylabel="Macro-F1 in the search's folds")
-    axes.locator_params("x", integer=True)
-    figure.legend(loc="outside right center")
+        axes.step(numbers, scores.cummax(), where="post", color=colour)
+        axes.set(title=_NAMES[name], xlabel="Trial")
+        axes.locator_params("x", integer=True, nbins=4)
+    panels[0].set_ylabel("Macro-F1 in the search's folds")
     return figure
 
 
@@ -226,7 +233,7 @@ def _against(reference: str, scores: pd.DataFrame) -> list[Block]:
         Heading(title),
         Paragraph(explanation),
         DataTable(_table(calibrated), "Lower is better, except for macro-F1."),
-        Plot(f"label_trial_{reference}", _differences_figure(calibrated), caption),
+        Plot(f"label_trial_{reference}", _differences_figure(calibrated), caption, calibrated),
         Folded("Show the scores before calibration", [DataTable(_table(raw))]),
     ]
 

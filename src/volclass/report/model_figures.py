@@ -19,20 +19,17 @@ from volclass.core.plotting import (
     new_figure,
     styled,
 )
-from volclass.learn.bootstrap import interval, resampled_class_f1, resampled_f1
 from volclass.learn.held_out import HeldOut
-from volclass.learn.metrics import class_f1, confusion, macro_f1, reliability
 
-_BREAKDOWNS = ("sample", "volcano", "eruptive_style")
-_MOST_BARS = 30
 _TOP_FEATURES = 10
 _MOST_CLASSES = 6
 _TILES_PER_ROW = 6
 
 
 @styled()
-def confusion_figure(held_out: HeldOut, seed: int) -> Figure:
-    classes, counts = held_out.classes, confusion(*held_out.arrays)
+def confusion_figure(table: pd.DataFrame, scores: pd.DataFrame) -> Figure:
+    """`table` is by label and prediction, and `scores` has each class's `f1`, `low` and `high`."""
+    classes, counts = list(table.index), table.to_numpy()
     figure = new_figure(8, max(3, 0.35 * len(classes) + 1.4))
     matrix, bars = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-9)
@@ -44,18 +41,16 @@ def confusion_figure(held_out: HeldOut, seed: int) -> Figure:
     matrix.set_yticks(range(len(classes)), classes)
     matrix.set(xlabel="Predicted", ylabel="Label", title="Confusion")
     colours = class_colours(classes)
-    intervals = interval(resampled_class_f1(*held_out.arrays, held_out.clusters, seed)).T
-    _f1_bars(bars, class_f1(*held_out.arrays), intervals, [colours[name] for name in classes])
+    _f1_bars(bars, scores, [colours[name] for name in classes])
     bars.set_title("F1 of each class")
     return figure
 
 
 @styled()
-def confidence_figure(held_out: HeldOut) -> Figure:
+def confidence_figure(held_out: HeldOut, bins: pd.DataFrame) -> Figure:
     truth, predicted, weights = held_out.arrays
     figure = new_figure(8, 3)
     calibration, coverage = figure.subplots(1, 2, sharey=True)
-    bins = reliability(truth, predicted, weights)
     calibration.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle="--")
     calibration.plot(bins["confidence"], bins["accuracy"], "o-", color=ACCENT, clip_on=False)
     calibration.set(xlabel="Confidence", ylabel="Share that is right", xlim=(0, 1), ylim=(0, 1))
@@ -70,30 +65,21 @@ def confidence_figure(held_out: HeldOut) -> Figure:
 
 
 @styled()
-def breakdown_figure(held_out: HeldOut, seed: int) -> Figure | None:
-    """Macro-F1 within each sample, volcano and eruptive style, where there are several."""
-    predictions = held_out.rows
-    columns = [c for c in _BREAKDOWNS if c in predictions and predictions[c].nunique() > 1]
-    if not columns:
-        return None
-    rows = min(_MOST_BARS, max(predictions[column].nunique() for column in columns))
+def breakdown_figure(scores: pd.DataFrame) -> Figure:
+    """A panel for each way `by` which items are grouped, and a bar for each `group`."""
+    ways = scores.groupby("by", sort=False)
+    rows = ways.size().max()
     figure = new_figure(8, 1.2 + 0.22 * rows)
-    panels = figure.subplots(1, len(columns), squeeze=False)[0]
-    for axes, column in zip(panels, columns, strict=True):
-        largest = predictions[column].value_counts().index[:_MOST_BARS].sort_values()
-        parts = [held_out[predictions[column] == name] for name in largest]
-        values = [macro_f1(*part.arrays) for part in parts]
-        intervals = [interval(resampled_f1(*p.arrays, p.clusters, seed)) for p in parts]
-        _f1_bars(axes, np.array(values), np.array(intervals), [PALETTE[0]])
-        names = [
-            f"{name or 'unknown'} ({len(part)})" for name, part in zip(largest, parts, strict=True)
-        ]
-        axes.set_yticks(range(len(parts)), names)
-        axes.set(title=f"Macro-F1 by {column.replace('_', ' ')}", ylim=(rows - 0.4, -0.6))
+    panels = figure.subplots(1, ways.ngroups, squeeze=False)[0]
+    for axes, (by, own) in zip(panels, ways, strict=True):
+        _f1_bars(axes, own, [PALETTE[0]])
+        axes.set_yticks(range(len(own)), own["group"] + own["items"].map(" ({})".format))
+        axes.set(title=f"Macro-F1 by {by.replace('_', ' ')}", ylim=(rows - 0.4, -0.6))
     return figure
 
 
-def _f1_bars(axes: Axes, values: np.ndarray, intervals: np.ndarray, colours: Sequence[str]) -> None:
+def _f1_bars(axes: Axes, scores: pd.DataFrame, colours: Sequence[str]) -> None:
+    values, intervals = scores["f1"].to_numpy(), scores[["low", "high"]].to_numpy()
     places = range(len(values))
     axes.barh(places, np.nan_to_num(values), 0.6, color=colours)
     axes.hlines(places, *intervals.T, color="black", linewidth=1)
@@ -103,9 +89,8 @@ def _f1_bars(axes: Axes, values: np.ndarray, intervals: np.ndarray, colours: Seq
 
 
 @styled()
-def importance_figure(importance: pd.DataFrame, shap_values: np.ndarray) -> Figure:
-    """`importance` is by feature and class; `shap_values` by item, class and feature."""
-    shap = pd.DataFrame(np.abs(shap_values).mean(axis=0).T, importance.index, importance.columns)
+def importance_figure(importance: pd.DataFrame, shap: pd.DataFrame) -> Figure:
+    """Both are by feature and class."""
     figure = new_figure(8, 3.4)
     colours = class_colours(list(importance.columns))
     titles = ["Permutation importance (loss of macro-F1)", "Mean absolute SHAP value"]
@@ -143,35 +128,30 @@ def beeswarm_figure(
 
 @styled()
 def dependence_figure(
-    features: pd.DataFrame,
-    shap_values: np.ndarray,
-    classes: Sequence[str],
-    thumbnails: Callable[[Sequence[str]], Mapping[str, bytes]],
+    leading: Mapping[str, pd.DataFrame], thumbnails: Callable[[Sequence[str]], Mapping[str, bytes]]
 ) -> Figure:
-    """For each class, its leading feature's SHAP values, under items from along its range."""
-    shown = list(classes[:_MOST_CLASSES])
-    leading = np.abs(shap_values).mean(axis=0).argmax(axis=1)
+    """For each class, a `feature`'s `shap_value` by its `value`, under items along its range."""
+    shown = list(leading)[:_MOST_CLASSES]
     examples = [
-        features.iloc[:, leading[at]]
-        .sort_values()
-        .index[np.linspace(0, len(features) - 1, 9).astype(int)[1::2]]
-        for at in range(len(shown))
+        own["value"].sort_values().index[np.linspace(0, len(own) - 1, 9).astype(int)[1::2]]
+        for own in (leading[name] for name in shown)
     ]
     pictures = thumbnails(sorted({item for items in examples for item in items}))
     figure = new_figure(8, 2.7 * ((len(shown) + 1) // 2))
     for at, name in enumerate(shown):
         axes = figure.add_subplot((len(shown) + 1) // 2, 2, at + 1)
-        values, effects = features.iloc[:, leading[at]], shap_values[:, at, leading[at]]
-        axes.scatter(values, effects, 8, class_colours(classes)[name], alpha=0.6, linewidths=0)
-        axes.set(title=name, xlabel=values.name, ylabel="SHAP value")
+        values, effects = leading[name]["value"], leading[name]["shap_value"]
+        colour = class_colours(list(leading))[name]
+        axes.scatter(values, effects, 8, colour, alpha=0.6, linewidths=0)
+        axes.set(title=name, xlabel=leading[name]["feature"].iloc[0], ylabel="SHAP value")
         axes.locator_params(axis="x", nbins=4)
-        axes.set_ylim(top=effects.max() + 0.75 * np.ptp(effects) + 1e-3)
+        axes.set_ylim(top=effects.max() + 0.75 * (effects.max() - effects.min()) + 1e-3)
         for place, item in zip(np.linspace(0.14, 0.86, 4), examples[at], strict=True):
             pixels = imread(io.BytesIO(pictures[item]))
             axes.add_artist(
                 AnnotationBbox(
                     OffsetImage(pixels, zoom=44 / max(pixels.shape[:2])),
-                    (values[item], effects[features.index.get_loc(item)]),
+                    (values[item], effects[item]),
                     (place, 0.83),
                     boxcoords="axes fraction",
                     frameon=False,

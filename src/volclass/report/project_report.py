@@ -1,21 +1,34 @@
-"""One HTML report, with the metrics and plots that DVC shows."""
+"""A project's report and briefings, their figures as files, and what DVC compares."""
 
-import logging
-import re
-from collections.abc import Callable, Iterator, Sequence
+import shutil
+from collections.abc import Callable, Iterator
 
 from matplotlib.figure import Figure
 
-from volclass.core.plotting import ACCENT
+from volclass.core.files import write_text
 from volclass.datasets import open_dataset
 from volclass.models import trained_models
 from volclass.pipeline.folder import Project
-from volclass.pipeline.records import Reports
-from volclass.report.model_sections import model_plots, models_section, overview
-from volclass.report.page import Block, Folded, Picture, Plot, Section, render_page
-from volclass.report.summary import dvc_metrics, summary
-
-log = logging.getLogger(__name__)
+from volclass.pipeline.records import Figures, Reports
+from volclass.report.figure_files import mark_synthetic, save_dvc_plots, save_figures, unfolded
+from volclass.report.model_plots import model_plots
+from volclass.report.model_sections import (
+    earlier_champion_sections,
+    model_answers,
+    models_section,
+    scores_section,
+)
+from volclass.report.page import (
+    Block,
+    Findings,
+    Heading,
+    Link,
+    Paragraph,
+    Plot,
+    Section,
+    render_page,
+)
+from volclass.report.summary import dvc_metrics
 
 _SYNTHETIC = (
     "Parts marked as synthetic come from generated data. They show how volclass works, and say "
@@ -25,63 +38,89 @@ _SYNTHETIC = (
 
 def write_report(project: Project) -> None:
     record = Reports.of(project)
-    sections = [overview(project), *(section for _, section in _sections(project))]
+    # DVC warns of an output that is empty.
+    for folder in (record.briefings_folder, record.figures_folder, record.plots_folder):
+        write_text("", folder / ".keep")
+    data, experiments = list(_data_sections(project)), list(_experiment_sections(project))
+    models = [*scores_section(project), *earlier_champion_sections(project)]
+    models += [
+        (name, models_section(project, name))
+        for name in project.params.data_sets
+        if trained_models(project, name)
+    ]
+    for name, section in (named := [*data, *models, *experiments]):
+        save_figures(section.blocks, record.figures_folder / name, section.synthetic)
+    for card in (model.card for model in trained_models(project)):
+        drawn = Figures.of(project, card.data_set).of_model(card.model).folder
+        target = record.figures_folder / card.data_set / card.model
+        shutil.copytree(
+            drawn, target, ignore=shutil.ignore_patterns("*.png", "*.json"), dirs_exist_ok=True
+        )
+    save_dvc_plots(record.figures_folder, record.plots_folder)
+    _write_briefings(project, record)
+    sections = [section for _, section in named]
     notices = [_SYNTHETIC] if any(section.synthetic for section in sections) else []
-    record.save(
-        page=render_page("volclass report", sections, notices), metrics=dvc_metrics(project)
-    )
-    (plots := record.plots_folder).mkdir(exist_ok=True)
-    for section in sections:
-        stem = re.sub(r"\W+", "-", section.title.lower() + " synthetic" * section.synthetic)
-        for number, picture in enumerate(_figures(section.blocks), start=1):
-            (plots / f"{stem}-{number:02}.png").write_bytes(picture.image)
-    log.info(f"\n{summary(project)}\n")
+    page = render_page("volclass report", [_opening(project, sections), *sections], notices)
+    record.save(page=page, metrics=dvc_metrics(project))
 
 
 def report_figures(project: Project) -> dict[str, Figure]:
     """Each by its data set or study, its model if any, and its subject."""
-    parts = [(name, s.blocks, s.synthetic) for name, s in _sections(project, with_models=False)]
+    sections = [*_data_sections(project), *_experiment_sections(project)]
+    parts = [(name, section.blocks, section.synthetic) for name, section in sections]
     for card, model in ((model.card, model) for model in trained_models(project)):
         plots = list(model_plots(open_dataset(project, card.data_set), model))
         parts.append((f"{card.data_set}/{card.model}", plots, card.synthetic))
     figures = {}
     for name, blocks, synthetic in parts:
-        for plot in (block for block in _figures(blocks) if isinstance(block, Plot)):
+        for plot in (block for block in unfolded(blocks) if isinstance(block, Plot)):
             figures[f"{name}/{plot.name}"] = plot.figure
             if synthetic:
-                plot.figure.text(1, 0, "Synthetic data", ha="right", va="bottom", size=7, c=ACCENT)
+                mark_synthetic(plot)
     return figures
 
 
-def _sections(project: Project, with_models: bool = True) -> Iterator[tuple[str, Section]]:
+def _opening(project: Project, sections: list[Section]) -> Section:
+    blocks: list[Block] = []
+    for section in (section for section in sections if section.answers):
+        blocks += [Heading(section.title + " (synthetic)" * section.synthetic)]
+        blocks += [Findings(section.answers), *(b for b in section.blocks if isinstance(b, Link))]
+    if answers := model_answers(project):
+        blocks += [Heading("Which model to trust"), Findings(answers)]
+    return Section("Summary", blocks or [Paragraph("No data set or study is given yet.")])
+
+
+def _write_briefings(project: Project, record: Reports) -> None:
+    for name in project.params.catalogues:
+        from volclass.report.briefing import write_briefing
+        from volclass.report.event_sections import classified_activity
+
+        write_briefing(classified_activity(open_dataset(project, name)), record.briefing(name))
+
+
+def _data_sections(project: Project) -> Iterator[tuple[str, Section]]:
     """With the name of its data set or study. A part's libraries load only if it is there."""
     params = project.params
     for name in params.event_sets:
-        from volclass.report.event_sections import catalogue_section, event_files_section
+        from volclass.report.event_files_section import event_files_section
+        from volclass.report.event_sections import catalogue_section
 
         section: Callable = catalogue_section if name in params.catalogues else event_files_section
         yield name, section(open_dataset(project, name))
-    for name in params.ratings:
-        from volclass.report.study import study_section
-
-        yield name, study_section(project, name)
     for name in params.ash:
         from volclass.report.ash_shares import ash_section
 
         yield name, ash_section(open_dataset(project, name))
-    for name in params.data_sets:
-        if with_models and trained_models(project, name):
-            yield name, models_section(project, name)
+    for name in params.ratings:
+        from volclass.report.study import study_section
+
+        yield name, study_section(project, name)
+
+
+def _experiment_sections(project: Project) -> Iterator[tuple[str, Section]]:
+    params = project.params
     if params.comparison.sets or params.label_trial.studies:
         from volclass.report.experiments import comparison_section, label_trial_section
 
         yield from ((n, comparison_section(project, n)) for n in params.comparison.sets)
         yield from ((n, label_trial_section(project, n)) for n in params.label_trial.studies)
-
-
-def _figures(blocks: Sequence[Block]) -> Iterator[Picture | Plot]:
-    for block in blocks:
-        if isinstance(block, Folded):
-            yield from _figures(block.blocks)
-        elif isinstance(block, Picture | Plot) and block.image.startswith(b"\x89PNG"):
-            yield block

@@ -24,24 +24,53 @@ from volclass.labels.icc import (
 )
 from volclass.labels.ratings import Ratings
 from volclass.pipeline.records import Agreement
-from volclass.report.page import Block, DataTable, Folded, Heading, Paragraph, Plot
+from volclass.report.page import Block, DataTable, Finding, Folded, Heading, Paragraph, Plot
+from volclass.report.wording import listed
 
 _LARGEST_PANEL = 100
 _MOST_BATCHES_OPEN = 12
+_MOST_ADVISED = 3
+_MOST_NAMED = 15
+_MARKERS = "os^Dv"
 _BANDS = "Koo and Li's bands: poor below 0.5, moderate to 0.75, good to 0.9, then excellent."
 _BAND_FLOORS = {"poor": 0, "moderate": MODERATE, "good": GOOD, "excellent": EXCELLENT}
 
 
-def agreement_blocks(ratings: Ratings, record: Agreement) -> list[Block]:
+def agreement_answer(ratings: Ratings, record: Agreement, noun: str) -> Finding:
+    if record.table["icc_single"].isna().all():
+        return Finding("Agreement", f"It cannot be measured yet. {_needs(noun)}")
+    singles, raters = pooled_agreement(ratings).dropna(), _raters(record.table)
+    averages = pd.Series(spearman_brown(singles, raters), singles.index).sort_values(
+        ascending=False
+    )
+    bands = [
+        f"{word} on {listed([f'{name} ({icc:z.2f})' for name, icc in own.items()])}"
+        for word, own in averages.groupby(averages.map(band), sort=False)
+    ]
+    text = f"With {raters:.3g} raters to each {noun}, the panel's agreement, ICC(2,k), is "
+    weak = averages.index[averages < GOOD]
+    advised = [advice(name, singles[name], raters) for name in weak[:_MOST_ADVISED]]
+    return Finding("Agreement", " ".join([f"{text}{'; '.join(bands)}.", *advised]), len(weak) > 0)
+
+
+def _needs(noun: str) -> str:
+    return f"It needs two raters who share two {noun}s, and scores that are not all the same."
+
+
+def _raters(table: pd.DataFrame) -> float:
+    return float(table.loc[table["icc_single"].notna(), "ratings_per_event"].median())
+
+
+def agreement_blocks(ratings: Ratings, record: Agreement, noun: str) -> list[Block]:
     table = record.table
     opening: list[Block] = [Heading("Agreement")]
     if ratings.form == "votes":
-        opening += _votes(ratings)
+        opening += _votes(ratings, noun)
     if table["icc_single"].isna().all():
-        reason = "It needs two raters who share two events, and scores that are not all the same."
-        return [*opening, Paragraph(f"Agreement cannot be measured by ICC. {reason}")]
-    singles = pooled_agreement(ratings)
-    raters = float(table.loc[table["icc_single"].notna(), "ratings_per_event"].median())
+        return [*opening, Paragraph(f"Agreement cannot be measured by ICC. {_needs(noun)}")]
+    singles, raters = pooled_agreement(ratings), _raters(table)
+    panels = np.arange(1, max(20, int(1.5 * raters)) + 1)
+    curves = pd.DataFrame({n: spearman_brown(icc, panels) for n, icc in singles.items()}, panels)
     by_batch = [
         _by_batch(table, "average", "ICC(2,k), the agreement of the panel's mean"),
         _by_batch(table, "single", "ICC(2,1), the agreement of one rater"),
@@ -50,19 +79,20 @@ def agreement_blocks(ratings: Ratings, record: Agreement) -> list[Block]:
         by_batch = [Folded("Agreement in each batch", by_batch)]
     return [
         *opening,
-        _by_class(singles, raters),
+        _by_class(singles, raters, noun),
         Plot(
             "spearman_brown",
-            _spearman_brown_curves(singles, raters),
-            "Agreement by panel size, from the Spearman–Brown formula. Dots mark this study.",
+            _spearman_brown_curves(curves, raters, noun),
+            "Agreement by panel size (Spearman–Brown). The upright line marks this study.",
+            curves.reset_index(names="raters", allow_duplicates=True),
         ),
         *by_batch,
-        Folded("F tests and bootstrap intervals", [_both_intervals(table, record)]),
+        Folded("F tests and bootstrap intervals", [_both_intervals(table, record, noun)]),
     ]
 
 
-def rater_blocks(ratings: Ratings, record: Agreement, study: str) -> list[Block]:
-    blocks = [*_flagged(record, study), *_experience(ratings), *_usefulness(ratings)]
+def rater_blocks(ratings: Ratings, record: Agreement, study: str, noun: str) -> list[Block]:
+    blocks = [*_flagged(record, study, noun), *_experience(ratings), *_usefulness(ratings)]
     return [Heading("Raters"), *blocks] if blocks else []
 
 
@@ -93,7 +123,7 @@ def _shading(iccs: pd.DataFrame) -> dict[tuple[int, str], str]:
     }
 
 
-def _votes(ratings: Ratings) -> list[Block]:
+def _votes(ratings: Ratings, noun: str) -> list[Block]:
     alphas = pooled_alphas(ratings)
     if alphas["alpha"].isna().all():
         return []
@@ -102,21 +132,23 @@ def _votes(ratings: Ratings) -> list[Block]:
     rows.insert(0, "Votes", [*votes, votes.sum()])
     caption = (
         "Each rater chose one class. α is 1 if they always agree and 0 if they agree by chance; "
-        "a class's α sets it against all the others. The 95% intervals resample events. "
+        f"a class's α sets it against all the others. The 95% intervals resample {noun}s. "
         "The ICCs below score a vote as 1 for its class and −1 for the rest."
     )
-    return [DataTable(rows.reset_index(names="Class"), caption)]
+    return [DataTable(rows.reset_index(names="Class"), caption, name="krippendorff_alpha")]
 
 
-def _by_class(singles: pd.Series, raters: float) -> DataTable:
+def _by_class(singles: pd.Series, raters: float, noun: str) -> DataTable:
     averages = spearman_brown(singles, raters)
     iccs = pd.DataFrame({"ICC(2,1)": singles, "ICC(2,k)": averages})
     rows = iccs.assign(
         Agreement=list(map(band, averages)),
         Advice=[advice(name, single, raters) for name, single in singles.items()],
     )
-    caption = f"All batches pooled, with k = {raters:.3g} ratings of a typical event. {_BANDS}"
-    return DataTable(rows.reset_index(names="Class"), caption, shading=_shading(iccs))
+    caption = f"All batches pooled, with k = {raters:.3g} ratings of a typical {noun}. {_BANDS}"
+    return DataTable(
+        rows.reset_index(names="Class"), caption, shading=_shading(iccs), name="agreement_by_class"
+    )
 
 
 def _by_batch(table: pd.DataFrame, kind: str, title: str) -> Block:
@@ -131,7 +163,12 @@ def _by_batch(table: pd.DataFrame, kind: str, title: str) -> Block:
     raters = table.groupby("batch")["raters"].max().astype(int)
     rows.insert(0, "Raters", raters, allow_duplicates=True)
     rows = rows.reset_index(names="Batch", allow_duplicates=True)
-    return DataTable(rows, f"{title}, with 95% confidence intervals.", shading=_shading(iccs))
+    return DataTable(
+        rows,
+        f"{title}, with 95% confidence intervals.",
+        shading=_shading(iccs),
+        name=f"{column}_by_batch",
+    )
 
 
 def _interval(table: pd.DataFrame, column: str) -> pd.Series:
@@ -140,7 +177,7 @@ def _interval(table: pd.DataFrame, column: str) -> pd.Series:
     return (text + "]").where(low.notna())
 
 
-def _both_intervals(table: pd.DataFrame, record: Agreement) -> DataTable:
+def _both_intervals(table: pd.DataFrame, record: Agreement, noun: str) -> DataTable:
     classical = record.classical.query("icc_type == 'ICC(A,1)'")
     tests = table[["batch", "class"]].merge(classical, how="left")
     rows = {
@@ -157,18 +194,18 @@ def _both_intervals(table: pd.DataFrame, record: Agreement) -> DataTable:
     }
     caption = (
         "pingouin's test of no agreement, on the complete part of each table, and both kinds of "
-        "95% confidence intervals. With ten events the bootstrap's are too narrow."
+        f"95% confidence intervals. With ten {noun}s the bootstrap's are too narrow."
     )
     return DataTable(pd.DataFrame(rows), caption)
 
 
-def _flagged(record: Agreement, study: str) -> list[Block]:
+def _flagged(record: Agreement, study: str, noun: str) -> list[Block]:
     raters = record.raters
     flagged = raters[raters["rater_concern"] != ""]
     if flagged.empty:
         compared = raters["correlation"].notna().any()
         return [Paragraph("No rater looks careless or reversed.")] if compared else []
-    headings = ["Batch", "Rater", "Events", "Correlation", "Concern"]
+    headings = ["Batch", "Rater", f"{noun.capitalize()}s", "Correlation", "Concern"]
     return [
         Paragraph(
             "These raters stand apart from their batch. That may be a slip or a real difference "
@@ -214,7 +251,7 @@ def _experience(ratings: Ratings) -> list[Block]:
         "ICC(2,1) among raters of like experience, pooled over the batches that have two of them. "
         "Small groups give rough figures."
     )
-    return [DataTable(rows, caption, shading=_shading(iccs))]
+    return [DataTable(rows, caption, shading=_shading(iccs), name="agreement_by_experience")]
 
 
 def _usefulness(ratings: Ratings) -> list[Block]:
@@ -226,26 +263,36 @@ def _usefulness(ratings: Ratings) -> list[Block]:
     means = means[means.iloc[0].sort_values(ascending=False).index]
     rows = means.reset_index(names="Experience", allow_duplicates=True)
     rows.insert(1, "Raters", list(map(len, scores.values())), allow_duplicates=True)
-    return [DataTable(rows, "How useful each plot was: the mean score, from 1 to 10.", decimals=1)]
+    return [
+        DataTable(
+            rows,
+            "How useful each plot was: the mean score, from 1 to 10.",
+            decimals=1,
+            name="usefulness_of_plots",
+        )
+    ]
 
 
 @styled()
-def _spearman_brown_curves(singles: pd.Series, raters_now: float) -> Figure:
-    """The ICC(2,k) that each class would reach with k raters, given its ICC(2,1)."""
+def _spearman_brown_curves(curves: pd.DataFrame, raters_now: float, noun: str) -> Figure:
+    """The ICC(2,k) that each class would reach, by k."""
     figure = new_figure(7, 3.3)
     axes = figure.subplots()
-    raters = np.arange(1, max(20, int(1.5 * raters_now)) + 1)
-    colours = class_colours(list(singles.index))
-    defined = singles.dropna().sort_values(ascending=False)
-    lines = []
-    for name, single in defined.items():
-        lines += axes.plot(raters, spearman_brown(single, raters), color=colours[name])
-        axes.plot(raters_now, spearman_brown(single, raters_now), "o", color=colours[name], ms=4)
+    colours, names = (
+        class_colours(list(curves)),
+        curves.iloc[0].dropna().nlargest(_MOST_NAMED).index,
+    )
+    lines, last = [], curves.index[-1]
+    for at, name in enumerate(names):
+        # Curves often coincide, so each has its markers where the others have none.
+        marks = {"marker": _MARKERS[at % len(_MARKERS)], "markevery": (at, max(2, len(names)))}
+        lines += axes.plot(curves[name], color=colours[name], lw=1, ms=5, **marks)
+    axes.axvline(raters_now, color=MUTED, lw=0.8)
     for word, floor in _BAND_FLOORS.items():
         axes.axhline(floor, color=MUTED, lw=0.5, ls=":")
-        axes.text(raters[-1] * 1.01, floor + 0.012, word, color=MUTED, size=8)
-    axes.set(xlim=(1, raters[-1] * 1.12), ylim=(0, 1.02))
-    axes.set(xlabel="Raters per event, k", ylabel="ICC(2,k)")
+        axes.text(last * 1.02, floor + 0.012, word, color=MUTED, size=8)
+    axes.set(xlim=(0.7, last * 1.13), ylim=(0, 1.02))
+    axes.set(xlabel=f"Raters per {noun}, k", ylabel="ICC(2,k)")
     axes.locator_params(axis="x", integer=True)
-    figure.legend(lines[:15], list(defined.index[:15]), loc="outside right upper")
+    figure.legend(lines, list(names), loc="outside right upper")
     return figure

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from volclass.core.plotting import MUTED, PALETTE, class_colours
+from volclass.learn.class_counts import true_counts
 from volclass.seismic.activity import FREQUENCY_TYPES, Activity
 from volclass.seismic.archive import covered_shares
 from volclass.seismic.inventory import epoch_seconds, station_of
-from volclass.seismic.rates import MINUTE_S, Period, now_and_before
+from volclass.seismic.rates import Period, now_and_before
 
 _TYPES = {name: f"{name} frequency" for name in FREQUENCY_TYPES}
 _TYPE_COLOURS = dict(zip(_TYPES.values(), [PALETTE[5], PALETTE[2], PALETTE[0]], strict=True))
@@ -65,7 +66,10 @@ class Situation:
     def periods(self) -> tuple[Period, Period | None]:
         """Now and before, within the time in which events could be seen."""
         starts_s, ends_s = self._span_ends_s
-        seen = Period(starts_s.min() - 1e-3, ends_s.max()) if self.detected else self.whole
+        if not self.detected:
+            # A catalogue often ends before its waveforms do, which is no lull.
+            starts_s = ends_s = self.times_s
+        seen = Period(starts_s.min() - 1e-3, ends_s.max())
         return now_and_before(seen, self.times_s[self.counted & seen.holds(self.times_s)])
 
     @property
@@ -98,6 +102,19 @@ class Situation:
             return {NOT_MEASURED: PALETTE[0]}
         named = class_colours(classes) if classes else _TYPE_COLOURS
         return named | dict.fromkeys(sorted(found - set(named)), MUTED)
+
+    @cached_property
+    def counts_now(self) -> pd.Series:
+        types = self.types[self.counted & self.now.holds(self.times_s)]
+        return types.value_counts().reindex(list(self.colours), fill_value=0)
+
+    @cached_property
+    def true_counts_now(self) -> pd.DataFrame:
+        """By class, with `low` and `high`. It has no rows unless the model's confusion is known."""
+        if self.activity.confusions is None or not self.activity.classes:
+            return pd.DataFrame()
+        labelled = self.counts_now.reindex(list(self.activity.classes), fill_value=0)
+        return true_counts(labelled, self.activity.confusions)
 
     @cached_property
     def channel(self) -> str:
@@ -146,35 +163,3 @@ class Situation:
         edges_s = np.array([period.start_s, period.end_s])
         shares = {name: covered_shares(own, edges_s)[0] for name, own in self.station_spans.items()}
         return pd.Series(shares, dtype=float)
-
-
-def utc(time_s: float, pattern: str = "%Y-%m-%d %H:%M") -> str:
-    return f"{pd.Timestamp(round(time_s * 1000), unit='ms'):{pattern}}"
-
-
-def lasting(length_s: float) -> str:
-    """A length of time, in the unit that suits it.
-
-    >>> [lasting(length_s) for length_s in (45, 3600, 24_120, 86_400, 604_800)]
-    ['45 seconds', '1 hour', '6.7 hours', '24 hours', '7 days']
-    """
-    units = [("year", 31_536_000, 2), ("day", 86_400, 2), ("hour", 3600, 1)]
-    units += [("minute", MINUTE_S, 1), ("second", 1, 0)]
-    name, unit_s = next((name, s) for name, s, least in units if length_s >= 0.999 * least * s)
-    number = figures(length_s / unit_s)
-    return f"{number} {name}" + "s" * (number != "1")
-
-
-def figures(value: float) -> str:
-    """To two significant figures, or to the unit.
-
-    >>> [figures(value) for value in (0.0123, 2.0, 9.96, 1126.4)]
-    ['0.012', '2', '10', '1,126']
-    """
-    if abs(value) >= 9.95:
-        return f"{value:,.0f}"
-    return np.format_float_positional(value, 2, fractional=False, trim="-")
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

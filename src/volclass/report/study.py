@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from volclass.core.labelled import match_names
 from volclass.core.plotting import INK, class_colours, new_figure, styled
-from volclass.datasets import open_dataset
+from volclass.datasets import listing, open_dataset
 from volclass.labels.ratings import Ratings, cautions
 from volclass.pipeline.folder import Project
 from volclass.pipeline.input_params import NO_DATA_SET
@@ -25,7 +25,8 @@ from volclass.report.page import (
     Plot,
     Section,
 )
-from volclass.report.rater_agreement import agreement_blocks, rater_blocks
+from volclass.report.rater_agreement import agreement_answer, agreement_blocks, rater_blocks
+from volclass.report.wording import noun_of
 
 _MOST_PANELS = 6
 _MOST_ROWS = 200
@@ -37,26 +38,29 @@ _MOST_HISTOGRAMS = 20
 
 def study_section(project: Project, name: str) -> Section:
     ratings = CheckedRatings.of(project, name).ratings()
+    rated = project.params.ratings[name].rates
+    noun = noun_of("" if rated == NO_DATA_SET else listing(project, rated)[0])
     blocks: list[Block] = [*map(Notice, cautions(ratings, project.params.soft_labels.method))]
     if excluded := project.params.ratings[name].exclude_raters:
         blocks.append(Notice(f"Left out of everything here by params.yaml: {', '.join(excluded)}."))
     if not ratings.scored.empty:
         record = Agreement.of(project, name)
         blocks = [
-            _overview(ratings),
+            _overview(ratings, noun),
             *blocks,
-            *agreement_blocks(ratings, record),
-            *rater_blocks(ratings, record, name),
-            *_label_blocks(project, name, ratings),
+            *agreement_blocks(ratings, record, noun),
+            *rater_blocks(ratings, record, name, noun),
+            *_label_blocks(project, name, ratings, noun),
         ]
-    return Section(f"Ratings: {name}", blocks, synthetic=project.study_is_synthetic(name))
+    answers = [] if ratings.scored.empty else [agreement_answer(ratings, record, noun)]
+    return Section(f"Ratings: {name}", blocks, project.study_is_synthetic(name), answers)
 
 
-def _overview(ratings: Ratings) -> Paragraph:
+def _overview(ratings: Ratings, noun: str) -> Paragraph:
     scored = ratings.scored
     events = scored.groupby(["batch", "event"]).ngroups
     text = (
-        f"Events: {events:,}. Batches: {scored['batch'].nunique():,}. "
+        f"{noun.capitalize()}s: {events:,}. Batches: {scored['batch'].nunique():,}. "
         f"Raters: {scored['rater'].nunique():,}. Answers: {len(scored):,}."
     )
     if "finished" in scored:
@@ -68,7 +72,7 @@ def _overview(ratings: Ratings) -> Paragraph:
     return Paragraph(text)
 
 
-def _label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]:
+def _label_blocks(project: Project, study: str, ratings: Ratings, noun: str) -> list[Block]:
     record = SoftLabels.of(project, study)
     labels, weighted, paper = (
         of[ratings.classes] for of in (record.labels, record.weighted, record.paper)
@@ -89,15 +93,29 @@ def _label_blocks(project: Project, study: str, ratings: Ratings) -> list[Block]
     return [
         Heading("Soft labels"),
         Paragraph(summary),
-        Plot(f"{settings.method}_labels", _heatmap(labels), "Every event's label."),
-        Plot(f"{other}_labels", _heatmap(others, labels), f"{beside}, in the same order."),
-        Plot("label_histograms", _histograms(labels), "Events by their probability of a class."),
-        Folded("The labels, with their uncertainty", [_event_table(both)]),
-        Heading("Ambiguous events"),
-        Paragraph(f"{len(ambiguous):,} of {len(events):,} events have no class above 50%."),
+        Plot(
+            f"{settings.method}_labels",
+            _heatmap(labels, noun),
+            f"Every {noun}'s label.",
+            labels.reset_index(),
+        ),
+        Plot(
+            f"{other}_labels",
+            _heatmap(others, noun, labels),
+            f"{beside}, in the same order.",
+            others.reset_index(),
+        ),
+        Plot(
+            "label_histograms",
+            _histograms(labels, noun),
+            f"{noun.capitalize()}s by their probability of a class.",
+        ),
+        Folded("The labels, with their uncertainty", [_event_table(both, noun)]),
+        Heading(f"Ambiguous {noun}s"),
+        Paragraph(f"{len(ambiguous):,} of {len(events):,} {noun}s have no class above 50%."),
         *_panels(project, study, ambiguous),
-        *([_event_table(ambiguous)] if len(ambiguous) else []),
-        *_method_differences(weighted, paper),
+        *([_event_table(ambiguous, noun)] if len(ambiguous) else []),
+        *_method_differences(weighted, paper, noun),
     ]
 
 
@@ -134,7 +152,7 @@ def _comments(ratings: Ratings) -> pd.Series:
     return quoted.groupby(level=_KEYS).agg(lambda text: " ".join(text.unique()[:_MOST_COMMENTS]))
 
 
-def _event_table(events: pd.DataFrame) -> DataTable:
+def _event_table(events: pd.DataFrame, noun: str) -> DataTable:
     rows = events.head(_MOST_ROWS).dropna(how="all", axis=1)
     caption = "The most ambiguous first"
     caption += f", as far as row {_MOST_ROWS}." if len(events) > _MOST_ROWS else "."
@@ -144,7 +162,9 @@ def _event_table(events: pd.DataFrame) -> DataTable:
             "resampled; Stability is how often that class stays on top."
         )
     rows.insert(0, "Label", rows.pop("Label"))
-    return DataTable(rows.fillna({"Comments": ""}).reset_index(names=["Batch", "Event"]), caption)
+    return DataTable(
+        rows.fillna({"Comments": ""}).reset_index(names=["Batch", noun.capitalize()]), caption
+    )
 
 
 def _panels(project: Project, study: str, ambiguous: pd.DataFrame) -> list[Block]:
@@ -164,20 +184,20 @@ def _panels(project: Project, study: str, ambiguous: pd.DataFrame) -> list[Block
     return [Gallery(pictures, "The most ambiguous, with raters' comments.", dataset.panel_px)]
 
 
-def _method_differences(weighted: pd.DataFrame, paper: pd.DataFrame) -> list[Block]:
+def _method_differences(weighted: pd.DataFrame, paper: pd.DataFrame, noun: str) -> list[Block]:
     measured = paper.max(axis=1) > paper.min(axis=1)
     blocks: list[Block] = [Heading("Where the two methods differ")]
     if uniform := (~measured).sum():
         blocks.append(
             Paragraph(
                 f"The paper's method needs measured agreement, and gives {uniform:,} of "
-                f"{len(paper):,} events the same probability for every class."
+                f"{len(paper):,} {noun}s the same probability for every class."
             )
         )
-    return blocks + (_disputes(weighted[measured], paper[measured]) if measured.any() else [])
+    return blocks + (_disputes(weighted[measured], paper[measured], noun) if measured.any() else [])
 
 
-def _disputes(weighted: pd.DataFrame, paper: pd.DataFrame) -> list[Block]:
+def _disputes(weighted: pd.DataFrame, paper: pd.DataFrame, noun: str) -> list[Block]:
     distance = (weighted - paper).abs().sum(axis=1) / 2
     disputed = weighted.idxmax(axis=1) != paper.idxmax(axis=1)
     order = (distance + disputed).nlargest(max(5, min(disputed.sum(), _MOST_ROWS))).index
@@ -190,18 +210,20 @@ def _disputes(weighted: pd.DataFrame, paper: pd.DataFrame) -> list[Block]:
         Paragraph(
             "The paper's method pulls an unreliable class towards neutral, which can lift a class "
             "that everyone rejected. The weighted method weights raters, not classes. "
-            f"They give {disputed.sum():,} of {len(weighted):,} events a different top class, and "
+            f"They give {disputed.sum():,} of {len(weighted):,} {noun}s a different top class, and "
             f"place {distance.mean():.0%} of a label's probability differently on average."
         ),
         DataTable(
-            pd.DataFrame(rows).reset_index(names=["Batch", "Event"]),
+            pd.DataFrame(rows).reset_index(names=["Batch", noun.capitalize()]),
             "Different top classes first. The difference is the share of probability that moves.",
         ),
     ]
 
 
 @styled()
-def _heatmap(probabilities: pd.DataFrame, sorted_like: pd.DataFrame | None = None) -> Figure:
+def _heatmap(
+    probabilities: pd.DataFrame, noun: str, sorted_like: pd.DataFrame | None = None
+) -> Figure:
     """A column per event, sorted by top class: within its batch, if there are few batches."""
     values = probabilities.to_numpy()
     codes, names = pd.factorize(probabilities.index.get_level_values("batch"))
@@ -216,7 +238,7 @@ def _heatmap(probabilities: pd.DataFrame, sorted_like: pd.DataFrame | None = Non
     axes.set_yticks(range(values.shape[1]), list(probabilities))
     axes.locator_params(axis="x", integer=True)
     sorting = f", sorted by top class{' in each batch' * by_batch}" * (sorted_like is None)
-    axes.set_xlabel(f"{len(values):,} events{sorting}")
+    axes.set_xlabel(f"{len(values):,} {noun}s{sorting}")
     if by_batch:
         sizes = np.bincount(codes)
         edges = sizes.cumsum() - 0.5
@@ -229,7 +251,7 @@ def _heatmap(probabilities: pd.DataFrame, sorted_like: pd.DataFrame | None = Non
 
 
 @styled()
-def _histograms(probabilities: pd.DataFrame) -> Figure:
+def _histograms(probabilities: pd.DataFrame, noun: str) -> Figure:
     """One for each of the likeliest classes, on a log scale if the events are many."""
     shown = probabilities.columns.isin(probabilities.mean().nlargest(_MOST_HISTOGRAMS).index)
     names = probabilities.columns[shown]
@@ -248,5 +270,5 @@ def _histograms(probabilities: pd.DataFrame) -> Figure:
     for axes in grid.flat[len(names) :]:
         axes.set_visible(False)
     figure.supxlabel("Probability", size=9)
-    figure.supylabel("Events", size=9)
+    figure.supylabel(f"{noun.capitalize()}s", size=9)
     return figure

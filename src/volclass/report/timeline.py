@@ -14,7 +14,7 @@ from volclass.report.situation import Situation
 from volclass.seismic.activity import RSAM_BANDS_HZ
 from volclass.seismic.archive import DAY_S, covered_shares
 from volclass.seismic.inventory import epoch_seconds, station_of
-from volclass.seismic.rates import MINUTE_S, MOST_BINS, STEPS_S, Period
+from volclass.seismic.rates import HOUR_S, MINUTE_S, MOST_BINS, STEPS_S, Period
 
 # RSAM and uptime keep every minute of the last days. Earlier ones share so many bins.
 _BY_MINUTE_S = 2 * DAY_S
@@ -72,7 +72,9 @@ def _opening_s(situation: Situation) -> float:
 def _edges_s(whole: Period) -> np.ndarray:
     first_s = whole.start_s // MINUTE_S * MINUTE_S
     fine_s = max(first_s, (whole.end_s - _BY_MINUTE_S) // DAY_S * DAY_S)
-    step_s = next((s for s in STEPS_S if fine_s - first_s <= _EARLIER_BINS * s), STEPS_S[-1])
+    # A project keeps only a row an hour of RSAM that is over a week old.
+    least_s = max((fine_s - first_s) / _EARLIER_BINS, HOUR_S * (whole.length_s > 7 * DAY_S))
+    step_s = next((s for s in STEPS_S if s >= least_s), STEPS_S[-1])
     earlier_s = np.arange(first_s // step_s * step_s, fine_s, step_s).clip(first_s)
     return np.append(earlier_s, np.arange(fine_s, whole.end_s + MINUTE_S, MINUTE_S))
 

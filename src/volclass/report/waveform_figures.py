@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from numpy.lib.stride_tricks import sliding_window_view
 
 from volclass.core.plotting import ACCENT, INK, PALETTE, StyledFigure, new_figure, styled
-from volclass.report.situation import utc
+from volclass.report.wording import utc
 from volclass.seismic.rates import MINUTE_S, Period
 from volclass.seismic.recordings import Recording
 

@@ -1,5 +1,6 @@
 """Event rates: which periods to compare, and whether the rate really changed between them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from scipy.special import betaincinv, ndtr, stdtrit
 
 from volclass.seismic.archive import DAY_S, covered_shares
+from volclass.seismic.inventory import epoch_seconds
 
 MINUTE_S, HOUR_S = 60, 3600
 STEPS_S = (
@@ -29,6 +31,16 @@ def bin_edges_s(start_s: float, end_s: float) -> np.ndarray:
     """
     step_s = next((s for s in STEPS_S if end_s - start_s <= MOST_BINS * s), STEPS_S[-1])
     return step_s * np.arange(start_s // step_s, end_s // step_s + 2)
+
+
+def binned_counts(times: pd.Series, types: pd.Series, names: Sequence[str]) -> pd.DataFrame:
+    """The events of each named type, by the `start` and `end` of bins that suit their span."""
+    times_s = epoch_seconds(times)
+    edges_s = bin_edges_s(times_s.min(), times_s.max())
+    edges = pd.to_datetime(edges_s, unit="s", utc=True)
+    counts = {name: np.histogram(times_s[types == name], edges_s)[0] for name in names}
+    bins = pd.MultiIndex.from_arrays([edges[:-1], edges[1:]], names=["start", "end"])
+    return pd.DataFrame(counts, bins)
 
 
 @dataclass(frozen=True)

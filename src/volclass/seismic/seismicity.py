@@ -82,6 +82,13 @@ def binned(magnitudes: np.ndarray) -> np.ndarray:
     return np.floor(magnitudes[~np.isnan(magnitudes)] / DELTA_M + 0.5 + 1e-6).astype(int)
 
 
+def magnitude_counts(magnitudes: np.ndarray) -> pd.DataFrame:
+    """The `events` of each `magnitude` that has any, and those `at_or_above` it."""
+    bins, counts = np.unique(binned(magnitudes), return_counts=True)
+    table = {"magnitude": np.round(bins * DELTA_M, 1), "events": counts}
+    return pd.DataFrame(table | {"at_or_above": counts[::-1].cumsum()[::-1]})
+
+
 def fit_gutenberg_richter(magnitudes: np.ndarray) -> GutenbergRichter | None:
     """Mc by maximum curvature, which is the fullest bin, and b by maximum likelihood above it.
 

@@ -1,0 +1,70 @@
+"""A catalogue's table of results: every event, and the champion's classes if there are any."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from volclass.datasets.catalogue_activity import every_event
+from volclass.datasets.catalogued import CataloguedEvents
+from volclass.learn.class_counts import period_confusions, true_counts
+from volclass.models.card import SYNTHETIC_WARNING
+from volclass.pipeline.folder import Project
+from volclass.pipeline.records import ClassifiedCatalogue
+from volclass.registry.champions import champion_for, incompatibility, predict_items
+from volclass.registry.published import published_champions
+from volclass.seismic.rates import binned_counts
+
+log = logging.getLogger(__name__)
+
+_FACTS = ["time", "magnitude", "amplitude", "amplitude_unit", "frequency_index", "frequency_type"]
+_FACTS += ["family", "reason"]
+_UNUSABLE = "not usable by the champion's preprocessing"
+
+
+def classify_catalogue(project: Project, name: str) -> None:
+    dataset, record = CataloguedEvents.of(project, name), ClassifiedCatalogue.of(project, name)
+    events, card = every_event(dataset)[_FACTS], published_champions(project).get(dataset.kind)
+    if (reason := incompatibility(dataset, card)) or card is None:
+        note = f"{name} is not classified. {reason}"
+    else:
+        from volclass.seismic.catalogues.quakeml import write_quakeml
+
+        champion = champion_for(dataset)
+        found = predict_items(dataset, champion)
+        confusions = period_confusions(champion.held_out(), found.classes)
+        labelled = events.index.isin(found.ids)
+        events["reason"] = events["reason"].mask(~labelled & events["reason"].eq(""), _UNUSABLE)
+        events = found.table.merge(
+            events, "right", left_index=True, right_index=True, suffixes=("", "_of_event")
+        )
+        events["model_version"] = card.model_version
+        record.save(
+            probabilities=found.probabilities,
+            flags=found.flags,
+            confusions=confusions,
+            counts=_counts(events, found.classes, confusions).assign(
+                model_version=card.model_version
+            ),
+            model=card.title,
+        )
+        write_quakeml(
+            dataset.catalogue.events, found.to_frame("event"), record.quakeml_path, card.synthetic
+        )
+        note = f"{name}: {labelled.sum():,} of {len(events):,} events classified by {card.title}."
+        note += f" {SYNTHETIC_WARNING}" if card.synthetic else ""
+    record.save(events=events.reset_index(names="event"), note=note)
+    log.info(note)
+
+
+def _counts(events: pd.DataFrame, classes: list[str], confusions: np.ndarray) -> pd.DataFrame:
+    if events.empty:
+        return pd.DataFrame(
+            columns=["start", "end", "class", "labelled", "low", "high", "unclassified"]
+        )
+    counts = binned_counts(events["time"], events["label"].fillna(""), [*classes, ""])
+    bins = {
+        ends: true_counts(row[classes], confusions).assign(unclassified=row[""])
+        for ends, row in counts.iterrows()
+    }
+    return pd.concat(bins, names=["start", "end", "class"]).reset_index()
