@@ -16,14 +16,16 @@ import numpy as np
 import pandas as pd
 from speed.measure import command
 
+from tests.ash import scenes
 from tests.ash.scans import compose_scan, overlaps
 from volclass.api.models import open_classifier
-from volclass.ash.background import find_blobs
+from volclass.ash.blobs import find_blobs, released_blobs
 from volclass.ash.grains import decode_grain
 from volclass.ash.masks import cut_out, largest_outline, opaque
 from volclass.ash.model_input import CutOut
-from volclass.ash.pictures import MAX_SCAN_PIXELS, decode_picture, resized
+from volclass.ash.pictures import MAX_SCAN_PIXELS, decode_picture, encode_picture, resized
 from volclass.ash.segmentation import segment
+from volclass.core.errors import InputError
 
 FOUND_IOU = 0.7
 
@@ -68,6 +70,32 @@ def composed(grains, background, seed, classifier):
     return row | {"median IoU": np.median([iou for iou, _ in scores])}
 
 
+def kinds_of_scan(grains, seed, repeats=5):
+    """Beside the plain method of preprocessing version 1, which knows only grains and seams."""
+    rows = []
+    for (name, scene), repeat in product((scenes.SCENES | scenes.PILES).items(), range(repeats)):
+        scan, placed = scene(grains, np.random.default_rng([seed, repeat]))
+        rows.append({"scan": name, "grains": len(placed)})
+        for method, find in (("", find_blobs), ("plain: ", released_blobs)):
+            found = segment(find(scan))
+            right = sum(iou > FOUND_IOU for iou, _ in overlaps(placed, found.whole))
+            rows[-1] |= {f"{method}found": right, f"{method}false": len(found.whole) - right}
+            rows[-1].setdefault("refused", bool(found.doubt))
+    print(pd.DataFrame(rows).groupby("scan", sort=False).sum().to_string())
+    for name, scene in scenes.PORTRAITS.items():
+        rng = np.random.default_rng(seed)
+        right = sum(has_its_area(*scene(grains, rng)) for _ in range(100))
+        print(f"{name}: {right} of 100 grains have their area to within 15%")
+
+
+def has_its_area(picture, placed):
+    try:
+        grain = decode_grain(encode_picture(picture))
+    except InputError:
+        return False
+    return abs(np.count_nonzero(grain[..., 3]) / placed[0][2].sum() - 1) < 0.15
+
+
 def giant(folder, model):
     with TemporaryDirectory() as scratch:
         scan, _ = compose_scan(cut_outs(folder, 200, 0.6, 0) * 10, "uneven", 0, 0.1, 20_000)
@@ -109,6 +137,7 @@ def main():
     print(f"Found {total['found'] / total['grains']:.1%}")
     if classifier:
         print(f"Same label for {total['same label'] / total['found']:.1%} of those")
+    kinds_of_scan(cut_outs(options.folder / "eos-2021", 100, 0.5, options.seed), options.seed)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tests.ash.scans import compose_scan, overlaps
-from volclass.ash.background import find_blobs
+from volclass.ash.blobs import find_blobs
 from volclass.ash.grains import scan_blobs
 from volclass.ash.masks import opaque
 from volclass.ash.pictures import MAX_SCAN_PIXELS, decode_picture, resized

@@ -1,30 +1,47 @@
 """Telling grains, and clumps of them, from the background that they lie on.
 
-The background is what is smooth and reaches the picture's border, whatever its colour. Continued
-under the grains, it follows uneven light and tile seams. A picture is first shrunk until its grains
-are about 90 pixels across, so that one set of sizes serves every magnification. Outlines are then
-traced at full size.
+The background is what is smooth and reaches the border, whatever its colour. Continued under the
+grains, it follows uneven light and tile seams. The sizes here suit a picture that is shrunk until
+its grains are about `GRAIN_PX` across. Outlines are then traced at full size.
+
+With `released`, every step is that of preprocessing version 1, whose outlines must not change.
 """
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from volclass.ash.masks import NO_GRAIN, diameter_px, filled, opaque, outlines
+from volclass.ash.masks import (
+    closed,
+    contrast,
+    cropped,
+    diameter_px,
+    dilated,
+    drawn,
+    eroded,
+    filled,
+    opaque,
+    opened,
+    outlines,
+    picture_edge,
+    slopes,
+    solidity,
+    thickness_px,
+    touching,
+)
 from volclass.ash.pictures import resized
-from volclass.core.errors import InputError
 
-_GRAIN_PX = 90
+GRAIN_PX = 90
+SMALLEST_GRAIN_PX = 12
 _FAINTEST_EDGE = 1.2  # Grey levels a pixel, just above the steps between a JPEG's blocks.
 _EDGE_TO_NOISE = 3.5
+_TOLERANCE_TO_EDGE = 2.5
+_STEEPEST_SEAM = 10
 _DUST = 0.15  # Of the typical grain's diameter.
-_SMALLEST_GRAIN_PX = 12
-_FIRST_LOOK_PIXELS = 1_000_000
-_MOST_WORKING_PIXELS = 16_000_000
 _EDGE_LEVEL = 0.25  # Of the contrast just inside the edge.
+Border = tuple[np.ndarray, ...]
 
 
 @dataclass(frozen=True)
@@ -32,49 +49,105 @@ class Blobs:
     pixels: np.ndarray
     shrunk: np.ndarray
     """The picture at the working scale, which the fields below share."""
-    outlines: list[np.ndarray]
-    """The largest first."""
     mask: np.ndarray
     """255 on grains, generously."""
     gaps: np.ndarray
     """True where a patch looks just like the background, though grains may enclose it."""
+    bare: np.ndarray
+    """255 on the open background."""
     background: np.ndarray
     """The picture as it would be without grains."""
     tolerance: float
     """How far, in grey levels, the background strays from `background`."""
+    view: np.ndarray | None = None
+    """255 within the field of view, if the picture has margins."""
+    marks: list[np.ndarray] = field(default_factory=list)
+    """The outlines of captions, rulers and scratches, which `mask` leaves out."""
+    released: bool = False
+    fills: bool = False
+    """Whether the picture is cropped to one grain, which its edge then does not cut."""
 
     @property
     def scale(self) -> float:
         return max(self.shrunk.shape[:2]) / max(self.pixels.shape[:2])
 
     @cached_property
+    def outlines(self) -> list[np.ndarray]:
+        """The largest first."""
+        return outlines(self.mask if self.shrunk.shape[2] == 4 else opened(self.mask, 2))
+
+    @cached_property
     def typical_px(self) -> float:
         """A usual grain's diameter in `shrunk`. It goes by thickness, which clumps do not raise."""
-        thickness = np.sort([_thickness_px(outline) for outline in self.outlines] or [1.0])
+        solid = self.outlines if self.released else list(filter(self._is_solid, self.outlines))
+        thickness = np.sort([thickness_px(filled(blob)) for blob in solid or self.outlines] or [1])
         # Weighted so that neither much dust nor a few large grains decide.
         weights = np.cumsum(thickness**2)
         return 1.2 * float(thickness[np.searchsorted(weights, 0.4 * weights[-1])])
 
+    def dust_px(self, smallest_px: float | None = None) -> float:
+        """The diameter in `pixels` below which a thing is dust."""
+        return smallest_px or max(SMALLEST_GRAIN_PX, _DUST * self.typical_px / self.scale)
+
     def grain_sized(self, smallest_px: float | None = None) -> list[np.ndarray]:
         """The outlines that are not dust."""
-        smallest_px = smallest_px or max(_SMALLEST_GRAIN_PX, _DUST * self.typical_px / self.scale)
-        return [blob for blob in self.outlines if diameter_px(blob) >= smallest_px * self.scale]
+        smallest = self.dust_px(smallest_px) * self.scale
+        return [blob for blob in self.outlines if diameter_px(blob) >= smallest]
 
     def is_cut(self, outline: np.ndarray) -> bool:
         left, top, width, height = cv2.boundingRect(outline)
         rows, columns = self.shrunk.shape[:2]
-        return min(left, top, columns - left - width, rows - top - height) <= 0
+        if min(left, top, columns - left - width, rows - top - height) <= 0:
+            return not (self.fills and width > columns / 2 and height > rows / 2)
+        return self.view is not None and not self._within[outline[:, 0, 1], outline[:, 0, 0]].all()
+
+    def on(self, bare: np.ndarray) -> "Blobs":
+        """Found again, given a better idea of where the open background is."""
+        return replace(_stand_out(self, softened(self.shrunk), bare), marks=self.marks)
+
+    @cached_property
+    def _within(self) -> np.ndarray:
+        return eroded(np.asarray(self.view), 2)
+
+    def _is_solid(self, outline: np.ndarray) -> bool:
+        """Not a loop of scratches or of grains, which would pass for one thick grain."""
+        return bool(cropped(self.gaps, outline)[filled(outline) > 0].mean() < 0.3)
 
 
-def find_blobs(pixels: np.ndarray) -> Blobs:
+def blobs_at(
+    pixels: np.ndarray, scale: float, view: np.ndarray | None = None, released: bool = False
+) -> Blobs:
     """In RGB the background is worked out; in RGBA it is what is transparent."""
-    if min(pixels.shape[:2]) < _SMALLEST_GRAIN_PX:
-        raise InputError(NO_GRAIN)
-    area = pixels.shape[0] * pixels.shape[1]
-    finest = min(1, math.sqrt(_MOST_WORKING_PIXELS / area))
-    first = _blobs_at(pixels, min(1, max(finest / 2, math.sqrt(_FIRST_LOOK_PIXELS / area))))
-    scale = min(finest, first.scale * _GRAIN_PX / first.typical_px)
-    return first if 0.9 < scale / first.scale < 1.1 else _blobs_at(pixels, scale)
+    shrunk = resized(pixels, scale)
+    if shrunk.shape[2] == 4:
+        mask = opaque(shrunk)
+        return Blobs(pixels, shrunk, mask, mask == 0, ~mask, shrunk, 0, released=released)
+    soft = softened(shrunk)
+    across, down = slopes(soft)
+    slope = cv2.magnitude(across, down)
+    if view is not None:
+        view = np.uint8(255) * (cv2.resize(view, slope.shape[::-1]) == 255)
+    border = _border(slope.shape, view, [2] if released else [2, 8])
+    seen = slope[::3, ::3] if view is None else slope[::3, ::3][view[::3, ::3] > 0]
+    noise = max(np.quantile(slope[border], 0.5 if released else 0.3), np.quantile(seen, 0.15))
+    steep = max(_FAINTEST_EDGE, _EDGE_TO_NOISE * float(noise))
+    tolerance = _TOLERANCE_TO_EDGE * steep
+    steps = np.uint8(255) * (slope > steep)
+    if view is not None:
+        steps |= ~view
+    seams = _seams(across, down, steep) | _seams(down.T, across.T, steep).T
+    if not released:  # A ruler's edge is as straight, but steeper.
+        seams &= ~dilated(np.uint8(255) * (slope > max(_STEEPEST_SEAM, 2 * steep)), 3)
+    edges = steps & ~(seams if view is None else seams & view)
+    bare = _open_background(opened(~edges, 4), shrunk, border)
+    if not released and seams.any():
+        bare &= ~_grains_in_line(bare, opened(~steps, 4), soft, tolerance)
+    flat = Blobs(pixels, shrunk, edges, edges == 0, bare, shrunk, tolerance, view, [], released)
+    return _stand_out(flat, soft, bare, edges)
+
+
+def softened(rgb: np.ndarray) -> np.ndarray:
+    return cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), 0.9)
 
 
 def trace(blobs: Blobs, outline: np.ndarray, picture: np.ndarray) -> list[np.ndarray]:
@@ -95,82 +168,75 @@ def trace(blobs: Blobs, outline: np.ndarray, picture: np.ndarray) -> list[np.nda
     rough = np.zeros_like(blobs.mask[box])
     cv2.drawContours(rough, [outline], 0, 255, cv2.FILLED, offset=(-start).tolist())
     # Sharp corners that the rough outline lost belong to it; a neighbour's body does not.
-    neighbours = cv2.morphologyEx(blobs.mask[box] & ~rough, cv2.MORPH_OPEN, _disc(2))
-    reach = enlarged(cv2.subtract(cv2.dilate(rough, _disc(3)), neighbours)) > 127
+    neighbours = opened(blobs.mask[box] & ~rough, 2)
+    reach = enlarged(cv2.subtract(dilated(rough, 3), neighbours)) > 127
     if pixels.shape[2] == 4:
         body = opaque(pixels) > 0
     else:
-        background, core = enlarged(blobs.background[box]), enlarged(cv2.erode(rough, _disc(3)))
+        background, core = enlarged(blobs.background[box]), enlarged(eroded(rough, 3))
         body = _stands_out(pixels, background, blobs.tolerance, zoom[0]) | (core > 127)
     traced = outlines((body & reach).astype(np.uint8)) or outlines(enlarged(rough))
     return [piece + np.array([left, top], np.int32) for piece in traced]
 
 
-def _blobs_at(pixels: np.ndarray, scale: float) -> Blobs:
-    shrunk = resized(pixels, scale)
-    if shrunk.shape[2] == 4:
-        mask = opaque(shrunk)
-        return Blobs(pixels, shrunk, outlines(mask), mask, mask == 0, shrunk, 0)
-    soft = cv2.GaussianBlur(shrunk.astype(np.float32), (0, 0), 0.9)
-    across, down = _slope(soft, 1, 0), _slope(soft, 0, 1)
-    slope = cv2.magnitude(across, down)
-    noise = max(np.median(_border(slope)), np.quantile(slope[::3, ::3], 0.15))
-    steep = max(_FAINTEST_EDGE, _EDGE_TO_NOISE * float(noise))
-    seams = _seams(across, down, steep) | _seams(down.T, across.T, steep).T
-    edges = np.uint8(255) * (slope > steep) & ~seams
-    smooth = cv2.morphologyEx(~edges, cv2.MORPH_OPEN, _disc(4))
-    open_background = _open_background(smooth, shrunk)
-    background = _continued(shrunk, open_background)
-    difference = _contrast(soft, background.astype(np.float32))
-    tolerance = 2.5 * steep
-    unlike = np.uint8(255) * (difference > tolerance) & ~open_background
-    textured = cv2.erode(~open_background, _disc(3))
-    mask = cv2.morphologyEx(unlike | textured, cv2.MORPH_CLOSE, _disc(1))
-    gaps = cv2.morphologyEx(~(unlike | edges), cv2.MORPH_OPEN, _disc(2)) > 0
-    solid = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _disc(2))
-    return Blobs(pixels, shrunk, outlines(solid), mask, gaps, background, tolerance)
-
-
-def _thickness_px(outline: np.ndarray) -> float:
-    return 2 * float(cv2.distanceTransform(np.pad(filled(outline), 1), cv2.DIST_L2, 5).max())
-
-
-def _disc(radius: float) -> np.ndarray:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius) + 1,) * 2)
-
-
-def _contrast(pixels: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """The largest difference in red, green or blue."""
-    return _channel_maximum(cv2.absdiff(pixels, background))
-
-
-def _channel_maximum(channels: np.ndarray) -> np.ndarray:
-    first, second, third = cv2.split(channels)
-    return cv2.max(cv2.max(first, second), third)
-
-
-def _slope(soft: np.ndarray, dx: int, dy: int) -> np.ndarray:
-    """The steepest channel's gradient, in grey levels a pixel."""
-    return _channel_maximum(np.abs(cv2.Sobel(soft, -1, dx, dy, scale=1 / 8)))
+def _stand_out(
+    blobs: Blobs, soft: np.ndarray, bare: np.ndarray, edges: np.ndarray | None = None
+) -> Blobs:
+    background = _continued(blobs.shrunk, bare)
+    difference = contrast(soft, background.astype(np.float32))
+    unlike = np.uint8(255) * (difference > blobs.tolerance) & ~bare
+    textured = eroded(~bare, 3)
+    mask = closed(unlike | textured, 1)
+    gaps = blobs.gaps | (bare > 0) if edges is None else opened(~(unlike | edges), 2) > 0
+    if blobs.view is not None:
+        mask &= blobs.view
+    return replace(blobs, mask=mask, gaps=gaps, bare=bare, background=background)
 
 
 def _seams(across: np.ndarray, along: np.ndarray, steep: float) -> np.ndarray:
     """Steps that run straight down the picture for longer than any grain's edge does."""
     step = np.ascontiguousarray(np.uint8(255) * ((across > steep / 2) & (along < steep)))
-    persistent = cv2.blur(step, (1, 5 * _GRAIN_PX), borderType=cv2.BORDER_CONSTANT) > 255 * 0.3
+    persistent = cv2.blur(step, (1, 5 * GRAIN_PX), borderType=cv2.BORDER_CONSTANT) > 255 * 0.3
     return step * persistent
 
 
-def _border(picture: np.ndarray) -> np.ndarray:
-    inset = min(2, (min(picture.shape[:2]) - 1) // 2)
-    rows, columns = picture[[inset, -1 - inset]], picture[:, [inset, -1 - inset]]
-    return np.concatenate([*rows, *columns.swapaxes(0, 1)])
+def _grains_in_line(
+    bare: np.ndarray, smooth: np.ndarray, soft: np.ndarray, tolerance: float
+) -> np.ndarray:
+    """Smooth grains that joined the background because their edges, in line, passed for a seam.
+
+    `smooth` takes every step for an edge, so in it they are small patches of another colour.
+    """
+    _, regions, stats, _ = cv2.connectedComponentsWithStats(smooth & bare, connectivity=4)
+    areas = stats[:, cv2.CC_STAT_AREA] * (np.arange(len(stats)) > 0)
+    sure = (np.uint8(255) * (areas >= min(6 * GRAIN_PX**2, max(1, areas.max())))).take(regions)
+    if not (others := opened(bare & ~sure, 3)).any():
+        return others
+    background = _continued(cv2.convertScaleAbs(soft), sure).astype(np.float32)
+    unlike = np.uint8(255) * (contrast(soft, background) > 3 * tolerance)
+    # A tile's corner is ragged with the grains on it, or reaches the picture's edge.
+    patches = opened(others & unlike & ~touching(others, picture_edge(others)), 3)
+    grains = [patch for patch in outlines(patches) if solidity(patch) > 0.85]
+    return dilated(drawn(grains, bare), 3) & ~sure
 
 
-def _open_background(smooth: np.ndarray, rgb: np.ndarray) -> np.ndarray:
+def _border(shape: tuple[int, ...], view: np.ndarray | None, insets: list[int]) -> Border:
+    """The rows and columns of lines just inside the picture's edge, or the field of view's."""
+    if view is not None:
+        depth = cv2.distanceTransform(np.pad(view, 1), cv2.DIST_C, 3)[1:-1, 1:-1]
+        return np.nonzero(np.isin(depth, np.add(insets, 3)))
+    rows, columns = np.indices(shape, sparse=True)
+    lines = []
+    for inset in np.minimum(insets, (min(shape) - 1) // 2):
+        lines += [np.broadcast_arrays(rows[[inset, -1 - inset]], columns)]
+        lines += [np.broadcast_arrays(rows, columns[:, [inset, -1 - inset]])]
+    return tuple(np.concatenate([line[axis].ravel() for line in lines]) for axis in (0, 1))
+
+
+def _open_background(smooth: np.ndarray, rgb: np.ndarray, border: Border) -> np.ndarray:
     """The smooth region along most of the border, and those that only seams part from it."""
     count, regions, stats, _ = cv2.connectedComponentsWithStats(smooth, connectivity=4)
-    along_border = np.bincount(_border(regions), minlength=count)
+    along_border = np.bincount(regions[border], minlength=count)
     along_border[0] = 0
     if not along_border.any():
         return np.zeros_like(smooth)
@@ -180,10 +246,10 @@ def _open_background(smooth: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     sizes = np.bincount(sampled, minlength=count).clip(1)
     sums = [np.bincount(sampled, channel.ravel(), count) for channel in cv2.split(rgb[::2, ::2])]
     colours = np.transpose(sums / sizes)
-    darkest, lightest = np.quantile(_border(rgb)[_border(smooth) > 0], [0.1, 0.9], axis=0)
+    darkest, lightest = np.quantile(rgb[border][smooth[border] > 0], [0.1, 0.9], axis=0)
     alike = ((colours > darkest - 20) & (colours < lightest + 20)).all(axis=1)
-    wide = areas > min(2 * _GRAIN_PX**2, areas[main])
-    is_background = alike & (wide | (along_border > _GRAIN_PX / 6))
+    wide = areas > min(2 * GRAIN_PX**2, areas[main])
+    is_background = alike & (wide | (along_border > GRAIN_PX / 6))
     is_background[main], is_background[0] = True, False
     return (np.uint8(255) * is_background).take(np.asarray(regions, np.int32))
 
@@ -205,7 +271,7 @@ def _stands_out(
     pixels: np.ndarray, background: np.ndarray, tolerance: float, zoom: float
 ) -> np.ndarray:
     """Crisp where the contrast is high, and smoothed where it is near the `tolerance`."""
-    difference: np.ndarray = _contrast(pixels, background).astype(np.float32)
+    difference: np.ndarray = contrast(pixels, background).astype(np.float32)
     clear = cv2.GaussianBlur(np.minimum(difference, 2 * tolerance), (0, 0), 0.5 + 0.4 * zoom)
     difference = cv2.GaussianBlur(difference, (0, 0), 0.5)
     nearby = cv2.dilate(difference, np.ones((2 * round(1.5 + zoom / 4) + 1,) * 2))

@@ -89,6 +89,8 @@ def _segment_each(
         del picture  # Its pixels may have been copied without their alpha.
         scan, grains = cut_scan(blobs, settings.smallest_px)
         del blobs  # To make room for the files.
+        if scan.found.doubt:
+            raise InputError(scan.found.doubt)
         table = scan.places(stem, settings.um_per_px or own_scale).assign(scan=source.name)
         keep(stem, table, grains, scan.overlay())
         scale = f" Its own scale is {own_scale:.4g} µm a pixel." if own_scale else ""

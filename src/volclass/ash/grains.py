@@ -1,7 +1,7 @@
 """The grains in any picture: a cut-out, a single grain or a whole scan."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from threading import Lock
@@ -9,8 +9,11 @@ from threading import Lock
 import cv2
 import numpy as np
 
-from volclass.ash.background import Blobs, find_blobs, trace
-from volclass.ash.masks import NO_GRAIN, cut_out, opaque, outlines
+from volclass.ash.background import Blobs, trace
+from volclass.ash.blobs import find_blobs, released_blobs
+from volclass.ash.doubts import background_doubt, is_heap
+from volclass.ash.field_of_view import field_of_view
+from volclass.ash.masks import NO_GRAIN, cut_out, opaque, outlines, solidity
 from volclass.ash.pictures import (
     MAX_GRAIN_PIXELS,
     MAX_SCAN_PIXELS,
@@ -41,6 +44,7 @@ class Reading:
     grains: Sequence[np.ndarray] = ()
     content: str = ""
     scan: Scan | None = None
+    """Kept even if its outlines are in doubt, when there are no `grains`."""
     problem: str = ""
     um_per_px: float | None = None
     remarks: Remarks = NO_REMARKS
@@ -72,28 +76,65 @@ def read_grain(content: Content, preprocessing: Preprocessing) -> Picture:
     The picture is a cut-out, or shows one grain on a plain background.
     """
     picture = read_picture(content, MAX_GRAIN_PIXELS, preprocessing)
-    found = _grain_or_scan(picture.pixels)
+    found = _grain_or_scan(picture.pixels, preprocessing)
     if isinstance(found, Blobs):
         raise InputError(
-            "The picture shows several grains. Cut them out with `volclass ash segment`."
+            background_doubt(found)
+            or "The picture shows several grains. Cut them out with `volclass ash segment`."
         )
     return replace(picture, pixels=found)
 
 
 def scan_blobs(pixels: np.ndarray) -> Blobs:
-    return find_blobs(pixels if _shown_by_alpha(pixels) else np.ascontiguousarray(pixels[..., :3]))
+    shown = _shown_by_alpha(pixels)
+    return find_blobs(pixels if shown and not _is_window(pixels, shown) else _flattened(pixels))
 
 
-def _grain_or_scan(pixels: np.ndarray) -> np.ndarray | Blobs:
+def _grain_or_scan(pixels: np.ndarray, preprocessing: Preprocessing) -> np.ndarray | Blobs:
     """The cut-out of a picture's one grain, or what it shows if that is more."""
-    if shown := _shown_by_alpha(pixels):
+    if (shown := _shown_by_alpha(pixels)) and not _is_window(pixels, shown):
         return find_blobs(pixels) if _several(shown, 1) else cut_out(pixels, shown[0])
-    blobs = find_blobs(np.ascontiguousarray(pixels[..., :3]))
+    rgb = _flattened(pixels)
+    if preprocessing.version == 1 and field_of_view(rgb) is None:
+        with suppress(InputError):
+            if not isinstance(grain := _one_grain(released_blobs(rgb)), Blobs):
+                return grain
+    blobs = find_blobs(rgb)
+    in_doubt = bool(background_doubt(blobs))
+    if (in_doubt or blobs.fills or not blobs.outlines) and _has_clear_parts(pixels):
+        return cut_out(pixels, outlines(opaque(pixels))[0])
+    return blobs if in_doubt else _one_grain(blobs)
+
+
+def _one_grain(blobs: Blobs) -> np.ndarray | Blobs:
     if not (large := blobs.grain_sized()):
         raise InputError(NO_GRAIN)
-    if _several([large[0], *(blob for blob in large[1:] if not blobs.is_cut(blob))], 1 / 3):
+    others = [blob for blob in large[1:] if not blobs.is_cut(blob)]
+    areas = np.array([cv2.contourArea(blob) for blob in others])
+    amid_loose_grains = len(others) > 1 and not blobs.released and is_heap(large[0], areas)
+    if amid_loose_grains or _several([large[0], *others], 1 / 3):
         return blobs
     return cut_out(blobs.pixels, trace(blobs, large[0], blobs.pixels)[0])
+
+
+def _flattened(pixels: np.ndarray) -> np.ndarray:
+    """As RGB. What was transparent becomes a margin, black or white, whichever stands out."""
+    rgb = np.ascontiguousarray(pixels[..., :3])
+    if _has_clear_parts(pixels):
+        shown = opaque(pixels)
+        rgb[shown == 0] = 255 * (np.mean(cv2.mean(rgb, shown)[:3]) < 128)
+    return rgb
+
+
+def _has_clear_parts(pixels: np.ndarray) -> bool:
+    return pixels.shape[2] == 4 and not opaque(pixels).all()
+
+
+def _is_window(rgba: np.ndarray, shown: list[np.ndarray]) -> bool:
+    """Whether the alpha channel marks a field of view, such as that of a scan that was turned."""
+    if len(shown) > 1 or solidity(shown[0]) < 0.99:
+        return False
+    return field_of_view(_flattened(rgba)) is not None
 
 
 def _shown_by_alpha(pixels: np.ndarray) -> list[np.ndarray]:
@@ -119,15 +160,16 @@ def _read(preprocessing: Preprocessing, smallest_px: float | None, image: Source
         with nullcontext() if _is_small(content) else _ONE_LARGE_PICTURE:
             picture = read_picture(content, MAX_SCAN_PIXELS, preprocessing)
             read = Reading(image, (), digest, um_per_px=picture.um_per_px, remarks=picture.remarks)
-            found = _grain_or_scan(picture.pixels)
+            found = _grain_or_scan(picture.pixels, preprocessing)
             del picture  # Its pixels may have been copied without their alpha.
             if not isinstance(found, Blobs):
                 return replace(read, grains=[found])
-            scan, grains = cut_scan(found, smallest_px)
+            released = released_blobs(found.pixels) if preprocessing.version == 1 else None
+            scan, grains = cut_scan(found, smallest_px, released)
     except InputError as error:
         return Reading(image, problem=str(error))
-    problem = "" if grains else "It shows no whole grain."
-    return replace(read, grains=grains, scan=scan, problem=problem)
+    problem = scan.found.doubt or ("" if grains else "It shows no whole grain.")
+    return replace(read, grains=() if problem else grains, scan=scan, problem=problem)
 
 
 def _is_small(content: Content) -> bool:

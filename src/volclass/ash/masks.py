@@ -1,6 +1,7 @@
 """A grain's mask, and the grain as a network, a person and a perceptual hash see it."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -42,6 +43,11 @@ def diameter_px(outline: np.ndarray) -> float:
     return 2 * math.sqrt(cv2.contourArea(outline) / math.pi)
 
 
+def solidity(outline: np.ndarray) -> float:
+    """The share of its convex hull that an outline fills."""
+    return cv2.contourArea(outline) / max(cv2.contourArea(cv2.convexHull(outline)), 1e-9)
+
+
 def filled(outline: np.ndarray) -> np.ndarray:
     """255 within an outline and 0 around it, over its bounding box."""
     left, top, width, height = cv2.boundingRect(outline)
@@ -49,10 +55,77 @@ def filled(outline: np.ndarray) -> np.ndarray:
     return cv2.drawContours(mask, [outline], 0, 255, cv2.FILLED, offset=(-left, -top))
 
 
+def drawn(shapes: Sequence[np.ndarray], like: np.ndarray) -> np.ndarray:
+    """255 within the outlines, which must not overlap, on a picture of that size."""
+    return cv2.drawContours(np.zeros(like.shape[:2], np.uint8), shapes, -1, 255, cv2.FILLED)
+
+
+def picture_edge(like: np.ndarray) -> np.ndarray:
+    """True in the outermost rows and columns."""
+    edge = np.ones(like.shape[:2], bool)
+    edge[1:-1, 1:-1] = False
+    return edge
+
+
 def cropped(pixels: np.ndarray, shape: np.ndarray) -> np.ndarray:
     """A view of the bounding box of an outline or a mask."""
     left, top, width, height = cv2.boundingRect(shape)
     return pixels[top : top + height, left : left + width]
+
+
+def thickness_px(mask: np.ndarray) -> float:
+    """The diameter of the largest disc that fits in."""
+    return 2 * float(cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 5).max())
+
+
+def disc(radius: float) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius) + 1,) * 2)
+
+
+def dilated(picture: np.ndarray, radius: float) -> np.ndarray:
+    return cv2.dilate(picture, disc(radius))
+
+
+def eroded(picture: np.ndarray, radius: float) -> np.ndarray:
+    return cv2.erode(picture, disc(radius))
+
+
+def closed(mask: np.ndarray, radius: float) -> np.ndarray:
+    """With the gaps filled that a disc of that radius does not fit in."""
+    return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, disc(radius))
+
+
+def opened(mask: np.ndarray, radius: float) -> np.ndarray:
+    """Without the parts that a disc of that radius does not fit in."""
+    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc(radius))
+
+
+def touching(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """The connected parts of a mask that hold any of the `seeds`."""
+    count, parts = cv2.connectedComponents(mask, connectivity=4)
+    kept = np.zeros(count, np.uint8)
+    kept[parts[(seeds > 0) & (mask > 0)]] = 255
+    return kept.take(np.asarray(parts, np.int32))
+
+
+def contrast(pixels: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """The largest difference in red, green or blue."""
+    return _channel_maximum(cv2.absdiff(pixels, background))
+
+
+def slopes(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The steepest channel's gradient across and down a float picture, in grey levels a pixel."""
+    across, down = (cv2.Sobel(rgb, -1, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
+    return _channel_maximum(np.abs(across, out=across)), _channel_maximum(np.abs(down, out=down))
+
+
+def _channel_maximum(channels: np.ndarray) -> np.ndarray:
+    if channels.ndim == 2:
+        return channels
+    if channels.dtype != np.uint8:  # Copies of a float picture's channels would cost more.
+        return np.maximum(np.maximum(channels[..., 0], channels[..., 1]), channels[..., 2])
+    first, second, third = cv2.split(channels)
+    return cv2.max(cv2.max(first, second), third)
 
 
 def cut_out(pixels: np.ndarray, outline: np.ndarray) -> np.ndarray:

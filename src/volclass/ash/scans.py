@@ -18,7 +18,7 @@ _CUT_OUT_NAME = re.compile(r"(.+)_x\d{5}_y\d{5}\.png")
 _PLACE_COLUMNS = ["x", "y", "left", "top", "width", "height", "area_px", "length_px", "breadth_px"]
 MEASURED_COLUMNS = ["image", *_PLACE_COLUMNS, "diameter_px", "diameter_um", "phi"]
 _PREVIEW_PX = 2400
-_WHOLE, _CUT = (0, 220, 90), (235, 40, 40)
+_WHOLE, _CUT, _NO_GRAIN = (0, 220, 90), (235, 40, 40), (40, 130, 255)
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,18 @@ class Scan:
         return table.join(sizes(table["area_px"], um_per_px))
 
     def overlay(self, colours: Sequence[tuple[int, ...]] = ()) -> bytes:
-        """A JPEG with whole grains outlined in green or in `colours`, and cut ones crossed out."""
+        """A JPEG with whole grains outlined in green or in `colours`, and cut ones crossed out.
+
+        Marks and the field of view are outlined in blue.
+        """
         picture = decode_picture(self.preview, MAX_GRAIN_PIXELS)
         thickness = 1 + max(picture.shape) // (1500 if len(self.found.whole) < 500 else 3000)
-        whole, cut = (
+        view = [] if self.found.view is None else [self.found.view]
+        whole, cut, others = (
             [np.rint(outline * self.preview_scale).astype(np.int32) for outline in group]
-            for group in (self.found.whole, self.found.cut)
+            for group in (self.found.whole, self.found.cut, self.found.marks + view)
         )
+        cv2.polylines(picture, others, True, _NO_GRAIN, thickness, cv2.LINE_AA)
         for outline, colour in zip(whole, colours or [_WHOLE] * len(whole), strict=True):
             cv2.polylines(picture, [outline], True, colour, thickness + bool(colours), cv2.LINE_AA)
         for outline in cut:
@@ -54,15 +59,23 @@ class Scan:
 
     @property
     def summary(self) -> str:
-        return (
-            f"{len(self.found.whole)} whole grains; left out {len(self.found.cut)} cut by the "
-            f"edge and {self.found.specks} specks of dust"
-        )
+        found = self.found
+        left_out = [f"{len(found.cut)} cut by the edge", f"{found.specks} specks of dust"]
+        left_out += [f"{len(found.marks)} captions, scales or scratches"] * bool(found.marks)
+        left_out += ["the picture's margins"] * (found.view is not None)
+        listed = f"{', '.join(left_out[:-1])} and {left_out[-1]}"
+        return f"{len(found.whole)} whole grains; left out {listed}"
 
 
-def cut_scan(blobs: Blobs, smallest_px: float | None = None) -> tuple[Scan, list[np.ndarray]]:
-    """What was found, and the RGBA cut-out of each whole grain."""
+def cut_scan(
+    blobs: Blobs, smallest_px: float | None = None, released: Blobs | None = None
+) -> tuple[Scan, list[np.ndarray]]:
+    """What was found, and the RGBA cut-out of each whole grain.
+
+    Grains that are among the `released` blobs too keep the outlines that those give.
+    """
     found = segment(blobs, smallest_px)
+    found = found.drawn_as(segment(released, smallest_px)) if released else found
     scale = min(1, _PREVIEW_PX / max(blobs.pixels.shape))
     preview = encode_picture(resized(blobs.pixels, scale)[..., :3], ".jpg")
     return Scan(found, preview, scale), [cut_out(blobs.pixels, grain) for grain in found.whole]

@@ -2,8 +2,9 @@
 
 A model names the version that it was trained with, and is always given that one.
 
-1. volclass 0.2.0. It differs only in its pixels, which `formats.common.decode_v1` still gives.
-2. Any layout, bit depth and colour profile becomes 8-bit sRGB.
+1. volclass 0.2.0. `formats.common.decode_v1` still gives its pixels, and `blobs.released_blobs` its
+   outlines. What counts as a grain on a scan is decided as in the latest version.
+2. Any layout, bit depth and colour profile becomes 8-bit sRGB. Outlines omit shadows and halos.
 """
 
 from collections.abc import Sequence
@@ -46,6 +47,8 @@ class ComponentrySettings(Settings):
     """The class that gets a detection limit and a comparison between dates."""
     margin: float = Field(0.05, gt=0, lt=0.5)
     """The wanted half-width of that class's 95% interval, as a share: 0.05 is ±5 points."""
+    detection_limit: float | None = Field(None, gt=0, lt=1)
+    """While none of that class is seen, count on until so small a share would have shown."""
 
     def spelt_as(self, classes: Sequence[str]) -> Self:
         same = [name for name in classes if name.casefold() == self.watch.casefold()]

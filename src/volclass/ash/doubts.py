@@ -1,0 +1,64 @@
+"""Signs that a picture's outlines are wrong, so that no count should be made from them."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from volclass.ash.background import GRAIN_PX, Blobs
+from volclass.ash.masks import contrast, diameter_px, filled, outlines
+from volclass.ash.touching import notches
+
+_SPREAD_THEM = "Spread the grains in one layer on a plain background, so that few touch."
+_ROUGH, _TOO_ROUGH = 15, 40  # Tolerances in grey levels. A plain background's is 3 to 8.
+_LEAST_BARE = 0.02
+# An outline's length over its hull's. Of 506 real cut-outs, 2% pass 1.18 and none 1.4.
+_LOBED, _SURELY_LOBED = 1.25, 1.4
+_MOST_IN_HEAPS = 0.4  # Of the area of all grains.
+
+
+def background_doubt(blobs: Blobs) -> str:
+    """Why the grains cannot be told from their background, or ""."""
+    if blobs.shrunk.shape[2] == 4 or blobs.fills or not _is_hidden(blobs):
+        return ""
+    return (
+        "No plain background shows around the grains: they are piled up or fill the picture, or "
+        f"the background is patterned. {_SPREAD_THEM}"
+    )
+
+
+def heap_doubt(grains: Sequence[np.ndarray]) -> str:
+    """Why these outlines, already parted where they can be, are not single grains, or ""."""
+    areas = np.array([cv2.contourArea(grain) for grain in grains])
+    in_heaps = 0.0
+    for at in np.argsort(-areas)[:50]:
+        in_heaps += areas[at] * is_heap(grains[at], np.delete(areas, at))
+    if in_heaps <= _MOST_IN_HEAPS * areas.sum():
+        return ""
+    return (
+        f"The grains seem to be piled up: {in_heaps / areas.sum():.0%} of their area is in clumps "
+        f"that cannot be parted. {_SPREAD_THEM}"
+    )
+
+
+def is_heap(outline: np.ndarray, other_areas: np.ndarray) -> bool:
+    """Whether it has more lobes than a grain has, or many and only far smaller neighbours."""
+    if (zoom := GRAIN_PX / max(diameter_px(outline), 1)) > 2:
+        return False
+    small = cv2.resize(filled(outline), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    if not (found := outlines(np.uint8(255) * (small > 127))):
+        return False
+    length = cv2.arcLength(found[0], True) / cv2.arcLength(cv2.convexHull(found[0]), True)
+    towers = len(other_areas) and cv2.contourArea(outline) > 9 * np.median(other_areas)
+    least_length, least_notches = (_LOBED, 5) if towers else (_SURELY_LOBED, 7)
+    return length > least_length and len(notches(found[0][:, 0])) >= least_notches
+
+
+def _is_hidden(blobs: Blobs) -> bool:
+    """With too little background to measure, the grains' own texture passes for its noise."""
+    if blobs.tolerance > _TOO_ROUGH or blobs.bare.mean() < 255 * _LEAST_BARE:
+        return True
+    if blobs.tolerance < _ROUGH or not blobs.mask.any():
+        return False
+    difference = contrast(blobs.shrunk, blobs.background)[blobs.mask > 0]
+    return bool(np.median(difference) < 2 * blobs.tolerance or blobs.mask.mean() > 255 / 2)

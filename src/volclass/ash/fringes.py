@@ -1,0 +1,104 @@
+"""Where a grain really ends: inside its shadow and its halo, and outside its clearest parts."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from volclass.ash.background import GRAIN_PX, Blobs, softened
+from volclass.ash.masks import (
+    closed,
+    contrast,
+    cropped,
+    dilated,
+    drawn,
+    filled,
+    opened,
+    outlines,
+    slopes,
+    touching,
+)
+
+_DARKEST_SHADOW = 0.3  # Of the background's brightness.
+_SHADOW_TINT = 0.08
+_HALO = 0.1  # Of the contrast of the edge that it lies beside.
+_HALO_PX = 7  # JPEG's ringing stays within a block of 8.
+_FAINT = 8  # Times the background's tolerance.
+
+
+def without_shadows(blobs: Blobs) -> Blobs:
+    """A shadow is the background, darker. It begins softly and ends at a grain's sharp edge."""
+    ratios = cv2.divide(cv2.blur(blobs.shrunk, (3, 3)), blobs.background, scale=200)
+    red, green, blue = cv2.split(ratios)
+    least, most = cv2.min(cv2.min(red, green), blue), cv2.max(cv2.max(red, green), blue)
+    shaded = (least > 200 * _DARKEST_SHADOW) & (most < 206) & (most - least < 200 * _SHADOW_TINT)
+    grey = softened(cv2.cvtColor(blobs.shrunk, cv2.COLOR_RGB2GRAY))
+    slope, broad = (cv2.magnitude(*slopes(g)) for g in (grey, cv2.GaussianBlur(grey, (0, 0), 2.5)))
+    sharp = np.uint8(255) * (slope > 1.25 * broad + blobs.tolerance / 3)
+    soft_and_dark = opened(np.uint8(255) * shaded & ~dilated(sharp, 1) & ~blobs.bare, 2)
+    patches = touching(soft_and_dark, dilated(blobs.bare, 1))
+    bodies = opened(~blobs.bare & ~dilated(patches, 1), 3)
+    near_body, near_sharp = dilated(bodies, 3) > 0, dilated(sharp, 3) > 0
+    _, numbers, stats, _ = cv2.connectedComponentsWithStats(near_body.astype(np.uint8))
+    body_area = stats[:, cv2.CC_STAT_AREA].take(numbers)
+    steepest, shadows = dilated(slope, 3), np.zeros_like(patches)
+    for outline in outlines(patches):
+        patch = (filled(outline) & cropped(patches, outline)) > 0
+        contact, apart = patch & cropped(near_body, outline), patch & ~cropped(near_body, outline)
+        if not contact.any() or (cropped(most, outline)[apart] < 190).sum() < 40:
+            continue
+        # A smooth grey grain is like a shadow too, but its steepest edge is the outer one.
+        inner, outer = cropped(steepest, outline)[contact], cropped(slope, outline)[apart]
+        body = cropped(body_area, outline)[contact].max()
+        least_edge = (0.5 if patch.sum() < body / 2 else 1.2) * np.quantile(outer, 0.95)
+        if (
+            cropped(near_sharp, outline)[contact].mean() > 0.6
+            and inner.mean() > max(least_edge, 1.3 * blobs.tolerance)
+            and patch.sum() < min(body, 25 * contact.sum())
+        ):
+            cropped(shadows, outline)[patch] = 255
+    if not shadows.any():
+        return blobs
+    penumbra = dilated(shadows, 6) & np.uint8(255) * ~near_body
+    return blobs.on(blobs.bare | shadows | penumbra)
+
+
+def without_halos(blobs: Blobs) -> Blobs:
+    """Blur and compression leave a faint band round a strong edge, which joins close grains."""
+    difference = contrast(cv2.GaussianBlur(blobs.shrunk, (3, 3), 0), blobs.background)
+    reach = 2 * round(max(4, _HALO_PX * blobs.scale)) + 1
+    nearby = cv2.dilate(difference, np.ones((reach, reach)))
+    halo = np.uint8(255) * (difference < _HALO * nearby)
+    clear = halo | np.uint8(255) * blobs.gaps | ~blobs.mask
+    outside = touching(opened(clear, 1), blobs.bare)
+    gaps = blobs.gaps | (touching(opened(clear, 2), blobs.gaps) > 0)
+    return replace(blobs, mask=blobs.mask & ~(outside & dilated(halo, 3)), gaps=gaps)
+
+
+def with_clear_parts(blobs: Blobs) -> Blobs:
+    """Compression smooths a translucent grain until part of it passes for the background.
+
+    That part still differs from the background of a wider neighbourhood.
+    """
+    difference = contrast(blobs.shrunk, blobs.background)
+    faint = [
+        outline
+        for outline in blobs.grain_sized()
+        if np.quantile(cropped(difference, outline)[filled(outline) > 0], 0.75)
+        < _FAINT * blobs.tolerance
+    ]
+    if not faint:
+        return blobs
+    size = min(GRAIN_PX, round(blobs.typical_px))
+    seeds = drawn(faint, blobs.mask)
+    wide = cv2.medianBlur(blobs.background[::4, ::4], size // 4 * 2 + 1)
+    wide = cv2.resize(wide, blobs.mask.shape[::-1])
+    apart = contrast(cv2.blur(blobs.shrunk, (3, 3)), wide)
+    unlike = cv2.medianBlur(np.uint8(255) * (apart > blobs.tolerance), 7)
+    parts = touching(opened(unlike & ~(blobs.mask & ~seeds), 3), seeds)
+    # A patch of uneven light goes on further than a grain would.
+    parts &= ~touching(parts, ~cv2.dilate(seeds, np.ones((round(1.6 * size) | 1,) * 2)))
+    whole = closed(parts | seeds, size / 15)
+    if not (gained := opened(whole & blobs.bare, 2)).any():
+        return blobs
+    return blobs.on(blobs.bare & ~dilated(touching(whole, gained), 2))
