@@ -11,7 +11,6 @@ import numpy as np
 from volclass.ash.masks import (
     contrast,
     dilated,
-    disc,
     eroded,
     opened,
     outlines,
@@ -63,7 +62,7 @@ def is_regular(outline: np.ndarray, rim: np.ndarray) -> bool:
 
 
 def _rim(view: np.ndarray) -> np.ndarray:
-    return ~cv2.erode(view, disc(2), borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    return ~eroded(np.pad(view, 1), 2)[1:-1, 1:-1]
 
 
 def _candidates(small: np.ndarray, view: np.ndarray) -> Iterator[np.ndarray]:

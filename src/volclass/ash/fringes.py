@@ -40,7 +40,7 @@ def without_shadows(blobs: Blobs) -> Blobs:
     bodies = opened(~blobs.bare & ~dilated(patches, 1), 3)
     near_body, near_sharp = dilated(bodies, 3) > 0, dilated(sharp, 3) > 0
     _, numbers, stats, _ = cv2.connectedComponentsWithStats(near_body.astype(np.uint8))
-    body_area = stats[:, cv2.CC_STAT_AREA].take(numbers)
+    body_area = stats[:, cv2.CC_STAT_AREA].take(np.asarray(numbers, np.int32))
     steepest, shadows = dilated(slope, 3), np.zeros_like(patches)
     for outline in outlines(patches):
         patch = (filled(outline) & cropped(patches, outline)) > 0
@@ -97,7 +97,7 @@ def with_clear_parts(blobs: Blobs) -> Blobs:
     unlike = cv2.medianBlur(np.uint8(255) * (apart > blobs.tolerance), 7)
     parts = touching(opened(unlike & ~(blobs.mask & ~seeds), 3), seeds)
     # A patch of uneven light goes on further than a grain would.
-    parts &= ~touching(parts, ~cv2.dilate(seeds, np.ones((round(1.6 * size) | 1,) * 2)))
+    parts &= ~touching(parts, cv2.dilate(seeds, np.ones((round(1.6 * size) | 1,) * 2)) == 0)
     whole = closed(parts | seeds, size / 15)
     if not (gained := opened(whole & blobs.bare, 2)).any():
         return blobs

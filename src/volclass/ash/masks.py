@@ -102,10 +102,11 @@ def opened(mask: np.ndarray, radius: float) -> np.ndarray:
 
 def touching(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """The connected parts of a mask that hold any of the `seeds`."""
-    count, parts = cv2.connectedComponents(mask, connectivity=4)
+    count, numbers = cv2.connectedComponents(mask, connectivity=4)
+    parts = np.asarray(numbers, np.int32)
     kept = np.zeros(count, np.uint8)
     kept[parts[(seeds > 0) & (mask > 0)]] = 255
-    return kept.take(np.asarray(parts, np.int32))
+    return kept.take(parts)
 
 
 def contrast(pixels: np.ndarray, background: np.ndarray) -> np.ndarray:
