@@ -320,8 +320,8 @@ stages:
   vit:
     foreach: ${ash}
     do:
-      desc: Fine-tune a pretrained vision transformer on the pictures.
-      cmd: volclass stage train ${key} vit
+      desc: Train a pretrained vision transformer; if it is fine-tuned, a frozen one too.
+      cmd: volclass stage train ${key} vit frozen
       deps:
         - .volclass/code/models/${key}/vit
         - data/sets/${key}/split
@@ -330,6 +330,7 @@ stages:
         - vit
       outs:
         - models/${key}/vit
+        - models/${key}/frozen
 
   event_average:
     foreach: ${catalogues}

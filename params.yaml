@@ -74,7 +74,7 @@ xgboost:
 vit:
   backbone: facebook/dinov2-small
   size_px: 112
-  epochs: 2
+  epochs: auto
   batch_size: 16
   learning_rate: 0.00004
 

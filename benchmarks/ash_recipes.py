@@ -9,32 +9,34 @@ folds, each is calibrated on the others.
 
 import argparse
 import time
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from volclass.ash.features import grain_features
 from volclass.ash.grains import decode_grain
 from volclass.ash.masks import input_image
 from volclass.learn.bootstrap import interval, resampled_f1
 from volclass.learn.examples import Examples, Inputs, duplicate_weights
 from volclass.learn.metrics import fit_temperature, score, softmax
-from volclass.learn.settings import UNNORMALISED, VitSettings
+from volclass.learn.settings import GPU_EPOCHS, UNNORMALISED, VitSettings
+from volclass.learn.vision.embedding import Embedder
 from volclass.learn.vision.images import Images, pack_image
-from volclass.learn.vision.network import Network
-from volclass.learn.vision.recipe import Recipe
 from volclass.learn.vision.weights import fetch_weights
+from volclass.models.pretrained import NetworkModel
 from volclass.project.presets import PAPER_VIT, QUICK_VIT
 
 RECIPES = {
-    "frozen": {"epochs": 0},
+    "default": {"epochs": 0},
     "quick": QUICK_VIT,
-    "default": {},
-    "unnormalised": {"colour_normalisation": UNNORMALISED},
+    "fp32": {"epochs": 0, "int8": False},
+    "unnormalised": {"epochs": 0, "colour_normalisation": UNNORMALISED},
+    "fine-tuned": {"epochs": GPU_EPOCHS},
     "paper": PAPER_VIT,
 }
 
@@ -56,44 +58,32 @@ CHANGES = {
 }
 
 
-def vectors_of(network, grains):
-    vectors = network.vectors([input_image(grain, network.settings.size_px) for grain in grains])
-    if not network.settings.features:
-        return vectors
-    return np.hstack([vectors, [grain_features(grain) for grain in grains]], dtype=np.float32)
-
-
-def inputs_for(grains, examples, settings):
-    """The backbone's folder, and what the `train` stage would give its network."""
-    backbone = fetch_weights(settings.backbone, Path())
+def inputs_for(grains, examples, settings, cache):
+    """The untrained model, and what the `train` stage would give it."""
+    fetch_weights(settings.backbone, Path())
+    [model] = NetworkModel(settings).candidates(Path(), cache, cache)
     images = Images([pack_image(input_image(grain, settings.size_px)) for grain in grains])
-    features = pd.DataFrame([grain_features(g) if settings.features else [] for g in grains])
-    # Without a linear probe, only the width of the embeddings is needed.
-    embedded = grains if settings.linear_probe else grains[:1]
-    vectors = vectors_of(Network(backbone, settings), embedded)
-    embeddings = np.broadcast_to(vectors, (len(grains), vectors.shape[1]))
-    return backbone, Inputs(features, images, examples.items, embeddings)
+    return model, model.prepare(Inputs(examples.items[[]], images, examples.items))
 
 
-def fitted_network(backbone, inputs, examples, settings, seed, rows):
+def fitted(model, inputs, examples, rows):
     weights = duplicate_weights(examples.items["duplicate_group"])[rows]
-    recipe = Recipe(settings, inputs.take(rows), examples.targets_of(rows), weights, seed)
-    if settings.epochs:
-        return recipe.fine_tune(backbone)[0]
-    network = Network(backbone, settings)
-    network.head = recipe.first_head().to(network.device)
-    return network
+    return model.fit(inputs.take(rows), examples.targets_of(rows), weights)
 
 
-def held_out_logits(grains, examples, folds, settings, seed):
-    """Logits for each fold's grains as they are, and after each of the `CHANGES`."""
-    backbone, inputs = inputs_for(grains, examples, settings)
-    logits = np.zeros((1 + len(CHANGES), *examples.targets.shape))
-    for train, rows in folds:
-        network = fitted_network(backbone, inputs, examples, settings, seed, train)
-        for at, change in enumerate([lambda grain, _: grain, *CHANGES.values()]):
-            changed = [change(grains[row], (-1) ** row) for row in rows]
-            logits[at, rows] = network.logits(vectors_of(network, changed))
+def held_out_logits(grains, examples, folds, settings, seed, changes):
+    """Logits for each fold's grains as they are, and after each of the `changes`."""
+    logits = np.zeros((1 + len(changes), *examples.targets.shape))
+    with TemporaryDirectory() as cache:
+        model, inputs = inputs_for(grains, examples, settings, Path(cache))
+        untuned = Embedder.pretrained(model.weights, model.settings)
+        for train, rows in folds:
+            learnt = fitted(replace(model, seed=seed), inputs, examples, train)
+            logits[0, rows] = learnt.logits(learnt.vectors(inputs.take(rows)))
+            for at, change in enumerate(changes.values(), start=1):
+                changed = (change(grains[row], (-1) ** row) for row in rows)
+                images = [input_image(grain, settings.size_px) for grain in changed]
+                logits[at, rows] = learnt.logits((learnt.embed or untuned)(images))
     return logits
 
 
@@ -125,15 +115,15 @@ def summary(logits, examples, folds):
     arrays = truth[rows], calibrated(logits[0], truth, folds)[rows], np.ones(len(rows))
     clusters = examples.items.loc[rows, ["sample"] * (len(folds) > 3) + ["duplicate_group"]]
     labels = logits[:, rows].argmax(axis=2)
-    steady = dict(zip(CHANGES, (labels[1:] == labels[0]).mean(axis=1), strict=True))
+    steady = dict(zip(CHANGES, (labels[1:] == labels[0]).mean(axis=1), strict=False))
     scores = {name: score(*arrays)[name] for name in ("macro_f1", "log_loss", "ece")}
     return {"grains": len(rows)} | scores | steady, resampled_f1(*arrays, clusters, seed=1)
 
 
-def trial(folder, fold_names, name, seed):
+def trial(folder, fold_names, changes, name, seed):
     grains, examples, folds = load(folder, fold_names)
     started = time.process_time()
-    logits = held_out_logits(grains, examples, folds, VitSettings(**RECIPES[name]), seed)
+    logits = held_out_logits(grains, examples, folds, VitSettings(**RECIPES[name]), seed, changes)
     scores, draws = summary(logits, examples, folds)
     scores["CPU s"] = round(time.process_time() - started)
     print(name, seed, pd.Series(scores).round(3).to_dict(), flush=True)
@@ -147,10 +137,12 @@ def main():
     parser.add_argument("recipes", nargs="+", choices=RECIPES)
     parser.add_argument("--seeds", type=int, default=1, help="how many to average over")
     parser.add_argument("--jobs", type=int, default=1, help="how many to run at once")
+    parser.add_argument("--changes", action="store_true", help="also see which labels survive them")
     asked = parser.parse_args()
+    changes = CHANGES if asked.changes else {}
     runs = [(name, seed) for name in asked.recipes for seed in range(1, asked.seeds + 1)]
     results = iter(
-        Parallel(asked.jobs)(delayed(trial)(asked.folder, asked.folds, *r) for r in runs)
+        Parallel(asked.jobs)(delayed(trial)(asked.folder, asked.folds, changes, *r) for r in runs)
     )
     table, first = {}, None
     for name in asked.recipes:
@@ -159,7 +151,6 @@ def main():
         first = draws if first is None else first
         spread, gain = (interval(d).round(3) for d in (draws, draws - first))
         table[name] = scores.mean().round(3).to_dict() | {"interval": spread, "gain": gain}
-    print("The four changes give the share of labels that survive them.")
     print(pd.DataFrame(table).to_string())
 
 

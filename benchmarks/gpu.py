@@ -7,7 +7,6 @@ FOLDER and the one FOLD to hold out are as for `ash_recipes`. `Trainer` needs ac
 
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -17,38 +16,35 @@ import pandas as pd
 import torch
 from transformers import AutoModelForImageClassification, Trainer, TrainingArguments
 
-from benchmarks.ash_recipes import fitted_network, inputs_for, load
+from benchmarks.ash_recipes import fitted, inputs_for, load
 from volclass.learn.metrics import softmax
-from volclass.learn.settings import VitSettings
+from volclass.learn.settings import GPU_EPOCHS, VitSettings
 from volclass.learn.vision import fine_tuning, network
 from volclass.learn.vision.linear_probe import Head
 from volclass.learn.vision.network import Network
 
 REPEATS = 3
-SETTINGS = VitSettings()
+SETTINGS = VitSettings(epochs=GPU_EPOCHS)
 
 
-@contextmanager
 def in_precision(precision):
-    with (
-        patch.object(network, "native_precision", lambda _: precision),
-        patch.object(fine_tuning, "native_precision", lambda _: precision),
-    ):
-        yield
+    return patch.object(network, "native_precision", lambda _: precision)
 
 
-def agreement(backbone, inputs, examples, train, held_out):
+def agreement(model, inputs, examples, train, held_out):
     """Each run beside one on the CPU in fp32, from the same seed."""
 
     def fit():
-        return fitted_network(backbone, inputs, examples, SETTINGS, 1, train)
+        return fitted(model, inputs, examples, train)
 
-    def probabilities(fitted):
-        return softmax(fitted.logits(fitted.vectors(inputs.images.take(held_out))))
+    def probabilities(learnt):
+        return softmax(learnt.logits(learnt.vectors(inputs.take(held_out))))
 
     with in_precision(torch.float32), patch.object(network, "best_device", lambda: "cpu"):
         expected = probabilities(reference := fit())
-    found = {"The CPU's model, run on the GPU": probabilities(reference.to(network.best_device()))}
+    moved = reference.tuned.to(network.best_device())
+    moved.precision = network.native_precision(moved.device)
+    found = {"The CPU's model, run on the GPU": probabilities(reference)}
     for precision in (torch.float32, torch.bfloat16, torch.float16):
         with in_precision(precision):
             found[f"Trained on the GPU, {precision}"] = probabilities(fit())
@@ -74,12 +70,12 @@ def rate(count, work):
     return np.median(rates)
 
 
-def speed(backbone, inputs, examples, train, _):
+def speed(model, inputs, examples, train, _):
     """One backbone and size on both sides. `Trainer` is spared decoding and augmentation."""
     images = inputs.images.take(train)
     targets = examples.targets.to_numpy()[train]
-    ours = Network(backbone, SETTINGS)
-    ours.head = Head(inputs.embeddings.shape[1], targets.shape[1]).to(ours.device)
+    ours = Network(backbone := model.weights, SETTINGS)
+    head = Head.blank(inputs.embeddings.shape[1], targets.shape[1])
     ready = [
         {"pixel_values": torch.tensor(image[..., :3]).permute(2, 0, 1) / 255, "labels": label}
         for image, label in zip(images, targets.argmax(axis=1).tolist(), strict=True)
@@ -87,7 +83,9 @@ def speed(backbone, inputs, examples, train, _):
     count, draws = SETTINGS.epochs * len(train), np.ones(len(train))
     rates = {
         "volclass": {
-            "training": rate(count, lambda: fine_tuning.fine_tune(ours, images, targets, draws, 1)),
+            "training": rate(
+                count, lambda: fine_tuning.fine_tune(ours, head, images, targets, draws, 1)
+            ),
             "inference": rate(
                 4 * len(train), lambda: ours.vectors(inputs.images.take([*train] * 4))
             ),
@@ -95,12 +93,12 @@ def speed(backbone, inputs, examples, train, _):
     }
     tuned = {"bf16": True, "per_device_train_batch_size": SETTINGS.batch_size}
     for name, options in {"Trainer": {}, "Trainer, bf16 and our batch": tuned}.items():
-        model = AutoModelForImageClassification.from_pretrained(
+        theirs = AutoModelForImageClassification.from_pretrained(
             backbone, num_labels=targets.shape[1]
         )
         with TemporaryDirectory() as scratch:
             arguments = TrainingArguments(scratch, save_strategy="no", disable_tqdm=True, **options)
-            trainer = Trainer(model, arguments, train_dataset=ready)
+            trainer = Trainer(theirs, arguments, train_dataset=ready)
             rates[name] = {
                 "training": rate(arguments.num_train_epochs * len(train), trainer.train),
                 "inference": rate(4 * len(train), lambda t=trainer: t.predict(ready * 4)),
@@ -110,12 +108,13 @@ def speed(backbone, inputs, examples, train, _):
 
 def main(folder, fold_name, parts):
     grains, examples, [fold] = load(folder, fold_name)
-    backbone, inputs = inputs_for(grains, examples, SETTINGS)
     print(torch.cuda.get_device_name(), "with torch", torch.__version__)
-    for part in (agreement, speed):
-        if part.__name__ in parts or not parts:
-            found = part(backbone, inputs, examples, *fold)
-            print(pd.DataFrame(found).T.round(4).to_string(), flush=True)
+    with TemporaryDirectory() as cache:
+        model, inputs = inputs_for(grains, examples, SETTINGS, Path(cache))
+        for part in (agreement, speed):
+            if part.__name__ in parts or not parts:
+                found = part(model, inputs, examples, *fold)
+                print(pd.DataFrame(found).T.round(4).to_string(), flush=True)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def test_the_average_is_the_geometric_mean_wherever_it_is_moved(
     assert answer.flags.equals(found[2 if network else 0].flags) and all(answer.reasons.values())
     scored = ModelFolder(moved).held_out().of("cv").probabilities
     assert np.array_equal(scored.argmax(axis=1), gmean(held_out).argmax(axis=1))
-    assert ("transformers" in AverageModel.libraries(average.card.settings)) == network
+    assert ("onnxruntime" in AverageModel.libraries(average.card.settings)) == network
 
 
 def test_a_linear_model_classifies_without_a_learning_library(small_demo, tmp_path):

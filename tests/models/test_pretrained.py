@@ -1,16 +1,20 @@
 """The network stages, on tiny random weights."""
 
 import shutil
+import sys
 
 import cv2
 import numpy as np
 import pandas as pd
 import pytest
 
+from tests.end_to_end.processes import run
 from tests.seismic.signals import LP, VT, encoded, event_trace
 from volclass.demo.particles import write_particles
 from volclass.learn.neighbours import Neighbours
+from volclass.learn.settings import VitSettings
 from volclass.learn.splits import KNOWN_ITEMS, KNOWN_SAMPLES
+from volclass.models import trained_models
 from volclass.models.card import ModelFolder
 from volclass.models.classifier import Classifier
 from volclass.pipeline.editing import set_params
@@ -61,9 +65,9 @@ def test_the_grid_s_best_on_validation_is_kept_and_trials_are_nested_runs(train,
         run_stage(project, stage)
     with open_store(project.root) as store:
         runs = store.client.search_runs([store.experiment_id("ash")])
-    names = {run.info.run_id: run.info.run_name for run in runs}
+    names = {run.info.run_id: run.data.params.get("model", run.info.run_name) for run in runs}
     parents = [names.get(run.data.tags.get("mlflow.parentRunId")) for run in runs]
-    assert (parents.count("vit on ash"), parents.count("comparison on ash")) == (3, 2)
+    assert (parents.count("vit"), parents.count("comparison on ash")) == (3, 2)
     compared = next(run for run in runs if run.info.run_name == "comparison on ash")
     repeats = AlgorithmComparison.of(project, "ash").repeats
     by_item = repeats.query("unit == 'item'")["macro_f1"]
@@ -102,8 +106,53 @@ def test_a_tuned_network_s_reliability_is_drawn_from_the_test_fold_alone(train):
     items = Split.of(project, "ash").items
     tested = items[items["role"] == "test"]
     captions = Figures.of(project, "ash").of_model("vit").captions
-    assert f" {len(tested)} held-out items of the test fold." in captions["confidence"]
+    assert (
+        f" {tested['duplicate_group'].nunique()} held-out grains of the test fold."
+        in captions["reliability"]
+    )
     assert set(ModelFolder(folder).card.groups["test"]) == set(tested["sample"])
+
+
+def test_a_fine_tuned_network_has_a_frozen_rival_and_a_frozen_one_has_none(train):
+    for epochs, rivals in [(1, [1, 0]), ("auto", [0])]:
+        project, _ = train(epochs=epochs)
+        run_stage(project, "train", "ash", "frozen")
+        cards = [model.card for model in trained_models(project)]
+        assert [card.settings.epochs for card in cards] == rivals
+        assert "cv_macro_f1" in cards[-1].metrics and cards[-1].settings.int8
+
+
+@pytest.mark.parametrize(
+    ("asked", "gpu", "epochs", "cross_validate", "int8"),
+    [
+        ({}, False, 0, False, True),
+        ({}, True, 8, True, False),
+        ({"epochs": 3}, False, 3, False, False),
+        ({"epochs": 0}, True, 0, False, False),
+        ({"linear_probe": False}, False, 8, False, False),
+    ],
+)
+def test_fine_tuning_is_for_a_gpu_or_on_request(asked, gpu, epochs, cross_validate, int8):
+    here = VitSettings(**asked).on(gpu)
+    assert (here.epochs, here.cross_validate, here.int8) == (epochs, cross_validate, int8)
+
+
+def test_a_network_classifies_as_it_trained_without_torch(train, tmp_path):
+    project, folder = train(epochs=0)
+    program = (
+        "import sys, numpy; from volclass.models.classifier import Classifier; "
+        "model = Classifier(sys.argv[1]); model.warm_up(); "
+        "images = [model.preprocessor.image(model.preprocessor.read(open(file, 'rb').read()), 32)"
+        " for file in sys.argv[2:]]; "
+        "numpy.save('centre', model.model.embed(images).mean(axis=0)); "
+        "model.predict(sys.argv[2]); print(*sys.modules)"
+    )
+    files = [tmp_path / "ash" / item for item in Split.of(project, "ash").items.index]
+    loaded = run(tmp_path, sys.executable, "-c", program, folder, *files).split()
+    assert not {"torch", "transformers", "huggingface_hub"}.intersection(loaded)
+    assert np.load(tmp_path / "centre.npy") == pytest.approx(
+        Neighbours.load(folder).centre, abs=1e-5
+    )
 
 
 def test_another_colour_normalisation_is_not_served_from_the_cache_of_embeddings(train):

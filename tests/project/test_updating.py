@@ -93,6 +93,20 @@ def test_a_stored_project_moves_off_the_removed_method_and_keeps_the_rest(tmp_pa
     assert (settings.method, settings.temperature) == (new, 0.3) and "# ours" in file.read_text()
 
 
+@pytest.mark.parametrize(
+    ("chosen", "epochs"),
+    [({}, "auto"), ({"learning_rate": 1e-4}, 8), ({"epochs": 0, "features": True}, 0)],
+)
+def test_the_default_of_0_2_stops_fine_tuning_on_a_cpu_and_a_choice_stays(tmp_path, chosen, epochs):
+    root = init(tmp_path / "p").root
+    params = (yaml := YAML()).load(root / "params.yaml")
+    del params["linear"]
+    params["vit"].update({"size_px": 280, "epochs": 8} | chosen)
+    yaml.dump(params, root / "params.yaml")
+    assert "Added linear to params.yaml." in update(root)
+    assert Project(root).params.vit.epochs == epochs and update(root) == []
+
+
 def as_flow(text):
     yaml = YAML(typ="safe")
     yaml.default_flow_style = True
@@ -121,6 +135,7 @@ def test_the_paper_preset_of_0_2_is_migrated_whole(tmp_path, layout):
     assert sorted(update(root)) == [
         "Added datasets to params.yaml.",
         "Added models to params.yaml.",
+        "Removed vit.augmentation.zoom from params.yaml, since it showed no gain.",
         "Renamed spectrogram.network.damping to logit_norm_scaling in params.yaml.",
         "Renamed vit.damping to logit_norm_scaling in params.yaml.",
         "Renamed vit.head_first to linear_probe in params.yaml.",

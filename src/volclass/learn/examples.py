@@ -54,6 +54,8 @@ class Inputs:
     """In training, their rows of `Examples.items`."""
     embeddings: np.ndarray | None = None
     """What a model has worked out once for all its fits."""
+    views: np.ndarray | None = None
+    """Likewise, for each item a list of its embeddings in other orientations."""
 
     def take(self, rows: np.ndarray) -> "Inputs":
         return Inputs(
@@ -61,6 +63,7 @@ class Inputs:
             None if self.images is None else self.images.take(rows),
             None if self.described is None else self.described.iloc[rows].reset_index(drop=True),
             None if self.embeddings is None else self.embeddings[rows],
+            None if self.views is None else self.views[rows],
         )
 
 

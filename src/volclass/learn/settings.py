@@ -30,6 +30,9 @@ RENAMED_IN_NETWORK = {
     "head_first": "linear_probe",
 }
 """The settings that params and model cards of 0.2 name otherwise."""
+REMOVED_FROM_NETWORK = ("features", "augmentation.zoom")
+"""Those that showed no gain."""
+GPU_EPOCHS = 8
 UNNORMALISED = {"grey_world": 0, "gamma": 1, "saturation": 1}
 Algorithm = Literal[
     "decision_tree", "nearest_neighbours", "random_forest", "gradient_boosting", "xgboost"
@@ -85,8 +88,6 @@ class Augmentation(Settings):
     """The largest further rotation, in degrees."""
     shift: NonNegativeFloat = 0
     """The largest shift, as a share of the image's side."""
-    zoom: NonNegativeFloat = 0
-    """The largest change of size, as a natural logarithm: 0.1 is about 10%."""
     blur_px: NonNegativeFloat = 0
     """The largest standard deviation of a Gaussian blur, in pixels."""
     noise: NonNegativeFloat = 0
@@ -132,8 +133,8 @@ class VitSettings(Settings):
     pooling: Literal["means", "depths", "class_token"] = "means"
     """The embedding: class token and patch `means` at six depths; `depths`, with their spread
     too, at four; or the last `class_token` alone."""
-    features: bool = False
-    """Give the linear head the measured features too. Needs `epochs: 0`."""
+    int8: bool = True
+    """On a CPU, run most of a frozen backbone in 8-bit integers, which is faster."""
     linear_probe: bool = True
     """Fit the linear head on the embeddings before fine-tuning, and again after it."""
     head_penalty: PositiveFloat = 0.2
@@ -144,8 +145,9 @@ class VitSettings(Settings):
     """Its penalty on logits that differ between samples within one class; 0 is none."""
     logit_norm_scaling: float = Field(0.6, ge=0, lt=1)
     """Curbs overconfidence: centred logits of length L are multiplied by (2 / L) to this power."""
-    epochs: NonNegativeInt = 8
-    """Passes of fine-tuning over the items; 0 keeps the backbone frozen."""
+    epochs: NonNegativeInt | Literal["auto"] = "auto"
+    """Passes of fine-tuning; 0 keeps the backbone frozen. `auto` is 0 on a CPU, and on a GPU it is
+    8, with `cross_validate`."""
     patch_dropout: float = Field(0.5, ge=0, lt=1)
     """The share of the kept patches dropped in fine-tuning. Set 0 without `linear_probe`."""
     balance: Strength = 0.5
@@ -167,6 +169,19 @@ class VitSettings(Settings):
     """Also fine-tune once for each fold, so that every item is scored."""
     grid: Grid = Grid()
 
+    @property
+    def passes(self) -> int:
+        """The epochs, where fine-tuning is done."""
+        return GPU_EPOCHS if self.epochs == "auto" else self.epochs
+
+    def on(self, gpu: bool) -> Self:
+        """What is run on a machine with or without a GPU."""
+        changes: dict[str, Any] = {"epochs": self.passes}
+        if self.epochs == "auto" and self.linear_probe:
+            changes = changes | {"cross_validate": True} if gpu else {"epochs": 0}
+        changes["int8"] = self.int8 and not gpu and not changes["epochs"]
+        return self.model_copy(update=changes)
+
     def candidates(self) -> list[Self]:
         """These settings, then each variation in the grid."""
         changes = [{}, *({key: value} for key, values in self.grid for value in values)]
@@ -176,9 +191,17 @@ class VitSettings(Settings):
     def _check_something_learns(self) -> Self:
         if not self.epochs and not self.linear_probe:
             raise ValueError("with no epochs, linear_probe must be true")
-        if self.epochs and self.features:
-            raise ValueError("the features can join only a head on frozen weights, with epochs 0")
         return self
+
+
+def stored_network(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings on a model's card, which may be an older one, in today's terms."""
+    kept = {RENAMED_IN_NETWORK.get(key, key): value for key, value in settings.items()}
+    kept["augmentation"] = dict(kept.get("augmentation", {}))
+    for name in REMOVED_FROM_NETWORK:
+        section, _, key = name.rpartition(".")
+        (kept[section] if section else kept).pop(key, None)
+    return {"int8": False} | kept
 
 
 class ComparisonSettings(Settings):

@@ -121,7 +121,7 @@ class AverageModel(Model):
 
     def _mean(self, parts: Iterator[Any]) -> "np.ndarray":
         pairs = zip(parts, self.members, strict=True)
-        total: np.ndarray = sum(part / member.source.card.temperature for part, member in pairs)
+        total: Any = sum(part / member.source.card.temperature for part, member in pairs)
         return total / len(self.members)
 
     def _neighbours(self) -> "Neighbours":

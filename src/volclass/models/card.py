@@ -10,7 +10,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import content_hash
 from volclass.core.records import Arrays, Json, Location, Record, Summary, Table, Text
 from volclass.core.settings import Settings
-from volclass.learn.settings import RENAMED_IN_NETWORK, SPLITS, GroupedBy
+from volclass.learn.settings import SPLITS, GroupedBy, stored_network
 from volclass.models import model_family
 
 if TYPE_CHECKING:
@@ -80,6 +80,7 @@ class Card(Settings):
             card = _from_format_2(dict(card))
         match card:
             case {"family": str(family), "settings": dict(settings)}:
+                settings = stored_network(settings) if family == "network" else settings
                 return card | {"settings": model_family(family).settings_type(**settings)}
         return card
 
@@ -191,11 +192,10 @@ class ModelFolder(Record):
 
 def _from_format_2(card: dict[str, Any]) -> dict[str, Any]:
     window, trees, network = (card.pop(key, None) for key in ("window", "xgboost", "network"))
-    settings = {RENAMED_IN_NETWORK.get(key, key): value for key, value in (network or {}).items()}
     return card | {
         "format": 3,
         "family": "network" if network else "xgboost",
-        "settings": settings or trees,
+        "settings": network or trees,
         "preprocessor": {"window": window} if window else {},
         "grouped_by": "item" if card.get("grouped_by") == "grain" else card.get("grouped_by"),
     }

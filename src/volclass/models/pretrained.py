@@ -2,9 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -18,31 +17,35 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from volclass.learn.examples import Examples, Inputs
+    from volclass.learn.vision.embedding import Embedder
+    from volclass.learn.vision.images import Images
     from volclass.models.card import ModelFolder
 
 log = logging.getLogger(__name__)
 
-_SEEN_FILE = "seen.parquet"
+_WEIGHTS, _GRAPH, _SEEN_FILE = "network", "network.onnx", "seen.parquet"
 _ATTENTION_ITEMS = 12
 
 
 @dataclass(frozen=True)
 class NetworkModel(Model):
     settings_type: ClassVar = VitSettings
-    requirements: ClassVar = "torch transformers opencv-python-headless"
+    requirements: ClassVar = "onnxruntime opencv-python-headless"
 
     weights: Path = Path()
     cache: Path = Path()
     scratch: Path = Path()
     head: Any = None
+    embed: Any = None
+    """Gives the embeddings of some pictures."""
     tuned: Any = None
-    """The fitted network, unless only its head has learnt."""
+    """The network that it has just fine-tuned."""
     trained_on: tuple[Any, Any] = (None, None)
-    """The inputs of its fit and their embeddings, which cost a pass over every picture."""
+    """The inputs of that fit and their embeddings, which cost a pass over every picture."""
 
     @property
     def takes_features(self) -> bool:
-        return bool(self.settings.features)
+        return False
 
     @property
     def image_px(self) -> int:
@@ -53,15 +56,6 @@ class NetworkModel(Model):
         if not self.settings.epochs:
             return super().cross_validations
         return ("cv",) if self.settings.cross_validate else ()
-
-    @cached_property
-    def network(self) -> Any:
-        from volclass.learn.vision.network import Network
-
-        if (network := self.tuned) is None:
-            network = Network(self.weights, self.settings)
-            network.head = self.head.to(network.device)
-        return network
 
     def fetch(self, root: Path) -> str:
         """So that a network that was skipped for want of its weights trains once they come."""
@@ -76,11 +70,12 @@ class NetworkModel(Model):
         return " ".join(hashes)
 
     def candidates(self, root: Path, cache: Path, scratch: Path) -> list[Self]:
+        from volclass.learn.vision.embedding import has_gpu
         from volclass.learn.vision.weights import MissingWeights, local_weights
 
         placed = replace(self, cache=cache, scratch=scratch)
         found, missing = [], []
-        for settings in self.settings.candidates():
+        for settings in self.settings.on(has_gpu()).candidates():
             try:
                 weights = local_weights(settings.backbone, root)
                 found.append(replace(placed, settings=settings, weights=weights))
@@ -107,27 +102,16 @@ class NetworkModel(Model):
         """Embed each picture with the untuned backbone, unless an earlier run has."""
         import numpy as np
 
-        from volclass.core.cache import ItemCache, cached
-        from volclass.learn.vision.network import best_device, native_precision
-        from volclass.learn.vision.recipe import frozen_vectors
+        from volclass.learn.vision.orientations import other_views
 
-        settings, device = self.settings, best_device()
-        precision = str(native_precision(device)).removeprefix("torch.")
-        view = settings.model_dump_json(include={"patches", "colour_normalisation", "pooling"})
-        recipe = content_hash(f"{self._code}{view}{precision}".encode())
+        settings, images, views = self.settings, inputs.images, None
+        embed = partial(self._cached_embeddings, self._untuned())
         # Without a linear probe, only their width is needed.
-        keys = inputs.images.hashes()[: None if settings.linear_probe else 1]
-        vectors = cached(
-            lambda rows: frozen_vectors(self.weights, settings, inputs.images.take(rows)),
-            keys,
-            ItemCache(self.cache / "embeddings.sqlite", recipe),
-        )
-        each = np.broadcast_to(np.stack(vectors), (len(inputs.images), len(vectors[0])))
-        if settings.epochs:
-            log.info(
-                f"Fine-tuning {settings.backbone} on the {device.type.upper()}, in {precision}."
-            )
-        return replace(inputs, embeddings=np.hstack([each, inputs.features.to_numpy(np.float32)]))
+        vectors = embed(images[: None if settings.linear_probe else 1])
+        if settings.consistency and not settings.epochs:
+            views = other_views(images, embed, settings.augmentation)
+        each = np.broadcast_to(vectors, (len(images), vectors.shape[1]))
+        return replace(inputs, embeddings=each, views=views)
 
     def fit(self, inputs: "Inputs", probabilities: "np.ndarray", weights: "np.ndarray") -> Self:
         from volclass.learn.vision.recipe import Recipe
@@ -136,9 +120,12 @@ class NetworkModel(Model):
         if not self.settings.epochs:
             return replace(self, head=recipe.first_head())
         facts = inputs.images.hashes(), probabilities.tolist(), weights.tolist()
-        run = content_hash(f"{self._code}{facts}{self.settings}{self.seed}".encode())[:16]
-        network, vectors = recipe.fine_tune(self.weights, self.scratch / f"{run}.safetensors")
-        return replace(self, head=network.head, tuned=network, trained_on=(inputs, vectors))
+        code = self._code("fit")
+        run = content_hash(f"{code}{facts}{self.settings}{self.seed}".encode())[:16]
+        network, head, vectors = recipe.fine_tune(self.weights, self.scratch / f"{run}.safetensors")
+        return replace(
+            self, head=head, embed=network.vectors, tuned=network, trained_on=(inputs, vectors)
+        )
 
     def vectors(self, inputs: "Inputs") -> "np.ndarray":
         import numpy as np
@@ -147,21 +134,34 @@ class NetworkModel(Model):
             return self.trained_on[1]
         if inputs.embeddings is not None and not self.settings.epochs:
             return inputs.embeddings
-        vectors = self.network.vectors(inputs.images)
-        return np.hstack([vectors, inputs.features]) if self.takes_features else vectors
+        # The head of the `quick` preset of 0.2 takes the features too.
+        return np.hstack([self.embed(inputs.images), inputs.features.to_numpy(np.float32)])
 
     def logits(self, vectors: "np.ndarray") -> "np.ndarray":
         return self.head.logits(vectors, self.settings.logit_norm_scaling)
 
     def save(self, folder: Path) -> None:
-        self.network.save(folder)
+        from volclass.learn.vision.weights import tensors_file, weights_files
+
+        self.head.save(folder)
+        (weights := folder / _WEIGHTS).mkdir(exist_ok=True)
+        if self.tuned is None and tensors_file(self.weights).suffix == ".safetensors":
+            for file in weights_files(self.weights):
+                shutil.copyfile(file, weights / file.name)
+            shutil.copyfile(str(self._untuned().graph), folder / _GRAPH)
+            return
+
+        from volclass.learn.vision.exporting import export_graph
+        from volclass.learn.vision.network import Network
+
+        (self.tuned or Network(self.weights, self.settings)).save(weights)
+        export_graph(weights, self.settings, folder / _GRAPH)
 
     @classmethod
     def load(cls, folder: Path, settings: VitSettings) -> Self:
-        from volclass.learn.vision.network import Network
+        from volclass.learn.vision.linear_probe import Head
 
-        network = Network.load(folder, settings)
-        return cls(settings, head=network.head, tuned=network)
+        return cls(settings, head=Head.load(folder), embed=_stored(folder, settings).load())
 
     def finish(self, folder: "ModelFolder", inputs: "Inputs", examples: "Examples") -> None:
         """Note what it has learnt, for further fine-tuning, and where it looks on a few items."""
@@ -169,27 +169,41 @@ class NetworkModel(Model):
 
         from volclass.core.output import write_table
         from volclass.learn.splits import identities
-        from volclass.learn.vision.network import attention_maps
 
         seen = pd.concat([self._seen(), identities(examples.items)]).drop_duplicates()
-        write_table(seen, folder.folder / "network" / _SEEN_FILE)
-        if self.network.is_transformer:
-            labels = examples.targets.idxmax(axis=1)
-            each = max(1, _ATTENTION_ITEMS // labels.nunique())
-            shown = labels.sample(frac=1, random_state=0).groupby(labels).head(each).sort_values()
-            rows = shown.index.to_numpy()[:_ATTENTION_ITEMS]
-            attention = {
-                "items": examples.items["item"].to_numpy(str)[rows],
-                "labels": labels.to_numpy(str)[rows],
-                "maps": attention_maps(self.network, inputs.images.take(rows)),
-            }
-            folder.save(attention=attention)
+        write_table(seen, folder.folder / _WEIGHTS / _SEEN_FILE)
+        labels = examples.targets.idxmax(axis=1)
+        each = max(1, _ATTENTION_ITEMS // labels.nunique())
+        shown = labels.sample(frac=1, random_state=0).groupby(labels).head(each).sort_values()
+        rows = shown.index.to_numpy()[:_ATTENTION_ITEMS]
+        maps = _stored(folder.folder, self.settings).attention(inputs.images.take(rows))
+        if maps is not None:
+            items, names = examples.items["item"].to_numpy(str), labels.to_numpy(str)
+            folder.save(attention={"items": items[rows], "labels": names[rows], "maps": maps})
         shutil.rmtree(self.scratch, ignore_errors=True)
 
+    def _untuned(self) -> "Embedder":
+        from volclass.learn.vision.embedding import Embedder
+
+        if self.settings.epochs:
+            return Embedder(self.weights, self.settings, None)
+        return Embedder.pretrained(self.weights, self.settings)
+
+    def _cached_embeddings(self, embedder: "Embedder", images: "Images") -> "np.ndarray":
+        import numpy as np
+
+        from volclass.core.cache import ItemCache, cached
+
+        recipe = f"{self._embedding_code}{embedder.recipe}"
+        cache = ItemCache(self.cache / "embeddings.sqlite", content_hash(recipe.encode()))
+        return np.stack(cached(lambda rows: embedder(images.take(rows)), images.hashes(), cache))
+
     @cached_property
-    def _code(self) -> str:
-        code = fingerprint(f"{__name__}:NetworkModel.prepare", f"{__name__}:NetworkModel.fit")
-        return code + _weights_hash(self.weights)
+    def _embedding_code(self) -> str:
+        return self._code("prepare")
+
+    def _code(self, method: str) -> str:
+        return fingerprint(f"{__name__}:NetworkModel.{method}") + _weights_hash(self.weights)
 
     def _seen(self) -> "pd.DataFrame":
         import pandas as pd
@@ -200,31 +214,25 @@ class NetworkModel(Model):
         return identities(pd.read_parquet(file) if file.exists() else pd.DataFrame())
 
 
-@dataclass(frozen=True)
-class FrozenEmbedder:
-    """Gives the embedding of each of a list of RGBA input images, `image_px` on a side."""
-
-    network: Any
-    image_px: int
-
-    def __call__(self, images: "Sequence[np.ndarray]") -> "np.ndarray":
-        return self.network.vectors(images)
-
-
-def frozen_embedder(root: Path = Path()) -> FrozenEmbedder:
+def frozen_embedder(root: Path = Path()) -> "Embedder":
     """The default backbone with no training, fetched if need be. It may raise `MissingWeights`."""
+    from volclass.learn.vision.embedding import Embedder
     from volclass.learn.vision.weights import fetch_weights
 
-    weights = fetch_weights((settings := VitSettings()).backbone, root)
+    settings = VitSettings(epochs=0)
+    return Embedder.pretrained(fetch_weights(settings.backbone, root), settings).load()
 
-    from volclass.learn.vision.network import Network
 
-    return FrozenEmbedder(Network(weights, settings), settings.size_px)
+def _stored(folder: Path, settings: VitSettings) -> "Embedder":
+    from volclass.learn.vision.embedding import Embedder
+
+    # The models of 0.2 have no graph.
+    graph = folder / _GRAPH
+    return Embedder(folder / _WEIGHTS, settings, graph if graph.exists() else None)
 
 
 def _weights_hash(folder: Path) -> str:
-    """Of the tensors, of how pictures are scaled for them, and of the items that they learnt."""
-    from volclass.learn.vision.weights import tensors_file
+    """With the items that they learnt."""
+    from volclass.learn.vision.weights import weights_hash
 
-    files = [tensors_file(folder), *sorted(folder.glob("*config.json")), *folder.glob(_SEEN_FILE)]
-    return content_hash("".join(map(file_hash, files)).encode())
+    return weights_hash(folder) + "".join(map(file_hash, folder.glob(_SEEN_FILE)))

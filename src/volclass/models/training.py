@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from volclass.core.files import write_text
 from volclass.datasets.dataset import Dataset
 from volclass.learn.examples import Examples, Inputs, duplicate_weights
 from volclass.learn.held_out import HeldOut, evaluate, selection_scores
@@ -38,6 +39,10 @@ def train_model(dataset: Dataset, name: str) -> None:
     """Evaluate a model, refit it on every item, and write its folder."""
     project, split, started = dataset.project, dataset.split, time.time()
     folder = ModelFolder(project.model_dir(dataset.name, name))
+    if name == "frozen" and not _is_fine_tuned(ModelFolder(project.model_dir(dataset.name, "vit"))):
+        # DVC warns of an output that is empty.
+        write_text("", folder.folder / ".keep")
+        return
     try:
         if split.summary.obstacle:
             raise UntrainableError(split.summary.obstacle)
@@ -151,6 +156,10 @@ class _Trial:
         truth = examples.truth.to_numpy()[rows]
         vectors, weights = fitted.vectors(self._inputs.take(rows)), examples.scoring_weights[rows]
         return permutation_importance(fitted.logits, vectors, truth, weights, fitted.seed)
+
+
+def _is_fine_tuned(model: ModelFolder) -> bool:
+    return model.has("card") and bool(model.card.settings.model_dump()["epochs"])
 
 
 def _trials_table(candidates: list[Model], scores: list[float]) -> pd.DataFrame:

@@ -11,6 +11,9 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from volclass.core.files import replacing
 from volclass.pipeline.params import load_params
 
+ABSENT = object()
+"""The value that removes a key."""
+
 
 def set_param(root: Path, keys: Sequence[str], value: Any) -> None:
     """Set the parameter that `keys` lead to."""
@@ -27,7 +30,10 @@ def set_params(root: Path, changes: Mapping[tuple[str, ...], Any]) -> None:
         for parent in parents:
             section = section.setdefault(parent, CommentedMap())
             section.fa.set_block_style()
-        section[key] = _styled(value)
+        if value is ABSENT:
+            del section[key]
+        else:
+            section[key] = _styled(value)
     with replacing(root / "params.yaml") as draft:
         yaml.dump(params, draft, transform=_spaced)
         load_params(draft)

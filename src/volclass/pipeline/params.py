@@ -28,6 +28,7 @@ from volclass.labels.settings import METHOD, REMOVED_METHOD, TEMPERATURE, Method
 from volclass.learn.settings import (
     UNNORMALISED,
     ComparisonSettings,
+    Grid,
     LinearSettings,
     VitSettings,
     XGBoostSettings,
@@ -48,6 +49,7 @@ _BUILT_IN_MODELS = {
     "linear": ("linear", "linear"),
     "xgboost": ("xgboost", "xgboost"),
     "vit": ("network", "vit"),
+    "frozen": ("network", "frozen_vit"),
     "spectrogram": ("network", "spectrogram.network"),
     "average": ("average", ""),
 }
@@ -57,6 +59,7 @@ Draws = Annotated[int, Field(ge=100, le=100_000)]
 _SPECTROGRAM = {
     "colour_normalisation": UNNORMALISED,
     "pooling": "depths",
+    "int8": False,
     "sample_invariance": 0,
     "logit_norm_scaling": 0,
     "balance": 1,
@@ -103,7 +106,7 @@ class SpectrogramParams(Settings):
     sets: tuple[str, ...]
     """The earthquake data sets to train it on."""
     network: VitSettings
-    """As for `vit`. Its own defaults are no colour normalisation, turns or flips,
+    """As for `vit`. Its own defaults are no colour normalisation, turns, flips or `int8`,
     `pooling: depths`, `balance: 1`, and 0 for `sample_invariance` and `logit_norm_scaling`."""
 
     @field_validator("network", mode="before")
@@ -114,13 +117,6 @@ class SpectrogramParams(Settings):
         changes = network.get("augmentation", {})
         upright = _UPRIGHT | changes if isinstance(changes, dict) else changes
         return _SPECTROGRAM | network | {"augmentation": upright}
-
-    @field_validator("network")
-    @classmethod
-    def _check_pictures_alone(cls, network: VitSettings) -> VitSettings:
-        if network.features:
-            raise ValueError("features is for ash alone")
-        return network
 
 
 class PublishParams(Settings):
@@ -215,7 +211,8 @@ class Params(Settings):
     def trained_on(self, name: str) -> list[str]:
         """The models that are trained on a data set."""
         others = (model for model, entry in self.models.items() if entry.set == name)
-        return [*self.averaged_on(name), "average", *others]
+        rival = ["frozen"] if name in self.ash and self.vit.epochs else []
+        return [*self.averaged_on(name), *rival, "average", *others]
 
     def averaged_on(self, name: str) -> list[str]:
         """The models of which a data set's `average` is made."""
@@ -226,6 +223,11 @@ class Params(Settings):
             "spectrogram": name in self.spectrogram.sets,
         }
         return list(filter(built_in.get, built_in))
+
+    @property
+    def frozen_vit(self) -> VitSettings:
+        """What a fine-tuned `vit` has to beat."""
+        return self.vit.model_copy(update={"epochs": 0, "linear_probe": True, "grid": Grid()})
 
     def plan_of(self, model: str) -> tuple[str, Any]:
         """A model's family and settings."""

@@ -11,7 +11,7 @@ from volclass.seismic.settings import WindowSettings
 
 Preset = Literal["quick", "default", "paper"]
 _SHOWN = {"backbone", "size_px", "epochs", "batch_size", "learning_rate"}
-QUICK_VIT = {"epochs": 0, "features": True}
+QUICK_VIT = {"epochs": 0, "consistency": 0}
 PAPER_VIT = {
     "backbone": "google/vit-base-patch16-224-in21k",
     "size_px": 224,
@@ -36,7 +36,6 @@ PAPER_VIT = {
         "quarter_turns": False,
         "noise": 0.155,
         "blur_px": 0.55,
-        "zoom": 0,
         "exposure": 0,
         "colour_cast": 0,
     },

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML, MappingNode, Node
@@ -15,8 +16,8 @@ from ruamel.yaml import YAML, MappingNode, Node
 from volclass.core.errors import InputError
 from volclass.core.files import read_json, replacing, text_hash, write_text
 from volclass.labels.settings import METHOD, REMOVED_METHOD
-from volclass.learn.settings import RENAMED_IN_NETWORK
-from volclass.pipeline.editing import set_param, set_params
+from volclass.learn.settings import REMOVED_FROM_NETWORK, RENAMED_IN_NETWORK
+from volclass.pipeline.editing import ABSENT, set_param, set_params
 from volclass.pipeline.folder import Project
 from volclass.pipeline.params import Params, read_params
 from volclass.pipeline.records import CheckedCatalogue
@@ -27,7 +28,13 @@ from volclass.seismic.catalogues.reading import ids_from_times
 
 _USERS_OWN = {"expectations", ".dvc"}
 _NETWORKS = ("vit", "spectrogram.network")
-_METHOD_KEYS = ("soft_labels", "method")
+_DEFAULT_VIT_OF_0_2 = {
+    "backbone": "facebook/dinov2-small",
+    "size_px": 280,
+    "epochs": 8,
+    "batch_size": 16,
+    "learning_rate": 4e-5,
+}
 
 
 def update_project(root: Path) -> list[str]:
@@ -45,26 +52,31 @@ def update_project(root: Path) -> list[str]:
 def _update_params(root: Path, template: Path) -> Iterator[str]:
     yield from _rename_params(root / "params.yaml")
     try:
-        Params.model_validate(read_params(root / "params.yaml"))
+        Params.model_validate(params := read_params(root / "params.yaml"))
     except ValidationError as error:
-        defaults = read_params(template)
         # The template's own inputs are the demo's, which no other project wants.
-        defaults |= {key: {} for key in INPUT_SECTIONS}
-        missing = [tuple(map(str, e["loc"])) for e in error.errors() if e["type"] == "missing"]
-        added = {}
-        for keys in missing:
-            with suppress(KeyError):
-                added[keys] = reduce(getitem, keys, defaults)
-        removed = any(
-            (e["loc"], e["input"]) == (_METHOD_KEYS, REMOVED_METHOD) for e in error.errors()
-        )
-        set_params(root, added | ({_METHOD_KEYS: METHOD} if removed else {}))
-        yield from (f"Added {'.'.join(keys)} to params.yaml." for keys in added)
-        if removed:
-            yield (
-                f"Changed soft_labels.method from {REMOVED_METHOD} to {METHOD}. "
-                "The next run makes the soft labels again, and retrains on them."
-            )
+        defaults = read_params(template) | {key: {} for key in INPUT_SECTIONS}
+        changes = [c for problem in error.errors() for c in _remedies(problem, params, defaults)]
+        set_params(root, {keys: value for keys, value, _ in changes})
+        yield from (note for _, _, note in changes)
+
+
+def _remedies(problem: Any, params: Any, defaults: Any) -> Iterator[tuple[Any, Any, str]]:
+    """The keys to set, their values, and what to tell the user."""
+    keys = tuple(map(str, problem["loc"]))
+    name = ".".join(keys)
+    if problem["type"] == "missing":
+        with suppress(KeyError):
+            yield keys, reduce(getitem, keys, defaults), f"Added {name} to params.yaml."
+    if name in (f"{section}.{key}" for section in _NETWORKS for key in REMOVED_FROM_NETWORK):
+        yield keys, ABSENT, f"Removed {name} from params.yaml, since it showed no gain."
+    if (name, problem["input"]) == ("soft_labels.method", REMOVED_METHOD):
+        note = "The next run makes the soft labels again, and retrains on them."
+        yield keys, METHOD, f"Changed {name} from {REMOVED_METHOD} to {METHOD}. {note}"
+    # Only params from before the linear model can hold the old preset without having chosen it.
+    if name == "linear" and params.get("vit") == _DEFAULT_VIT_OF_0_2:
+        note = "Changed vit.epochs from 8 to auto, which fine-tunes only where there is a GPU."
+        yield ("vit", "epochs"), "auto", note
 
 
 def _rename_params(path: Path) -> Iterator[str]:

@@ -1,9 +1,6 @@
-from itertools import permutations
-
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
@@ -11,15 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from statsmodels.formula.api import wls
 
 from volclass.learn.examples import Inputs
-from volclass.learn.settings import Augmentation, VitSettings
-from volclass.learn.vision import linear_probe
-from volclass.learn.vision.fine_tuning import augment
-from volclass.learn.vision.linear_probe import (
-    allowed_orientations,
-    fit_head,
-    orientation_effects,
-    sample_effects,
-)
+from volclass.learn.settings import VitSettings
+from volclass.learn.vision.linear_probe import fit_head, sample_effects
 from volclass.learn.vision.recipe import Recipe
 
 
@@ -35,9 +25,7 @@ def test_nuisances_are_a_ridge_penalty_in_other_coordinates(seed):
     vectors, labels, weights, nuisances = problem(seed)
     head = fit_head(vectors, np.eye(3)[labels], weights, 0.5, nuisances=nuisances)
     # The penalty is w'(S'S / 2 + 2 N'N)w / 2, and whitening that matrix makes it plain.
-    factor = np.linalg.cholesky(
-        0.5 * np.diag(head.spread.numpy() ** 2) + 2 * nuisances.T @ nuisances
-    )
+    factor = np.linalg.cholesky(0.5 * np.diag(head.spread**2) + 2 * nuisances.T @ nuisances)
     whitened = np.linalg.solve(factor, vectors.T).T
     expected = LogisticRegression(tol=1e-8).fit(whitened, labels, weights).predict_proba(whitened)
     assert softmax(head.logits(vectors), axis=1) == pytest.approx(expected, abs=5e-3)
@@ -93,47 +81,3 @@ def test_a_sample_s_mix_of_classes_is_no_effect():
     labels = np.array([0, 0, 0, 1, 0, 1, 1, 1])
     effects = sample_effects(labels[:, None] * 5.0, np.eye(2)[labels], pd.Series(list("aaaabbbb")))
     assert effects.shape == (4, 1) and not effects.any()
-
-
-SWITCHES = st.builds(Augmentation, quarter_turns=st.booleans(), flips=st.booleans())
-
-
-@pytest.mark.parametrize("flips", [False, True])
-@pytest.mark.parametrize("quarter_turns", [False, True])
-def test_the_orientations_are_those_that_augmentation_gives(flips, quarter_turns):
-    limits = Augmentation(flips=flips, quarter_turns=quarter_turns, exposure=0, colour_cast=0)
-    picture = torch.arange(4.0).view(1, 1, 2, 2).expand(1, 4, 2, 2) / 4
-    torch.manual_seed(0)
-    drawn = augment(picture.expand(200, -1, -1, -1), limits).flatten(1).unique(dim=0)
-    views = torch.cat(
-        [orientation.of(picture) for orientation in allowed_orientations(limits)]
-    ).flatten(1)
-    assert sorted(views.tolist()) == sorted(drawn.tolist())
-    assert torch.equal(views[0], picture.flatten())
-
-
-@given(st.integers(0, 1000), SWITCHES)
-def test_effects_add_up_to_the_mean_squared_change_between_two_orientations(seed, limits):
-    rng = np.random.default_rng(seed)
-    seen = {orientation: rng.normal(size=(6, 3)) for orientation in allowed_orientations(limits)}
-    upright, weights = seen[linear_probe.UPRIGHT], rng.uniform(0.1, 1, 6)
-    effects = orientation_effects(
-        upright, weights, lambda rows, orientation: seen[orientation][rows], limits, seed
-    )
-    changes = [one - other for one, other in permutations(seen.values(), 2)]
-    expected = sum(change.T * weights @ change / len(changes) for change in changes)
-    assert np.allclose(effects.T @ effects, expected)
-
-
-def test_some_pictures_stand_for_a_large_set(monkeypatch):
-    monkeypatch.setattr(linear_probe, "_MOST_REORIENTED", 10)
-    upright, asked = np.random.default_rng(0).normal(size=(70, 1)), []
-
-    def embed(rows, orientation):
-        asked.append(len(rows))
-        return upright[rows] + orientation.flipped
-
-    effects = orientation_effects(upright, np.ones(70), embed, Augmentation(), seed=0)
-    assert asked == [10] * 7
-    # Four of an orientation's seven partners are its mirror images, and lie 1 away.
-    assert np.square(effects).sum() == pytest.approx(70 * 4 / 7)

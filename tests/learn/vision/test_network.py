@@ -10,13 +10,18 @@ import torch
 from transformers import AutoModel
 from transformers.utils import logging
 
+from volclass.ash.grains import decode_grain
+from volclass.ash.masks import input_image
+from volclass.demo.particles import write_particles
 from volclass.learn.examples import Inputs
 from volclass.learn.settings import UNNORMALISED, VitSettings
 from volclass.learn.vision import fine_tuning
+from volclass.learn.vision.embedding import Embedder
+from volclass.learn.vision.exporting import export_graph
 from volclass.learn.vision.fine_tuning import augment
 from volclass.learn.vision.images import Images, pack_image
 from volclass.learn.vision.linear_probe import Head
-from volclass.learn.vision.network import Network, attention_maps, native_precision
+from volclass.learn.vision.network import Network, native_precision
 from volclass.learn.vision.recipe import Recipe
 from volclass.learn.vision.weights import MissingWeights, local_weights
 
@@ -44,25 +49,25 @@ def fine_tuned(weights, rows=EVERYTHING, checkpoint=None, **changes):
 
 @pytest.fixture
 def in_fp32(monkeypatch):
-    for module in ("network", "fine_tuning"):
-        name = f"volclass.learn.vision.{module}.native_precision"
-        monkeypatch.setattr(name, lambda _: torch.float32)
+    monkeypatch.setattr("volclass.learn.vision.network.native_precision", lambda _: torch.float32)
 
 
 @pytest.mark.parametrize("family", ["dinov2", "vit", "resnet", "convnext"])
-def test_each_family_is_tuned_whole_and_reloads(tiny_backbone, tmp_path, family):
+def test_each_family_is_tuned_whole_and_exports(tiny_backbone, tmp_path, family, in_fp32):
     weights = tiny_backbone(family)
-    network, _ = fine_tuned(
-        weights, EVERYTHING[:16], epochs=8, learning_rate=3e-3, linear_probe=False
+    network, head, _ = fine_tuned(
+        weights, EVERYTHING[:16], epochs=8, learning_rate=3e-3, linear_probe=False, int8=False
     )
-    logits = network.logits(network.vectors(discs()))
+    logits = head.logits(vectors := network.vectors(discs()))
     assert (logits.argmax(axis=1) == LABELS)[16:].all()
     before = dict(Network(weights, network.settings).backbone.named_parameters())
     unchanged = [n for n, p in network.backbone.named_parameters() if torch.equal(p, before[n])]
     assert set(unchanged) <= {"embeddings.mask_token"}
     network.save(tmp_path)
-    reloaded = Network.load(tmp_path, network.settings)
-    assert np.array_equal(reloaded.logits(reloaded.vectors(discs())), logits)
+    assert np.array_equal(Embedder(tmp_path, network.settings, None)(discs()), vectors)
+    exported = Embedder.pretrained(tmp_path, network.settings)
+    assert exported(discs()) == pytest.approx(vectors, abs=1e-3)
+    assert (exported.attention(discs()[:1]) is None) == (family in ("resnet", "convnext"))
     assert {file.suffix for file in tmp_path.rglob("*.*")} == {".json", ".safetensors"}
 
 
@@ -81,8 +86,25 @@ def test_with_every_patch_it_is_the_pretrained_network(in_fp32):
     assert ours == pytest.approx(theirs.pooler_output.detach().numpy(), abs=2e-3)
 
 
+def test_the_exported_default_embeds_grains_as_torch_does(in_fp32, tmp_path):
+    """In 8 bits, a grain lies far nearer to itself than to its own mirror image."""
+    try:
+        weights = local_weights(VitSettings().backbone, Path())
+    except MissingWeights:
+        pytest.skip("the pretrained weights are not here; `volclass weights` fetches them")
+    write_particles(tmp_path, 24, 0)
+    files = sorted(tmp_path.glob("*/*.png"))[::6]
+    images = np.stack([input_image(decode_grain(file.read_bytes()), 280) for file in files])
+    network = Network(weights, VitSettings())
+    exact, mirrored = network.vectors(images), network.vectors(images[:, ::-1].copy())
+    error = Embedder.pretrained(weights, VitSettings())(images) - exact
+    assert np.square(error).sum() < 0.25 * np.square(mirrored - exact).sum()
+
+
 def test_attention_falls_on_the_grain_alone(tiny_backbone):
-    maps = attention_maps(Network(tiny_backbone(), VitSettings(patches=0.75)), discs()[:2])
+    maps = Embedder.pretrained(tiny_backbone(), VitSettings(size_px=32, patches=0.75)).attention(
+        discs()[:2]
+    )
     assert maps.shape == (2, 4, 4)
     assert not maps[:, ::3, ::3].any()
     assert maps[:, 1:3, 1:3].all()
@@ -90,7 +112,7 @@ def test_attention_falls_on_the_grain_alone(tiny_backbone):
 
 def test_a_resumed_training_equals_an_unbroken_one(tiny_backbone, tmp_path, monkeypatch):
     weights, calls = tiny_backbone(), []
-    unbroken, _ = fine_tuned(weights, epochs=3)
+    unbroken, *_ = fine_tuned(weights, epochs=3)
 
     def fail_in_third_epoch(*arguments):
         calls.append(None)
@@ -102,7 +124,7 @@ def test_a_resumed_training_equals_an_unbroken_one(tiny_backbone, tmp_path, monk
     monkeypatch.setattr(fine_tuning, "augment", fail_in_third_epoch)
     with pytest.raises(KeyboardInterrupt):
         fine_tuned(weights, checkpoint=tmp_path / "saved", epochs=3)
-    resumed, _ = fine_tuned(weights, checkpoint=tmp_path / "saved", epochs=3)
+    resumed, *_ = fine_tuned(weights, checkpoint=tmp_path / "saved", epochs=3)
     # Each training augments one batch more, to rehearse.
     assert len(calls) == 9 + 1 + 3
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=1e-7, rtol=1e-6)
@@ -110,9 +132,9 @@ def test_a_resumed_training_equals_an_unbroken_one(tiny_backbone, tmp_path, monk
 
 def test_patches_are_dropped_in_tuning_alone(tiny_backbone):
     network = Network(tiny_backbone(), VitSettings(size_px=32, patches=0.75, epochs=1))
-    network.head, lengths = Head(network.vectors(discs()).shape[1], 2).to(network.device), []
+    head, lengths = Head.blank(network.vectors(discs()).shape[1], 2), []
     network.blocks[0].register_forward_pre_hook(lambda _, given: lengths.append(given[0].shape[1]))
-    fine_tuning.fine_tune(network, discs(), np.eye(2)[LABELS], np.ones(24), seed=0)
+    fine_tuning.fine_tune(network, head, discs(), np.eye(2)[LABELS], np.ones(24), seed=0)
     # A class token, and three quarters of 16 patches or half of those.
     assert set(lengths) == {1 + 6}
     network.vectors(discs())
@@ -121,9 +143,9 @@ def test_patches_are_dropped_in_tuning_alone(tiny_backbone):
 
 def test_consistency_steadies_the_logits_between_orientations(tiny_backbone):
     def wobble(consistency):
-        network, vectors = fine_tuned(tiny_backbone(), consistency=consistency)
+        network, head, vectors = fine_tuned(tiny_backbone(), consistency=consistency)
         turned = network.vectors(np.rot90(discs(), axes=(1, 2)).copy())
-        return (network.head.logits(turned) - network.head.logits(vectors)).std()
+        return (head.logits(turned) - head.logits(vectors)).std()
 
     assert wobble(100) < 0.8 * wobble(0)
 
@@ -141,15 +163,15 @@ def test_a_gpu_trains_and_classifies_as_the_cpu_does(tiny_backbone, monkeypatch,
     fit = partial(
         fine_tuned, tiny_backbone(family), optimiser="sgd", learning_rate=0.1, linear_probe=False
     )
-    on_gpu, vectors = fit()
+    on_gpu, _, vectors = fit()
     monkeypatch.setattr("volclass.learn.vision.network.best_device", lambda: "cpu")
-    on_cpu, expected = fit()
+    on_cpu, _, expected = fit()
     assert (on_gpu.device.type, on_cpu.device.type) == ("cuda", "cpu")
     torch.testing.assert_close(on_gpu.cpu().state_dict(), on_cpu.state_dict(), atol=1e-3, rtol=0)
     assert vectors == pytest.approx(expected, abs=1e-2)
 
 
-def test_loading_and_saving_are_quiet_and_leave_transformers_as_it_was(
+def test_loading_saving_and_exporting_are_quiet_and_leave_transformers_as_it_was(
     tiny_backbone, tmp_path, capfd
 ):
     weights, before = (
@@ -158,8 +180,8 @@ def test_loading_and_saving_are_quiet_and_leave_transformers_as_it_was(
     )
     capfd.readouterr()
     network = Network(weights, VitSettings())
-    network.head = Head(1, 2)
     network.save(tmp_path)
+    export_graph(tmp_path, VitSettings(size_px=32), tmp_path / "graph.onnx")
     assert capfd.readouterr() == ("", "")
     assert (logging.get_verbosity(), logging.is_progress_bar_enabled()) == before
     assert logging.set_tqdm_hook(None) is None
@@ -169,7 +191,7 @@ def test_importing_the_vision_code_loads_no_mlops_tool_and_sets_no_logging():
     program = (
         "import sys; from transformers.utils import logging as log;"
         "state = lambda: (log.get_verbosity(), log.is_progress_bar_enabled()); before = state();"
-        "import volclass.learn.vision.recipe; assert state() == before;"
+        "import volclass.learn.vision.fine_tuning; assert state() == before;"
         "print({'dvc', 'mlflow', 'prefect', 'obspy', 'xgboost', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

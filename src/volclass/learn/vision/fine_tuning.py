@@ -1,8 +1,10 @@
 """Fine-tuning the whole network, with augmentation and checkpoints."""
 
+import logging
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
+from torch import nn
 from torch.nn import functional
 
 from volclass.core.files import replacing
@@ -17,7 +20,10 @@ from volclass.core.parallel import map_items
 from volclass.core.progress import progress
 from volclass.learn.settings import Augmentation
 from volclass.learn.vision.images import read_ahead
-from volclass.learn.vision.network import Network, native_precision, send
+from volclass.learn.vision.linear_probe import Head
+from volclass.learn.vision.network import Network, send
+
+log = logging.getLogger(__name__)
 
 _BLUR_RADIUS_PX = 3
 _Work = Callable[..., None]
@@ -31,29 +37,49 @@ _OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
 }
 
 
+class _LearningHead(nn.Module):
+    centre: torch.Tensor
+    spread: torch.Tensor
+
+    def __init__(self, head: Head) -> None:
+        super().__init__()
+        centre, spread, weight, bias = (torch.tensor(a).float() for a in astuple(head))
+        self.register_buffer("centre", centre)
+        self.register_buffer("spread", spread)
+        self.weight, self.bias = nn.Parameter(weight), nn.Parameter(bias)
+
+    def forward(self, vectors: torch.Tensor) -> torch.Tensor:
+        return functional.linear((vectors - self.centre) / self.spread, self.weight, self.bias)
+
+
 def fine_tune(
     network: Network,
+    first_head: Head,
     images: Sequence[np.ndarray],
     targets: np.ndarray,
     draws: np.ndarray,
     seed: int,
     checkpoint: Path | None = None,
-) -> None:
-    """Train in place. `draws` is how often each image is seen in an epoch, on average."""
+) -> Head:
+    """Train the network in place. `draws` is how often an image is seen in an epoch, on average."""
     settings, device = network.settings, network.device
+    # As a part of the network, it is trained and checkpointed with the rest.
+    network.head = head = _LearningHead(first_head).to(device)
     if len(images) * images[0].nbytes <= _UNPACKED_BYTES:
         # Unpacking them again in each epoch nearly halves a fast GPU's speed.
         images = map_items(images.__getitem__, range(len(images)), "")
     optimiser = _OPTIMISERS[settings.optimiser](_parameter_groups(network))
-    scaler = torch.GradScaler(device.type, enabled=native_precision(device) == torch.float16)
+    scaler = torch.GradScaler(device.type, enabled=network.precision == torch.float16)
+    precision = str(network.precision).removeprefix("torch.")
+    log.info(f"Fine-tuning on the {device.type.upper()}, in {precision}.")
     done = _load_checkpoint(checkpoint, network, optimiser) if checkpoint else 0
     per_epoch = math.ceil(draws.sum() / settings.batch_size)
-    steps = range(done * per_epoch, settings.epochs * per_epoch)
+    steps = range(done * per_epoch, settings.passes * per_epoch)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda taken: _rate_factor((steps.start + taken + 0.5) / steps.stop)
     )
     # Seeded by epoch, so that a resumed training is the same as an unbroken one.
-    rngs = {epoch: np.random.default_rng([seed, epoch]) for epoch in range(done, settings.epochs)}
+    rngs = {epoch: np.random.default_rng([seed, epoch]) for epoch in range(done, settings.passes)}
     seeds = {epoch: rng.integers(2**62) for epoch, rng in rngs.items()}
     epochs = [_draw_rows(draws, per_epoch * settings.batch_size, rng) for rng in rngs.values()]
     batches = np.reshape(epochs, (-1, settings.batch_size))
@@ -65,7 +91,7 @@ def fine_tune(
 
     def find_gradients(pictures: torch.Tensor, patches: torch.Tensor, labels: torch.Tensor) -> None:
         optimiser.zero_grad()
-        logits = network.head(network(pictures, patches))
+        logits = head(network(pictures, patches))
         loss = functional.cross_entropy(logits, labels, label_smoothing=settings.label_smoothing)
         scaler.scale(loss).backward()
 
@@ -89,6 +115,7 @@ def fine_tune(
             _save_checkpoint(checkpoint, network, optimiser, epoch + 1)
             saved_at = time.monotonic()
     network.eval().zero_grad()
+    return Head(**{name: value.cpu().numpy() for name, value in head.state_dict().items()})
 
 
 def augment(pictures: torch.Tensor, largest: Augmentation) -> torch.Tensor:
@@ -104,11 +131,10 @@ def augment(pictures: torch.Tensor, largest: Augmentation) -> torch.Tensor:
     if largest.quarter_turns:
         for turns in (1, 2):
             pictures = pictures.where(draw(1, 1, 1, 1) < 0, pictures.rot90(turns, (2, 3)))
-    if largest.turn_deg or largest.zoom or largest.shift:
+    if largest.turn_deg or largest.shift:
         angles = draw(math.radians(largest.turn_deg))
         rotations = torch.stack([angles.cos(), -angles.sin(), angles.sin(), angles.cos()], dim=1)
-        linear = rotations.view(-1, 2, 2) * draw(largest.zoom, 1, 1).exp()
-        placement = torch.cat([linear, draw(2 * largest.shift, 2, 1)], dim=2)
+        placement = torch.cat([rotations.view(-1, 2, 2), draw(2 * largest.shift, 2, 1)], dim=2)
         grid = functional.affine_grid(placement, list(pictures.shape), align_corners=False)
         # Bilinear sampling would leave every training picture softer than any classified one.
         pictures = functional.grid_sample(pictures, grid, mode="bicubic", align_corners=False)

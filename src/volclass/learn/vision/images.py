@@ -19,22 +19,37 @@ def pack_image(image: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class Orientation:
+    flipped: bool = False
+    quarter_turns: int = 0
+
+    def of(self, image: np.ndarray) -> np.ndarray:
+        mirrored = image[::-1] if self.flipped else image
+        return np.ascontiguousarray(np.rot90(mirrored, self.quarter_turns))
+
+
+@dataclass(frozen=True)
 class Images(Sequence[np.ndarray]):
     packed: Sequence[np.ndarray]
+    orientations: Sequence[Orientation] = ()
+    """How each is turned as it is unpacked, if any is."""
 
     def __len__(self) -> int:
         return len(self.packed)
 
     def __getitem__(self, at: int | slice) -> Any:
         if isinstance(at, slice):
-            return Images(self.packed[at])
-        return cv2.imdecode(self.packed[at], cv2.IMREAD_UNCHANGED)
+            return Images(self.packed[at], self.orientations[at])
+        image: Any = cv2.imdecode(self.packed[at], cv2.IMREAD_UNCHANGED)
+        return self.orientations[at].of(image) if self.orientations else image
 
     def hashes(self) -> list[str]:
-        return [content_hash(packed.tobytes()) for packed in self.packed]
+        pairs = zip(self.packed, self.orientations or [""] * len(self), strict=True)
+        return [content_hash(packed.tobytes() + str(turned).encode()) for packed, turned in pairs]
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Images":
-        return Images([self.packed[row] for row in rows])
+        turned = [self.orientations[row] for row in rows] if self.orientations else ()
+        return Images([self.packed[row] for row in rows], turned)
 
 
 def read_ahead(

@@ -1,4 +1,4 @@
-"""A pretrained backbone with a linear head, on RGBA pictures of one size."""
+"""A pretrained backbone, which embeds RGBA pictures of one size."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn import functional
 from transformers import AutoModel
@@ -18,7 +17,6 @@ from volclass.core.files import read_json, write_json
 from volclass.core.progress import progress
 from volclass.learn.settings import ColourNormalisation, VitSettings
 from volclass.learn.vision.images import read_ahead
-from volclass.learn.vision.linear_probe import UPRIGHT, Head, Orientation
 
 _DEPTHS = {"means": 6, "depths": 4, "class_token": 1}
 _TRANSFORMERS = ("dinov2", "vit")
@@ -28,11 +26,12 @@ _PIXEL_SCALE = ("image_mean", "image_std")
 
 class Network(nn.Module):
     backbone: Any
-    head: Head
     pixel_scale: torch.Tensor
 
-    def __init__(self, weights: Path, settings: VitSettings) -> None:
-        """The backbone in the folder `weights`, on the best device, with no head yet."""
+    def __init__(
+        self, weights: Path, settings: VitSettings, device: torch.device | None = None
+    ) -> None:
+        """The backbone in the folder `weights`, by default on the best device."""
         super().__init__()
         family = read_json(weights / "config.json").get("model_type")
         if family not in (known := _TRANSFORMERS + _CONVOLUTIONAL):
@@ -44,7 +43,8 @@ class Network(nn.Module):
         preprocessor = read_json(weights / "preprocessor_config.json")
         scale = torch.tensor([preprocessor[key] for key in _PIXEL_SCALE])
         self.register_buffer("pixel_scale", scale, persistent=False)
-        self.to(best_device()).eval()
+        self.to(device or best_device()).eval()
+        self.precision = native_precision(self.device)
 
     @property
     def device(self) -> torch.device:
@@ -66,7 +66,7 @@ class Network(nn.Module):
         alpha, (mean, std) = pictures[:, 3:], self.pixel_scale.view(2, 3, 1, 1)
         colour = normalise_colour(pictures[:, :3], alpha, self.settings.colour_normalisation)
         pixels = (colour - alpha * mean) / std
-        kind, precision = self.device.type, native_precision(self.device)
+        kind, precision = self.device.type, self.precision
         # Each weight is used once in a pass, and a CUDA graph cannot hold cached casts.
         with torch.autocast(kind, precision, precision != torch.float32, cache_enabled=False):
             if not self.is_transformer:
@@ -82,7 +82,12 @@ class Network(nn.Module):
         Every picture keeps as many, so that no result depends on the rest of its batch.
         """
         cover = functional.avg_pool2d(alpha, self.backbone.config.patch_size).flatten(1)
-        places = cover.argsort(dim=1, descending=True, stable=True)[:, : self._kept(cover.shape[1])]
+        kept = self._kept(int(cover.shape[1]))
+        # Ties go to the earlier patch. ONNX has no stable sort, but that is the rule of its TopK.
+        if torch.jit.is_tracing():
+            places = cover.topk(kept, dim=1).indices
+        else:
+            places = cover.argsort(dim=1, descending=True, stable=True)[:, :kept]
         return places, cover.gather(1, places)
 
     def draw_survivors(self, count: int) -> torch.Tensor:
@@ -93,34 +98,32 @@ class Network(nn.Module):
         return send(torch.rand(count, kept).argsort(dim=1)[:, :surviving], self.device)
 
     @torch.no_grad()
-    def vectors(
-        self, images: Sequence[np.ndarray], orientation: Orientation = UPRIGHT
-    ) -> np.ndarray:
+    def vectors(self, images: Sequence[np.ndarray]) -> np.ndarray:
         """The embedding of each image."""
         self.eval()
         batches = inference_batches(len(images), self.device)
         unpacked = progress(read_ahead(images, batches), "Embedding", len(batches))
-        pictures = (orientation.of(self.to_pictures(batch)) for batch in unpacked)
-        return torch.cat([self(batch) for batch in pictures]).cpu().numpy()
-
-    def logits(self, vectors: np.ndarray) -> np.ndarray:
-        return self.head.logits(vectors, self.settings.logit_norm_scaling)
+        return torch.cat([self(self.to_pictures(batch)) for batch in unpacked]).cpu().numpy()
 
     def save(self, folder: Path) -> None:
         with _quiet_transformers():
-            self.backbone.save_pretrained(folder / "network")
+            self.backbone.save_pretrained(folder)
         scale = dict(zip(_PIXEL_SCALE, self.pixel_scale.tolist(), strict=True))
-        write_json(scale, folder / "network/preprocessor_config.json")
-        save_file(self.head.state_dict(), folder / "head.safetensors")
+        write_json(scale, folder / "preprocessor_config.json")
 
-    @classmethod
-    def load(cls, folder: Path, settings: VitSettings) -> "Network":
-        network = cls(folder / "network", settings)
-        state = load_file(folder / "head.safetensors")
-        network.head = Head(*reversed(state["weight"].shape)).to(network.device)
-        network.head.load_state_dict(state)
-        network._fix_weights()
-        return network
+    def freeze(self, precision: torch.dtype) -> None:
+        """Do once what each pass would repeat, after which it cannot learn."""
+        self.requires_grad_(False)
+        self.precision = precision
+        for layer in self.backbone.modules():
+            if isinstance(layer, nn.Linear):
+                layer.to(precision)
+        if self.is_transformer:
+            embeddings, size = self.backbone.embeddings, self.settings.size_px
+            patches = (size // self.backbone.config.patch_size) ** 2
+            tokens = embeddings.cls_token.expand(1, 1 + patches, -1)
+            places = embeddings.interpolate_pos_encoding(tokens, size, size)
+            embeddings.interpolate_pos_encoding = lambda *_: places
 
     def _kept(self, patches: int) -> int:
         return max(1, round(self.settings.patches * patches))
@@ -129,7 +132,7 @@ class Network(nn.Module):
         is_vit = self.backbone.config.model_type == "vit"
         resize = {"interpolate_pos_encoding": True} if is_vit else {}
         tokens = self.backbone.embeddings(pixels, **resize)
-        patches = tokens[:, 1:].take_along_dim(places[..., None], dim=1)
+        patches = tokens[:, 1:].gather(1, places[..., None].expand(-1, -1, tokens.shape[2]))
         return torch.cat([tokens[:, :1], patches], dim=1)
 
     def _pooled(self, tokens: torch.Tensor, cover: torch.Tensor) -> torch.Tensor:
@@ -154,37 +157,6 @@ class Network(nn.Module):
                 variance = ((normed[:, 1:] - mean[:, None]) ** 2 * shares).sum(dim=1)
                 summaries.append((variance + 1e-6).sqrt())
         return torch.cat(summaries, dim=1)
-
-    def _fix_weights(self) -> None:
-        """Do once what each pass would repeat. The results stay the same."""
-        self.requires_grad_(False)
-        for layer in self.backbone.modules():
-            if isinstance(layer, nn.Linear):
-                layer.to(native_precision(self.device))
-        if self.is_transformer:
-            embeddings, size = self.backbone.embeddings, self.settings.size_px
-            patches = (size // self.backbone.config.patch_size) ** 2
-            tokens = embeddings.cls_token.expand(1, 1 + patches, -1)
-            places = embeddings.interpolate_pos_encoding(tokens, size, size)
-            embeddings.interpolate_pos_encoding = lambda *_: places
-
-
-@torch.no_grad()
-def attention_maps(network: Network, images: Sequence[np.ndarray]) -> np.ndarray:
-    """The class token's attention to each patch in the last block, averaged over heads."""
-    caught: list[torch.Tensor] = []
-    pictures = network.eval().to_pictures(images)
-    # The fused kernel never forms the weights.
-    network.backbone.set_attn_implementation("eager")
-    attention = network.blocks[-1].get_submodule("attention")
-    with attention.register_forward_hook(lambda _, __, output: caught.append(output[1])):
-        network(pictures)
-    network.backbone.set_attn_implementation("sdpa")
-    places = network.kept_patches(pictures[:, 3:])[0]
-    side = pictures.shape[-1] // network.backbone.config.patch_size
-    maps = pictures.new_zeros(len(pictures), side * side)
-    maps.scatter_(1, places, caught[0][:, :, 0, 1:].float().mean(dim=1))
-    return maps.view(-1, side, side).cpu().numpy()
 
 
 def best_device() -> torch.device:

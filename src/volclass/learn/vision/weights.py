@@ -7,6 +7,7 @@ from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 
 from volclass.core.errors import InputError
+from volclass.core.files import content_hash, file_hash
 
 _SETTINGS = ["config.json", "preprocessor_config.json"]
 # Older models have only the second, from which transformers reads tensors and runs no code.
@@ -23,6 +24,15 @@ def tensors_file(folder: Path) -> Path:
     return next(filter(Path.is_file, files), files[0])
 
 
+def weights_files(folder: Path) -> list[Path]:
+    """The tensors, their configuration, and how pictures are scaled for them."""
+    return [tensors_file(folder), *(folder / name for name in _SETTINGS)]
+
+
+def weights_hash(folder: Path) -> str:
+    return content_hash("".join(map(file_hash, weights_files(folder))).encode())
+
+
 def local_weights(backbone: str, root: Path) -> Path:
     """The folder that `backbone` names: one below `root`, a trained model's, or a hub download."""
     folders = [root / backbone / "network", root / backbone]
@@ -31,7 +41,7 @@ def local_weights(backbone: str, root: Path) -> Path:
         cached = try_to_load_from_cache(backbone, _SETTINGS[0], constants.HF_HUB_CACHE)
         folders += [Path(cached).parent] if isinstance(cached, str) else []
     for folder in folders:
-        if all((folder / name).is_file() for name in [*_SETTINGS, tensors_file(folder).name]):
+        if all(map(Path.is_file, weights_files(folder))):
             return folder
     raise MissingWeights(
         f"The pretrained weights {backbone} are not on this machine. Run again with a connection "
