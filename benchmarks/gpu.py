@@ -42,7 +42,7 @@ def agreement(model, inputs, examples, train, held_out):
 
     with in_precision(torch.float32), patch.object(network, "best_device", lambda: "cpu"):
         expected = probabilities(reference := fit())
-    moved = reference.tuned.to(network.best_device())
+    moved = reference.tuned.network.to(network.best_device())
     moved.precision = network.native_precision(moved.device)
     found = {"The CPU's model, run on the GPU": probabilities(reference)}
     for precision in (torch.float32, torch.bfloat16, torch.float16):

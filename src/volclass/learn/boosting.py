@@ -19,8 +19,11 @@ _PARALLEL_CELLS = 200_000
 class BoostedTrees:
     booster: xgboost.Booster
 
-    def logits(self, features: np.ndarray) -> np.ndarray:
-        return self.booster.inplace_predict(features, predict_type="margin")
+    def logits(self, features: np.ndarray, rounds: int = 0) -> np.ndarray:
+        """From the first `rounds` of trees, or from all."""
+        return self.booster.inplace_predict(
+            features, iteration_range=(0, rounds), predict_type="margin"
+        )
 
     def contributions(self, features: np.ndarray) -> np.ndarray:
         """SHAP values by row, class and feature, with the bias last. They add up to `logits`."""

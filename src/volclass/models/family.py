@@ -62,6 +62,10 @@ class Model(ABC):
         """SHAP values by item, class and feature, if it has them."""
         return None
 
+    def staged_logits(self, vectors: "np.ndarray") -> "dict[int, np.ndarray]":
+        """The logits after some of the steps of its fit, if it keeps them, for training curves."""
+        return {}
+
     @property
     def takes_features(self) -> bool:
         return True

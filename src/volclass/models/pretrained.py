@@ -39,9 +39,9 @@ class NetworkModel(Model):
     embed: Any = None
     """Gives the embeddings of some pictures."""
     tuned: Any = None
-    """The network that it has just fine-tuned."""
-    trained_on: tuple[Any, Any] = (None, None)
-    """The inputs of that fit and their embeddings, which cost a pass over every picture."""
+    """What fine-tuning has just given."""
+    tuned_on: Any = None
+    """The inputs of that fit. To embed them again would cost a pass over every picture."""
 
     @property
     def takes_features(self) -> bool:
@@ -122,16 +122,16 @@ class NetworkModel(Model):
         facts = inputs.images.hashes(), probabilities.tolist(), weights.tolist()
         code = self._code("fit")
         run = content_hash(f"{code}{facts}{self.settings}{self.seed}".encode())[:16]
-        network, head, vectors = recipe.fine_tune(self.weights, self.scratch / f"{run}.safetensors")
+        tuned = recipe.fine_tune(self.weights, self.scratch / f"{run}.safetensors")
         return replace(
-            self, head=head, embed=network.vectors, tuned=network, trained_on=(inputs, vectors)
+            self, head=tuned.head, embed=tuned.network.vectors, tuned=tuned, tuned_on=inputs
         )
 
     def vectors(self, inputs: "Inputs") -> "np.ndarray":
         import numpy as np
 
-        if inputs is self.trained_on[0]:
-            return self.trained_on[1]
+        if inputs is self.tuned_on:
+            return self.tuned.vectors
         if inputs.embeddings is not None and not self.settings.epochs:
             return inputs.embeddings
         # The head of the `quick` preset of 0.2 takes the features too.
@@ -154,7 +154,7 @@ class NetworkModel(Model):
         from volclass.learn.vision.exporting import export_graph
         from volclass.learn.vision.network import Network
 
-        (self.tuned or Network(self.weights, self.settings)).save(weights)
+        (self.tuned.network if self.tuned else Network(self.weights, self.settings)).save(weights)
         export_graph(weights, self.settings, folder / _GRAPH)
 
     @classmethod
@@ -180,6 +180,9 @@ class NetworkModel(Model):
         if maps is not None:
             items, names = examples.items["item"].to_numpy(str), labels.to_numpy(str)
             folder.save(attention={"items": items[rows], "labels": names[rows], "maps": maps})
+        if self.tuned and self.tuned.losses:
+            losses = pd.DataFrame({"train_loss": self.tuned.losses})
+            folder.save(curves=losses.reset_index(names="step"))
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def _untuned(self) -> "Embedder":

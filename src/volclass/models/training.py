@@ -14,7 +14,7 @@ from volclass.core.files import write_text
 from volclass.datasets.dataset import Dataset
 from volclass.learn.examples import Examples, Inputs, duplicate_weights
 from volclass.learn.held_out import HeldOut, evaluate, selection_scores
-from volclass.learn.metrics import permutation_importance
+from volclass.learn.metrics import log_loss, permutation_importance, softmax
 from volclass.learn.neighbours import fit_neighbours
 from volclass.models import planned_model
 from volclass.models.average import AverageModel
@@ -133,8 +133,11 @@ class _Trial:
         fit_neighbours(vectors, labels, groups, model.seed).save(folder.folder)
         explained = np.random.default_rng(model.seed).permutation(len(vectors))[:_EXPLAINED_ITEMS]
         if (shap_values := model.explain(vectors[explained])) is not None:
+            fitted = self._fit(examples.rows("train"))
+            if not (curves := self._curves(fitted)).empty:
+                folder.save(curves=curves)
             explanations = {
-                "importance": self._importance(),
+                "importance": self._importance(fitted),
                 "items": inputs.features.index.to_numpy(str)[explained],
                 "features": vectors[explained],
                 "shap_values": shap_values,
@@ -150,9 +153,21 @@ class _Trial:
         fitted = self._fit(train)
         return fitted.logits(fitted.vectors(self._inputs.take(held_out)))
 
-    def _importance(self) -> np.ndarray:
+    def _curves(self, fitted: Model) -> pd.DataFrame:
+        examples, losses = self._examples, {}
+        for role in ("train", "validation"):
+            rows = examples.rows(role)
+            labels = examples.targets.to_numpy()[rows]
+            staged = fitted.staged_logits(fitted.vectors(self._inputs.take(rows)))
+            losses[f"{role}_log_loss"] = {
+                step: log_loss(labels, softmax(logits), self._weights[rows])
+                for step, logits in staged.items()
+            }
+        return pd.DataFrame(losses).reset_index(names="step")
+
+    def _importance(self, fitted: Model) -> np.ndarray:
         examples = self._examples
-        fitted, rows = self._fit(examples.rows("train")), examples.rows("validation", "test")
+        rows = examples.rows("validation", "test")
         truth = examples.truth.to_numpy()[rows]
         vectors, weights = fitted.vectors(self._inputs.take(rows)), examples.scoring_weights[rows]
         return permutation_importance(fitted.logits, vectors, truth, weights, fitted.seed)

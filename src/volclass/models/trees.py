@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from volclass.learn.examples import Inputs
 
+_CURVE_POINTS = 20
+
 
 @dataclass(frozen=True)
 class TreeModel(Model):
@@ -28,6 +30,10 @@ class TreeModel(Model):
 
     def logits(self, vectors: "np.ndarray") -> "np.ndarray":
         return self.trees.logits(vectors)
+
+    def staged_logits(self, vectors: "np.ndarray") -> "dict[int, np.ndarray]":
+        steps = range(self.settings.trees, 0, -max(1, self.settings.trees // _CURVE_POINTS))
+        return {step: self.trees.logits(vectors, step) for step in reversed(steps)}
 
     def explain(self, vectors: "np.ndarray") -> "np.ndarray":
         return self.trees.contributions(vectors)[..., :-1]

@@ -55,11 +55,12 @@ def in_fp32(monkeypatch):
 @pytest.mark.parametrize("family", ["dinov2", "vit", "resnet", "convnext"])
 def test_each_family_is_tuned_whole_and_exports(tiny_backbone, tmp_path, family, in_fp32):
     weights = tiny_backbone(family)
-    network, head, _ = fine_tuned(
+    network, head, _, losses = fine_tuned(
         weights, EVERYTHING[:16], epochs=8, learning_rate=3e-3, linear_probe=False, int8=False
     )
     logits = head.logits(vectors := network.vectors(discs()))
     assert (logits.argmax(axis=1) == LABELS)[16:].all()
+    assert list(losses) == [*range(1, 9)] and losses[8] < losses[1] < 2 * np.log(2)
     before = dict(Network(weights, network.settings).backbone.named_parameters())
     unchanged = [n for n, p in network.backbone.named_parameters() if torch.equal(p, before[n])]
     assert set(unchanged) <= {"embeddings.mask_token"}
@@ -143,7 +144,7 @@ def test_patches_are_dropped_in_tuning_alone(tiny_backbone):
 
 def test_consistency_steadies_the_logits_between_orientations(tiny_backbone):
     def wobble(consistency):
-        network, head, vectors = fine_tuned(tiny_backbone(), consistency=consistency)
+        network, head, vectors, _ = fine_tuned(tiny_backbone(), consistency=consistency)
         turned = network.vectors(np.rot90(discs(), axes=(1, 2)).copy())
         return (head.logits(turned) - head.logits(vectors)).std()
 
@@ -163,12 +164,13 @@ def test_a_gpu_trains_and_classifies_as_the_cpu_does(tiny_backbone, monkeypatch,
     fit = partial(
         fine_tuned, tiny_backbone(family), optimiser="sgd", learning_rate=0.1, linear_probe=False
     )
-    on_gpu, _, vectors = fit()
+    on_gpu, _, vectors, losses = fit()
     monkeypatch.setattr("volclass.learn.vision.network.best_device", lambda: "cpu")
-    on_cpu, _, expected = fit()
+    on_cpu, _, expected, expected_losses = fit()
     assert (on_gpu.device.type, on_cpu.device.type) == ("cuda", "cpu")
     torch.testing.assert_close(on_gpu.cpu().state_dict(), on_cpu.state_dict(), atol=1e-3, rtol=0)
     assert vectors == pytest.approx(expected, abs=1e-2)
+    assert losses == pytest.approx(expected_losses, abs=1e-2)
 
 
 def test_loading_saving_and_exporting_are_quiet_and_leave_transformers_as_it_was(

@@ -60,8 +60,11 @@ def fine_tune(
     draws: np.ndarray,
     seed: int,
     checkpoint: Path | None = None,
-) -> Head:
-    """Train the network in place. `draws` is how often an image is seen in an epoch, on average."""
+) -> tuple[Head, dict[int, float]]:
+    """Train the network in place, and give its head and the mean loss in each epoch that it ran.
+
+    `draws` is how often each image is seen in an epoch, on average.
+    """
     settings, device = network.settings, network.device
     # As a part of the network, it is trained and checkpointed with the rest.
     network.head = head = _LearningHead(first_head).to(device)
@@ -84,6 +87,7 @@ def fine_tune(
     epochs = [_draw_rows(draws, per_epoch * settings.batch_size, rng) for rng in rngs.values()]
     batches = np.reshape(epochs, (-1, settings.batch_size))
     wanted = torch.tensor(targets, dtype=torch.float32)
+    summed_loss, losses = torch.zeros((), device=device), {}
 
     def inputs(rows: np.ndarray, batch: np.ndarray) -> list[torch.Tensor]:
         pictures = augment(network.to_pictures(batch), settings.augmentation)
@@ -94,6 +98,7 @@ def fine_tune(
         logits = head(network(pictures, patches))
         loss = functional.cross_entropy(logits, labels, label_smoothing=settings.label_smoothing)
         scaler.scale(loss).backward()
+        summed_loss.add_(loss.detach())
 
     first = np.zeros(settings.batch_size, int)
     examples = inputs(first, images[0][None][first])
@@ -104,18 +109,21 @@ def fine_tune(
         epoch, position = divmod(step, per_epoch)
         if position == 0:
             torch.manual_seed(seeds[epoch])
+            summed_loss.zero_()
         differentiate(*inputs(rows, batch))
         scaler.unscale_(optimiser)
         torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         scaler.step(optimiser)
         scaler.update()
         schedule.step()
-        overdue = time.monotonic() - saved_at >= _CHECKPOINT_EVERY_S
-        if checkpoint and overdue and position == per_epoch - 1:
+        if position < per_epoch - 1:
+            continue
+        losses[epoch + 1] = float(summed_loss) / per_epoch
+        if checkpoint and time.monotonic() - saved_at >= _CHECKPOINT_EVERY_S:
             _save_checkpoint(checkpoint, network, optimiser, epoch + 1)
             saved_at = time.monotonic()
     network.eval().zero_grad()
-    return Head(**{name: value.cpu().numpy() for name, value in head.state_dict().items()})
+    return Head(**{name: part.cpu().numpy() for name, part in head.state_dict().items()}), losses
 
 
 def augment(pictures: torch.Tensor, largest: Augmentation) -> torch.Tensor:

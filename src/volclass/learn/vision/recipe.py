@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,15 @@ from volclass.learn.vision.orientations import orientation_effects, other_views
 
 if TYPE_CHECKING:
     from volclass.learn.vision.network import Network
+
+
+class FineTuned(NamedTuple):
+    network: "Network"
+    head: Head
+    vectors: np.ndarray
+    """Its embeddings of the inputs."""
+    losses: dict[int, float]
+    """By epoch."""
 
 
 @dataclass(frozen=True)
@@ -31,23 +40,20 @@ class Recipe:
             return self._probe(vectors, self.inputs.views)
         return Head.blank(vectors.shape[1], self.targets.shape[1])
 
-    def fine_tune(
-        self, backbone: Path, checkpoint: Path | None = None
-    ) -> tuple["Network", Head, np.ndarray]:
-        """The network, its head, and its embeddings of the inputs."""
+    def fine_tune(self, backbone: Path, checkpoint: Path | None = None) -> FineTuned:
         from volclass.learn.vision.fine_tuning import fine_tune
         from volclass.learn.vision.network import Network
 
         settings, images, draws = self.settings, self.inputs.images, self._draws()
         network, head = Network(backbone, settings), self.first_head()
-        head = fine_tune(network, head, images, self.targets, draws, self.seed, checkpoint)
+        head, losses = fine_tune(network, head, images, self.targets, draws, self.seed, checkpoint)
         vectors = network.vectors(images)
         if settings.linear_probe:
             # The fine-tuned head has seen only parts of pictures, and is biased on whole ones.
             changes = settings.augmentation
             views = other_views(images, network.vectors, changes) if settings.consistency else None
             head = self._probe(vectors, views)
-        return network, head, vectors
+        return FineTuned(network, head, vectors, losses)
 
     def _probe(self, vectors: np.ndarray, views: np.ndarray | None) -> Head:
         settings, samples = self.settings, cast(pd.DataFrame, self.inputs.described)["sample"]
