@@ -59,7 +59,7 @@ def trained(folder, ash, name):
 
 def rows(inputs):
     step, size = paper_step(), inputs.ash.name
-    for name, ratio in [("quick", 60), ("default", 6)]:
+    for name, ratio in [("quick", 60), ("default", 20)]:
         project, ours, steps = trained(inputs.scratch / name, inputs.ash, name)
         yield Row(f"Images to champion, `{name}`", size, ours, BASELINE, step.scaled(steps), ratio)
     if not inputs.model.exists():

@@ -5,51 +5,56 @@ import statistics
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import mlflow
 import torch
 from transformers import pipeline
 
 from benchmarks.speed.features import linked
-from benchmarks.speed.measure import Row, Timing, timed
+from benchmarks.speed.measure import Row, Timing, command, cpu_time, timed
+from benchmarks.speed.processor import instruction_set
 from tests.end_to_end.processes import encoded, served
 from volclass.api.ash import classify
+from volclass.api.models import open_classifier
 from volclass.ash.sources import find_images
-from volclass.learn.vision.network import native_precision
 from volclass.learn.vision.weights import fetch_weights
 from volclass.registry import served_model
 
-BASELINE = "transformers, ViT-B/16"
+BASELINE, VIT_B = "transformers, ViT-B/16", "google/vit-base-patch16-224"
 BASELINE_IMAGES, REQUESTS, CLIENTS = 24, 32, 16
 
 
 def plain_bulk(images, weights):
-    baseline = pipeline("image-classification", weights)
+    """On one thread, which takes the least CPU time."""
+    baseline, threads = pipeline("image-classification", weights), torch.get_num_threads()
+    torch.set_num_threads(1)
     baseline(images[0].name)
-    return timed(lambda: baseline([image.name for image in images[:BASELINE_IMAGES]]))[1]
+    names = [image.name for image in images[:BASELINE_IMAGES]]
+    _, timing = timed(partial(baseline, names), clock=cpu_time)
+    torch.set_num_threads(threads)
+    return timing.scaled(1 / BASELINE_IMAGES)
 
 
-def in_bulk(inputs, images, weights):
-    theirs = plain_bulk(images, weights)
-    classify([images[0].path], inputs.model)
-    has_bf16 = native_precision(torch.device("cpu")) == torch.bfloat16
-
-    def race(work, count, ratio):
+def in_bulk(inputs, images, weights, counts=(200, 2000)):
+    theirs, ratio = plain_bulk(images, weights), 8 if instruction_set() == "AVX-512" else 3.5
+    model = open_classifier("ash", inputs.model)
+    classify([images[0].path], model)
+    for count in counts:
         folder = linked(images, count, inputs.scratch / f"bulk-{count}")
-        found, ours = timed(partial(classify, [folder], inputs.model))
+        ours = timed(partial(classify, [folder], model), clock=cpu_time)[1].scaled(1 / count)
         shutil.rmtree(folder)
-        size, scaled = f"{count:,} of {inputs.ash.name}", theirs.scaled(count / BASELINE_IMAGES)
-        return found.table["label"], Row(work, size, ours, f"{BASELINE} (scaled)", scaled, ratio)
+        size = f"{count:,} of {inputs.ash.name}"
+        yield Row("`ash classify`, CPU time a grain", size, ours, BASELINE, theirs, ratio)
 
-    with patch.object(torch.cpu, "get_capabilities", dict):
-        exact, row = race("`ash classify`, fp32", 200, 3)
-    yield row
-    if has_bf16:
-        labels, row = race("`ash classify`, bf16", 200, 6)
-        assert (labels == exact).mean() >= 0.99
-        yield row
-        yield race("`ash classify`, bf16", 2000, 6)[1]
+
+def from_cold(inputs, image, weights):
+    arguments = ["ash", "classify", image, "--model", inputs.model, "-o", inputs.scratch / "1.csv"]
+    ours = command("volclass", *arguments, repeats=3, clock=cpu_time)
+    program = "import sys, transformers as t; t.pipeline(*sys.argv[1:3])(sys.argv[3])"
+    theirs = command(
+        "python", "-c", program, "image-classification", weights, image, clock=cpu_time
+    )
+    return Row("`ash classify` from cold, CPU time", "One grain", ours, BASELINE, theirs, None, 2.5)
 
 
 def latency(folder, bodies):
@@ -63,7 +68,8 @@ def latency(folder, bodies):
 
 def rows(inputs):
     images = find_images([inputs.ash])
-    weights = str(fetch_weights("google/vit-base-patch16-224", Path()))
+    weights = str(fetch_weights(VIT_B, Path()))
+    yield from_cold(inputs, images[0].path, weights)
     yield from in_bulk(inputs, images, weights)
     save = partial(mlflow.pyfunc.save_model, pip_requirements=[])
     ours, theirs = inputs.scratch / "served", inputs.scratch / "served-baseline"

@@ -1,5 +1,6 @@
-"""Wall time and peak memory."""
+"""Wall or CPU time, and peak memory."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -35,7 +36,12 @@ class Row:
     limit_s: float | None = None
 
 
-def timed(work, repeats=1, own_memory=True):
+def cpu_time():
+    """Of this process, and of its children that have ended."""
+    return sum(os.times()[:4])
+
+
+def timed(work, repeats=1, own_memory=True, clock=time.perf_counter):
     """What `work` gives, with its least time and the most memory that it and its children held."""
     me, peaks, done, times = psutil.Process(), [0], threading.Event(), []
 
@@ -51,9 +57,9 @@ def timed(work, repeats=1, own_memory=True):
     (watcher := threading.Thread(target=watch)).start()
     try:
         for _ in range(repeats):
-            started = time.perf_counter()
+            started = clock()
             result = work()
-            times.append(time.perf_counter() - started)
+            times.append(clock() - started)
         sample()
     finally:
         done.set()
@@ -61,7 +67,7 @@ def timed(work, repeats=1, own_memory=True):
     return result, Timing(min(times), max(peaks) / 1e6)
 
 
-def command(program, *arguments, folder=None, repeats=1):
+def command(program, *arguments, folder=None, repeats=1, clock=time.perf_counter):
     """The `Timing` of a program in this environment, from start to exit."""
 
     def run():
@@ -69,4 +75,4 @@ def command(program, *arguments, folder=None, repeats=1):
         done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
-    return timed(run, repeats, own_memory=False)[1]
+    return timed(run, repeats, own_memory=False, clock=clock)[1]

@@ -3,8 +3,10 @@
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks.speed.processor import instruction_set
+
 PAGE = Path(__file__).parents[2] / "docs/performance.md"
-HEADER = "| Work | Size | volclass | Peak MB | Baseline | Its time | Ratio | Target |"
+HEADER = "| Work | Size | CPU | volclass | Peak MB | Baseline | Its time | Ratio | Target |"
 
 
 def run_part(name, inputs):
@@ -13,17 +15,18 @@ def run_part(name, inputs):
 
 
 def _write(new):
-    """In place of the row of the same work and size, or else at the end."""
+    """In place of the row of the same work, size and CPU, or else at the end."""
     lines = PAGE.read_text(encoding="utf-8").splitlines()
     start = lines.index(HEADER) + 2
     end = next(at for at in range(start, len(lines)) if not lines[at].startswith("|"))
     print(new, flush=True)
-    table = {tuple(line.split("|")[1:3]): line for line in [*lines[start:end], new]}
+    table = {tuple(line.split("|")[1:4]): line for line in [*lines[start:end], new]}
     PAGE.write_text("\n".join([*lines[:start], *table.values(), *lines[end:], ""]), "utf-8")
 
 
 def _line(row):
-    cells = [row.work, row.size, _time(row.ours.seconds), f"{row.ours.peak_mb:,.0f}", row.baseline]
+    cells = [row.work, row.size, instruction_set(), _time(row.ours.seconds)]
+    cells += [f"{row.ours.peak_mb:,.0f}", row.baseline]
     ratio = row.theirs and row.theirs.seconds / row.ours.seconds
     cells += [_time(row.theirs.seconds), f"{_number(ratio)}×"] if ratio else ["", ""]
     target, met = "", True
