@@ -127,9 +127,11 @@ def read_table(
 
 
 def read_headless_table(path: Path, headings: Sequence[str]) -> Table:
-    """Text that has no header, and whose first line shows its separator."""
+    """Text that has no header. Its rows begin with the first that has a time of day."""
     lines = decoded_text(path).readlines()
-    separator = max(_SEPARATORS, key=next(filter(str.strip, lines), "").count)
+    first = next((at for at, line in enumerate(lines) if re.search(r"^[^#]*\d:\d\d", line)), 0)
+    separator = max(_SEPARATORS, key="".join(lines[first:][:_HEADER_SEARCH_ROWS]).count)
+    lines[:first] = ["\n"] * first
     reader, rows = csv.reader(lines, delimiter=separator, skipinitialspace=True), {}
     try:
         for row in reader:

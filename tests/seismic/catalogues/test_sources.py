@@ -143,7 +143,8 @@ def test_swarms_tags(tmp_path, separator):
         ("2024-01-01 10:00:02", "BBB EHZ XX", "Rock Fall"),
         ("2024-01-01 10:05:00", "AAA HHZ XX --", "Unclassified"),
     ]
-    (path := tmp_path / "tags.csv").write_text("\n".join(map(separator.join, rows)))
+    lines = ["Night shift", *map(separator.join, rows)]
+    (path := tmp_path / "tags.csv").write_text("\n".join(lines).replace("AAA ", "A/A ", 1))
     events = seismic.catalogue(path, SUMMIT, timezone="America/Bogota")
     assert list(events["label"]) == ["VT - distal", "Rock Fall", ""]
     assert list(events["time"].dt.strftime("%H:%M:%S")) == ["10:00:00", "10:00:02", "10:05:00"]

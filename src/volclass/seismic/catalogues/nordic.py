@@ -27,7 +27,7 @@ _S_FILE = re.compile(r"(?i)\d\d-\d{4}-\d\d[a-z]\.S\d{4}(?:\d\d)?")
 _HEADER = re.compile(
     r" ([ \d]{2}\d\d) ([ 01]\d)([ 0-3]\d)[ F]([ 0-2][ \d])([ 0-5][ \d]) ([ \d.]{4}).[A-Z ]"
 )
-_CLASS = re.compile(r"(?i) *VOLC +MAIN\b")
+_CLASS = re.compile(r"(?i)\s*VOLC\s+MAIN\b")
 _WIDTH = 80
 _SNIFFED_LINES = 3
 _FAULTS_SHOWN = 5
@@ -45,6 +45,10 @@ class NordicEvent:
     @property
     def place(self) -> str:
         return f"{self.path}, line {self.first_line}"
+
+    @property
+    def no_time(self) -> str:
+        return f"{self.place}: an event must begin with its date and time. Left out."
 
     @property
     def time(self) -> pd.Timestamp:
@@ -97,10 +101,12 @@ def is_nordic(start: bytes) -> bool:
     return any(_HEADER.match(line) and "," not in line for line in _lines(start)[:_SNIFFED_LINES])
 
 
-def nordic_events(path: Path) -> Iterator[NordicEvent]:
+def _events_in(path: Path) -> Iterator[NordicEvent]:
     """Blank lines part the events, except in a compact file, which has a line for each."""
     numbered = list(enumerate(_lines(path.read_bytes()), start=1))
     blocks = [list(lines) for filled, lines in groupby(numbered, _is_filled) if filled]
+    if not blocks:
+        yield NordicEvent(path, 1, [""])
     if len(blocks) == 1 and not is_s_file(path) and all(line[-1] == "1" for _, line in blocks[0]):
         blocks = [[line] for line in blocks[0]]
     for (number, header), *rest in blocks:
@@ -110,26 +116,36 @@ def nordic_events(path: Path) -> Iterator[NordicEvent]:
         yield NordicEvent(path, number, [header[:-1] + "1", *(line for _, line in rest)])
 
 
+def named_events(paths: Sequence[Path]) -> Iterator[tuple[str | None, NordicEvent]]:
+    """Each event with its id; None if it has no time. A revision shares the id and the time."""
+    uses: Counter[str] = Counter()
+    names: dict[tuple[str, pd.Timestamp], str] = {}
+    for event in (event for path in paths for event in _events_in(path)):
+        if pd.isna(time := event.time):
+            yield None, event
+            continue
+        # Programs other than SEISAN give one id to two events in the same second.
+        if (key := (stated := event.id, time)) not in names:
+            uses[stated] += 1
+            names[key] = stated + f"-{uses[stated]}" * (uses[stated] > 1)
+        yield names[key], event
+
+
 def nordic_as_quakeml(paths: Sequence[Path]) -> Iterator[bytes]:
     """A document for each event. One that is damaged is left out, with a warning."""
     from obspy import Catalog
 
-    uses: Counter[str] = Counter()
-    names: dict[tuple[str, pd.Timestamp], str] = {}
-    faults = []
-    for written in (event for path in paths for event in nordic_events(path)):
-        if (event := _parsed(written, faults)) is None:
-            continue
-        # Programs other than SEISAN give one id to two events in the same second.
-        if (key := (written.id, written.time)) not in names:
-            uses[written.id] += 1
-            names[key] = written.id + f"-{uses[written.id]}" * (uses[written.id] > 1)
-        event.resource_id = f"smi:local/event/{names[key]}"
-        with warnings.catch_warnings(action="ignore"):
-            Catalog([event]).write(document := io.BytesIO(), "QUAKEML")
-        yield _with_lasting_ids(document.getvalue(), names[key])
+    faults, any_read = [], False
+    for name, written in named_events(paths):
+        if name is None:
+            faults.append(written.no_time)
+        elif (event := _parsed(written, faults)) is not None:
+            event.resource_id, any_read = f"smi:local/event/{name}", True
+            with warnings.catch_warnings(action="ignore"):
+                Catalog([event]).write(document := io.BytesIO(), "QUAKEML")
+            yield _with_lasting_ids(document.getvalue(), name)
     more = [f"And {len(faults) - _FAULTS_SHOWN:,} more."] * (len(faults) > _FAULTS_SHOWN)
-    if faults and not names:
+    if faults and not any_read:
         raise InputError("\n".join(faults[:_FAULTS_SHOWN] + more))
     if faults:
         log.warning("\n".join(faults[:_FAULTS_SHOWN] + more))
@@ -137,7 +153,7 @@ def nordic_as_quakeml(paths: Sequence[Path]) -> Iterator[bytes]:
 
 def _lines(content: bytes) -> list[str]:
     """SEISAN counts columns in bytes, whatever the encoding."""
-    lines = content.removeprefix(BOM_UTF8).splitlines()
+    lines = content.removeprefix(BOM_UTF8).replace("\N{NO-BREAK SPACE}".encode(), b" ").splitlines()
     return [_full_width(line.decode("latin-1")) for line in lines]
 
 
@@ -157,9 +173,6 @@ def _parsed(written: NordicEvent, faults: list[str]) -> "Event | None":
     """A damaged pick must not cost the event its time and class."""
     from obspy.io.nordic.core import read_nordic
 
-    if pd.isna(written.time):
-        faults.append(f"{written.place}: an event must begin with its date and time. Left out.")
-        return None
     essentials = [line for line in written.lines if line[-1] in "136I"]
     for lines in (written.lines, essentials):
         # Without the blank line, ObsPy would take several origins for a compact file.

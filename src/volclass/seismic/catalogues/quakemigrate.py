@@ -24,7 +24,7 @@ def quakemigrate_table(
     """The files do not say whether the grid was in km or metres, so `columns` may."""
     rows, errors = [], []
     for path in paths:
-        for row in _rows(path):
+        for row in _rows(path) or [{}]:
             if missing := [heading for heading in _HEADINGS.values() if not row.get(heading)]:
                 raise InputError(f"{path} has no {missing[0]}, which QuakeMigrate always writes.")
             known = {"event": row.get("EventID") or path.stem, "magnitude": row.get("ML") or ""}
@@ -45,7 +45,7 @@ def quakemigrate_table(
 
 def _rows(path: Path) -> list[dict[str, str]]:
     try:
-        return list(csv.DictReader(decoded_text(path)))
+        return list(csv.DictReader(filter(None, map(str.strip, decoded_text(path)))))
     except csv.Error as error:
         raise InputError(f"{path} cannot be read as a table: {error}.") from None
 

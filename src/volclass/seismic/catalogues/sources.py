@@ -45,7 +45,7 @@ def format_of(source: CatalogueSource) -> Format:
         return Format.S_FILE
     if is_xml(path):
         return Format.SEISCOMP if xml_root(path) == "seiscomp" else Format.QUAKEML
-    if path.suffix == quakemigrate.SUFFIX:
+    if path.suffix.lower() == quakemigrate.SUFFIX:
         return Format.QUAKEMIGRATE
     with path.open("rb") as file:
         return Format.NORDIC if nordic.is_nordic(file.read(_SNIFFED_BYTES)) else Format.TABLE

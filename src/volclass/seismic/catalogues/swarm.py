@@ -17,14 +17,16 @@ from volclass.seismic.catalogues.headings import CatalogueTable, headings_for
 _TIME = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4})[T ]+\d\d?:\d\d[^,;|\t]*"
 )
-_CHANNEL = re.compile(r"\w{2,6}([ $_.])\w{2,3}\1\w{1,2}(?:\1[\w-]{0,2})?|\w*\.\w+\.[\w-]*\.\w{2,3}")
-_CLASS = re.compile(r"[^\d\s][^,;|\t]*|")
+_CHANNEL = re.compile(
+    r"|\w{2,6}([ $_.])\w{2,3}\1\w{1,2}(?:\1[\w-]{0,2})?|\w*\.\w+\.[\w-]*\.\w{2,3}"
+)
+_CLASS = re.compile(r"[^\d\s][^,;|\t]*")
 _SAME_EVENT = pd.Timedelta(seconds=3)
 
 
 def headless_table(path: Path) -> CatalogueTable | None:
     """A file whose first row has a time, and at most a channel and a class beside it."""
-    rows = [row for row in leading_rows(path) if "".join(row).strip()] if path.is_file() else []
+    rows = leading_rows(path) if path.is_file() and path.suffix.lower() != ".parquet" else []
     names = next(filter(None, map(_columns, rows)), None)
     # A row such as "Date:, 2024-03-20 10:00" may stand above a header.
     if names is None or any(map(_is_header, rows)):
