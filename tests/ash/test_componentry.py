@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from volclass.ash.componentry import as_text, labelled_componentry, sample_shares
+from volclass.ash.componentry import Componentry, labelled_componentry, model_shares
 from volclass.ash.settings import ComponentrySettings
-from volclass.ash.shares import confusion_draws
+from volclass.ash.verdicts import advice, as_text
+from volclass.learn.confusion import confusion_draws, one_against_rest
 from volclass.report.ash_shares import recycled_note
 
 CLASSES = ["glass", "rock"]
@@ -42,18 +43,23 @@ def confusion(samples=12, false_alarms=lambda rng: 0.15):
     return confusion_draws(held_out.reset_index(drop=True), CLASSES)
 
 
-def glass(labels, draws, truths=None):
-    truths = np.full(len(labels), "") if truths is None else truths
-    shares, evidence = sample_shares(np.array(labels), truths, CLASSES, draws)
-    return shares.loc["glass"], evidence["glass"]
+def by_model(labels, draws):
+    counts = np.array([np.sum(np.array(labels) == name) for name in CLASSES])
+    rates = [one_against_rest(draws, at, counts) for at in (0, 1)]
+    return model_shares(["", "A7", "", ""], CLASSES, counts, rates, unfamiliar=0)
+
+
+def glass(labels, draws):
+    sample = by_model(labels, draws)
+    return sample.shares.loc["glass"], sample.evidence["glass"]
 
 
 @given(st.integers(2, 150), st.integers(60, 300))
-def test_labelled_intervals_are_close_to_wilsons(count, others):
+def test_labelled_intervals_are_wilsons(count, others):
     row = labelled_componentry(labelled(count, others), SETTINGS).samples[0].shares.loc["glass"]
     expected = binomtest(count, count + others).proportion_ci(method="wilson")
     assert row["share"] == pytest.approx(count / (count + others))
-    assert (row["low"], row["high"]) == pytest.approx(expected, abs=0.015)
+    assert (row["low"], row["high"]) == pytest.approx(expected, abs=1e-4)
 
 
 def test_none_seen_gives_the_rule_of_three():
@@ -61,12 +67,33 @@ def test_none_seen_gives_the_rule_of_three():
     row = found.table().set_index("class").loc["glass"]
     assert row["detection_limit"] == pytest.approx(1 - 0.05 ** (1 / 100), abs=0.001)
     assert (row["share"], row["low"], row["detected"]) == (0, 0, False)
-    assert "glass share is not distinguishable from zero" in as_text(found)
+    assert "no glass grain was seen" in as_text(found)
 
 
 def test_grains_needed_follow_the_binomial_formula():
-    evidence = labelled_componentry(labelled(30, 70), SETTINGS).samples[0].evidence["glass"]
-    assert 100 + evidence.more_checked(0.05) == pytest.approx(1.96**2 * 0.21 / 0.05**2, rel=0.06)
+    evidence = labelled_componentry(labelled(50, 50), SETTINGS).samples[0].evidence["glass"]
+    assert 100 + evidence.more_for_margin(0.05, 0.5) == pytest.approx(1.96**2 / 0.01, rel=0.02)
+
+
+def test_the_advice_before_any_check_holds_whatever_the_share_turns_out_to_be():
+    text = advice(by_model(["glass"] * 9 + ["rock"] * 55, confusion()), SETTINGS).text
+    assert "73 to 381 grains" in text and "will take another scan" in text
+    for glassy, grains in [(0, 73), (190, 381)]:
+        counted = [labelled(glassy, n - glassy) for n in (grains - 1, grains)]
+        samples = [labelled_componentry(rows, SETTINGS).samples[0] for rows in counted]
+        assert [advice(sample, SETTINGS).reached for sample in samples] == [False, True]
+
+
+def test_a_detection_limit_is_wanted_only_while_none_is_seen():
+    settings = ComponentrySettings(watch="glass", detection_limit=0.01)
+    cases = [labelled(0, 298), labelled(0, 299), labelled(1, 200)]
+    samples = [labelled_componentry(rows, settings).samples[0] for rows in cases]
+    assert [advice(sample, settings).reached for sample in samples] == [False, True, True]
+
+
+def test_grains_that_were_labelled_outside_a_count_are_not_counted():
+    pictures = labelled(5, 3, counted=["no"] * 4 + ["yes"] * 4)
+    assert list(labelled_componentry(pictures, SETTINGS).table()["share"]) == [0.25, 0.75]
 
 
 def test_a_grain_counts_once_however_many_views_it_has():
@@ -92,29 +119,31 @@ def test_only_like_size_fractions_are_compared_and_in_order_of_date():
 
 
 def test_the_correction_is_rogan_and_gladens():
-    row, _ = glass(["glass"] * 410 + ["rock"] * 590, confusion())
+    row, evidence = glass(["glass"] * 410 + ["rock"] * 590, confusion())
     assert row["counted"] == 0.41
-    assert row["share"] == pytest.approx((0.41 - 0.15) / (0.8 - 0.15), abs=0.02)
+    assert evidence.quantile(0.5) == pytest.approx((0.41 - 0.15) / (0.8 - 0.15), abs=0.02)
     assert row["detected"]
+
+
+def test_a_model_that_hardly_errs_gives_a_share_by_itself():
+    row, _ = glass(["glass"] * 300 + ["rock"] * 700, np.tile(np.eye(2), (100, 1, 1)))
+    assert (row["share"], row["high"]) == pytest.approx((0.3, 0.329), abs=0.002)
 
 
 def test_false_alarms_alone_are_not_magma():
     row, evidence = glass(["glass"] * 150 + ["rock"] * 850, confusion())
     assert (row["low"], row["detected"]) == (0, False)
-    assert np.isnan(evidence.more_classified(0.02))
+    assert np.isnan(row["share"])
+    text = as_text(Componentry([by_model(["glass"] * 150 + ["rock"] * 850, confusion())], SETTINGS))
+    assert "A7: the model alone cannot tell the glass share" in text and "15%" not in text
     assert 0.05 < evidence.detection_limit() < 0.6
 
 
-def test_intervals_widen_with_fewer_known_samples_and_narrow_with_checks():
-    rng, truths = np.random.default_rng(1), np.tile(["glass", "rock", "rock"], 200)
-    labels, checks = predicted(rng, truths), np.where(np.arange(600) < 50, truths, "")
-    rows = [
-        glass(labels, confusion(1)),
-        glass(labels, confusion()),
-        glass(labels, confusion(), checks),
-    ]
-    one, many, checked = (row["high"] - row["low"] for row, _ in rows)
-    assert one > many > checked
+def test_intervals_widen_with_fewer_known_samples():
+    labels = predicted(np.random.default_rng(1), np.tile(["glass", "rock", "rock"], 200))
+    rows = [glass(labels, confusion(samples))[0] for samples in (1, 12)]
+    one, many = (row["high"] - row["low"] for row in rows)
+    assert one > many
 
 
 def test_intervals_cover_when_confusion_differs_between_samples():

@@ -108,7 +108,7 @@ def test_a_scan_and_its_cut_outs_are_classified_alike(scan, model, tmp_path):
         assert "synthetic" in said
         table = pd.read_csv(tmp_path / "out.csv")
         tables.append(table.set_index(table["image"].str[-23:]).drop(columns="image").sort_index())
-    assert list(table) == ["image", "label", *CLASSES, "unfamiliar"]
+    assert list(table) == ["image", "label", *CLASSES, "unfamiliar", "model_version"]
     pd.testing.assert_frame_equal(*tables)
 
 
@@ -145,6 +145,31 @@ def test_the_page_warns_first_and_shows_names_as_text(scan, model, tmp_path, bro
     assert page.locator("details img").count() == 9
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     page.close()
+
+
+def test_checks_teach_the_model_their_sample_and_the_page_uses_them(one_sample, model, tmp_path):
+    before = ash.classify(one_sample, model)
+    # This petrologist calls altered whatever the model takes for lithic.
+    sheet = before.table[["image", "label"]][::2].replace({"lithic": "altered"})
+    after = ash.classify(one_sample, model, sheet, page=tmp_path / "page.html")
+    rest = before.table["label"].eq("lithic") & after.table["checked"].eq("")
+    assert after.table["label"][rest].eq("altered").mean() > 0.5
+    assert after.most_doubtful(after.grains, 96)["truth"].tolist() == [""] * 48
+    shares = after.componentry.table().set_index("class")
+    by_hand = sheet["label"].value_counts(normalize=True).reindex(CLASSES, fill_value=0)
+    assert list(shares["checked_share"]) == pytest.approx(list(by_hand))
+    page = (tmp_path / "page.html").read_text()
+    assert all(words in page for words in ["Checked grains alone", "Before your checks: lithic"])
+
+
+def test_every_reason_favours_the_label_over_the_runner_up(particles, model):
+    found = open_classifier("ash", model).classify(sorted(particles.glob("*/*.png")), explain=True)
+    for at, (runner_up, *why) in found.reasons.items():
+        first, second = found.probabilities.loc[at].nlargest(2).index
+        assert runner_up.startswith(f"Runner-up: {second} ")
+        assert all(line.startswith(f"For {first}: ") and "_std" not in line for line in why)
+    pale = [why[1] for why in found.reasons.values() if "pale" in why[-1]]
+    assert not any(line.startswith("For juvenile") for line in pale)
 
 
 def test_doubtful_grains_join_the_training_set_and_a_round(scan, model, project, monkeypatch):
@@ -273,7 +298,7 @@ def test_a_notebooks_objects_are_classified_as_their_files_are(scan, model, tmp_
     for held in (picture, picture.copy(), np.asarray(picture)):
         found = ash.classify(held, classifier)
         pd.testing.assert_frame_equal(found.table.iloc[:, 1:], by_file.table.iloc[:, 1:])
-    assert list(found.componentry.table()["share"]) == list(by_file.componentry.table()["share"])
+    assert list(found.componentry.table()["high"]) == list(by_file.componentry.table()["high"])
     sheet = pd.read_csv(ash.write_checks(found, str(tmp_path / "check"))).assign(label="altered")
     page, sample = tmp_path / "page.html", {"sample": "A7"}
     checked = ash.classify([held], classifier, sheet, page=page, sample=sample).componentry.table()

@@ -5,8 +5,9 @@ from fastapi.testclient import TestClient
 
 from tests.survey.support import CLASSES, add_round, app_of, begin, exported, png
 from volclass.survey.database import open_store
-from volclass.survey.quick_app import link_secret, quick_app
+from volclass.survey.quick_app import quick_app
 from volclass.survey.surveys import Survey
+from volclass.survey.web import link_secret
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ An array is rows by columns, in grey, RGB or RGBA, and gives the same numbers as
 in memory are named `picture-1`, `picture-2` and so on. A broken one is logged and left out.
 """
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
@@ -18,6 +19,7 @@ from volclass.ash.settings import (
     ScanSettings,
 )
 from volclass.ash.sources import Pictures, as_sources, require_images
+from volclass.core.errors import InputError
 from volclass.core.tables import TableSource
 
 if TYPE_CHECKING:
@@ -27,7 +29,9 @@ if TYPE_CHECKING:
     from volclass.models.classifier import Classifier
 
 __all__ = ["ComponentrySettings", "ScanSettings", "add_doubtful", "classify", "componentry"]
-__all__ += ["download", "features", "segment", "write_checks"]
+__all__ += ["count", "download", "features", "segment", "write_checks"]
+
+log = logging.getLogger(__name__)
 
 
 @overload
@@ -95,6 +99,67 @@ def features(paths: Pictures, bit_depth: int | None = None) -> pd.DataFrame:
     return feature_table(require_images(as_sources(paths)), bit_depth)
 
 
+def count(
+    paths: Pictures,
+    folder: str | Path,
+    model: "str | Path | Classifier | None" = None,
+    classes: Sequence[str] = (),
+    settings: ComponentrySettings = DEFAULT_COMPONENTRY,
+    scanning: ScanSettings = DEFAULT_SCANNING,
+    sample: Mapping[str, str] | None = None,
+    port: int = 7702,
+    ready: Callable[[str], None] = log.warning,
+) -> "Componentry":
+    """Serve the counting page until interrupted, and give the componentry of what was counted.
+
+    Parameters
+    ----------
+    paths
+        Scans, or pictures of single grains. With an empty list, the count in `folder` is resumed.
+    folder
+        Where every label is saved. It becomes a labelled set, with the shares and the page to hand
+        on. Further scans can be added to it.
+    model
+        As for `classify`. If there is no champion either, a frozen network starts from nothing.
+    classes
+        By default the count's own, or the model's, or juvenile, lithic, altered and free_crystal.
+    settings
+        The class that matters most, and the margin and detection limit at which to stop.
+    sample
+        The `sample`, `date`, `size_fraction` and `volcano` of the pictures that are new to it.
+    ready
+        Called with the link, which only this machine can open.
+
+    Examples
+    --------
+    >>> count("slide.tif", "counts", sample={"date": "2027-03-01"}, ready=print)  # doctest: +SKIP
+    http://127.0.0.1:7702/9c1f0d6e5a4b43b2a7c8d9e0f1a2b3c4/
+    """
+    from volclass.counting.serving import open_tally, serve
+
+    sources, classifier = as_sources(paths), _counting_model(model)
+    given = classes, settings, scanning, sample or {}
+    with open_tally(Path(folder), sources, classifier, *given) as tally:
+        return serve(tally, port, ready)
+
+
+def _counting_model(model: "str | Path | Classifier | None") -> "Classifier | None":
+    """Unless one is named, the project's champion if it has one that has seen real ash."""
+    from volclass.api.models import open_classifier
+    from volclass.pipeline.folder import Project
+    from volclass.registry.published import champion_folder
+
+    if model is not None:
+        return open_classifier("ash", model)
+    try:
+        folder = champion_folder(Project.find(), "ash")
+    except InputError:
+        return None
+    from volclass.models.classifier import Classifier
+
+    return champion if folder and not (champion := Classifier(folder)).card.synthetic else None
+
+
 def classify(
     paths: Pictures,
     model: "str | Path | Classifier | None" = None,
@@ -112,7 +177,7 @@ def classify(
         A model's folder or MLflow URI, or an opened classifier. By default, the project's champion.
     checked
         A table, or several, of `image` and `label` for grains, picked at random, that a person
-        labelled. They correct the shares.
+        labelled. The shares then rest on them, and the model learns their sample.
     page
         An HTML file to write.
     sample
@@ -136,7 +201,7 @@ def classify(
     >>> stages.train(project, "mine", "xgboost")
     >>> write_particles(home / "new", 12, seed=2)
     >>> analysis = classify(home / "new", project.model_dir("mine", "xgboost"))
-    >>> list(analysis.table)
+    >>> list(analysis.table)[:7]
     ['image', 'label', 'altered', 'free_crystal', 'juvenile', 'lithic', 'unfamiliar']
     >>> write_checks(analysis, home / "check").name, add_doubtful(analysis, 3, project.root).name
     ('checks.csv', 'labels.csv')

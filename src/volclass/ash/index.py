@@ -29,12 +29,13 @@ from volclass.core.tables import heading_key, read_table
 
 log = logging.getLogger(__name__)
 
-_SPELLINGS = {"file": ["filename", "image", "path"], "subtype": ["sub_type"], "sharpest_view": []}
+_EXTRAS = {"subtype": ["sub_type"], "sharpest_view": [], "counted": []}
+_SPELLINGS = {"file": ["filename", "image", "path"], **_EXTRAS}
 
 
 class ImageIndex(NamedTuple):
     items: pd.DataFrame
-    """The columns of `index_folder`, and `subtype` and `sharpest_view` where known."""
+    """The columns of `index_folder`, and `subtype`, `sharpest_view` and `counted` where known."""
     shares: pd.DataFrame
     """For the same rows, the share of each class that a label is divided among, or NaN."""
 
@@ -85,7 +86,7 @@ def describe_images(
         places.setdefault(path if path.is_dir() or is_zip(path) else path.parent, []).append(path)
     tables = [_describe(place, named, classes, sample is None) for place, named in places.items()]
     held = pd.DataFrame(index=[source.name for source in sources if isinstance(source, HeldImage)])
-    columns = ["label", "grain", *SAMPLE_KEYS, "folder"]
+    columns = ["label", "grain", *SAMPLE_KEYS, "counted", "sharpest_view", "folder"]
     table = pd.concat([*tables, held]).reindex(columns=columns).astype(str).fillna("")
     for key in set(SAMPLE_KEYS).intersection(sample or {}):
         table[key] = table[key].replace("", (sample or {})[key])
@@ -98,7 +99,7 @@ def labelled_grains(
 ) -> pd.DataFrame:
     """`label`, `grain` and `SAMPLE_KEYS` of each picture, or of each row of a table."""
     if isinstance(pictures, pd.DataFrame):
-        spellings = {"label": ["class"], **dict.fromkeys(["grain", *SAMPLE_KEYS], ())}
+        spellings = {"label": ["class"], **dict.fromkeys(["grain", "counted", *SAMPLE_KEYS], ())}
         table = read_table(pictures, spellings, ["label"])
         grains = table.cells.reindex(columns=list(spellings), fill_value="")
         if "date" in table:
@@ -141,7 +142,7 @@ def _index_folder(folder: Path, items: Sequence[str]) -> ImageIndex:
     table = read_table(path, _SPELLINGS, required=["file"])
     for heading in map(str, table.cells.filter(regex=f"^{SHARE_HEADING}")):
         shares[heading.removeprefix(SHARE_HEADING)] = index["row"].map(table.numbers(heading))
-    extras = table.cells.filter(["subtype", "sharpest_view"])
+    extras = table.cells.filter(list(_EXTRAS))
     return ImageIndex(index.join(extras, on="row"), shares)
 
 

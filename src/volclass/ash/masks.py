@@ -1,4 +1,4 @@
-"""A grain's mask, and the grain as a network, a person and a perceptual hash see it."""
+"""A grain's mask, and the grain as a network and a perceptual hash see it."""
 
 import math
 from collections.abc import Sequence
@@ -11,8 +11,6 @@ from volclass.core.errors import InputError
 
 _ALPHA_THRESHOLD = 120
 NO_GRAIN = "The picture shows no grain."
-_BACKGROUND = 176
-_FILL = 0.92
 _RADIUS_PX = 24
 """That of a disc with the grain's area, once it is rescaled."""
 _REACH = 1.3
@@ -169,16 +167,6 @@ def _oriented(grain: np.ndarray) -> np.ndarray:
     grain = cv2.flip(grain, 1) if right < 0 else grain
     grain = cv2.flip(grain, 0) if down < 0 else grain
     return cv2.transpose(grain) if abs(down) > abs(right) else grain
-
-
-def portrait(rgba: np.ndarray, side_px: int) -> np.ndarray:
-    """An RGB square that the grain nearly fills."""
-    backed = np.where(rgba[..., 3:] > 0, rgba[..., :3], np.uint8(_BACKGROUND))
-    grain = resized(backed, _FILL * side_px / max(rgba.shape[:2]))
-    square = np.full((side_px, side_px, 3), _BACKGROUND, np.uint8)
-    top, left = ((side_px - side) // 2 for side in grain.shape[:2])
-    square[top : top + grain.shape[0], left : left + grain.shape[1]] = grain
-    return square
 
 
 def perceptual_hash(grain: np.ndarray) -> np.ndarray:

@@ -1,159 +1,141 @@
-"""What a sample's counts, and a classifier's confusion, say about the true share of a class.
+"""What a random pick of labelled grains says about each class's share, with a model's help.
 
-A share p gets the class's label at the rate p·hit + (1 − p)·false alarm. The likelihood of p is
-averaged over plausible pairs of those rates, which checked grains reweight.
+This is the regression estimator of survey sampling (Särndal et al. 1992), which machine learning
+knows as PPI++. If the picked grains look less juvenile to the model than the whole sample does,
+their count is raised by that gap, times the slope of the labels on the model's probabilities:
+
+    share = mean label of the picked + slope · (mean probability of all − that of the picked)
+
+The gap's expected value is zero whatever the model, and a useless model has a slope of zero.
 """
 
-from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
-from scipy.special import betainc, log_softmax, softmax, xlogy
+from scipy.special import xlogy
 
-_DRAWS = 3000
-# A sample with few grains of a class borrows this many from the other samples.
-_BORROWED_GRAINS = 4
-# The spread, in log odds, of a lean towards a class that one known sample leaves unexplored.
-_LEAN = 1.0
-_SHARES = np.linspace(0, 1, 2001)
-# Closer together near 0 and 1, where a count pins a share down more tightly.
-_KNOTS = np.sin(np.linspace(0, np.pi / 2, 97)) ** 2
-_SUPPORT = 1.92  # Half of chi-squared's 95% point.
-_DETECTION = 2.71  # Half of its 98% point: a one-sided test at 1%.
+SHARES = np.linspace(0, 1, 2001)
+_Z = 1.96
 _MOST_GRAINS = 50_000
+_FEWEST_FOR_A_SLOPE = 10
+# A class's own slope is drawn to that of all classes, as if by so much variation in probability.
+_POOLED = 1.0
+# With this many grains of a class, half of what the model seems to explain is believed.
+_HALF_BELIEVED = 3
 
 
-def confusion_draws(held_out: pd.DataFrame, classes: Sequence[str]) -> np.ndarray:
-    """Plausible matrices of P(label | truth) for a new sample, shaped (draw, truth, label).
+class Evidence(ABC):
+    """What is known of one class's share of one sample."""
 
-    `held_out` has the `sample`, `duplicate_group`, `truth` and `label` of unseen grains. Each
-    draw resamples the samples and takes the confusion of one. A new sample can lie beyond all the
-    known ones, so the draw also leans towards some class, and further the fewer samples are known.
-    """
-    rng = np.random.default_rng(0)
-    counts = _counts_by_sample(held_out, classes)
-    weights = rng.dirichlet(np.ones(len(counts)), _DRAWS) * len(counts)
-    pooled = _to_shares(np.tensordot(weights, counts, 1) + 1 / len(classes))
-    sizes = np.sqrt(counts.sum(axis=(1, 2))) + 1e-9
-    one = counts[rng.choice(len(counts), _DRAWS, p=sizes / sizes.sum())]
-    lean = _LEAN / np.sqrt(len(counts)) * rng.standard_t(4, (_DRAWS, 1, len(classes)))
-    rows = rng.gamma(one + _BORROWED_GRAINS * pooled) + 1e-6
-    return _to_shares(rows * np.exp(lean.clip(-6, 6)))
+    @cached_property
+    @abstractmethod
+    def log_likelihood(self) -> np.ndarray:
+        """At each of `SHARES`, and 0 at the likeliest."""
 
+    @abstractmethod
+    def interval(self) -> tuple[float, float]:
+        """The 95% confidence interval."""
 
-def one_against_rest(
-    draws: np.ndarray, position: int, labelled: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """How often grains of one class, and all other grains, get its label, in each draw.
+    @abstractmethod
+    def detected(self) -> bool:
+        """Whether the share can be told from zero."""
 
-    The second depends on what the other grains are, at which the `labelled` counts only hint.
-    """
-    others = np.arange(len(labelled)) != position
-    hint = 1 + len(labelled) * labelled[others] / max(1, labelled[others].sum())
-    mix = np.random.default_rng(position).dirichlet(hint, len(draws))
-    return draws[:, position, position], (mix * draws[:, others, position]).sum(axis=1)
+    @abstractmethod
+    def detection_limit(self) -> float:
+        """The smallest share that would be told from zero 19 times in 20; NaN if none would."""
 
 
 @dataclass(frozen=True)
-class Evidence:
-    checked: np.ndarray
-    """Grains whose class a person gave, by (is the class, is not) and (has its label, has not)."""
-    unchecked: np.ndarray
-    """The other grains, by (has its label, has not)."""
-    hit_rates: np.ndarray
-    false_alarm_rates: np.ndarray
-    classes: int
+class Count(Evidence):
+    share: float
+    checked: int
+    """How many of the `grains` a person labelled."""
+    grains: int
+    explained: float = 0
+    """How much of the variance of those labels the model explains."""
+
+    def worth(self, checked: float | np.ndarray | None = None) -> np.ndarray:
+        """The size of the hand count that is as precise as these checks, or as so many."""
+        checked = self.checked if checked is None else checked
+        unchecked = np.clip(1 - checked / max(1, self.grains), 0, 1)
+        return np.asarray(checked / (1 - self.explained * unchecked))
 
     @cached_property
     def log_likelihood(self) -> np.ndarray:
-        """At each of `_SHARES`, and 0 at the likeliest."""
-        fits = self._fit(_KNOTS[:, None])
-        # Their logsumexp, which scipy's function of that name takes several times as long over.
-        by_labels = np.interp(_SHARES, _KNOTS, fits.max(1) - log_softmax(fits, axis=1).max(1))
-        within, without = self.checked.sum(axis=1)
-        total = by_labels + xlogy(within, _SHARES) + xlogy(without, 1 - _SHARES)
-        return total - total.max()
-
-    def _label_rates(self, share: float | np.ndarray) -> np.ndarray:
-        return share * self.hit_rates + (1 - share) * self.false_alarm_rates
-
-    @cached_property
-    def _fit_to_checked(self) -> np.ndarray:
-        hits = _log_binomial(self.checked[0], self.hit_rates)
-        return hits + _log_binomial(self.checked[1], self.false_alarm_rates)
-
-    def _fit(self, share: float | np.ndarray) -> np.ndarray:
-        """The log likelihood of the classifier's labels, for each pair of rates."""
-        return self._fit_to_checked + _log_binomial(self.unchecked, self._label_rates(share))
-
-    def quantile(self, level: float) -> float:
-        """Of the posterior, with Jeffreys's prior for a mixture of so many classes."""
-        cumulative = np.cumsum(np.exp(self.log_likelihood) * _prior(self.classes))
-        return float(_SHARES[np.searchsorted(cumulative, level * cumulative[-1])])
-
-    def estimate(self) -> float:
-        if not self.unchecked.any():
-            return float(self.checked[0].sum() / self.checked.sum())
-        return self.quantile(0.5)
+        total = self.worth() * (xlogy(self.share, SHARES) + xlogy(1 - self.share, 1 - SHARES))
+        return np.asarray(total - total.max())
 
     def interval(self) -> tuple[float, float]:
-        """The central 95%, and below it any share that the counts support; 0 if undetected."""
-        supported = _SHARES[np.argmax(self.log_likelihood >= -_SUPPORT)]
-        low = min(self.quantile(0.025), float(supported)) if self.detected() else 0.0
-        return low, self.quantile(0.975)
+        low, high = wilson(self.share, self.worth())
+        return float(low), float(high)
 
     def detected(self) -> bool:
-        """Whether the share can be told from zero."""
-        return bool(
-            self.checked[0].any() or (self._telling and self.log_likelihood[0] < -_DETECTION)
-        )
-
-    @cached_property
-    def _telling(self) -> bool:
-        """Whether the classifier's usual hit rate lies beyond the false alarms of an odd sample."""
-        return bool(np.median(self.hit_rates) > np.quantile(self.false_alarm_rates, 0.95))
+        return self.share > 0
 
     def detection_limit(self) -> float:
-        """The smallest share that would be told from zero 19 times in 20; NaN if none would."""
-        rates, grains = self._label_rates(_KNOTS[:, None]), self.unchecked.sum()
-        noise = np.random.default_rng(0).standard_normal(rates.shape[1])
-        counts = grains * rates + noise * np.sqrt(grains * abs(rates * (1 - rates)))
-        unnoticed = (counts < self._alarming_rate() * max(1, grains)).mean(axis=1)
-        missed = np.interp(_SHARES, _KNOTS, unnoticed) * (1 - _SHARES) ** self.checked.sum()
-        return float(_SHARES[np.argmax(missed <= 0.05)]) if missed.min() <= 0.05 else np.nan
+        return float(1 - 0.05 ** (1 / self.checked)) if self.checked else np.nan
 
-    def _alarming_rate(self) -> float:
-        """The lowest rate of the class's label that would be told from zero with no checks."""
+    def more_for_margin(self, margin: float, share: float) -> float:
+        """How many more checks bring both ends of the interval within `margin` of `share`."""
+        more = np.arange(min(_MOST_GRAINS, math.ceil((_Z / margin) ** 2)))
+        low, high = wilson(share, self.worth(self.checked + more))
+        enough = np.maximum(high - share, share - low) <= margin
+        return float(enough.argmax()) if enough.any() else np.inf
 
-        def alarms(rate: float) -> bool:
-            unchecked = self.unchecked.sum() * np.array([rate, 1 - rate])
-            return replace(self, checked=np.zeros((2, 2)), unchecked=unchecked).detected()
+    def more_for_limit(self, limit: float) -> int:
+        """How many more checks bring the detection limit down to `limit`.
 
-        rates = _SHARES[np.median(self.hit_rates) >= _SHARES]
-        first = bisect_left(rates, True, key=alarms)
-        return float(rates[first]) if first < len(rates) else np.inf
+        >>> Count(0, 0, 500).more_for_limit(0.01)
+        299
+        """
+        return max(0, math.ceil(math.log(0.05) / math.log1p(-limit)) - self.checked)
 
-    def more_classified(self, margin: float) -> float:
-        """How many more grains would narrow the interval to ± `margin`; NaN if no number would."""
-        if not (grains := self.unchecked.sum()):
-            return np.nan
-        return _fewest(lambda n: replace(self, unchecked=self.unchecked * (1 + n / grains)), margin)
 
-    def more_checked(self, margin: float) -> float:
-        """How many more grains a person must label for ± `margin`, if they turn out as expected."""
-        share = self.quantile(0.5)
-        hit, alarm = softmax(self._fit(share)) @ np.c_[self.hit_rates, self.false_alarm_rates]
-        expected = np.array([[hit, 1 - hit], [alarm, 1 - alarm]]) * [[share], [1 - share]]
+def wilson(share: float, grains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's 95% interval.
 
-        def after(count: int) -> Evidence:
-            left = max(0, 1 - count / max(1, self.unchecked.sum()))
-            checked = self.checked + count * expected
-            return replace(self, checked=checked, unchecked=self.unchecked * left)
+    >>> np.round(wilson(0.16, 50), 3).tolist()
+    [0.083, 0.285]
+    """
+    middle = (share * grains + _Z**2 / 2) / (grains + _Z**2)
+    half = _Z * np.sqrt(share * (1 - share) * grains + _Z**2 / 4) / (grains + _Z**2)
+    return np.clip(middle - half, 0, share), np.clip(middle + half, share, 1)
 
-        return _fewest(after, margin)
+
+def counts(labels: np.ndarray, classes: int, probabilities: np.ndarray | None) -> list[Count]:
+    """For each class, from each grain's class number, or −1 where it was not checked.
+
+    The number `classes` marks a thing that is no grain, for which `probabilities` then have a
+    last column. They must be cross-fitted: no better for a checked grain than for another.
+    """
+    checked, real = labels >= 0, labels != classes
+    width = classes + 1 if probabilities is None else probabilities.shape[1]
+    given = np.eye(width)[labels[checked]]
+    totals, explained = given.sum(axis=0), np.zeros(width)
+    if probabilities is not None and len(given) >= _FEWEST_FOR_A_SLOPE:
+        slopes, explained = _regress(given, probabilities[checked])
+        gap = probabilities.mean(axis=0) - probabilities[checked].mean(axis=0)
+        totals = np.maximum(len(labels) * (given.mean(axis=0) + slopes * gap), totals)
+    shares = totals[:classes] / max(1, totals[:classes].sum())
+    sizes = int(np.sum(checked & real)), int(real.sum())
+    return [Count(float(shares[at]), *sizes, float(explained[at])) for at in range(classes)]
+
+
+def _regress(given: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By class, the slope of labels on probabilities, and the part of the variance it explains."""
+    y, x = given - given.mean(axis=0), probabilities - probabilities.mean(axis=0)
+    xx, xy, yy = ((a * b).sum(axis=0) for a, b in ((x, x), (x, y), (y, y)))
+    pooled = max(0, xy.sum()) / (xx.sum() + 1e-9)
+    # A slope within two standard errors of zero would add more noise than it takes away.
+    t_squared = max(0, (x * y).sum()) ** 2 / (np.square((x * y).sum(axis=1)).sum() + 1e-9)
+    trust = np.clip(t_squared / 2 - 1, 0, 1)
+    slopes = trust * np.clip((xy + _POOLED * pooled) / (xx + _POOLED), 0, 1.5) * (yy > 0)
+    left = (yy - 2 * slopes * xy + slopes**2 * xx) / (yy + 1e-9) * len(y) / (len(y) - 1)
+    rarer = np.minimum(given.sum(axis=0), len(y) - given.sum(axis=0))
+    return slopes, (1 - left).clip(0, 0.95) * rarer / (rarer + _HALF_BELIEVED)
 
 
 def change_p_value(before: Evidence, after: Evidence) -> float:
@@ -162,48 +144,3 @@ def change_p_value(before: Evidence, after: Evidence) -> float:
     first, second = first / first.sum(), second / second.sum()
     no_rise, no_fall = first @ np.cumsum(second), second @ np.cumsum(first)
     return float(min(1, 2 * min(no_rise, no_fall)))
-
-
-def _counts_by_sample(held_out: pd.DataFrame, classes: Sequence[str]) -> np.ndarray:
-    """Shaped (sample, truth, label). A grain with several views counts once."""
-    known = held_out[held_out["truth"].isin(classes)]
-    views = known.groupby(["sample", "duplicate_group"])["label"].transform("size")
-    views = views.mask(known["duplicate_group"] == "").fillna(1)
-    samples, names = pd.factorize(known["sample"], sort=True)
-    counts = np.zeros((max(1, len(names)), len(classes), len(classes)))
-    truth, label = (pd.Index(classes).get_indexer(known[column]) for column in ("truth", "label"))
-    np.add.at(counts, (samples, truth, label), 1 / views.to_numpy(float))
-    return counts
-
-
-def _to_shares(counts: np.ndarray) -> np.ndarray:
-    return counts / counts.sum(axis=-1, keepdims=True)
-
-
-@cache
-def _prior(classes: int) -> np.ndarray:
-    edges = np.r_[0, (_SHARES[1:] + _SHARES[:-1]) / 2, 1]
-    return np.diff(betainc(0.5, 0.5 * max(1, classes - 1), edges))
-
-
-def _log_binomial(counts: np.ndarray, rates: np.ndarray) -> np.ndarray:
-    rates = rates.clip(1e-12, 1 - 1e-12)
-    return counts[0] * np.log(rates) + counts[1] * np.log1p(-rates)
-
-
-def _fewest(after: Callable[[int], Evidence], margin: float) -> float:
-    """The fewest added grains, to within 3%, that leave an interval of ± `margin`."""
-
-    def enough(count: int) -> bool:
-        low, high = after(count).interval()
-        return high - low <= 2 * margin
-
-    if enough(0):
-        return 0
-    if not enough(_MOST_GRAINS):
-        return np.nan
-    few, many = 0, _MOST_GRAINS
-    while many - few > max(1, 0.03 * many):
-        middle = max(few + 1, int(np.sqrt(max(few, 1) * many)))
-        few, many = (few, middle) if enough(middle) else (middle, many)
-    return many

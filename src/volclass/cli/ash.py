@@ -1,11 +1,14 @@
 """`volclass ash`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from volclass.cli.options import Model, Output, command_group
+
+if TYPE_CHECKING:
+    from volclass.ash.settings import ComponentrySettings
 
 app = command_group("Images of ash particles.")
 
@@ -20,6 +23,13 @@ def _html(path: Path | None) -> Path | None:
     if path and path.suffix.lower() not in {".html", ".htm"}:
         raise typer.BadParameter("the page's name must end in .html.")
     return path
+
+
+def _wanted(watch: str, margin: float, limit: float | None = None) -> "ComponentrySettings":
+    from volclass.ash.settings import ComponentrySettings
+
+    smallest = limit / 100 if limit else None
+    return ComponentrySettings(watch=watch, margin=margin / 100, detection_limit=smallest)
 
 
 Pictures = Annotated[
@@ -46,7 +56,76 @@ Watch = Annotated[str, typer.Option(metavar="CLASS", help="The class whose share
 Margin = Annotated[
     float, typer.Option(min=0.5, max=49, help="The wanted ± on that share, in percentage points.")
 ]
+Limit = Annotated[
+    float | None,
+    typer.Option(min=0.01, max=50, help="The smallest share of it, in percent, not to be missed."),
+]
 Page = Annotated[Path | None, typer.Option(callback=_html, help="An HTML page to write.")]
+
+
+@app.command()
+def count(
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="DIR", help="The count's folder, new or to resume."),
+    ],
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="Scans or pictures, or folders or zips of them."),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="URI", help="A model to start from.  [default: the champion, if any]"),
+    ] = None,
+    sample: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Their sample.  [default: one for each scan]")
+    ] = None,
+    date: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM-DD", help="When it fell, for the trend.")
+    ] = None,
+    classes: Annotated[
+        str,
+        typer.Option(
+            metavar="A,B,...",
+            show_default=False,
+            help="[default: the model's, or juvenile,lithic,altered,free_crystal]",
+        ),
+    ] = "",
+    watch: Watch = "juvenile",
+    margin: Margin = 5,
+    detection_limit: Limit = None,
+    um_per_px: Scale = None,
+    smallest_px: Smallest = None,
+    bit_depth: Depth = None,
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 7702,
+    browser: Annotated[bool, typer.Option(help="Open the page in the browser.")] = True,
+) -> None:
+    """Count grains in the browser, with live shares. It needs no project and no model."""
+    import threading
+    import webbrowser
+
+    from volclass.api import ash
+    from volclass.ash.verdicts import as_text
+
+    def ready(url: str) -> None:
+        typer.echo(f"Your count is at {url}")
+        typer.echo("Every label is saved at once. Stop with Ctrl+C, and run this again to resume.")
+        if browser:  # Some browsers return only when they are closed.
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+    found = ash.count(
+        paths or [],
+        output,
+        model,
+        [name.strip() for name in classes.split(",") if classes],
+        _wanted(watch, margin, detection_limit),
+        ash.ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px, bit_depth=bit_depth),
+        {key: value for key, value in {"sample": sample, "date": date}.items() if value},
+        port,
+        ready,
+    )
+    if found.samples:
+        typer.echo(f"\n{as_text(found)}\n\nThe page to hand on is {output / 'componentry.html'}.")
 
 
 @app.command()
@@ -104,13 +183,13 @@ def classify(
     """Label the grains in pictures or whole scans, and give each sample's componentry."""
     from volclass.api import ash
     from volclass.ash.checks import require_empty
-    from volclass.ash.componentry import as_text
+    from volclass.ash.verdicts import as_text
     from volclass.core.output import check_outputs, write_output
 
     check_outputs([output, shares], [*paths, *(checked or [])], page)
     if to_check:
         require_empty(to_check)
-    settings = ash.ComponentrySettings(watch=watch, margin=margin / 100)
+    settings = _wanted(watch, margin)
     scanning = ash.ScanSettings(um_per_px=um_per_px, smallest_px=smallest_px, bit_depth=bit_depth)
     analysis = ash.classify(paths, model, checked, settings, scanning, page)
     write_output(analysis.table, output)
@@ -144,11 +223,11 @@ def componentry(
 ) -> None:
     """Give the componentry of the grains that you have labelled. It needs no model."""
     from volclass.api import ash
-    from volclass.ash.componentry import as_text
+    from volclass.ash.verdicts import as_text
     from volclass.core.output import check_outputs, write_output
 
     check_outputs([output], paths, page)
-    settings = ash.ComponentrySettings(watch=watch, margin=margin / 100)
+    settings = _wanted(watch, margin)
     found = ash.componentry(paths, settings, page)
     if output:
         write_output(found.table(), output)

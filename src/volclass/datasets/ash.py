@@ -13,9 +13,10 @@ import pandas as pd
 from volclass.ash.features import FEATURE_NAMES, Measured, measure_images
 from volclass.ash.grains import decode_grain
 from volclass.ash.index import ImageIndex, index_images, labels_source
-from volclass.ash.masks import HASH_NAMES, input_image, portrait
+from volclass.ash.masks import HASH_NAMES, input_image
 from volclass.ash.model_input import AshPreprocessor
 from volclass.ash.pictures import BY_PARAMS, encode_picture, tell_remarks
+from volclass.ash.portraits import portrait, sharpness
 from volclass.ash.settings import Preprocessing
 from volclass.ash.sources import ImageFile, set_images
 from volclass.core.cache import cached
@@ -32,6 +33,7 @@ from volclass.pipeline.records import PictureIndex
 log = logging.getLogger(__name__)
 
 _SIDES_PX = {"thumbnail": 160, "main": 640}
+_EXEMPLAR_PX = 80
 
 
 class AshPictures(Dataset):
@@ -59,7 +61,7 @@ class AshPictures(Dataset):
         table, problems, remarks = self._measure(index.items, self.params.preprocessing)
         tell_remarks(remarks, BY_PARAMS)
         self.save_measured(
-            index.items,
+            index.items.assign(sharpness=sharpness(index.items, table["contrast"])),
             table[list(FEATURE_NAMES)],
             {index.items.index[at]: problem for at, problem in problems.items()},
             perceptual_hashes=table[list(HASH_NAMES)],
@@ -97,6 +99,10 @@ class AshPictures(Dataset):
             )
 
         return dict(zip(ids, map_items(draw, ids, "Drawing grains"), strict=True))
+
+    def exemplars(self, ids: Sequence[str]) -> list[bytes]:
+        images = self.images(ids, _EXEMPLAR_PX)
+        return [encode_picture(portrait(image, _EXEMPLAR_PX), ".jpg") for image in images]
 
     def _folders(self) -> dict[str, Path]:
         """Each folder or zip, by what its items' ids begin with."""

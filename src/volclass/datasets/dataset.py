@@ -76,6 +76,10 @@ class Dataset(ABC):
         """The same for the gallery, which need not be blind."""
         return self.views(ids, full)
 
+    def exemplars(self, ids: Sequence[str]) -> list[bytes]:
+        """Small pictures for a model to keep, and to show beside new items. Few kinds have any."""
+        return []
+
     def fit_preprocessor(self, ids: Sequence[str]) -> tuple[pd.DataFrame, Preprocessor]:
         """The features of the labelled `ids`, and what makes them. Neither owes to other items."""
         return self.features().loc[ids], self.preprocessor()

@@ -55,10 +55,12 @@ def reassigned_items(project: Project, study: str) -> set[str]:
 
 
 def distinct_items(items: pd.DataFrame, taken: Collection[str] = ()) -> pd.Index:
-    """One item of each group of duplicates, and none of the groups that `taken` shows."""
+    """One item of each group of duplicates, the sharpest, and none of those that `taken` shows."""
     items = items.sort_index()
+    if "sharpness" in items:
+        items = items.sort_values("sharpness", ascending=False, kind="stable")
     groups, is_taken = pd.Series(duplicate_groups(items)), items.index.isin(taken)
-    return items.index[~groups.duplicated() & ~groups.isin(groups[is_taken])]
+    return items.index[~groups.duplicated() & ~groups.isin(groups[is_taken])].sort_values()
 
 
 def _distinct_names(rated: pd.DataFrame, today: pd.DataFrame) -> pd.Series:

@@ -25,9 +25,9 @@ class Neighbours:
     def unfamiliar(self, vectors: np.ndarray) -> np.ndarray:
         return _neighbour_distance(self._distances(vectors)) > self.limit
 
-    def nearest_labels(self, vectors: np.ndarray, count: int) -> np.ndarray:
-        """The classes of the `count` training items nearest to each vector."""
-        return self.labels[np.argsort(self._distances(vectors), axis=1)[:, :count]]
+    def by_distance(self, vectors: np.ndarray) -> np.ndarray:
+        """For each vector, the places of the `references`, the nearest first."""
+        return np.argsort(self._distances(vectors), axis=1)
 
     def _distances(self, vectors: np.ndarray) -> np.ndarray:
         return _distances(_standardise(vectors, self.centre, self.spread), self.references)
@@ -41,11 +41,16 @@ class Neighbours:
         return cls(**load_file(folder / _FILE))
 
 
+def reference_rows(items: int, seed: int) -> np.ndarray:
+    """The training items that are kept as `references`."""
+    return np.sort(np.random.default_rng(seed).permutation(items)[:_MAX_REFERENCES])
+
+
 def fit_neighbours(
     vectors: np.ndarray, labels: np.ndarray, groups: np.ndarray, seed: int
 ) -> Neighbours:
     """Set the limit so that nearly all training items pass it without their duplicates' help."""
-    kept = np.sort(np.random.default_rng(seed).permutation(len(vectors))[:_MAX_REFERENCES])
+    kept = reference_rows(len(vectors), seed)
     known = np.ma.masked_invalid(vectors[kept])
     centre, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
     spread = np.where(spread > 1e-9, spread, np.inf)

@@ -26,6 +26,8 @@ class Predictions:
         Why each item that was left out could not be used.
     reasons : mapping
         Why each item got its label, if that was asked for.
+    vectors : mapping
+        What the model's last step took for each item, if that was asked for.
 
     Examples
     --------
@@ -38,6 +40,7 @@ class Predictions:
     flags: pd.DataFrame
     problems: Mapping[Any, str] = field(default_factory=dict)
     reasons: Mapping[Any, list[str]] = field(default_factory=dict)
+    vectors: Mapping[Any, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, ids: Any, classes: Sequence[str], probabilities: Any, **flags: Any) -> Self:

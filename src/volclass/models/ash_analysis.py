@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -12,24 +12,28 @@ import pandas as pd
 
 from volclass.ash.checks import checked_labels, random_grains, read_checks, require_empty
 from volclass.ash.componentry import (
+    SAMPLE_KEYS,
     Componentry,
-    estimate_componentry,
+    SampleShares,
+    checked_shares,
     grain_numbers,
+    model_shares,
     one_row_a_grain,
 )
 from volclass.ash.grains import Reading, read_grains
 from volclass.ash.index import describe_images
-from volclass.ash.masks import portrait
 from volclass.ash.model_input import AshPreprocessor, CutOut
 from volclass.ash.pictures import Remarks, encode_picture, tell_remarks
+from volclass.ash.portraits import portrait
 from volclass.ash.scans import Scan, distinct_stems, sizes
 from volclass.ash.settings import ComponentrySettings, Preprocessing, ScanSettings
-from volclass.ash.shares import confusion_draws
 from volclass.ash.sources import HeldImage, Source, require_images, tell_problems
 from volclass.core.errors import InputError
 from volclass.core.output import write_table
 from volclass.core.progress import progress
 from volclass.core.tables import TableSource, source_name
+from volclass.learn.adaptation import SampleLearner
+from volclass.learn.confusion import confusion_draws, one_against_rest
 from volclass.learn.predictions import Predictions
 from volclass.models.card import Card
 from volclass.models.classifier import Classifier
@@ -45,33 +49,40 @@ class Analysis:
 
     pictures: pd.DataFrame
     """A row for each grain in each picture: `image`, `source` (the picture) and `part` (its number
-    there), `truth` (a checked label), its sample and size; for a page, `portrait` and `reasons`."""
+    there), `truth` (a checked label), its sample and size; for a page, `portrait`."""
     predictions: Predictions
     """By the index of `pictures`."""
     grains: pd.DataFrame
-    """The first row of each grain, however many pictures show it, with its `label` and flags."""
+    """The first row of each grain, however many pictures show it, with its `label` and flags, and
+    its `unaided` label: the model's own, before it learnt from the checks."""
     grain_predictions: Predictions
-    """By the index of `grains`: the mean over each one's pictures."""
+    """By the index of `grains`: the mean over each one's pictures, corrected by any checks."""
     componentry: Componentry
     scans: Mapping[str, Scan]
     problems: Mapping[str, str]
     """Why each picture or grain that was left out could not be used."""
-    card: Card
-    """The model's."""
+    classifier: Classifier
     sources: Mapping[str, Source]
     remarks: Mapping[str, Remarks]
     preprocessing: Preprocessing
     smallest_px: float | None
 
     @property
+    def card(self) -> Card:
+        """The model's."""
+        return self.classifier.card
+
+    @property
     def table(self) -> pd.DataFrame:
-        """`image`, `label`, a probability for each class, `unfamiliar`, and any `checked` label."""
+        """`image`, `label`, a probability for each class, `unfamiliar`, any `checked` label, and
+        `model_version`."""
         table, truth = self.pictures[["image"]].join(self.predictions.table), self.pictures["truth"]
-        return table.assign(checked=truth) if truth.ne("").any() else table
+        table = table.assign(checked=truth) if truth.ne("").any() else table
+        return table.assign(model_version=self.card.model_version)
 
     def most_doubtful(self, grains: pd.DataFrame, count: int) -> pd.DataFrame:
-        """Those of the `grains` whose likeliest class leads the next by least."""
-        margins = self.grain_predictions.margin[grains.index]
+        """Those of the unchecked `grains` whose likeliest class leads the next by least."""
+        margins = self.grain_predictions.margin[grains.index[grains["truth"] == ""]]
         return grains.loc[margins.sort_values(kind="stable").index[:count]]
 
     def write_checks(self, folder: Path) -> Path:
@@ -116,7 +127,7 @@ def analyse(
     checks = [(source_name(sheet), read_checks(sheet, classes)) for sheet in checked]
     steps = cast(AshPreprocessor, classifier.preprocessor).steps.with_bit_depth(scanning.bit_depth)
     described = describe_images(sources, classes, sample)
-    run = _Run(classifier, [image.name for image in images], explain)
+    run = _Run(classifier, [image.name for image in images], explain, explain or bool(checks))
     for batch in progress(read_grains(images, steps, scanning.smallest_px), "Batches of pictures"):
         run.add(batch)
     tell_remarks(run.remarks)
@@ -128,22 +139,30 @@ def analyse(
         pd.concat(part.probabilities for part in run.predictions)[kept].reset_index(drop=True),
         pd.concat(part.flags for part in run.predictions)[kept].reset_index(drop=True),
     )
+    vectors = pictures.pop("vector")
     own_scales = pictures.pop("um_per_px").astype(float)
     pictures = pictures.join(sizes(pictures["area_px"], scanning.um_per_px or own_scales))
     pictures["truth"] = checked_labels(checks, list(pictures["image"]))
     grains = one_row_a_grain(pictures)
-    merged = _mean_by_grain(predictions, grain_numbers(pictures)).take(grains.index)
-    grains = grains.join([merged.label, merged.flags])
-    confusion = confusion_draws(classifier.held_out(), classes)
+    numbers = grain_numbers(pictures)
+    merged = _mean_by_grain(predictions, numbers).take(grains.index)
+    if explain or checks:
+        means = vectors.groupby(numbers).apply(lambda views: np.mean(list(views), axis=0))
+        merged = replace(merged, vectors=dict(numbers[grains.index].map(means)))
+    grains = grains.join([merged.label.rename("unaided"), merged.flags])
+    samples, learnt = _estimate(grains, merged, classifier)
+    merged.probabilities.update(learnt)
+    by_number = learnt.set_axis(numbers[learnt.index])
+    predictions.probabilities.update(by_number.reindex(numbers).set_axis(numbers.index))
     return Analysis(
         pictures,
         predictions,
-        grains,
+        grains.join(merged.label),
         merged,
-        estimate_componentry(grains, classes, confusion, settings),
+        Componentry(samples, settings),
         run.scans,
         run.problems,
-        classifier.card,
+        classifier,
         {image.name: image for image in images},
         run.remarks,
         steps,
@@ -151,11 +170,35 @@ def analyse(
     )
 
 
+def _estimate(
+    grains: pd.DataFrame, found: Predictions, classifier: Classifier
+) -> tuple[list[SampleShares], pd.DataFrame]:
+    """Each sample's shares, and new probabilities for the grains of samples that have checks."""
+    classes, samples, learnt = pd.Index(found.classes), [], [found.probabilities[:0]]
+    confusion = confusion_draws(classifier.held_out(), found.classes)
+    for keys, rows in grains.groupby(SAMPLE_KEYS):
+        labels, unfamiliar = classes.get_indexer(rows["truth"]), int(rows["unfamiliar"].sum())
+        if not (checked := np.flatnonzero(labels >= 0)).size:
+            counts = np.bincount(classes.get_indexer(rows["unaided"]), minlength=len(classes))
+            rates = [one_against_rest(confusion, at, counts) for at in range(len(classes))]
+            samples.append(model_shares(keys, found.classes, counts, rates, unfamiliar))
+            continue
+        vectors = np.array([found.vectors[at] for at in rows.index])
+        learner = SampleLearner(vectors, found.probabilities.loc[rows.index].to_numpy())
+        adapted = learner.adapt(checked, labels[checked])
+        learnt.append(pd.DataFrame(adapted.best, rows.index, classes))
+        shares = checked_shares(keys, found.classes, labels, adapted.cross_fitted)
+        samples.append(replace(shares, unfamiliar=unfamiliar))
+    return samples, pd.concat(learnt)
+
+
 class _Run:
     """Gathers the results of batch after batch, and lets their pixels go."""
 
-    def __init__(self, classifier: Classifier, files: Sequence[str], explain: bool) -> None:
-        self._classifier, self._explain = classifier, explain
+    def __init__(
+        self, classifier: Classifier, files: Sequence[str], portraits: bool, vectors: bool
+    ) -> None:
+        self._classifier, self._portraits, self._vectors = classifier, portraits, vectors
         self._stems = dict(zip(files, distinct_stems(files), strict=True))
         self.tables: list[pd.DataFrame] = []
         self.predictions: list[Predictions] = []
@@ -169,13 +212,13 @@ class _Run:
         if not (grains := [grain for read in batch for grain in read.grains]):
             return
         rows = pd.DataFrame([row for read in batch for row in self._rows(read)])
-        found = self._classifier.classify(list(map(CutOut, grains)), self._explain)
+        found = self._classifier.classify(list(map(CutOut, grains)), vectors=self._vectors)
         self.problems |= {rows["image"][at]: problem for at, problem in found.problems.items()}
-        if self._explain:
+        if self._portraits:
             rows["portrait"] = [encode_picture(portrait(g, _PORTRAIT_PX), ".jpg") for g in grains]
-            rows["reasons"] = pd.Series(found.reasons)
+        rows["vector"] = pd.Series(found.vectors, dtype=object)
         self.tables.append(rows.loc[found.ids])
-        self.predictions.append(found)
+        self.predictions.append(replace(found, vectors={}))
 
     def _rows(self, read: Reading) -> list[dict[str, object]]:
         source, stem = read.image.name, ""

@@ -1,6 +1,5 @@
 """Files in, labels and probabilities out. The commands and the server both come through here."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -22,10 +21,9 @@ from volclass.learn.predictions import Predictions
 from volclass.models import model_family
 from volclass.models.card import ModelFolder
 from volclass.models.family import Model
+from volclass.models.reasons import Exemplars, reasons
 
 _CHUNK = 256
-_FEATURES_NAMED = 3
-_NEIGHBOURS_NAMED = 10
 
 
 class Classifier:
@@ -120,7 +118,7 @@ class Classifier:
         """
         return np.asarray(self._all_of(items).probabilities)
 
-    def classify(self, items: Any, explain: bool = False) -> Predictions:
+    def classify(self, items: Any, explain: bool = False, vectors: bool = False) -> Predictions:
         """Classify each item that can be read, and say why the others cannot.
 
         Parameters
@@ -131,6 +129,8 @@ class Classifier:
             DataFrame holds features, which are taken as they are, with no station correction.
         explain : bool
             Also say why each got its label.
+        vectors : bool
+            Also give each one's features or embedding.
 
         Returns
         -------
@@ -146,7 +146,7 @@ class Classifier:
         """
         self.warm_up()
         if isinstance(items, pd.DataFrame):
-            return self.classify_inputs(Inputs(self._features_in(items)), explain)
+            return self.classify_inputs(Inputs(self._features_in(items)), explain, vectors)
         is_stack = isinstance(items, np.ndarray) and items.ndim in (1, 4)
         several = is_stack or isinstance(items, list | tuple | Iterator | pd.Series | pd.Index)
         sources = list(items) if several else [items]
@@ -160,27 +160,40 @@ class Classifier:
             values = np.reshape([row for row, _ in usable.values()], (len(usable), len(names)))
             features = pd.DataFrame(values, pd.Index(usable, int), names)
             images = [image for _, image in usable.values()]
-            parts.append(self.classify_inputs(Inputs(features, images), explain))
+            parts.append(self.classify_inputs(Inputs(features, images), explain, vectors))
         return Predictions(
             pd.concat(part.probabilities for part in parts),
             pd.concat(part.flags for part in parts),
             problems,
             {at: why for part in parts for at, why in part.reasons.items()},
+            {at: vector for part in parts for at, vector in part.vectors.items()},
         )
 
-    def classify_inputs(self, inputs: Inputs, explain: bool = False) -> Predictions:
+    def classify_inputs(
+        self, inputs: Inputs, explain: bool = False, vectors: bool = False
+    ) -> Predictions:
         """Classify items whose features or pictures are already made."""
         card, ids = self.card, inputs.features.index
         if ids.empty:
             return Predictions.of(ids, card.classes, np.empty((0, len(card.classes))))
-        vectors = self.model.vectors(replace(inputs, features=inputs.features[list(card.features)]))
-        probabilities = softmax(self.model.logits(vectors), card.temperature)
-        unfamiliar = self._neighbours.unfamiliar(vectors)
-        found = Predictions.of(ids, card.classes, probabilities, unfamiliar=unfamiliar)
-        if not explain:
-            return found
-        reasons = self._reasons(vectors, probabilities.argmax(axis=1))
-        return replace(found, reasons=dict(zip(ids, reasons, strict=True)))
+        rows = self.model.vectors(replace(inputs, features=inputs.features[list(card.features)]))
+        probabilities = softmax(self.model.logits(rows), card.temperature)
+        unfamiliar = self._neighbours.unfamiliar(rows)
+        return replace(
+            Predictions.of(ids, card.classes, probabilities, unfamiliar=unfamiliar),
+            reasons=dict(zip(ids, self.reasons(rows, probabilities), strict=True))
+            if explain
+            else {},
+            vectors=dict(zip(ids, rows, strict=True)) if vectors else {},
+        )
+
+    def reasons(self, vectors: np.ndarray, probabilities: np.ndarray) -> list[list[str]]:
+        """For each row, the runner-up, and what favours the likeliest class over it."""
+        return list(reasons(self.card, self.model, self._neighbours, vectors, probabilities))
+
+    @cached_property
+    def exemplars(self) -> Exemplars:
+        return Exemplars(self.folder, self._neighbours)
 
     def held_out(self) -> pd.DataFrame:
         """Training items, each with its `truth` and the `label` from a fit that never saw it."""
@@ -214,21 +227,3 @@ class Classifier:
             self.preprocessor.features(item) if self.card.features else [],
             self.preprocessor.image(item, size_px) if size_px else None,
         )
-
-    def _reasons(self, vectors: np.ndarray, labels: np.ndarray) -> Iterator[list[str]]:
-        """The features whose SHAP values most favour the label, or else the nearest items."""
-        names, centre = self.card.features, self._neighbours.centre
-        if (shap_values := self.model.explain(vectors)) is not None:
-            for_label = shap_values[np.arange(len(labels)), labels]
-            for row, values in zip(vectors, for_label, strict=True):
-                yield [
-                    f"{'high' if row[at] > centre[at] else 'low'} {names[at]} "
-                    f"({row[at]:.3g}): {values[at]:+.2f}"
-                    for at in np.argsort(-values)[:_FEATURES_NAMED]
-                    if values[at] > 0
-                ]
-            return
-        for nearest in self._neighbours.nearest_labels(vectors, _NEIGHBOURS_NAMED):
-            counts = Counter[int](nearest).most_common()
-            listed = ", ".join(f"{count} {self.card.classes[label]}" for label, count in counts)
-            yield [f"Its {len(nearest)} nearest training items: {listed}"]

@@ -4,26 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from volclass.ash.componentry import (
     Componentry,
     SampleShares,
-    change_lines,
-    counts_line,
     grain_numbers,
     labelled_componentry,
-    share_rows,
-    watch_lines,
 )
-from volclass.core.plotting import INK, class_colours, new_figure, styled
+from volclass.ash.verdicts import change_lines, counts_line, share_rows, watch_lines
+from volclass.core.plotting import INK, MUTED, class_colours, date_axis, new_figure, styled
 from volclass.datasets.dataset import Dataset
 from volclass.datasets.splitting import join_labels
+from volclass.report.ash_grains import UNLABELLED
 from volclass.report.page import (
     Block,
     DataTable,
+    Finding,
     Folded,
     Gallery,
     Heading,
@@ -57,18 +55,22 @@ def ash_section(dataset: Dataset) -> Section:
         blocks.append(Folded("What was left out, and why", [DataTable(left_out)]))
     if len(grains):
         blocks += [_counts(grains), *_examples(dataset, grains)]
-    if items["label"].ne("").any():
-        blocks += _componentry(dataset, items)
-    return Section(f"Ash: {dataset.name}", blocks, dataset.synthetic)
+    answers = []
+    if (found := labelled_componentry(items, dataset.params.componentry)).samples:
+        blocks += _componentry(found)
+        answers.append(_latest_shares(dataset.name, found))
+    return Section(f"Ash: {dataset.name}", blocks, dataset.synthetic, answers)
 
 
 def overview_blocks(componentry: Componentry) -> list[Block]:
     """All samples side by side, and the change with time."""
     watch, latest = componentry.settings.watch, componentry.samples[-_MOST_BARS:]
-    caption = "Shares by number of grains, with 95% intervals. A pale bar may be zero."
+    caption = "Shares by number of grains, with 95% intervals. "
+    if any(sample.shares["share"].isna().any() for sample in latest):
+        caption += "Where the model alone cannot tell, there is only the interval."
     if len(latest) < len(componentry.samples):
         caption += f" Only the last {_MOST_BARS} samples are drawn."
-    blocks: list[Block] = [Plot("shares", _shares_figure(latest), caption)]
+    blocks: list[Block] = [Plot("shares", _shares_figure(latest), caption, componentry.table())]
     dated = [sample for sample in componentry.samples if sample.date and watch in sample.evidence]
     if len({sample.date for sample in dated}) > 1:
         caption = f"The {watch} share by date, with 95% intervals."
@@ -90,10 +92,15 @@ def recycled_note(componentry: Componentry) -> list[Block]:
 
 @styled()
 def sizes_plot(grains: pd.DataFrame, classes: Sequence[str]) -> Plot:
-    """Grains by size and label, in φ if every grain's file had a scale."""
+    """Grains by size and `label`, in φ if every grain's file had a scale."""
     scaled = "phi" in grains and grains["phi"].notna().all()
     sizes = grains["phi" if scaled else "diameter_px"]
     colours = class_colours(classes)
+    if not grains["label"].isin(classes).all():
+        grains = grains.assign(
+            label=grains["label"].where(grains["label"].isin(classes), UNLABELLED)
+        )
+        colours[UNLABELLED] = MUTED
     figure = new_figure(7, 2.3)
     axes = figure.subplots()
     by_class = [sizes[grains["label"] == name] for name in colours]
@@ -105,7 +112,7 @@ def sizes_plot(grains: pd.DataFrame, classes: Sequence[str]) -> Plot:
     column, unit = ("diameter_um", "µm") if scaled else ("diameter_px", "pixels")
     small, middle, large = grains[column].quantile([0.1, 0.5, 0.9])
     caption = (
-        f"Diameters of circles of equal area, by the model's label. By number, the median is "
+        f"Diameters of circles of equal area, by label. By number, the median is "
         f"{middle:.0f} {unit}, and eight in ten lie between {small:.0f} and {large:.0f}."
     )
     return Plot("grain_sizes", figure, caption if scaled else f"{caption} No scale was given.")
@@ -113,15 +120,14 @@ def sizes_plot(grains: pd.DataFrame, classes: Sequence[str]) -> Plot:
 
 @styled()
 def _shares_figure(samples: Sequence[SampleShares]) -> Figure:
-    """A panel for each class and a bar for each sample; pale where it may be zero."""
+    """A panel for each class and a bar for each sample."""
     colours = class_colours(list(samples[0].shares.index))
     figure = new_figure(8, 0.9 + 0.32 * len(samples))
     panels = figure.subplots(1, len(colours), sharex=True, sharey=True, squeeze=False)[0]
     rows = np.arange(len(samples))
     for axes, (name, colour) in zip(panels, colours.items(), strict=True):
         shares = pd.DataFrame([sample.shares.loc[name] for sample in samples])
-        tints = [(colour, 1 if detected else 0.35) for detected in shares["detected"]]
-        axes.barh(rows, shares["share"], 0.6, color=tints)
+        axes.barh(rows, shares["share"], 0.6, color=colour)
         axes.hlines(rows, shares["low"], shares["high"], INK, linewidth=1.2)
         axes.set(title=name, xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(rows) - 0.4, -0.6))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -140,11 +146,11 @@ def _trend_figure(samples: Sequence[SampleShares], watch: str) -> Figure:
     figure = new_figure(7, 2.8)
     axes = figure.subplots()
     for series, rows in table.groupby("series"):
-        spans = [rows["share"] - rows["low"], rows["high"] - rows["share"]]
-        axes.errorbar(rows["date"], rows["share"], spans, marker="o", capsize=3, label=series)
+        (line,) = axes.plot(rows["date"], rows["share"], marker="o", label=series)
+        axes.vlines(rows["date"], rows["low"], rows["high"], line.get_color())
     axes.set(ylabel=f"{watch} share", ylim=(0, None))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
+    date_axis(axes)
     if table["series"].ne("").any():
         axes.legend()
     return figure
@@ -165,8 +171,15 @@ def _examples(dataset: Dataset, grains: pd.DataFrame) -> list[Block]:
     ]
 
 
-def _componentry(dataset: Dataset, items: pd.DataFrame) -> list[Block]:
-    found = labelled_componentry(items, dataset.params.componentry)
+def _latest_shares(name: str, found: Componentry) -> Finding:
+    sample, changes = found.samples[-1], found.changes()
+    rows = share_rows(sample)[["Class", "Share", "95% interval"]].to_numpy()
+    shares = ", ".join(f"{label} {share} ({interval})" for label, share, interval in rows)
+    lines = [f"{sample.title}: {shares}.", *change_lines(found)[-1:] * (not changes.empty)]
+    return Finding(f"Shares: {name}", " ".join(lines), bool(changes["changed"].tail(1).any()))
+
+
+def _componentry(found: Componentry) -> list[Block]:
     tables = [block for sample in found.samples for block in sample_blocks(found, sample)]
     return [
         Heading("Componentry of the labelled grains"),

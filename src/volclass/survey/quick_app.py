@@ -1,19 +1,14 @@
 """Quick mode: one analyst labels a gallery. It is a server of its own, with a store of its own."""
 
 import asyncio
-import hmac
-import secrets
 import time
 from collections.abc import Callable
 from itertools import groupby
-from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.applications import Starlette
-from starlette.routing import Mount
 
-from volclass.core.files import replacing
 from volclass.datasets.identity import current_names, identities
 from volclass.survey import database, web
 from volclass.survey.answers import (
@@ -33,7 +28,6 @@ from volclass.survey.questionnaire import Questionnaire
 from volclass.survey.surveys import Survey
 
 _MAX_BODY_BYTES = 2**20
-_KEY_BYTES = 32
 _Draw = Callable[[int], bytes | None]
 """The full picture of a frozen item, if the data set still has that item."""
 
@@ -41,7 +35,7 @@ _Draw = Callable[[int], bytes | None]
 def private_gallery(
     survey: Survey, store: Store, questionnaire: Questionnaire, analyst: str
 ) -> tuple[Starlette, str]:
-    """The app, and the secret folder that alone reaches it, even through a misdirected proxy."""
+    """The app, and the secret folder that reaches it."""
 
     def draw(item: int) -> bytes | None:
         with survey.open() as own_store:
@@ -51,21 +45,7 @@ def private_gallery(
         return next((view.pictures["main"] for view in views.values()), None)
 
     app = quick_app(store, questionnaire, survey.synthetic, analyst, draw)
-    secret = link_secret(survey.key_path, analyst)
-    return Starlette(routes=[Mount(f"/{secret}", app)]), f"{secret}/"
-
-
-def link_secret(key_path: Path, analyst: str) -> str:
-    """The same at each start, so that an open tab goes on saving, and another for each analyst.
-
-    The key is a file of its own, since the store is shared and backed up.
-    """
-    if not key_path.is_file() or key_path.stat().st_size < _KEY_BYTES:
-        with replacing(key_path) as draft:
-            draft.touch(0o600)
-            draft.write_bytes(secrets.token_bytes(_KEY_BYTES))
-    name = analyst.encode(errors="replace")
-    return hmac.digest(key_path.read_bytes(), name, "sha256").hex()[:32]
+    return web.behind_secret(app, survey.key_path, analyst)
 
 
 def quick_app(

@@ -1,14 +1,15 @@
-"""What the questionnaire and the gallery share: safe defaults, pages, and who may ask how often."""
+"""What the questionnaire, gallery and count share: safe defaults, pages, and limits on requests."""
 
 import asyncio
 import gc
+import hmac
 import logging
 import secrets
 import socket
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,17 +19,20 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel, ValidationError
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.routing import Mount
 from starlette.types import ASGIApp
 
 from volclass.core.errors import InputError
-from volclass.core.files import folder_hash
+from volclass.core.files import folder_hash, replacing
 from volclass.survey.answers import Saved
 from volclass.survey.database import Store, add_rater, find_rater, rater_tag, store_id
 from volclass.survey.questionnaire import Limits, Questionnaire
 
 log = logging.getLogger(__name__)
 
+_KEY_BYTES = 32
 _COOKIE_LIFE_S = 365 * 86400
 HEADERS = {
     "Content-Security-Policy": (
@@ -153,7 +157,7 @@ class GroupCommit:
 class Pages:
     """Every page lies in one folder and links relatively, so a proxy may mount it anywhere."""
 
-    def __init__(self, questionnaire: Questionnaire, synthetic: bool) -> None:
+    def __init__(self, texts: Questionnaire | Mapping[str, str], synthetic: bool) -> None:
         self._templates = Environment(
             loader=PackageLoader("volclass.survey"),
             autoescape=True,
@@ -164,7 +168,7 @@ class Pages:
         )
         # Named by its content, so that no browser runs an older volclass's script in these pages.
         self.static = f"static-{folder_hash(_STATIC)[:8]}"
-        self._templates.globals.update(texts=questionnaire, synthetic=synthetic, static=self.static)
+        self._templates.globals.update(texts=texts, synthetic=synthetic, static=self.static)
 
     def render(self, template: str, **values: Any) -> Response:
         html = self._templates.get_template(f"{template}.html").render(values)
@@ -203,6 +207,25 @@ def new_app(pages: Pages, max_body_bytes: int) -> FastAPI:
         return await refuse(request, HTTPException(503, "The server cannot save just now."))
 
     return app
+
+
+def behind_secret(app: FastAPI, key_path: Path, analyst: str) -> tuple[Starlette, str]:
+    """The app, and the secret folder that alone reaches it, even through a misdirected proxy."""
+    secret = link_secret(key_path, analyst)
+    return Starlette(routes=[Mount(f"/{secret}", app)]), f"{secret}/"
+
+
+def link_secret(key_path: Path, analyst: str) -> str:
+    """The same at each start, so that an open tab goes on saving, and another for each analyst.
+
+    The key is a file of its own, since the store is shared and backed up.
+    """
+    if not key_path.is_file() or key_path.stat().st_size < _KEY_BYTES:
+        with replacing(key_path) as draft:
+            draft.touch(0o600)
+            draft.write_bytes(secrets.token_bytes(_KEY_BYTES))
+    name = analyst.encode(errors="replace")
+    return hmac.digest(key_path.read_bytes(), name, "sha256").hex()[:32]
 
 
 async def read_body(request: Request, model: type[Body]) -> Body:

@@ -1,0 +1,15 @@
+import numpy as np
+
+from volclass.ash.pictures import encode_picture
+
+
+def write_scan(path, dark, pale, seed=0):
+    """Square grains of 30 pixels, in rows of ten that are 60 pixels apart."""
+    rng = np.random.default_rng(seed)
+    scan = np.full((60 * (1 + (dark + pale) // 10) + 20, 620, 3), 250, np.uint8)
+    for place, level in enumerate(rng.permutation([40] * dark + [170] * pale)):
+        top, left = 20 + 60 * np.array(divmod(place, 10))
+        scan[top : top + 30, left : left + 30] = level + rng.integers(-15, 15, (30, 30, 1))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(encode_picture(scan))
+    return path

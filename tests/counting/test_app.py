@@ -1,0 +1,230 @@
+"""The count through its server. Dark grains are juvenile, and pale ones lithic."""
+
+import re
+import shutil
+from contextlib import ExitStack
+from functools import partial
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+from fastapi.testclient import TestClient
+
+from tests.counting.slides import write_scan
+from volclass.api import ash
+from volclass.ash.pictures import encode_picture
+from volclass.ash.settings import DEFAULT_SCANNING, ComponentrySettings
+from volclass.core.errors import InputError
+from volclass.counting import store as stored
+from volclass.counting.app import counting_app
+from volclass.counting.labelled_set import write_labelled_set
+from volclass.counting.serving import open_tally
+from volclass.datasets import open_dataset
+from volclass.demo.particles import draw_particle
+from volclass.pipeline import stages
+
+
+class Counter:
+    def __init__(self, tally):
+        self.tally, self.client = tally, TestClient(counting_app(tally))
+
+    def deal(self, url="/count?picture=1"):
+        self.page = self.client.get(url).text
+        return re.findall(r'data-key="(\w+)"', self.page)
+
+    def truth(self, key):
+        return "lithic" if self.tally.grains.at[int(key), "pale"] else "juvenile"
+
+    def label(self, keys, label=None):
+        labels = {key: label or self.truth(key) for key in keys}
+        return self.client.patch("/labels", json={"labels": labels})
+
+    def look(self):
+        """In a network's place, each grain's mean colour."""
+        pixels = partial(stored.pixels, self.tally.store)
+        self.tally.looks.rows = {at: pixels(at).mean(axis=(0, 1)) for at in self.tally.grains.index}
+
+    def edit(self, tool, *points):
+        return self.client.patch("/outlines?picture=1", json={"tool": tool, "points": points})
+
+    def juvenile(self):
+        return self.tally.componentry().table().set_index("class").loc["juvenile"]
+
+    def panel(self):
+        return self.client.get("/shares?picture=1").text
+
+
+@pytest.fixture
+def scan(tmp_path):
+    return write_scan(tmp_path / "slide.png", dark=30, pale=90)
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Each start ends the one before."""
+
+    def start(*paths, classes=(), margin=0.05, **sample):
+        running.close()
+        settings = ComponentrySettings(margin=margin), DEFAULT_SCANNING, sample
+        opened = open_tally(tmp_path / "out", paths, None, classes, *settings)
+        return Counter(running.enter_context(opened))
+
+    with ExitStack() as running:
+        yield start
+
+
+def test_half_a_round_shows_at_once_but_is_not_handed_on(start, scan):
+    count = start(scan, margin=0.4)
+    keys = count.deal()
+    count.label(keys[:-1])
+    assert "24 of 120 grains counted" in count.panel() and "You can stop" not in count.panel()
+    assert count.deal() == keys
+    assert "Finish a round first" in count.client.get("/page").text
+    count.label(keys[-1:])
+    assert "You can stop" in count.panel()
+    assert count.juvenile()["share"] == sum(count.truth(key) == "juvenile" for key in keys) / 25
+
+
+def test_rounds_are_dealt_at_random_and_like_lies_with_like(start, scan):
+    count = start(scan)
+    keys = count.deal()
+    assert len(keys) == 25 and np.ptp(list(map(int, keys))) > 60
+    for group in count.page.split('role="group"')[1:]:
+        assert len(set(map(count.truth, re.findall(r'data-key="(\w+)"', group)))) == 1
+
+
+def test_the_model_learns_the_sample_and_narrows_the_interval(start, scan):
+    count = start(scan)
+    for _ in range(2):
+        count.label(count.deal())
+    by_hand = count.juvenile()
+    count.look()
+    learnt = count.juvenile()
+    assert learnt["share"] == pytest.approx(0.25, abs=0.02)
+    assert learnt["high"] - learnt["low"] < 0.9 * (by_hand["high"] - by_hand["low"])
+    assert learnt["checked_share"] == by_hand["share"]
+
+
+def test_labels_that_follow_suggestions_are_kept_but_never_counted(start, scan, tmp_path):
+    count = start(scan)
+    count.look()
+    count.label(count.deal())
+    count.label(count.deal())
+    assert "Suggested" not in count.page and not count.deal("/sort?picture=1")
+    before, suggested = count.juvenile(), count.deal("/sort?picture=1&after=0")
+    assert count.deal("/sort?picture=1&after=0") == suggested
+    shown = count.tally.grains["suggested"][list(map(int, suggested))]
+    assert list(shown) == list(map(count.truth, suggested))
+    count.label(suggested, "altered")
+    pd.testing.assert_series_equal(count.juvenile(), before)
+    write_labelled_set(count.tally)
+    assert pd.read_csv(tmp_path / "out/labels.csv")["label"].eq("altered").sum() == 60
+    table = ash.componentry(tmp_path / "out").table()
+    assert list(table["class"]) == ["juvenile", "lithic"] and set(table["grains"]) == {50}
+    assert len(rest := count.deal()) == 10 and not {*rest} & {*suggested}
+
+
+def test_the_folder_is_a_labelled_set_without_what_is_no_grain(start, scan, make_project):
+    count = start(scan, date="2027-03-01")
+    write_labelled_set(count.tally)
+    dust, *keys = count.deal()
+    count.label(keys)
+    count.label([dust], "not a grain")
+    write_labelled_set(count.tally)
+    assert (count.juvenile()["checked"], count.juvenile()["grains"]) == (24, 119)
+    project = make_project(ash={"mine": {"path": str(count.tally.folder)}})
+    for stage in (stages.ash_index, stages.features):
+        stage(project, "mine")
+    dataset = open_dataset(project, "mine")
+    items, dark = dataset.items(), dataset.features()["value_mean"] < 100
+    labels = items["label"][items["label"] != ""]
+    assert len(items) == 119 and len(labels) == 24
+    assert labels.eq("juvenile").tolist() == dark[labels.index].tolist()
+    assert items[["sample", "date"]].drop_duplicates().to_numpy().tolist() == [
+        ["slide", "2027-03-01"]
+    ]
+
+
+def test_a_split_grain_is_asked_about_again_and_undo_restores_its_label(start, tmp_path):
+    count = start(write_scan(tmp_path / "few.png", 4, 8))
+    count.label(count.deal())
+    assert count.edit("split", (35, 5), (35, 55)).status_code == 204
+    assert len(count.deal()) == 13 and count.page.count('data-label=""') == 2
+    assert not count.tally.componentry().samples
+    count.edit("undo", (0, 0))
+    assert (count.juvenile()["checked"], count.juvenile()["share"]) == (12, 1 / 3)
+    count.edit("remove", (35, 35))
+    write_labelled_set(count.tally)
+    assert len(list((tmp_path / "out/grains").iterdir())) == 11
+
+
+def test_later_scans_join_their_sample_or_give_the_trend(start, tmp_path):
+    first, second, third = (
+        write_scan(tmp_path / f"day {day}/slide.png", dark, 24 - dark, day)
+        for day, dark in enumerate([0, 1, 20])
+    )
+    for picture, (path, date) in enumerate([(first, "01"), (second, "01"), (third, "09")], 1):
+        count = start(first, path, sample="vent", date=f"2027-03-{date}")
+        count.label(count.deal(f"/count?picture={picture}"))
+    count = start()
+    assert [sample.checked for sample in count.tally.componentry().samples] == [48, 24]
+    page = count.client.get("/page").text
+    assert "rose by more than chance (2.1% to 83%" in page and "share by date" in page
+    details = {"sample": "<b>flank", "date": "", "size_fraction": "-1phi0phi", "volcano": ""}
+    count.client.patch("/details?picture=2", json=details | {"um_per_px": 5}).raise_for_status()
+    assert "&lt;b&gt;flank (phi-1phi0): the juvenile share is 4%" in count.client.get("/page").text
+
+
+def test_only_the_sharpest_view_of_a_grain_is_shown(start, tmp_path):
+    (folder := tmp_path / "views").mkdir()
+    sharp = draw_particle(np.random.default_rng(0), "altered")
+    for name, blur_px in {"a": 3, "b": 0.01, "c": 1.5}.items():
+        view = np.dstack([cv2.GaussianBlur(sharp[..., :3], (0, 0), blur_px), sharp[..., 3]])
+        (folder / f"{name}.png").write_bytes(encode_picture(view))
+    (folder / "labels.csv").write_text("file,grain\na.png,1\nb.png,1\nc.png,1\n")
+    for _ in range(2):
+        assert list(start(folder).tally.grains["file"]) == ["b.png"]
+
+
+def test_a_moved_scan_is_still_counted_and_can_be_named_again(start, scan):
+    start(scan)
+    moved = shutil.move(scan, scan.with_name("moved.png"))
+    count = start()
+    assert "has moved or changed" in count.edit("split", (35, 5), (35, 55)).text
+    assert count.client.get(f"/item-{count.deal()[0]}/main.png").content.startswith(b"\x89PNG")
+    start(moved)
+    assert start().edit("split", (35, 5), (35, 55)).status_code == 204
+
+
+def test_bad_requests_change_nothing(start, scan):
+    count = start(scan)
+    keys = count.deal()
+    undealt = str(count.tally.sample(1).left[0])
+    details = dict.fromkeys(["sample", "size_fraction", "volcano"], "") | {"um_per_px": None}
+    replies = [
+        count.label(keys, "pumice"),
+        count.label([keys[0], undealt]),
+        count.client.patch("/details?picture=1", json=details | {"date": "3/1/27"}),
+        count.edit("add", (1e9, 0)),
+        count.client.get("/count?picture=7"),
+        count.client.get("/item-999/main.png"),
+    ]
+    assert [reply.status_code for reply in replies] == [422, 404, 422, 422, 404, 404]
+    assert set(start().tally.grains["label"]) == {""}
+
+
+def test_no_start_loses_work(start, scan, tmp_path):
+    count = start(scan, classes=["glass", "rock"])
+    count.label(count.deal(), "glass")
+    given = None, (), ComponentrySettings(), DEFAULT_SCANNING, {}
+    for folder, said in [(tmp_path, "holds other work"), (tmp_path / "out", "in another count")]:
+        with pytest.raises(InputError, match=said), open_tally(folder, [scan], *given):
+            pass
+    with pytest.raises(InputError, match="labelled glass, so that must stay"):
+        start(scan, classes=["rock", "crystal"])
+    count = start(tmp_path)
+    assert (count.tally.classes, len(count.tally.grains)) == (["glass", "rock"], 120)
+    (tmp_path / "out/labels.csv").write_text(mine := "file,label\nmy,edit\n")
+    write_labelled_set(count.tally)
+    assert (tmp_path / "out/labels.csv.1.old").read_text() == mine
