@@ -50,8 +50,7 @@ nav:
       - Ash: guide-ash.md
       - python.md
   - Earthquakes: [briefing.md, catalogues.md, waveforms.md, downloads.md, earthquake-features.md]
-  - Counting ash: counting.md
-  - Ash: [ash.md, pictures.md, componentry.md]
+  - Ash: [counting.md, ash.md, pictures.md, componentry.md]
   - Labels: [survey.md, labels.md]
   - Models: [models.md, serving.md, experiments.md]
   - Projects: [pipeline.md, report.md, operations.md]
