@@ -489,6 +489,7 @@ stages:
         - data/sets/${key}/catalogue
         - data/sets/${key}/windows
         - data/sets/${key}/features
+        - data/sets/${key}/split
       outs:
         - data/classified/${key}
 

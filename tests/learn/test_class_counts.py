@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.count_coverage import simulated
-from volclass.learn.class_counts import period_confusions, true_counts
+from volclass.learn.class_counts import class_counts, period_confusions, true_counts
 
 ONE_IN_TEN_WRONG = np.array([[[0.9, 0.1], [0.1, 0.9]]])
 
@@ -18,6 +18,12 @@ def test_with_a_known_confusion_the_interval_is_the_textbook_one():
 
 def test_labels_that_false_alarms_explain_may_be_no_events_at_all():
     assert true_counts(pd.Series({"LP": 100, "VT": 900}), ONE_IN_TEN_WRONG).at["LP", "low"] == 0
+
+
+def test_events_that_people_labelled_count_as_they_said():
+    items = pd.DataFrame({"label": ["VT"] * 50 + [None], "known_class": ["LP"] * 49 + [None, "LP"]})
+    found = class_counts(items, ["LP", "VT"], ONE_IN_TEN_WRONG)
+    assert found.loc["LP"].tolist() == [0, 49, 50] and found.at["VT", "high"] == 1
 
 
 def test_a_model_whose_mistakes_vary_by_period_gets_wider_intervals():

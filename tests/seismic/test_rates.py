@@ -18,6 +18,16 @@ def test_without_clustering_the_interval_is_the_exact_one():
     assert [change.low, change.high] == pytest.approx(7 * shares / (1 - shares))
 
 
+@pytest.mark.parametrize("a_day", [0.3, 2, 4.5])
+def test_choosing_the_periods_by_the_events_brings_few_false_alarms(a_day):
+    rng, alarms = np.random.default_rng(0), []
+    for _ in range(300):
+        times = rng.uniform(0, 400 * DAY, rng.poisson(400 * a_day))
+        change = rate_change(times, *now_and_before(Period(0, 400 * DAY), times))
+        alarms.append(change.rose or change.fell)
+    assert np.mean(alarms) <= 0.05
+
+
 @pytest.mark.parametrize("cluster", [1, 8])
 def test_a_steady_volcano_is_seldom_said_to_change(cluster):
     rng, alarms = np.random.default_rng(0), []
@@ -31,7 +41,7 @@ def test_a_steady_volcano_is_seldom_said_to_change(cluster):
 
 def test_a_sparse_catalogue_is_compared_over_longer_periods_until_a_swarm_comes():
     whole, monthly = Period(0, 3000 * DAY), np.arange(15, 3000, 30) * DAY
-    assert now_and_before(whole, monthly)[0].length_s == 90 * DAY
+    assert now_and_before(whole, monthly)[0].length_s == 365 * DAY
     swarm = np.r_[monthly, whole.end_s - np.arange(12)]
     assert now_and_before(whole, swarm)[0].length_s == DAY
 

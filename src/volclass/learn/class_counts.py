@@ -48,6 +48,22 @@ def period_confusions(held_out: pd.DataFrame, classes: Sequence[str]) -> np.ndar
     return _rows_to_one(rng.gamma(steadiness[:, None, None] * mean))
 
 
+def class_counts(
+    items: pd.DataFrame, classes: Sequence[str], confusions: np.ndarray
+) -> pd.DataFrame:
+    """The `true_counts` of items with a `label`. One with a `known_class` counts as that."""
+    items = items.reindex(columns=["label", "known_class"])
+    items = items[items["label"].isin(classes)]
+    known = items["known_class"].isin(classes)
+
+    def tally(names: pd.Series) -> pd.Series:
+        return names.value_counts().reindex(list(classes), fill_value=0)
+
+    found = true_counts(tally(items.loc[~known, "label"]), confusions)
+    found = found.add(tally(items.loc[known, "known_class"]), axis=0)
+    return found.assign(labelled=tally(items["label"]))
+
+
 def true_counts(labelled: pd.Series, confusions: np.ndarray) -> pd.DataFrame:
     """By class: the count `labelled`, and the 95% interval, `low` to `high`, of the true count.
 

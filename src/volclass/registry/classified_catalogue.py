@@ -7,13 +7,13 @@ import pandas as pd
 
 from volclass.datasets.catalogue_activity import every_event
 from volclass.datasets.catalogued import CataloguedEvents
-from volclass.learn.class_counts import period_confusions, true_counts
+from volclass.learn.class_counts import class_counts, period_confusions
 from volclass.models.card import SYNTHETIC_WARNING
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import ClassifiedCatalogue
 from volclass.registry.champions import champion_for, incompatibility, predict_items
 from volclass.registry.published import published_champions
-from volclass.seismic.rates import binned_counts
+from volclass.seismic.rates import time_bins
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,8 @@ _UNUSABLE = "not usable by the champion's preprocessing"
 def classify_catalogue(project: Project, name: str) -> None:
     dataset, record = CataloguedEvents.of(project, name), ClassifiedCatalogue.of(project, name)
     events, card = every_event(dataset)[_FACTS], published_champions(project).get(dataset.kind)
-    if (reason := incompatibility(dataset, card)) or card is None:
+    reason = incompatibility(dataset, card) if len(events) else "It has no events."
+    if reason or card is None:
         note = f"{name} is not classified. {reason}"
     else:
         from volclass.seismic.catalogues.quakeml import write_quakeml
@@ -43,7 +44,7 @@ def classify_catalogue(project: Project, name: str) -> None:
             probabilities=found.probabilities,
             flags=found.flags,
             confusions=confusions,
-            counts=_counts(events, found.classes, confusions).assign(
+            counts=_counts(events.join(known_classes(dataset)), found.classes, confusions).assign(
                 model_version=card.model_version
             ),
             model=card.title,
@@ -57,14 +58,18 @@ def classify_catalogue(project: Project, name: str) -> None:
     log.info(note)
 
 
+def known_classes(dataset: CataloguedEvents) -> pd.DataFrame:
+    """The `known_class` of each event that people labelled."""
+    split = dataset.split
+    known = split.targets.idxmax(axis=1) if split.has("targets") else pd.Series(dtype=str)
+    return known.to_frame("known_class")
+
+
 def _counts(events: pd.DataFrame, classes: list[str], confusions: np.ndarray) -> pd.DataFrame:
-    if events.empty:
-        return pd.DataFrame(
-            columns=["start", "end", "class", "labelled", "low", "high", "unclassified"]
+    tables = {
+        (span.left, span.right): class_counts(own, classes, confusions).assign(
+            unclassified=own["label"].isna().sum()
         )
-    counts = binned_counts(events["time"], events["label"].fillna(""), [*classes, ""])
-    bins = {
-        ends: true_counts(row[classes], confusions).assign(unclassified=row[""])
-        for ends, row in counts.iterrows()
+        for span, own in events.groupby(time_bins(events["time"]), observed=False)
     }
-    return pd.concat(bins, names=["start", "end", "class"]).reset_index()
+    return pd.concat(tables, names=["start", "end", "class"]).reset_index()

@@ -48,7 +48,7 @@ def write_briefing(activity: Activity, path: Path) -> None:
         about.insert(0, f"Data from {utc(whole.start_s)} to {utc(whole.end_s)} UTC.")
         if (age_s := time.time() - whole.end_s) > HOUR_S and not activity.synthetic:
             notices.append(f"The data end {lasting(age_s)} before this page was made.")
-        parts = {
+        parts: dict[str, list[Block]] = {
             "Timeline": [timeline(situation), *filter(None, [rate_table(situation)])],
             "Helicorder": list(_helicorder(situation)),
             "Events to look at": list(_notable_events(situation)),
@@ -121,11 +121,11 @@ def _shown(situation: Situation, reasons: pd.Series) -> Iterator[Block]:
         when = utc(time_s, "%Y-%m-%d %H:%M:%S")
         if image := _event_picture(situation, event, time_s):
             lines = [reason, ", ".join(filter(None, _facts(situation, at).values()))]
-            pictures.append(Picture(image, when, [*filter(None, lines), event["event"]]))
+            pictures.append(Picture(image, when, [*filter(None, lines), f"Event {event['event']}"]))
         else:
             rows.append({"Time (UTC)": when} | facts)
     if pictures:
-        yield Gallery(pictures, width_px=215)
+        yield Gallery(pictures, width_px=280)
     if rows:
         table = pd.DataFrame(rows)
         yield DataTable(table.loc[:, table.ne("").any()])

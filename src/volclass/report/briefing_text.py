@@ -133,8 +133,8 @@ def rate_table(situation: Situation) -> DataTable | None:
     for name, change in changes.items():
         now_rate, before_rate = (n / s * unit_s for n, s in _sides(change))
         verdict = "rose" if change.rose else "fell" if change.fell else "not clear"
-        rows.append((name, change.now, now_rate, change.before, before_rate, verdict))
-    columns = ["Type", "Now", f"Now, {per}", "Before", f"Before, {per}", "Change"]
+        rows.append((name, verdict, change.now, change.before, now_rate, before_rate))
+    columns = ["Type", "Change", "Now", "Before", f"Now, {per}", f"Before, {per}"]
     caption = (
         f"Now is {the_last(situation.now.length_s)}, and before is the "
         f"{lasting(before.length_s)} until then. "
@@ -148,7 +148,7 @@ def rate_table(situation: Situation) -> DataTable | None:
     table = pd.DataFrame(rows, columns=columns)
     if len(true := situation.true_counts_now):
         ranges = [_range(true, name) if name in true.index else None for name in changes]
-        table.insert(2, "Truly (95% CI)", ranges)
+        table.insert(3, "Truly now", ranges)
     return DataTable(table, caption, decimals=1)
 
 
@@ -202,7 +202,7 @@ def _families(situation: Situation) -> Finding | None:
     new = active.drop(earlier, errors="ignore")
     named = [f"{name} ({counted(count, 'event')})" for name, count in new.items()]
     text += f" New: {listed(named)}." if named else " None is new."
-    return Finding("Families", text, bool(named))
+    return Finding("Families", text, bool(new.gt(2).any()))
 
 
 def _tremor(situation: Situation) -> Finding | None:

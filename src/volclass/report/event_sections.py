@@ -7,8 +7,9 @@ import pandas as pd
 
 from volclass.datasets.catalogue_activity import catalogue_activity
 from volclass.datasets.catalogued import CataloguedEvents
-from volclass.learn.class_counts import true_counts
+from volclass.learn.class_counts import class_counts
 from volclass.pipeline.records import ClassifiedCatalogue, ProposedBatches, Reports
+from volclass.registry.classified_catalogue import known_classes
 from volclass.report.briefing_text import findings
 from volclass.report.event_figures import (
     counts_plot,
@@ -20,6 +21,7 @@ from volclass.report.event_figures import (
 from volclass.report.page import (
     Block,
     DataTable,
+    Finding,
     Folded,
     Gallery,
     Heading,
@@ -32,7 +34,7 @@ from volclass.report.page import (
 from volclass.report.situation import Situation
 from volclass.seismic.activity import Activity
 from volclass.seismic.panels import EventPainter
-from volclass.seismic.rates import binned_counts
+from volclass.seismic.rates import time_bins
 from volclass.seismic.seismicity import fit_gutenberg_richter, magnitude_counts
 from volclass.seismic.station_terms import MIN_SHARED_EVENTS
 
@@ -47,9 +49,12 @@ def classified_activity(dataset: CataloguedEvents) -> Activity:
     record = ClassifiedCatalogue.of(dataset.project, dataset.name)
     if (found := record.predictions()) is None:
         return activity
+    table = found.table.join(known_classes(dataset))
     return replace(
         activity,
-        events=activity.events.merge(found.to_frame("event"), "left", "event", suffixes=("", "_p")),
+        events=activity.events.merge(
+            table, "left", left_on="event", right_index=True, suffixes=("", "_p")
+        ),
         classes=tuple(found.classes),
         confusions=record.confusions if record.has("confusions") else None,
         model=record.model if record.has("model") else "the champion",
@@ -86,11 +91,28 @@ def catalogue_section(dataset: CataloguedEvents) -> Section:
     answers = [
         found for found in findings(situation) if found.notable or found.subject in _ALWAYS_SAID
     ]
+    answers += [_whole_record(situation)] if len(events) > 1 else []
     return Section(f"Earthquakes: {dataset.name}", blocks, dataset.synthetic, answers)
 
 
+def _whole_record(situation: Situation) -> Finding:
+    times = situation.events["time"]
+    by_day = times.dt.floor("D").value_counts()
+    text = f"{len(times):,} events from {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}."
+    if len(by_day) > 1:
+        text += f" The busiest day was {by_day.idxmax():%Y-%m-%d}, with {by_day.max():,}."
+    if fit := fit_gutenberg_richter(situation.events["magnitude"].to_numpy()):
+        text += f" The b-value is {fit.b_value:.2f} ± {fit.b_error:.2f}, above M {fit.mc:z.1f}."
+    return Finding("Whole record", text)
+
+
 def _counts(dataset: CataloguedEvents, situation: Situation) -> Plot:
-    counts = binned_counts(situation.events["time"], situation.types, list(situation.colours))
+    bins = time_bins(situation.events["time"])
+    counts = pd.DataFrame(
+        {name: bins[situation.types == name].value_counts(sort=False) for name in situation.colours}
+    )
+    spans = bins.cat.categories
+    counts.index = pd.MultiIndex.from_arrays([spans.left, spans.right], names=["start", "end"])
     caption = f"All {len(situation.events):,} events, measured or not, by UTC."
     if model := situation.activity.model:
         caption += f" Classes are from {model}."
@@ -199,10 +221,12 @@ def _class_blocks(
     labelled = found.label.value_counts().reindex(found.classes, fill_value=0)
     totals, caption = labelled.to_frame("Labelled"), f"Events in each class, by {activity.model}."
     if activity.confusions is not None:
-        totals[["Low", "High"]] = true_counts(labelled, activity.confusions)[["low", "high"]]
+        totals[["Low", "High"]] = class_counts(events, found.classes, activity.confusions)[
+            ["low", "high"]
+        ]
         caption += (
             " Low and High are the 95% interval of the true number, given how the model confuses "
-            "classes in held-out periods."
+            "classes in held-out periods. An event that people labelled counts as they said."
         )
     unfamiliar = found.flags["unfamiliar"].groupby(found.label).sum()
     totals["Unfamiliar"] = unfamiliar.reindex(found.classes, fill_value=0)

@@ -92,10 +92,13 @@ def _opening(project: Project, sections: list[Section]) -> Section:
 
 def _write_briefings(project: Project, record: Reports) -> None:
     for name in project.params.catalogues:
+        from volclass.datasets.catalogued import CataloguedEvents
         from volclass.report.briefing import write_briefing
         from volclass.report.event_sections import classified_activity
 
-        write_briefing(classified_activity(open_dataset(project, name)), record.briefing(name))
+        write_briefing(
+            classified_activity(CataloguedEvents.of(project, name)), record.briefing(name)
+        )
 
 
 def _data_sections(project: Project) -> Iterator[tuple[str, Section]]:

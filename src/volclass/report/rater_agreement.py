@@ -285,8 +285,10 @@ def _spearman_brown_curves(curves: pd.DataFrame, raters_now: float, noun: str) -
     lines, last = [], curves.index[-1]
     for at, name in enumerate(names):
         # Curves often coincide, so each has its markers where the others have none.
-        marks = {"marker": _MARKERS[at % len(_MARKERS)], "markevery": (at, max(2, len(names)))}
-        lines += axes.plot(curves[name], color=colours[name], lw=1, ms=5, **marks)
+        marker, places = _MARKERS[at % len(_MARKERS)], (at, max(2, len(names)))
+        lines += axes.plot(
+            curves[name], color=colours[name], lw=1, ms=5, marker=marker, markevery=places
+        )
     axes.axvline(raters_now, color=MUTED, lw=0.8)
     for word, floor in _BAND_FLOORS.items():
         axes.axhline(floor, color=MUTED, lw=0.5, ls=":")

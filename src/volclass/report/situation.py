@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from volclass.core.plotting import MUTED, PALETTE, class_colours
-from volclass.learn.class_counts import true_counts
+from volclass.learn.class_counts import class_counts
 from volclass.seismic.activity import FREQUENCY_TYPES, Activity
 from volclass.seismic.archive import covered_shares
 from volclass.seismic.inventory import epoch_seconds, station_of
@@ -113,8 +113,8 @@ class Situation:
         """By class, with `low` and `high`. It has no rows unless the model's confusion is known."""
         if self.activity.confusions is None or not self.activity.classes:
             return pd.DataFrame()
-        labelled = self.counts_now.reindex(list(self.activity.classes), fill_value=0)
-        return true_counts(labelled, self.activity.confusions)
+        events = self.events[self.counted & self.now.holds(self.times_s)]
+        return class_counts(events, self.activity.classes, self.activity.confusions)
 
     @cached_property
     def channel(self) -> str:

@@ -19,7 +19,7 @@ from volclass.seismic.rates import HOUR_S, MINUTE_S, MOST_BINS, STEPS_S, Period
 # RSAM and uptime keep every minute of the last days. Earlier ones share so many bins.
 _BY_MINUTE_S = 2 * DAY_S
 _EARLIER_BINS = 3000
-_FAMILIES = 12
+_FAMILIES = 8
 
 
 def timeline(situation: Situation) -> Timeline:
@@ -103,7 +103,7 @@ def _families(situation: Situation) -> dict[str, Any] | None:
     rows = pd.Index(names).get_indexer(family).astype(float)
     rows[rows < 0] = len(names)
     rows[family == ""] = np.nan
-    others = [f"{len(sizes) - len(names):,} more"] * (len(sizes) > len(names))
+    others = [f"{len(sizes) - len(names):,} other families"] * (len(sizes) > len(names))
     return {"names": [*map(escape, names), *others], "rows": _packed(rows, "f4")}
 
 

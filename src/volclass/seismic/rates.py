@@ -1,6 +1,5 @@
 """Event rates: which periods to compare, and whether the rate really changed between them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +18,7 @@ STEPS_S = (
 """Lengths of time that people count in."""
 MOST_BINS = 90
 _PERIODS_BEFORE = 7
-_FEWEST_EVENTS = 10
+_ENOUGH_NOW, _ENOUGH_IN_ALL = 10, 40
 _BLOCKS = 4
 
 
@@ -33,14 +32,11 @@ def bin_edges_s(start_s: float, end_s: float) -> np.ndarray:
     return step_s * np.arange(start_s // step_s, end_s // step_s + 2)
 
 
-def binned_counts(times: pd.Series, types: pd.Series, names: Sequence[str]) -> pd.DataFrame:
-    """The events of each named type, by the `start` and `end` of bins that suit their span."""
+def time_bins(times: pd.Series) -> pd.Series:
+    """Each time's bin, as a category of all the bins from the first time to the last."""
     times_s = epoch_seconds(times)
-    edges_s = bin_edges_s(times_s.min(), times_s.max())
-    edges = pd.to_datetime(edges_s, unit="s", utc=True)
-    counts = {name: np.histogram(times_s[types == name], edges_s)[0] for name in names}
-    bins = pd.MultiIndex.from_arrays([edges[:-1], edges[1:]], names=["start", "end"])
-    return pd.DataFrame(counts, bins)
+    edges = pd.to_datetime(bin_edges_s(times_s.min(), times_s.max()), unit="s", utc=True)
+    return pd.cut(times, edges.as_unit(times.dt.unit), right=False)
 
 
 @dataclass(frozen=True)
@@ -61,8 +57,7 @@ class Period:
 def now_and_before(whole: Period, times_s: np.ndarray) -> tuple[Period, Period | None]:
     """The last day, and the week before it. A record of under half an hour has no "before".
 
-    Both are shorter in a record of under three days, and longer where events are few. Only the
-    two periods' total is looked at, so the choice does not favour a change.
+    Both are shorter in a record of under three days, and longer where events are few.
     """
     lengths_s = [s for s in STEPS_S if 10 * MINUTE_S <= s <= whole.length_s / 3]
     if not lengths_s:
@@ -70,7 +65,8 @@ def now_and_before(whole: Period, times_s: np.ndarray) -> tuple[Period, Period |
     for length_s in (s for s in lengths_s if s >= min(DAY_S, lengths_s[-1])):
         now = Period(whole.end_s - length_s, whole.end_s)
         before = Period(max(whole.start_s, now.start_s - _PERIODS_BEFORE * length_s), now.start_s)
-        if not len(times_s) or (times_s > before.start_s).sum() >= _FEWEST_EVENTS:
+        late, both = ((times_s > period.start_s).sum() for period in (now, before))
+        if not len(times_s) or late >= _ENOUGH_NOW or both >= _ENOUGH_IN_ALL:
             break
     return now, before
 

@@ -152,9 +152,11 @@
   });
 
   const families = (view) => ({
-    title: "Repeating families", height: 14 + 13 * data.families.names.length,
+    title: "Repeating families", height: 24 * data.families.names.length,
     traces: dots(data.families.rows, view, { symbol: "line-ns-open", text: "" }),
-    axis: rows(data.families.names),
+    // Their names are too long for the margin.
+    axis: { ...rows(data.families.names), showticklabels: false, range: [data.families.names.length - 0.7, -0.7] },
+    rowNames: data.families.names,
   });
 
   function rsam(view) {
@@ -226,6 +228,10 @@
         text: panel.title, x: 0, xshift: -48, y: domain[1], xref: "paper", yref: "paper", xanchor: "left",
         yanchor: "bottom", align: "left", showarrow: false, font: { size: 12 },
       });
+      layout.annotations.push(...(panel.rowNames ?? []).map((text, row) => ({
+        text, x: 0, y: row, xref: "paper", yref: `y${own}`, xanchor: "left", yanchor: "bottom", yshift: 1,
+        showarrow: false, font: { size: 9.5, color: muted },
+      })));
       for (const [start, end] of (panel.shaded ?? []).filter(([s, e]) => e > view[0] && s < view[1])) {
         layout.shapes.push({
           type: "rect", x0: stamp(start), x1: stamp(end), y0: domain[0], y1: domain[1], yref: "paper",
