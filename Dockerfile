@@ -4,10 +4,11 @@ FROM python:3.11-slim-bookworm
 ARG ACCELERATOR=cpu
 ARG UID=1000
 
+# The user has the id of the project's owner, which may be in use already, as root's is.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends git libgomp1 \
     && rm -rf /var/lib/apt/lists/* \
-    && useradd --create-home --uid "${UID}" volclass \
+    && useradd --create-home --non-unique --uid "${UID}" volclass \
     && install --directory --owner volclass /project /home/volclass/.cache
 
 ENV PIP_NO_CACHE_DIR=1 \

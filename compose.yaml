@@ -5,7 +5,6 @@ x-service: &service
   build:
     context: .
     args:
-      ACCELERATOR: ${ACCELERATOR:-cpu}
       UID: ${PROJECT_UID:-1000}
   volumes:
     - ${PROJECT:?set PROJECT to the project's folder}:/project
@@ -26,12 +25,12 @@ services:
 
   ash:
     <<: *service
-    command: mlflow models serve -m models:/ash@champion --env-manager local --host 0.0.0.0 --port 5001
+    command: mlflow models serve -m models:/ash@champion --env-manager local --timeout 900 --host 0.0.0.0 --port 5001
     ports: ["127.0.0.1:5001:5001"]
 
   seismic:
     <<: *service
-    command: mlflow models serve -m models:/seismic@champion --env-manager local --host 0.0.0.0 --port 5002
+    command: mlflow models serve -m models:/seismic@champion --env-manager local --timeout 900 --host 0.0.0.0 --port 5002
     ports: ["127.0.0.1:5002:5002"]
 
 volumes:

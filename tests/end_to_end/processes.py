@@ -67,10 +67,10 @@ def running(folder, *command, env=None, **options):
 
 
 @contextmanager
-def served(folder, uri, env=None):
+def served(folder, uri, env=None, manager="local"):
     """`mlflow models serve` on a free loopback port, as a function that posts a request."""
     url = f"http://127.0.0.1:{(port := free_port())}"
-    command = ["mlflow", "models", "serve", "-m", uri, "--env-manager", "local", "-p", str(port)]
+    command = ["mlflow", "models", "serve", "-m", uri, "--env-manager", manager, "-p", str(port)]
     with running(folder, *command, env=env) as server:
         wait_until(lambda: answers(f"{url}/ping"), server)
         yield lambda body: httpx.post(f"{url}/invocations", json=body, timeout=120, trust_env=False)

@@ -68,6 +68,7 @@ def test_a_comment_in_the_source_lets_no_stump_through(project, tmp_path):
         module.write("# A comment.\n")
     stump = {"trees": 1, "max_depth": 1, "colsample_bytree": 0.02}
     set_params(project, {("xgboost", key): value for key, value in stump.items()})
+    set_params(project, {("linear", "penalty"): 1e9})
     said = run(project, "dvc", "repro", "publish", env={"PYTHONPATH": str(source.parent)})
     assert "does not replace the seismic champion" in said and champion(project) == 1
 

@@ -14,9 +14,10 @@ from dvc.repo import Repo
 from obspy import UTCDateTime, read
 
 from tests.end_to_end.processes import encoded, run, running, served, stages_run
-from volclass.core.files import find_files
+from volclass.core.files import find_files, read_json
 from volclass.models.card import ModelFolder
 from volclass.pipeline.editing import set_params
+from volclass.project.graph import stage_graph
 from volclass.registry.store import open_store
 
 
@@ -38,7 +39,8 @@ def demo(tmp_path_factory, tiny_backbone):
     parent = tmp_path_factory.mktemp("demo")
     small_demo(parent / "first", tiny_backbone())
     output = run(parent / "first", "dvc", "repro")
-    assert "Macro-F1" in output and "mlflow models serve -m models:/ash@champion" in output
+    assert output.count("Macro-F1 on") == 1 and "git add" not in output
+    assert "Next: " in "".join(output.splitlines()[-3:])
     return (parent / "first").rename(parent / "volcán 2")
 
 
@@ -48,27 +50,56 @@ def logged_runs(demo):
 
 
 def test_a_second_run_recomputes_nothing(demo):
-    assert stages_run(run(demo, "dvc", "repro")) == set()
+    assert stages_run(output := run(demo, "dvc", "repro")) == set() and "Macro-F1" in output
 
 
-def test_each_model_is_a_run_and_the_best_on_validation_is_the_champion(demo):
+def test_every_model_depends_on_every_validation(demo):
+    waits = stage_graph(demo)
+
+    def upstream(stage):
+        return set(waits[stage]).union(*map(upstream, waits[stage]))
+
+    validating = {"catalogue@demo-volcano", "ash_index@demo-ash", "ratings@demo-study"}
+    for stage in ("vit@demo-ash", "ash_xgboost@demo-ash", "event_xgboost@demo-volcano"):
+        assert validating <= upstream(stage)
+    kept = [read_json(file) for file in demo.glob("data/validation/*/*/results.json")]
+    assert len(kept) == 3 and all(result["success"] for of in kept for result in of.values())
+
+
+def test_git_shows_what_goes_in_data_and_models(demo):
+    assert run(demo, "git", "ls-files", "data", "models").split() == [
+        "data/README.md",
+        "models/README.md",
+    ]
+    assert not run(demo, "git", "status", "--porcelain", "data", "models")
+
+
+def test_each_model_is_a_run_that_says_how_it_fared(demo):
     runs = logged_runs(demo)
     commit = run(demo, "git", "rev-parse", "HEAD").strip()
-    assert sorted(found.data.params["model"] for found in runs) == ["vit", "xgboost", "xgboost"]
+    assert len(runs) == len(list(demo.glob("models/*/*/card.json"))) == 7
     with open_store(demo) as store:
         for found in runs:
-            assert found.data.tags["mlflow.source.git.commit"] == commit
-            assert found.data.tags["synthetic"] == "true"
-            assert len(found.data.tags["data_hash"]) == 64
+            tags, params = found.data.tags, found.data.params
+            model = ModelFolder(demo / "models" / params["data_set"] / params["model"])
+            assert tags["mlflow.source.git.commit"] == commit and tags["synthetic"] == "true"
             assert {"validation_macro_f1", "test_macro_f1", "test_ece"} <= set(found.data.metrics)
-            figures = store.client.list_artifacts(found.info.run_id, "figures")
-            assert "figures/confusion_matrix.png" in {figure.path for figure in figures}
-        scores = {
-            found.info.run_id: found.data.metrics["validation_macro_f1"]
-            for found in runs
-            if found.data.params["kind"] == "ash"
-        }
-        assert scores[store.champion("ash").run_id] == max(scores.values())
+            figures = store.client.list_artifacts(found.info.run_id)
+            assert "confusion_matrix.png" in {figure.path for figure in figures}
+            assert found.inputs.dataset_inputs[0].dataset.name == params["data_set"]
+            duration_ms = found.info.end_time - found.info.start_time
+            assert duration_ms == int(1000 * model.timing["seconds"])
+            if params["model"] == "xgboost":
+                curve = f"training/{model.curves.columns[-1]}"
+                assert len(store.client.get_metric_history(found.info.run_id, curve)) > 10
+        ash = [found for found in runs if found.data.params["kind"] == "ash"]
+        best = max(found.data.metrics["selection_macro_f1"] for found in ash)
+        for found in ash:
+            score, verdict = found.data.metrics["selection_macro_f1"], found.data.tags["verdict"]
+            if found.info.run_id == store.champion("ash").run_id:
+                assert score == best and found.data.tags["champion"] == "true"
+            else:
+                assert verdict.startswith(f"not chosen: macro-F1 is {score:.3f} against")
 
 
 def test_nothing_is_pickled(demo):
@@ -79,13 +110,8 @@ def test_nothing_is_pickled(demo):
                 assert all(b"'|O'" not in arrays.read(name)[:128] for name in arrays.namelist())
 
 
-@pytest.mark.parametrize("model", ["xgboost", "vit"])
-def test_the_server_agrees_with_classify_whichever_ash_model_it_is(demo, model, tmp_path):
-    (found,) = (r for r in logged_runs(demo) if r.info.run_name.startswith(f"{model} on demo-ash"))
-    with open_store(demo) as store:
-        is_champion = store.champion("ash").run_id == found.info.run_id
-    uri = "models:/ash@champion" if is_champion else found.data.tags["model_uri"]
-    fingerprint = ModelFolder(demo / "models/demo-ash" / model).card.fingerprint
+def test_the_ash_server_agrees_with_classify(demo, tmp_path):
+    uri = "models:/ash@champion"
     files = find_files([demo / "data/demo/inputs/ash"], [".png"])[::16]
     said = run(
         demo, "volclass", "ash", "classify", *files, "--model", uri, "-o", tmp_path / "a.csv"
@@ -102,7 +128,7 @@ def test_the_server_agrees_with_classify_whichever_ash_model_it_is(demo, model, 
         ]:
             answer = pd.DataFrame(post(body).json()["predictions"])
             assert answer.pop("warning").str.contains("synthetic").all()
-            assert set(answer.pop("model_version")) == {"1" if is_champion else fingerprint}
+            assert set(answer.pop("model_version")) == {"1"}
             pd.testing.assert_frame_equal(answer, expected[list(answer)], atol=1e-5)
 
 
@@ -173,7 +199,7 @@ def test_the_report_stands_alone_and_says_that_it_is_synthetic(demo, browser):
 
 def kill_in_a_new_stage(project, killed):
     """Run until a stage that is not yet in `killed` begins to write. False if there is none."""
-    outs = {stage.name: stage.outs[0].fs_path for stage in Repo(str(project)).index.stages}
+    outs = {s.name: s.outs[0].fs_path for s in Repo(str(project)).index.stages if s.outs}
     with running(project, "dvc", "repro", stdout=PIPE, stderr=STDOUT, text=True) as repro:
         for line in repro.stdout:
             assert "ERROR" not in line and "Traceback" not in line, line + repro.stdout.read()
@@ -195,13 +221,13 @@ def kill_in_a_new_stage(project, killed):
 
 def test_killed_in_every_stage_it_still_ends_with_the_same_scores(demo, tmp_path, tiny_backbone):
     small_demo(project := tmp_path / "killed", tiny_backbone())
-    killed = set()
+    killed = {"summary"}  # It writes nothing.
     while kill_in_a_new_stage(project, killed):
         pass
     assert killed == {stage.name for stage in Repo(str(project)).index.stages}
     for result in ("reports/metrics.json", "data/classified/demo-volcano/events.csv"):
         assert (project / result).read_text() == (demo / result).read_text()
-    assert len(logged_runs(project)) == 3
+    assert len(logged_runs(project)) == len(logged_runs(demo))
 
 
 def test_a_file_put_among_the_demo_s_is_not_deleted(demo):
@@ -217,7 +243,8 @@ def test_a_new_temperature_reruns_the_soft_labels_and_what_follows(demo, tmp_pat
     run(demo, "git", "commit", "--message", "Before")
     set_params(demo, {("soft_labels", "temperature"): 0.5})
     rerun = stages_run(run(demo, "dvc", "repro"))
-    certain = {"soft_labels", "event_split", "event_xgboost", "event_figures", "report"}
+    certain = {"soft_labels", "event_split", "event_xgboost", "event_average", "event_figures"}
+    certain |= {"report"}
     assert certain <= rerun <= certain | {"classify", "label_trial"}
     compared = json.loads(run(demo, "dvc", "plots", "diff", "--json"))
     (plot,) = compared["data"]["reports/plots/reliability/demo-volcano.xgboost.synthetic.csv"]

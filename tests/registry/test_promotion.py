@@ -2,16 +2,22 @@
 
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from tests.registry.models import model
+from tests.registry.models import LABELS, model
+from volclass.api.models import export, rollback
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hash
+from volclass.core.output import write_table
 from volclass.models.card import ModelFolder
+from volclass.pipeline.folder import Project
 from volclass.registry.location import STORE_FILE
 from volclass.registry.promotion import challenge, promote, roll_back
+from volclass.registry.published import champion_folder
 from volclass.registry.runs import Candidate, log_once
+from volclass.registry.screens import mark_registered_runs
 from volclass.registry.store import open_store
 
 
@@ -132,3 +138,47 @@ def test_tags_that_name_one_champion_each_still_chain(store, publish):
     store.client.set_model_version_tag("ash", "3", "replaced", "2")
     assert publish(10) == 4
     assert store.champion("ash").tags["replaced"] == "3,2,1"
+
+
+def test_runs_say_where_they_stand_and_carry_the_scores_of_their_verdict(store, publish):
+    def runs():
+        mark_registered_runs(store, "ash")
+        found = store.client.search_runs([store.experiment_id("ash")])
+        return {run.data.tags["version"]: run for run in found}
+
+    assert [publish(mistakes) for mistakes in (60, 40, 80)] == [1, 2, 2]
+    first, second, third = (runs()[number].data for number in "123")
+    assert [run.tags["champion"] for run in (first, second, third)] == ["false", "true", "false"]
+    assert first.tags["verdict"].startswith("replaced by version 2")
+    assert third.tags["verdict"].startswith("refused: macro-F1 is 0.600 against version 2's 0.800")
+    paired = {"paired_macro_f1": 0.6, "paired_champion_macro_f1": 0.8, "paired_items": 200}
+    assert third.metrics == paired
+    roll_back(store, "ash")
+    names = {number: run.info.run_name for number, run in runs().items()}
+    assert names["1"] == "Champion: xgboost on grains — promoted: it is the first"
+    assert names["2"] == "xgboost on grains — rolled back by a person"
+
+
+def test_a_class_may_have_a_name_that_mlflow_refuses_as_a_key(publish):
+    labels = np.where(LABELS == "a", "VT+LP", "L&P (deep)")
+    assert publish(0, truth=labels, said=labels) == 1
+
+
+def test_the_champion_is_found_again_once_the_alias_moves(store, publish, tmp_path):
+    def version():
+        return ModelFolder(champion_folder(Project(tmp_path), "ash")).card.version
+
+    assert [publish(60), version(), publish(40), version(), version()] == [1, 1, 2, 2, 2]
+    store.client.set_registered_model_alias("ash", "champion", "1")
+    assert version() == 1
+
+
+def test_a_rollback_says_what_still_uses_the_old_version(publish, make_project, tmp_path, caplog):
+    assert [publish(60), publish(40)] == [1, 2]
+    for file in ("params.yaml", "dvc.yaml"):
+        shutil.copy(make_project().root / file, tmp_path)
+    write_table(pd.DataFrame({"model_version": [1, 2, 2]}), tmp_path / "results/grains.csv")
+    assert rollback("ash", tmp_path).model_version == "1"
+    assert "Version 2 is still used by" in caplog.text and "until you restart it" in caplog.text
+    assert "results/grains.csv keeps 2 of 3 rows from ash version 2" in caplog.text
+    assert export("ash", tmp_path / "exported", tmp_path).version == 1

@@ -30,6 +30,7 @@ INPUT_SECTIONS = ("demo", "catalogues", "labelled_waveforms", "ash", "ratings")
 _OBSPY_FORMATS = {"Catalog": "QUAKEML", "Inventory": "STATIONXML"}
 _TEMPLATE = (
     *("dvc.yaml", "params.yaml", "flows", "expectations"),
+    *("data/README.md", "models/README.md"),
     *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"),
 )
 _GENERIC_STEMS = {"catalogue", "catalog", "events", "ratings", "waveforms", "images"}

@@ -2,8 +2,8 @@
 
 import binascii
 import math
-import time
 from functools import partial
+from time import monotonic
 
 import pandas as pd
 
@@ -32,9 +32,9 @@ def answer(
         # The first rows also pay for compiling, so they do not show the pace.
         if len(durations_s) > 1:
             _check_time(durations_s, len(files) - start, timeout_s)
-        began = time.monotonic()
+        began = monotonic()
         classified = classifier.classify(files[start : start + _ROWS_AT_ONCE])
-        durations_s.append(time.monotonic() - began)
+        durations_s.append(monotonic() - began)
         for position, problem in classified.problems.items():
             raise InputError(f"{column}, row {start + position + 1}: {problem}")
         tables.append(classified.table)
