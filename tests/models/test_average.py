@@ -45,6 +45,7 @@ def test_the_average_is_the_geometric_mean_wherever_it_is_moved(
     expected = sharpened(mean, average.card.temperature)
     np.testing.assert_allclose(answer.probabilities, expected, atol=1e-5)
     assert answer.flags.equals(found[2 if network else 0].flags) and all(answer.reasons.values())
+    assert all(lines[-1].startswith("For ") for lines in list(answer.reasons.values())[:3])
     scored = ModelFolder(moved).held_out().of("cv").probabilities
     assert np.array_equal(scored.argmax(axis=1), gmean(held_out).argmax(axis=1))
     assert ("onnxruntime" in AverageModel.libraries(average.card.settings)) == network

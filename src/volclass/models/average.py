@@ -96,8 +96,10 @@ class AverageModel(Model):
         features, seen = vectors[:, : len(self.features)], vectors[:, len(self.features) :]
         return self._mean(m.model.logits(seen if m.image_px else features) for m in self.members)
 
-    def explain(self, vectors: "np.ndarray") -> "np.ndarray | None":
-        return None if self.image_px else self._mean(m.model.explain(vectors) for m in self.members)
+    def explain(self, vectors: "np.ndarray") -> "np.ndarray":
+        """The features' part in the logits. The picture's has no SHAP values."""
+        features = vectors[:, : len(self.features)]
+        return self._mean(0 if m.image_px else m.model.explain(features) for m in self.members)
 
     def evaluate(self, examples: "Examples") -> tuple["HeldOut", float]:
         """From its members' held-out predictions, so that nothing is fitted again."""
@@ -128,11 +130,14 @@ class AverageModel(Model):
         """What is unfamiliar to it is what is unfamiliar to its network, if it has one."""
         import numpy as np
 
-        lead = max(self.members, key=lambda member: member.image_px)
-        known, unused = lead.neighbours, (len(self.features) if lead.image_px else 0, 0)
+        by_features, *_, last = sorted(self.members, key=lambda member: member.image_px)
+        if not last.image_px:
+            return by_features.neighbours
+        # The features' means say which are high, and their infinite spread makes no distance.
+        known, unused = last.neighbours, (len(self.features), 0)
         return replace(
             known,
-            centre=np.pad(known.centre, unused),
+            centre=np.append(by_features.neighbours.centre, known.centre),
             spread=np.pad(known.spread, unused, constant_values=np.inf),
             references=np.pad(known.references, [(0, 0), unused]),
         )

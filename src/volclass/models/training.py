@@ -20,6 +20,7 @@ from volclass.models import planned_model
 from volclass.models.average import AverageModel
 from volclass.models.card import Card, ModelFolder
 from volclass.models.family import Model, UntrainableError
+from volclass.models.reasons import save_exemplars
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +55,7 @@ def train_model(dataset: Dataset, name: str) -> None:
         return
 
     trained.held_out.save(folder.held_out_path)
+    save_exemplars(dataset, examples, trained.model.seed, folder.folder)
     if split.preprocessor_folder.exists():
         shutil.copytree(split.preprocessor_folder, folder.folder, dirs_exist_ok=True)
     preprocessor = dataset.preprocessor()
