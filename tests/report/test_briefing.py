@@ -53,18 +53,34 @@ def test_a_burst_in_the_last_hour_is_not_lost_in_the_day():
 
 def test_a_station_that_stopped_is_named_and_the_smaller_network_too():
     text = said(events(steady(0, 192, 1)), spans=spans(S00=[(0, 192)], S01=[(0, 168)]))["Stations"]
-    assert "No data from 1 of 2: S01 since 2024-03-08 00:00" in text.text
+    assert "No waveforms from 1 of 2: S01 since 2024-03-08 00:00" in text.text
     assert "fewer small events" in text.text
 
 
-def test_amplitudes_are_compared_only_at_one_channel():
+def test_a_near_station_that_comes_back_is_no_growth():
     hours = steady(0, 192, 2)
     grown = np.where(hours > 168, 30.0, 10.0)
-    text = said(events(hours, amplitude=grown))["Amplitudes"].text
-    assert text.startswith("Growing: the median at S00 is 30 µm/s, against 10 µm/s")
-    moved = np.where(hours > 170, "XX.S01..HHZ", CHANNEL)
-    text = said(events(hours, amplitude=grown, amplitude_channel=moved))["Amplitudes"].text
-    assert text.startswith("Too few events at S00")
+    table = events(
+        hours, amplitude=grown, amplitude_channel=np.where(hours > 168, "XX.S01..HHZ", CHANNEL)
+    )
+    text = said(table)["Amplitudes"].text
+    assert text.startswith("Growing: the median is 30 µm/s, against 10 µm/s")
+    text = said(table, spans=spans(S00=[(0, 192)], S01=[(168, 192)]))["Amplitudes"].text
+    assert text.startswith("No trend is given, since S01")
+
+
+def test_a_swarm_that_adds_small_events_is_not_said_to_shrink():
+    usual, swarm = steady(0, 192, 2), steady(168, 192, 8)
+    sizes = np.r_[np.full(len(usual), 10), np.full(len(swarm), 5)]
+    text = said(events(np.r_[usual, swarm], amplitude=sizes, duration_s=9))["Amplitudes"].text
+    # Four times the events at half the amplitude add as much energy again.
+    assert text.startswith("More small events") and "at 2 times the earlier rate" in text
+
+
+def test_a_type_does_not_fall_because_fewer_events_were_measured():
+    hours = steady(0, 192, 10)
+    text = said(events(hours, frequency_type=np.where(hours < 170, "low", "")))["Types"].text
+    assert "fell" not in text and "not compared" in text
 
 
 def test_the_rank_sum_score_is_scipys():
@@ -157,6 +173,8 @@ def test_the_timeline_counts_every_event_and_bins_anew_when_zoomed(opened):
     page.mouse.up()
     page.get_by_text("Events per 10 minutes").wait_for()
     assert abs(bars(page).index[0] - pd.Timestamp("2024-03-02")) < pd.Timedelta("30min")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.evaluate("timeline.layout.height") <= 831
 
 
 def test_a_catalogue_alone_and_a_quiet_record_and_nothing_each_give_a_page(opened):

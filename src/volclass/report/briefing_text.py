@@ -21,6 +21,8 @@ _SILENT_S = 15 * MINUTE_S
 _ONGOING_S = 5 * MINUTE_S
 _GOOD_UPTIME = 0.9
 _NOTABLE_RSAM = 1.5
+_ALIKE = 1.25
+_LEADING_CHANNEL = 0.2
 
 
 def findings(situation: Situation) -> list[Finding]:
@@ -34,7 +36,7 @@ def findings(situation: Situation) -> list[Finding]:
 def _rate(situation: Situation) -> Finding:
     now, before, spans = situation.now, situation.before, situation.watched
     times_s = situation.times_s[situation.counted]
-    count, seen_s = int(now.holds(times_s).sum()), _seen_s(situation, now)
+    count, seen_s = int(now.holds(times_s).sum()), _seen_s(situation.watched, now)
     text = f"{counted(count, 'event') if count else 'No events'} in {the_last(now.length_s)}"
     text += f" to {utc(now.end_s)} UTC" + ", where the catalogue ends" * (
         spans is None and count > 0
@@ -70,9 +72,19 @@ def _ratio(change: RateChange) -> str:
     return f"{figures(change.ratio)} times the earlier rate (95% CI {low} to {high})"
 
 
+def _typed_alike(situation: Situation, before: Period) -> bool:
+    """Whether as many events have a type now as before. If not, every type would seem to change."""
+    typed = ~situation.types.isin([NOT_MEASURED, NOT_CLASSIFIED])
+    shares = pd.Series(
+        typed[situation.counted & period.holds(situation.times_s)].mean()
+        for period in (situation.now, before)
+    )
+    return bool(_ALIKE * shares.min() >= shares.max() > 0)
+
+
 def _changes_by_type(situation: Situation) -> dict[str, RateChange]:
     """Their intervals hold together with 95% confidence, so that none stands out by luck."""
-    if not (before := situation.before):
+    if not (before := situation.before) or not _typed_alike(situation, before):
         return {}
     level = 1 - 0.05 / len(situation.colours)
     changes = {}
@@ -101,6 +113,10 @@ def _by_type(situation: Situation) -> Finding | None:
     sentences += [_type_change(situation, name, change) for name, change in clear.items()]
     if changes and not clear:
         sentences.append("No type has clearly changed.")
+    elif situation.before and not _typed_alike(situation, situation.before):
+        sentences.append(
+            "They are not compared, as another share of the earlier events has a type."
+        )
     if len(true):
         sentences.append("In brackets is the true number, given the model's mistakes (95% CI).")
     if not situation.activity.classes:
@@ -155,6 +171,7 @@ def rate_table(situation: Situation) -> DataTable | None:
 def _sizes(situation: Situation) -> Finding | None:
     sizes, by_magnitude = situation.sizes, situation.magnitudes is not None
     subject = "Magnitudes" if by_magnitude else "Amplitudes"
+    sizes = sizes.where(situation.counted)
     now = sizes[situation.now.holds(situation.times_s)].dropna()
     if now.empty:
         return None
@@ -162,18 +179,49 @@ def _sizes(situation: Situation) -> Finding | None:
     def size(value: float) -> str:
         return f"M {value:z.1f}" if by_magnitude else f"{figures(value)} {situation.unit}"
 
-    where = "" if by_magnitude else f" at {station_of(situation.channel)}"
     largest = f"The largest was {size(now.max())}, at {utc(situation.times_s[now.idxmax()])}"
     before = sizes[situation.before.holds(situation.times_s)] if situation.before else now[:0]
     if (before := before.dropna()).size:
         largest += f"; before, {size(before.max())}"
     if min(len(now), len(before)) < _FEWEST_SIZES:
-        return Finding(subject, f"Too few events{where} to tell a trend. {largest}.")
+        return Finding(subject, f"Too few events to tell a trend. {largest}.")
+    if not by_magnitude and (station := _unsteady_station(situation)):
+        why = f"{station}, which gives many of them, recorded more of one period than of the other"
+        return Finding(subject, f"No trend is given, since {why}. {largest}.")
     score = rank_sum_score(now, before)
     clear = 2 * ndtr(-abs(score)) < _SIZE_P_VALUE
-    trend = ("Growing" if score > 0 else "Shrinking") if clear else "No clear change"
-    medians = f"the median{where} is {size(now.median())}, against {size(before.median())}"
-    return Finding(subject, f"{trend}: {medians}. {largest}.", clear and score > 0)
+    trend = "No clear change" if not clear else "Growing" if score > 0 else "Shrinking"
+    # In a swarm the median often falls while large events grow no rarer.
+    if clear and score < 0 and _now_over_before(situation, sizes >= before.median()) >= 1:
+        trend = "More small events"
+    medians = f"the median is {size(now.median())}, against {size(before.median())}"
+    energy = figures(_now_over_before(situation, situation.energies))
+    text = f"{trend}: {medians}. {largest}. Energy came at {energy} times the earlier rate."
+    return Finding(subject, text, clear and score > 0)
+
+
+def _unsteady_station(situation: Situation) -> str:
+    """An amplitude is the network's peak, so losing or gaining a near station mimics a trend."""
+    periods = [*filter(None, situation.periods)]
+    channels = situation.events["amplitude_channel"][situation.amplitudes.notna()]
+    for period in periods:
+        shares = channels[period.holds(situation.times_s[channels.index])].value_counts(True)
+        for channel in shares.index[shares > _LEADING_CHANNEL]:
+            if len(own := situation.spans[situation.spans["channel"] == channel]):
+                seen = [_seen_s(own, p) / max(1, _seen_s(situation.watched, p)) for p in periods]
+                if max(seen) > _ALIKE * min(seen):
+                    return station_of(channel)
+    return ""
+
+
+def _now_over_before(situation: Situation, values: pd.Series) -> float:
+    """Of the rate at which they add up."""
+    late, early = (
+        values[situation.counted & period.holds(situation.times_s)].sum()
+        / max(1, _seen_s(situation.watched, period))
+        for period in filter(None, situation.periods)
+    )
+    return float(late / early)
 
 
 def rank_sum_score(first: pd.Series, second: pd.Series) -> float:
@@ -263,17 +311,19 @@ def _stations(situation: Situation) -> Finding | None:
     parts = []
     if len(down):
         silent = [f"{name} since {utc(time_s)}" for name, time_s in down.items()]
-        parts.append(f"No data from {len(down)} of {len(uptime)}: {listed(silent)}.")
+        parts.append(f"No waveforms from {len(down)} of {len(uptime)}: {listed(silent)}.")
     if len(patchy):
         shares = [f"{name} recorded {share:.0%}" for name, share in patchy.items()]
         parts.append(f"In {the_last(now.length_s)}, {listed(shares)}.")
     if situation.detected and (before := situation.before):
         # The mean number at work, while any was.
         late, early = (
-            situation.uptime(period).sum() * period.length_s / max(1, _seen_s(situation, period))
+            situation.uptime(period).sum()
+            * period.length_s
+            / max(1, _seen_s(situation.watched, period))
             for period in (now, before)
         )
-        if min(late, early) > 0 and max(late, early) > 1.25 * min(late, early):
+        if min(late, early) > 0 and max(late, early) > _ALIKE * min(late, early):
             parts.append(
                 f"On average {figures(late)} were recording, against {figures(early)} before, so "
                 f"{'fewer' if late < early else 'more'} small events may be found."
@@ -282,8 +332,8 @@ def _stations(situation: Situation) -> Finding | None:
     return Finding("Stations", " ".join(parts) or f"{fine} recording.", len(down) > 0)
 
 
-def _seen_s(situation: Situation, period: Period) -> float:
-    return float(recorded_s(situation.watched, np.array([period.start_s, period.end_s]))[0])
+def _seen_s(spans: pd.DataFrame | None, period: Period) -> float:
+    return float(recorded_s(spans, np.array([period.start_s, period.end_s]))[0])
 
 
 def _sides(change: RateChange) -> list[tuple[int, float]]:

@@ -118,30 +118,24 @@ class Situation:
 
     @cached_property
     def channel(self) -> str:
-        """The one whose amplitudes are compared: that of most events in the lesser period."""
-        channels = self.events["amplitude_channel"].where(self.events["amplitude"] > 0, "")
-        periods = [*filter(None, self.periods)]
-        counts = pd.concat(
-            [channels[p.holds(self.times_s)].value_counts() for p in periods], axis=1
-        )
-        ranks = pd.DataFrame({"both": counts.fillna(0).min(axis=1), "all": channels.value_counts()})
-        ranks = ranks.drop("", errors="ignore").fillna(0).sort_index()
-        return ranks.sort_values(["both", "all"], ascending=False).index[0] if len(ranks) else ""
+        """The one at which events are most often largest."""
+        return self._commonest("amplitude_channel")
 
     @cached_property
     def unit(self) -> str:
-        """That of the `channel`'s latest amplitude."""
-        own = self.events["amplitude_channel"].eq(self.channel) & self.events["amplitude"].gt(0)
-        return self.events.loc[own, "amplitude_unit"].iloc[-1] if own.any() else ""
+        return self._commonest("amplitude_unit")
+
+    def _commonest(self, column: str) -> str:
+        """Among the events of now that have an amplitude, or else among all that do."""
+        values = self.events.loc[self.events["amplitude"] > 0, column]
+        recent = values[self.now.holds(self.times_s[values.index])]
+        return "" if values.empty else (recent if len(recent) else values).mode().iloc[0]
 
     @cached_property
     def amplitudes(self) -> pd.Series:
-        """Those that can be compared, being of one channel and unit. The rest are NaN."""
-        events = self.events
-        alike = events["amplitude_channel"].eq(self.channel) & events["amplitude_unit"].eq(
-            self.unit
-        )
-        return events["amplitude"].where(alike & events["amplitude"].gt(0))
+        """Those that can be compared, being in one unit. The rest are NaN."""
+        amplitudes = self.events["amplitude"]
+        return amplitudes.where(self.events["amplitude_unit"].eq(self.unit) & amplitudes.gt(0))
 
     @cached_property
     def magnitudes(self) -> pd.Series | None:
@@ -152,6 +146,13 @@ class Situation:
     @property
     def sizes(self) -> pd.Series:
         return self.amplitudes if self.magnitudes is None else self.magnitudes
+
+    @property
+    def energies(self) -> pd.Series:
+        """In no unit: only their ratios mean anything."""
+        if self.magnitudes is not None:
+            return 10 ** (1.5 * self.magnitudes)
+        return self.amplitudes**2 * self.events["duration_s"].fillna(1)
 
     @cached_property
     def station_spans(self) -> dict[str, pd.DataFrame]:

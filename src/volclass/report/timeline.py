@@ -13,7 +13,7 @@ from volclass.report.page import Timeline
 from volclass.report.situation import Situation
 from volclass.seismic.activity import RSAM_BANDS_HZ
 from volclass.seismic.archive import DAY_S, covered_shares
-from volclass.seismic.inventory import epoch_seconds, station_of
+from volclass.seismic.inventory import epoch_seconds
 from volclass.seismic.rates import HOUR_S, MINUTE_S, MOST_BINS, STEPS_S, Period
 
 # RSAM and uptime keep every minute of the last days. Earlier ones share so many bins.
@@ -82,13 +82,10 @@ def _edges_s(whole: Period) -> np.ndarray:
 def _sizes(situation: Situation) -> dict[str, Any] | None:
     if not (values := _known(situation.sizes)):
         return None
-    if situation.magnitudes is not None:
-        title, energy = "Magnitude", 10 ** (1.5 * situation.magnitudes)
-    else:
-        title = escape(f"Amplitude at {station_of(situation.channel)} ({situation.unit})")
-        energy = situation.amplitudes**2 * situation.events["duration_s"].fillna(1)
+    title, energy = "Magnitude", situation.energies
+    if log := situation.magnitudes is None:
+        title = escape(f"Peak amplitude ({situation.unit})")
     shares = (energy / energy.sum()).fillna(0)
-    log = situation.magnitudes is None
     return {"title": title, "log": log, "values": values, "energy": _packed(shares, "f4")}
 
 

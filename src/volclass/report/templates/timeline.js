@@ -2,7 +2,9 @@
 "use strict";
 (() => {
   const ARRAYS = { f8: Float64Array, f4: Float32Array, i2: Int16Array, i1: Int8Array };
-  const MOST_DOTS = 2500, MOST_STEPS = 900, TITLE_PX = 30, AXIS_PX = 44, PRINT_PX = 700;
+  const MOST_DOTS = 2500, MOST_STEPS = 900, TITLE_PX = 30, AXIS_PX = 44;
+  // What fits on A4 and on Letter, with the heading and the caption.
+  const PRINT_PX = [700, 830];
   function unpack(_, value) {
     if (value?.base64 === undefined) return value;
     const text = atob(value.base64), bytes = new Uint8Array(text.length);
@@ -197,11 +199,14 @@
   const everything = since(data.whole[0]);
   let view = since(data.opening);
 
-  function draw(width = chart.clientWidth) {
+  function draw([width, tallest] = [chart.clientWidth, Infinity]) {
     const panels = drawers.map((drawer) => drawer(view));
     const headroom = ({ lines = 1 }) => TITLE_PX + 14 * (lines - 1);
-    const height = panels.reduce((sum, panel) => sum + panel.height + headroom(panel), 0);
     const legend = 20 * Math.ceil(130 * (data.types.length + 1) / width);
+    const total = (part) => panels.reduce((sum, panel) => sum + part(panel), 0);
+    const scale = Math.min(1, (tallest - legend - AXIS_PX - total(headroom)) / total((panel) => panel.height));
+    for (const panel of panels) panel.height *= scale;
+    const height = total((panel) => panel.height + headroom(panel));
     const line = { showline: true, linecolor: muted, ticks: "outside", ticklen: 3, gridcolor: "#eceef1" };
     const layout = {
       width, height: height + legend + AXIS_PX, barmode: "stack", showlegend: true,
