@@ -99,6 +99,10 @@ def learner_for(way, grains, rng):
         return None
     if way == "frozen embeddings, no model":
         grains = replace(grains, probabilities=np.ones_like(grains.probabilities))
+    if way == "the model, each half predicted from the other":
+        grains = replace(
+            grains, groups=rng.integers(2, size=grains.groups.max() + 1)[grains.groups]
+        )
     if way == "a useless model":
         grains = grains.take(rng.permutation(len(grains.truths)))
     return SampleLearner(grains.vectors, grains.probabilities, grains.groups)
@@ -164,7 +168,7 @@ def unchecked(classes, drawn):
 
 
 def learning(samples, checked, repeats):
-    """Macro-F1 on the rest of each sample as it is, pooled, before and after some checks."""
+    """Macro-F1 and accuracy on the rest of each sample, pooled, before and after some checks."""
     rng, rows = np.random.default_rng(0), []
     for _ in range(repeats):
         parts = []
@@ -175,20 +179,22 @@ def learning(samples, checked, repeats):
             labels = np.c_[sample.truths, sample.probabilities.argmax(axis=1), after.argmax(axis=1)]
             parts.append(labels[~np.isin(sample.groups, sample.groups[known])])
         truths, *labels = np.vstack(parts).T
-        rows.append([f1_score(truths, label, average="macro") for label in labels])
-    table = pd.DataFrame(rows, columns=["before", "after"])
+        f1 = [f1_score(truths, label, average="macro") for label in labels]
+        rows.append([*f1, *(np.mean(truths == label) for label in labels)])
+    table = pd.DataFrame(rows, columns=["before", "after", "accuracy before", "accuracy after"])
     return table.assign(gain=table["after"] - table["before"]).agg(["mean", "std"])
 
 
 def report(classes, samples, count):
     ways = ["by hand", "the model", "frozen embeddings, no model", "a useless model"]
+    ways.append("the model, each half predicted from the other")
 
     def drawn(count, size=500, halves=0):
         return mixtures(classes, samples, count, size, halves)
 
     for title, table in {
         "500 grains, 50 checked": lambda: counted(classes, drawn(count), ways, 50),
-        "The same, with the checked and the other grains from separate halves of the sample": (
+        "The same, with every check from one half of the sample and all else from the other": (
             lambda: counted(classes, drawn(count // 4, halves=50), ways[:2], 50)
         ),
         "500 grains, until told to stop": lambda: counted(classes, drawn(count // 4), ways[:2]),

@@ -12,7 +12,7 @@ from volclass.demo.particles import write_particles
 
 PARTS = [
     *("features", "champion", "inference", "comparison", "agreement", "windows"),
-    *("catalogue", "panels", "commands", "demo"),
+    *("catalogue", "panels", "commands", "counting", "demo"),
 ]
 
 
@@ -20,6 +20,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--ash", type=Path, help="labelled ash; by default, synthetic particles")
+    parser.add_argument("--scan", type=Path, help="a slide to count; by default, a synthetic one")
     parser.add_argument("--ratings", type=Path, help="from 0 to 100; by default, synthetic ones")
     parser.add_argument("--model", type=Path, help="by default, the one that `champion` trains")
     parser.add_argument("--native", action="store_true", help="allow instructions beyond AVX2")

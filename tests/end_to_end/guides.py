@@ -2,11 +2,16 @@
 
 import re
 import shlex
+import signal
+from io import BytesIO
 from subprocess import PIPE
 
 import httpx
+import numpy as np
+from PIL import Image
 
 from tests.end_to_end.processes import ROOT, run, running
+from volclass.ash.portraits import is_pale
 
 
 def follow(guide, folder, label):
@@ -20,9 +25,29 @@ def follow(guide, folder, label):
             folder /= command[1]
         elif "serve" in command:
             label_gallery(folder, label, command)
+        elif "count" in command:
+            printed += count_grains(folder, label, command)
         else:
             printed += run(folder, *command)
     return printed
+
+
+def count_grains(folder, label, command):
+    """Count a round of each sample that has none. `label` is given 1 for a pale grain, else 0."""
+    with running(folder, *command, "--port", 0, "--no-browser", stdout=PIPE, text=True) as server:
+        client = httpx.Client(base_url=server.stdout.readline().split()[-1], timeout=60)
+        start = client.get("", follow_redirects=True).text
+        for picture in re.findall(r'<option value="(\d+)"', start):
+            page = client.get(f"count?picture={picture}", follow_redirects=True).text
+            keys = re.findall(r'data-key="(\w+)"\s+data-label=""', page)
+            grains = (
+                Image.open(BytesIO(client.get(f"item-{key}/main.png").content)) for key in keys
+            )
+            pale = (is_pale(np.asarray(grain)[:800]) for grain in grains)
+            labels = dict(zip(keys, map(label, pale), strict=True))
+            client.patch("labels", json={"labels": labels}).raise_for_status()
+        server.send_signal(signal.SIGINT)
+        return server.communicate()[0]
 
 
 def label_gallery(project, label, command=("volclass", "survey", "serve", "--quick")):

@@ -40,20 +40,25 @@ def test_the_guide_ends_with_a_page_and_a_label_for_each_grain(project):
     assert "Componentry of the labelled grains" in (project / "reports/report.html").read_text()
 
 
+def test_the_second_count_starts_from_the_champion_and_adds_to_its_data_set(project):
+    shares = pd.read_csv(project.parent / "counts/componentry.csv")
+    assert shares["sample"].nunique() == 4 and set(shares["model_version"]) == {1}
+    assert len(open_dataset(Project(project), "counts").files) == 64
+
+
 def test_a_scan_beside_its_own_cut_outs_counts_once(project):
-    both = [project.parent / "scans", project.parent / "grains"]
-    analysis = classify(both, project / "models/grains/xgboost")
-    assert [sample.grains for sample in analysis.componentry.samples] == [16] * 3
+    both = [project.parent / name for name in ("scans", "new-scans", "counts")]
+    analysis = classify(both, project / "models/counts/xgboost")
+    assert [sample.grains for sample in analysis.componentry.samples] == [16] * 4
 
 
-def test_the_quick_head_scores_a_file_as_it_scored_the_stored_features(project):
-    if not (project / "models/grains/vit/card.json").exists():
+def test_the_network_scores_a_file_as_it_scored_its_stored_picture(project):
+    if not (project / "models/counts/vit/card.json").exists():
         pytest.skip("the pretrained weights are not here; `volclass weights` fetches them")
-    model = open_classifier("ash", project / "models/grains/vit")
-    dataset = open_dataset(Project(project), "grains")
+    model = open_classifier("ash", project / "models/counts/vit")
+    dataset = open_dataset(Project(project), "counts")
     stored = model.classify_inputs(dataset.model_inputs(model.preprocessor, model.model.image_px))
-    assert len(model.card.features) == 33
-    files = [project.parent / "grains" / item for item in stored.ids[:4]]
+    files = [project.parent / "counts" / item for item in stored.ids[:4]]
     assert model.predict_proba(files) == pytest.approx(stored.probabilities[:4], abs=1e-4)
 
 

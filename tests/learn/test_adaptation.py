@@ -15,7 +15,7 @@ def sample():
 def test_with_no_model_it_is_a_ridge_logistic_regression(sample):
     vectors, truths = sample
     adapted = SampleLearner(vectors, np.full((200, 3), 1 / 3)).adapt(np.arange(60), truths[:60])
-    columns = np.c_[np.ones(200), 1.5**0.5 * unit_rows(vectors)]
+    columns = np.c_[np.full(200, 0.5**0.5), 1.5**0.5 * unit_rows(vectors)]
     expected = LogisticRegression(fit_intercept=False, tol=1e-8).fit(columns[:60], truths[:60])
     assert adapted.best == pytest.approx(expected.predict_proba(columns), abs=0.005)
 

@@ -13,7 +13,7 @@ _FOLDS = 10
 _STEPS = 30
 _MOMENTUM = 0.7
 # Prior variances of a logit's correction: one for the whole sample, and one by an item's looks.
-_SHIFT = 1.0
+_SHIFT = 0.5
 _LOOKS = 1.5
 
 
