@@ -486,6 +486,7 @@ stages:
       deps:
         - .volclass/code/sets/${key}/classify
         - reports/champions.json
+        - ${item.catalogue}
         - data/sets/${key}/catalogue
         - data/sets/${key}/windows
         - data/sets/${key}/features

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 
-from tests.survey.support import add_round, exported, measured_project
+from tests.survey.support import add_round, exported, measured_project, serving
 from tests.survey.test_rounds import in_batch
 from volclass.api import survey as api
 from volclass.core.errors import InputError
@@ -61,3 +61,15 @@ def test_with_no_champion_a_round_goes_to_the_border_and_past_labelled_families(
     assert len(chosen) == 5 and all(65 < n < 80 or 100 <= n < 135 for n in chosen)
     label_gallery(project)
     assert api.progress(project=project.root).classes["labels"].sum() == 65
+
+
+def test_the_gallery_shows_the_curve_in_a_browser(project, browser):
+    add_round(project, quick=True, size=80)
+    with serving(project, "--quick") as (url, _), browser.new_page() as page:
+        page.goto(url)
+        page.get_by_role("link", name="Enough labels?").click()
+        page.get_by_text("takes 20 labels from an audit").wait_for()
+        label_gallery(project)
+        page.reload()
+        assert "With 80 labels" in page.inner_text("main")
+        assert page.locator("main img").evaluate("picture => picture.naturalWidth") > 500

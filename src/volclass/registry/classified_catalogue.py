@@ -29,7 +29,7 @@ def classify_catalogue(project: Project, name: str) -> None:
     if reason or card is None:
         note = f"{name} is not classified. {reason}"
     else:
-        from volclass.seismic.catalogues.quakeml import write_quakeml
+        from volclass.datasets.exports import export_quakeml, export_tags
 
         champion = champion_for(dataset)
         found = predict_items(dataset, champion)
@@ -49,9 +49,8 @@ def classify_catalogue(project: Project, name: str) -> None:
             ),
             model=card.title,
         )
-        write_quakeml(
-            dataset.catalogue.events, found.to_frame("event"), record.quakeml_path, card.synthetic
-        )
+        export_quakeml(dataset, found, record.quakeml_path, card.synthetic)
+        export_tags(dataset, found, record.folder / "swarm_tags.csv")
         note = f"{name}: {labelled.sum():,} of {len(events):,} events classified by {card.title}."
         note += f" {SYNTHETIC_WARNING}" if card.synthetic else ""
     record.save(events=events.reset_index(names="event"), note=note)

@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import groupby
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.applications import Starlette
 
+from volclass.core.errors import InputError
 from volclass.datasets.identity import current_names, identities
 from volclass.survey import database, web
 from volclass.survey.answers import (
@@ -24,6 +26,7 @@ from volclass.survey.answers import (
     with_revisions,
 )
 from volclass.survey.database import Store
+from volclass.survey.progress import progress_of
 from volclass.survey.questionnaire import Questionnaire
 from volclass.survey.surveys import Survey
 
@@ -45,7 +48,30 @@ def private_gallery(
         return next((view.pictures["main"] for view in views.values()), None)
 
     app = quick_app(store, questionnaire, survey.synthetic, analyst, draw)
+    _add_progress(app, survey, web.Pages(questionnaire, survey.synthetic))
     return web.behind_secret(app, survey.key_path, analyst)
+
+
+def _add_progress(app: FastAPI, survey: Survey, pages: web.Pages) -> None:
+    drawn: dict[str, bytes] = {}
+
+    @app.get("/progress")
+    def progress() -> Response:
+        from volclass.core.plotting import to_png
+
+        try:
+            # Opened afresh, since the pipeline may have run.
+            found = progress_of(replace(survey))
+        except InputError as error:
+            return pages.render("progress", advice=[str(error)], classes={})
+        drawn["curve"] = to_png(found.figure())
+        command = f"volclass survey round {survey.name} --quick --uncertain"
+        classes = found.classes.to_dict("index")
+        return pages.render("progress", advice=found.advice, classes=classes, command=command)
+
+    @app.get("/curve.png")
+    async def curve() -> Response:
+        return Response(web.found(drawn.get("curve")), media_type="image/png", headers=web.HEADERS)
 
 
 def quick_app(

@@ -3,9 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
 
 from volclass.core.errors import InputError
 from volclass.core.labelled import match_paths
@@ -13,6 +11,7 @@ from volclass.core.tables import TableSource, read_table
 from volclass.datasets.identity import current_names, distinct_items, identities
 from volclass.labels.ratings_file import class_key
 from volclass.learn.active import doubt, fit_quickly, varied_choice
+from volclass.learn.clusters import alike
 from volclass.learn.metrics import softmax
 from volclass.pipeline.params import BatchParams
 from volclass.pipeline.records import ProposedBatches
@@ -221,16 +220,6 @@ def _clusters(survey: Survey, batch: list[str]) -> dict[str, int]:
     groups = [list(families.index[families == family]) for family in sizes.index[sizes > 1]]
     grouped = {item for group in groups for item in group}
     rest = [item for item in batch if item not in grouped]
-    groups += _alike(survey.dataset.features().loc[rest])
+    ranks = centred_ranks(survey.dataset.features().loc[rest])
+    groups += [[rest[row] for row in rows] for rows in alike(ranks, _ITEMS_PER_CLUSTER)]
     return {item: number for number, group in enumerate(groups) for item in group}
-
-
-def _alike(features: pd.DataFrame) -> Batches:
-    """Clusters of Ward's tree, in the order of its leaves."""
-    if len(features) < 2:
-        return [[item] for item in features.index]
-    # The best order of leaves costs the cube of their number.
-    tree = linkage(centred_ranks(features), "ward", optimal_ordering=len(features) <= 1000)
-    order = leaves_list(tree)
-    clusters = fcluster(tree, np.ceil(len(features) / _ITEMS_PER_CLUSTER), "maxclust")[order]
-    return [list(features.index[order[clusters == number]]) for number in pd.unique(clusters)]

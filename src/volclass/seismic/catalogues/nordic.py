@@ -109,7 +109,10 @@ def _events_in(path: Path) -> Iterator[NordicEvent]:
         yield NordicEvent(path, 1, [""])
     if len(blocks) == 1 and not is_s_file(path) and all(line[-1] == "1" for _, line in blocks[0]):
         blocks = [[line] for line in blocks[0]]
-    for (number, header), *rest in blocks:
+    for block in blocks:
+        # Some programs put a line of their own above the header.
+        at = next((at for at, (_, line) in enumerate(block) if _is_origin(line)), 0)
+        (number, header), rest = block.pop(0 if _HEADER.match(block[0][1]) else at), block
         # The first line may leave out its type and, in old files, the century.
         if header[1:3] == "  ":
             header = f" {19 if header[3] >= '6' else 20}{header[3:]}"
@@ -131,15 +134,18 @@ def named_events(paths: Sequence[Path]) -> Iterator[tuple[str | None, NordicEven
         yield names[key], event
 
 
-def nordic_as_quakeml(paths: Sequence[Path]) -> Iterator[bytes]:
-    """A document for each event. One that is damaged is left out, with a warning."""
+def nordic_as_quakeml(paths: Sequence[Path], whole: bool) -> Iterator[bytes]:
+    """A document for each event. One that is damaged is left out, with a warning.
+
+    Unless they are `whole`, they have no readings but the P picks, which halves the time.
+    """
     from obspy import Catalog
 
     faults, any_read = [], False
     for name, written in named_events(paths):
         if name is None:
             faults.append(written.no_time)
-        elif (event := _parsed(written, faults)) is not None:
+        elif (event := _parsed(written, whole, faults)) is not None:
             event.resource_id, any_read = f"smi:local/event/{name}", True
             with warnings.catch_warnings(action="ignore"):
                 Catalog([event]).write(document := io.BytesIO(), "QUAKEML")
@@ -165,16 +171,24 @@ def _full_width(line: str) -> str:
     return line
 
 
+def _is_origin(line: str) -> bool:
+    return line[-1] == "1" and bool(_HEADER.match(line))
+
+
 def _is_filled(numbered: tuple[int, str]) -> bool:
     return not numbered[1].isspace()
 
 
-def _parsed(written: NordicEvent, faults: list[str]) -> "Event | None":
+def _parsed(written: NordicEvent, whole: bool, faults: list[str]) -> "Event | None":
     """A damaged pick must not cost the event its time and class."""
     from obspy.io.nordic.core import read_nordic
 
     essentials = [line for line in written.lines if line[-1] in "136I"]
-    for lines in (written.lines, essentials):
+    # The phase begins in column 11, or in Nordic2 in column 17.
+    wanted = [
+        x for x in written.lines if whole or x[-1] in "136IH7" or "P" in (x[10] + x[16]).upper()
+    ]
+    for lines in (wanted, essentials):
         # Without the blank line, ObsPy would take several origins for a compact file.
         text = io.StringIO("\n".join([*lines, "", ""]))
         try:

@@ -180,9 +180,3 @@ def _time_weight(arrival: Element) -> float:
         return float(text_of(arrival, "timeWeight") or text_of(arrival, "weight"))
     except ValueError:
         return nan
-
-
-def write_quakeml(*arguments: object) -> None:
-    from volclass.seismic.catalogues import writing
-
-    writing.write_quakeml(*arguments)  # type: ignore[arg-type]

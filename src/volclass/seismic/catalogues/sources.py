@@ -81,9 +81,9 @@ def catalogue_files(source: CatalogueSource) -> "list[CatalogueSource]":
 
 
 def quakeml_documents(
-    sources: "Sequence[CatalogueSource]",
+    sources: "Sequence[CatalogueSource]", whole: bool = False
 ) -> "Iterator[CatalogueSource | io.BytesIO]":
-    """The events of those `sources` that have any, as QuakeML."""
+    """The events of those `sources` that have any, as QuakeML: `whole`, or what reading needs."""
     in_nordic = []
     for source in sources:
         kind = format_of(source)
@@ -94,4 +94,4 @@ def quakeml_documents(
         elif kind.has_events:
             in_nordic.append(Path(source))  # type: ignore[arg-type]
     if in_nordic:
-        yield from map(io.BytesIO, nordic.nordic_as_quakeml(in_nordic))
+        yield from map(io.BytesIO, nordic.nordic_as_quakeml(in_nordic, whole))

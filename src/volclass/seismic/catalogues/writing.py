@@ -65,7 +65,7 @@ def write_quakeml(
 
 
 def _own_events(source: CatalogueSource) -> Iterator[Any]:
-    for document in quakeml_documents(catalogue_files(source)):
+    for document in quakeml_documents(catalogue_files(source), whole=True):
         try:
             with open_xml(document, "quakeml") as file:
                 for _, event in iterparse(file, tag="{*}event", resolve_entities=False):
