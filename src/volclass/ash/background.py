@@ -63,6 +63,7 @@ class Blobs:
     """255 within the field of view, if the picture has margins."""
     marks: list[np.ndarray] = field(default_factory=list)
     """The outlines of captions, rulers and scratches, which `mask` leaves out."""
+    shadows: np.ndarray | None = None
     released: bool = False
     fills: bool = False
     """Whether the picture is cropped to one grain, which its edge then does not cut."""
@@ -127,9 +128,14 @@ def blobs_at(
     slope = cv2.magnitude(across, down)
     if view is not None:
         view = np.uint8(255) * (cv2.resize(view, slope.shape[::-1]) == 255)
-    border = _border(slope.shape, view, [2] if released else [2, 8])
+    # The second line lies inside a thin frame, if the picture has one.
+    lines = [_border(slope.shape, view, inset) for inset in ([2] if released else [2, 8])]
+    border = tuple(np.concatenate(lines, axis=1))
     seen = slope[::3, ::3] if view is None else slope[::3, ::3][view[::3, ::3] > 0]
-    noise = max(np.quantile(slope[border], 0.5 if released else 0.3), np.quantile(seen, 0.15))
+    noise = min(np.median(slope[line]) for line in lines)
+    if not released:  # Grains may cover most of the border.
+        noise = min(noise, 2 * np.quantile(slope[border], 0.25))
+    noise = max(noise, np.quantile(seen, 0.15))
     steep = max(_FAINTEST_EDGE, _EDGE_TO_NOISE * float(noise))
     tolerance = _TOLERANCE_TO_EDGE * steep
     steps = np.uint8(255) * (slope > steep)
@@ -142,7 +148,9 @@ def blobs_at(
     bare = _open_background(opened(~edges, 4), shrunk, border)
     if not released and seams.any():
         bare &= ~_grains_in_line(bare, opened(~steps, 4), soft, tolerance)
-    flat = Blobs(pixels, shrunk, edges, edges == 0, bare, shrunk, tolerance, view, [], released)
+    flat = Blobs(
+        pixels, shrunk, edges, edges == 0, bare, shrunk, tolerance, view, released=released
+    )
     return _stand_out(flat, soft, bare, edges)
 
 
@@ -175,6 +183,8 @@ def trace(blobs: Blobs, outline: np.ndarray, picture: np.ndarray) -> list[np.nda
     else:
         background, core = enlarged(blobs.background[box]), enlarged(eroded(rough, 3))
         body = _stands_out(pixels, background, blobs.tolerance, zoom[0]) | (core > 127)
+    if blobs.shadows is not None:
+        body &= enlarged(blobs.shadows[box]) < 128
     traced = outlines((body & reach).astype(np.uint8)) or outlines(enlarged(rough))
     return [piece + np.array([left, top], np.int32) for piece in traced]
 
@@ -220,17 +230,15 @@ def _grains_in_line(
     return dilated(drawn(grains, bare), 3) & ~sure
 
 
-def _border(shape: tuple[int, ...], view: np.ndarray | None, insets: list[int]) -> Border:
-    """The rows and columns of lines just inside the picture's edge, or the field of view's."""
+def _border(shape: tuple[int, ...], view: np.ndarray | None, inset: int) -> Border:
+    """The rows and columns of a line just inside the picture's edge, or the field of view's."""
     if view is not None:
         depth = cv2.distanceTransform(np.pad(view, 1), cv2.DIST_C, 3)[1:-1, 1:-1]
-        return np.nonzero(np.isin(depth, np.add(insets, 3)))
+        return np.nonzero(depth == min(inset + 3, depth.max()))
     rows, columns = np.indices(shape, sparse=True)
-    lines = []
-    for inset in np.minimum(insets, (min(shape) - 1) // 2):
-        lines += [np.broadcast_arrays(rows[[inset, -1 - inset]], columns)]
-        lines += [np.broadcast_arrays(rows, columns[:, [inset, -1 - inset]])]
-    return tuple(np.concatenate([line[axis].ravel() for line in lines]) for axis in (0, 1))
+    ends = [inset := min(inset, (min(shape) - 1) // 2), -1 - inset]
+    sides = np.broadcast_arrays(rows[ends], columns), np.broadcast_arrays(rows, columns[:, ends])
+    return tuple(np.concatenate([side[axis].ravel() for side in sides]) for axis in (0, 1))
 
 
 def _open_background(smooth: np.ndarray, rgb: np.ndarray, border: Border) -> np.ndarray:

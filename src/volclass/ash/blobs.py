@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from volclass.ash.background import GRAIN_PX, SMALLEST_GRAIN_PX, Blobs, blobs_at
+from volclass.ash.doubts import background_doubt
 from volclass.ash.field_of_view import field_of_view
 from volclass.ash.fringes import with_clear_parts, without_halos, without_shadows
 from volclass.ash.marks import without_captions, without_scratches
@@ -63,7 +64,7 @@ def _at_grain_scale(
 
 def _filling_grain(blobs: Blobs) -> Blobs | None:
     """One grain, cropped so tightly that only the corners show the background."""
-    if blobs.view is not None or _along_edge(blobs.bare) > 0.8:
+    if blobs.view is not None or (_along_edge(blobs.bare) > 0.8 and not background_doubt(blobs)):
         return None
     blobs = blobs_at(blobs.pixels, min(1, 1.3 * GRAIN_PX / max(blobs.pixels.shape)))
     corners = cv2.blur(blobs.shrunk, (3, 3))[[0, -1]][:, [0, -1]].reshape(4, 3).astype(np.float32)
@@ -83,7 +84,7 @@ def _filling_grain(blobs: Blobs) -> Blobs | None:
     grain = found.outlines[0]
     spans = (np.array(cv2.boundingRect(grain)[2:]) > 0.8 * np.array(bare.shape[::-1])).all()
     # Unlike a pile, one grain touches each side about once, and does not follow it far.
-    compact = solidity(grain) > (0.75 if _along_edge(bare) > 0.5 else 0.93)
+    compact = solidity(grain) > (0.75 if _along_edge(bare) > 0.5 else 0.96)
     pockets = cv2.connectedComponents(opened(bare, 1))[0] - 1
     is_one = spans and compact and pockets <= 6 and _along_edge(bare) > 0.1
     return replace(found, fills=True) if is_one else None

@@ -7,13 +7,15 @@ import numpy as np
 
 from volclass.ash.background import GRAIN_PX, Blobs
 from volclass.ash.masks import contrast, diameter_px, filled, outlines
+from volclass.ash.pictures import resized
 from volclass.ash.touching import notches
 
 _SPREAD_THEM = "Spread the grains in one layer on a plain background, so that few touch."
-_ROUGH, _TOO_ROUGH = 15, 40  # Tolerances in grey levels. A plain background's is 3 to 8.
+_ROUGH, _TOO_ROUGH = 10, 40  # Tolerances in grey levels. A plain background's is 3 to 8.
+_PATCHY = 6  # Grey levels by which a background differs from its surroundings, on average.
 _LEAST_BARE = 0.02
 # An outline's length over its hull's. Of 506 real cut-outs, 2% pass 1.18 and none 1.4.
-_LOBED, _SURELY_LOBED = 1.25, 1.4
+_LOBED, _SURELY_LOBED = 1.2, 1.4
 _MOST_IN_HEAPS = 0.4  # Of the area of all grains.
 
 
@@ -50,7 +52,7 @@ def is_heap(outline: np.ndarray, other_areas: np.ndarray) -> bool:
         return False
     length = cv2.arcLength(found[0], True) / cv2.arcLength(cv2.convexHull(found[0]), True)
     towers = len(other_areas) and cv2.contourArea(outline) > 9 * np.median(other_areas)
-    least_length, least_notches = (_LOBED, 5) if towers else (_SURELY_LOBED, 7)
+    least_length, least_notches = (_LOBED, 4) if towers else (_SURELY_LOBED, 7)
     return length > least_length and len(notches(found[0][:, 0])) >= least_notches
 
 
@@ -60,5 +62,7 @@ def _is_hidden(blobs: Blobs) -> bool:
         return True
     if blobs.tolerance < _ROUGH or not blobs.mask.any():
         return False
+    coarse = resized(blobs.background, min(1, 200 / max(blobs.mask.shape)))
+    patchiness = contrast(coarse, cv2.medianBlur(coarse, 41)).mean()
     difference = contrast(blobs.shrunk, blobs.background)[blobs.mask > 0]
-    return bool(np.median(difference) < 2 * blobs.tolerance or blobs.mask.mean() > 255 / 2)
+    return bool(patchiness > _PATCHY or np.median(difference) < 2 * blobs.tolerance)

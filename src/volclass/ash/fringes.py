@@ -19,8 +19,9 @@ from volclass.ash.masks import (
     touching,
 )
 
-_DARKEST_SHADOW = 0.3  # Of the background's brightness.
+_DARKEST_SHADOW = 0.4  # Of the background's brightness.
 _SHADOW_TINT = 0.08
+_TIP_PX = 8
 _HALO = 0.1  # Of the contrast of the edge that it lies beside.
 _HALO_PX = 7  # JPEG's ringing stays within a block of 8.
 _FAINT = 8  # Times the background's tolerance.
@@ -35,8 +36,10 @@ def without_shadows(blobs: Blobs) -> Blobs:
     grey = softened(cv2.cvtColor(blobs.shrunk, cv2.COLOR_RGB2GRAY))
     slope, broad = (cv2.magnitude(*slopes(g)) for g in (grey, cv2.GaussianBlur(grey, (0, 0), 2.5)))
     sharp = np.uint8(255) * (slope > 1.25 * broad + blobs.tolerance / 3)
-    soft_and_dark = opened(np.uint8(255) * shaded & ~dilated(sharp, 1) & ~blobs.bare, 2)
-    patches = touching(soft_and_dark, dilated(blobs.bare, 1))
+    unbroken = np.uint8(255) * shaded & ~sharp
+    patches = touching(
+        opened(unbroken & ~dilated(sharp, 1) & ~blobs.bare, 2), dilated(blobs.bare, 1)
+    )
     bodies = opened(~blobs.bare & ~dilated(patches, 1), 3)
     near_body, near_sharp = dilated(bodies, 3) > 0, dilated(sharp, 3) > 0
     _, numbers, stats, _ = cv2.connectedComponentsWithStats(near_body.astype(np.uint8))
@@ -59,8 +62,12 @@ def without_shadows(blobs: Blobs) -> Blobs:
             cropped(shadows, outline)[patch] = 255
     if not shadows.any():
         return blobs
+    # A shadow tapers, to tips that are too thin to be found on their own.
+    unbroken[slope > 1.2 * dilated(slope * (shadows > 0), _TIP_PX)] = 0
+    for _ in range(_TIP_PX):
+        shadows = dilated(shadows, 1) & unbroken
     penumbra = dilated(shadows, 6) & np.uint8(255) * ~near_body
-    return blobs.on(blobs.bare | shadows | penumbra)
+    return replace(blobs.on(blobs.bare | shadows | penumbra), shadows=shadows)
 
 
 def without_halos(blobs: Blobs) -> Blobs:
@@ -83,7 +90,7 @@ def with_clear_parts(blobs: Blobs) -> Blobs:
     difference = contrast(blobs.shrunk, blobs.background)
     faint = [
         outline
-        for outline in blobs.grain_sized()
+        for outline in blobs.grain_sized(blobs.typical_px / blobs.scale / 4)
         if np.quantile(cropped(difference, outline)[filled(outline) > 0], 0.75)
         < _FAINT * blobs.tolerance
     ]

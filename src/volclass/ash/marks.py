@@ -176,7 +176,9 @@ def _is_bar(piece: np.ndarray) -> bool:
     along = piece if piece.shape[1] > piece.shape[0] else piece.T
     share = (along > 0).mean(axis=1)
     line = (share > 0.95).sum()
-    return bool(line and along.shape[1] > 4 * line and ((share > 0.3) & (share <= 0.95)).sum() <= 2)
+    return bool(
+        line and along.shape[1] > max(20, 4 * line) and ((share > 0.3) & (share <= 0.95)).sum() <= 2
+    )
 
 
 def _is_label(blobs: Blobs, outline: np.ndarray) -> bool:

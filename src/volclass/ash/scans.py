@@ -34,8 +34,8 @@ class Scan:
         table.insert(0, "image", pd.Series(names, dtype=str))
         return table.join(sizes(table["area_px"], um_per_px))
 
-    def overlay(self, colours: Sequence[tuple[int, ...]] = ()) -> bytes:
-        """A JPEG with whole grains outlined in green or in `colours`, and cut ones crossed out.
+    def overlay(self) -> bytes:
+        """A JPEG with whole grains outlined in green, and cut ones crossed out.
 
         Marks and the field of view are outlined in blue.
         """
@@ -47,8 +47,7 @@ class Scan:
             for group in (self.found.whole, self.found.cut, self.found.marks + view)
         )
         cv2.polylines(picture, others, True, _NO_GRAIN, thickness, cv2.LINE_AA)
-        for outline, colour in zip(whole, colours or [_WHOLE] * len(whole), strict=True):
-            cv2.polylines(picture, [outline], True, colour, thickness + bool(colours), cv2.LINE_AA)
+        cv2.polylines(picture, whole, True, _WHOLE, thickness, cv2.LINE_AA)
         for outline in cut:
             cv2.polylines(picture, [outline], True, _CUT, thickness, cv2.LINE_AA)
             centre = outline.mean(axis=(0, 1)).astype(int).tolist()
@@ -61,7 +60,7 @@ class Scan:
     def summary(self) -> str:
         found = self.found
         left_out = [f"{len(found.cut)} cut by the edge", f"{found.specks} specks of dust"]
-        left_out += [f"{len(found.marks)} captions, scales or scratches"] * bool(found.marks)
+        left_out += [f"{len(found.marks)} marks such as letters or scratches"] * bool(found.marks)
         left_out += ["the picture's margins"] * (found.view is not None)
         listed = f"{', '.join(left_out[:-1])} and {left_out[-1]}"
         return f"{len(found.whole)} whole grains; left out {listed}"
