@@ -16,6 +16,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from volclass.core.parallel import available_cores
 from volclass.pipeline.folder import Project
+from volclass.project.children import end_with_parent
 from volclass.project.graph import reproduce_stage, stage_graph, stale_stages
 from volclass.report.summary import score_table
 
@@ -54,4 +55,5 @@ def pipeline() -> State[None]:
 
 
 if __name__ == "__main__":
+    end_with_parent()
     sys.exit(0 if pipeline(return_state=True).is_completed() else 1)

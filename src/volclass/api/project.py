@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from volclass.ash.settings import ScanSettings
 from volclass.core.errors import InputError
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import Reports
@@ -101,6 +102,7 @@ def watch(
     events: Path | str | None = None,
     port: int = 4200,
     project: Path | str | None = None,
+    um_per_px: float | None = None,
 ) -> None:
     """Classify new files and retrain on new labels, every `every_s` seconds until interrupted.
 
@@ -110,13 +112,17 @@ def watch(
         Where files arrive; by default the project's `inbox/scans` and `inbox/events`.
     port
         Of the Prefect server that is started on loopback, unless `PREFECT_API_URL` is set.
+    um_per_px
+        The scale of the scans; by default each file's own, if it has one.
 
     Examples
     --------
     >>> watch(60, events="/data/triggers", project="demo")  # doctest: +SKIP
     """
     found = Project.find(project)
-    serve_watch(found, every_s, found.inbox("scans", scans), found.inbox("events", events), port)
+    folders = {"scans": found.inbox("scans", scans), "events": found.inbox("events", events)}
+    scale = ScanSettings(um_per_px=um_per_px).um_per_px
+    serve_watch(found, every_s, port, {**folders, "um_per_px": scale})
 
 
 def update(project: Path | str | None = None) -> list[str]:

@@ -95,11 +95,14 @@ def watch(
     scans: Annotated[Path | None, _path("Where scans arrive.  [default: inbox/scans]")] = None,
     events: Annotated[Path | None, _path("Where events arrive.  [default: inbox/events]")] = None,
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port of Prefect's UI.")] = 4200,
+    um_per_px: Annotated[
+        float | None, typer.Option(help="The scans' scale, in µm a pixel.")
+    ] = None,
 ) -> None:
     """On a schedule, classify what is new and retrain on new labels."""
     # A service manager's signal must stop the server and the deployment too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    api.project.watch(60 * every, scans, events, port)
+    api.project.watch(60 * every, scans, events, port, um_per_px=um_per_px)
 
 
 @app.command()

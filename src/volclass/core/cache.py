@@ -1,7 +1,11 @@
-"""Per-item results, kept by content and settings so that no item is measured twice."""
+"""Per-item results, kept by content and settings so that no item is measured twice.
+
+A result is dropped once it has gone unused for two months, or its item has three later ones.
+"""
 
 import io
 import sqlite3
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -13,6 +17,17 @@ from volclass.core.errors import InputError
 from volclass.core.parallel import Item, Result, spread
 
 _SAVE_EVERY = 2000
+_UNUSED_DAYS = 60
+_RECIPES_AN_ITEM = 3
+_SCHEMA = """
+PRAGMA auto_vacuum = FULL;
+CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, array BLOB);
+CREATE TABLE IF NOT EXISTS uses (key TEXT PRIMARY KEY, item TEXT, used_s REAL);
+CREATE INDEX IF NOT EXISTS uses_by_item ON uses (item, used_s);
+CREATE INDEX IF NOT EXISTS uses_by_time ON uses (used_s);
+CREATE TRIGGER IF NOT EXISTS prune AFTER DELETE ON uses
+BEGIN DELETE FROM results WHERE key = old.key; END;
+"""
 _INSERT = "INSERT OR REPLACE INTO results VALUES (?, ?)"
 
 
@@ -54,7 +69,8 @@ def cached(
     """A result for each key. `compute` gets the positions of the new ones; its arrays are kept."""
     cache.path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(cache.path, timeout=120)) as store:
-        store.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, array BLOB)")
+        store.executescript(_SCHEMA)
+        _note_use(store, keys, cache.recipe)
         results: dict[str, np.ndarray | Result] = {}
         for key in keys:
             query = store.execute("SELECT array FROM results WHERE key = ?", [cache.recipe + key])
@@ -69,7 +85,29 @@ def cached(
                 for key, result in computed.items():
                     if isinstance(result, np.ndarray):
                         store.execute(_INSERT, [cache.recipe + key, _to_bytes(result)])
+        _drop_unrecorded(store)
     return [results[key] for key in keys]
+
+
+def _note_use(store: sqlite3.Connection, keys: Sequence[str], recipe: str) -> None:
+    now_s = time.time()
+    with store:
+        store.executemany(
+            "INSERT INTO uses VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET used_s = excluded.used_s",
+            [(recipe + key, key, now_s) for key in keys],
+        )
+        store.executemany(
+            """DELETE FROM uses WHERE key IN
+            (SELECT key FROM uses WHERE item = ? ORDER BY used_s DESC LIMIT -1 OFFSET ?)""",
+            [(key, _RECIPES_AN_ITEM) for key in keys],
+        )
+        store.execute("DELETE FROM uses WHERE used_s < ?", [now_s - _UNUSED_DAYS * 86_400])
+
+
+def _drop_unrecorded(store: sqlite3.Connection) -> None:
+    """A cache from volclass 0.2.0 has results of older code, and a file that cannot shrink."""
+    if store.execute("PRAGMA auto_vacuum").fetchone() == (0,):
+        store.executescript("DELETE FROM results WHERE key NOT IN (SELECT key FROM uses); VACUUM")
 
 
 def _to_bytes(array: np.ndarray) -> bytes:

@@ -19,6 +19,7 @@ _FORMULA = r"^(?![+-]?[\d.]+$)([=+\-@\t\r])"
 _SIGNED_PHI = r"(?i)^([+-][\d.]+) ?(?:phi|φ)[ _]?([+-]?[\d.]+) ?(?:phi|φ)"
 FRACTION_COLUMNS = ("size_fraction", "sample")
 """A sample takes its name from a folder or scan, which is often named after the fraction."""
+_TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
 _PATH_COLUMNS = ("image", "file", "scan")
 _TABLES = {".csv", ".parquet", ".xlsx"}
 _LABELS = {"label", "class"}
@@ -38,7 +39,12 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         if path.suffix.lower() == ".parquet":
             table.to_parquet(draft, index=False)
         else:
-            _defused(table).to_csv(draft, index=False, date_format="%Y-%m-%dT%H:%M:%S.%fZ")
+            _defused(table).to_csv(draft, index=False, date_format=_TIME_FORMAT)
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """What `write_table` would put in a CSV file."""
+    return _defused(table).to_csv(index=False, date_format=_TIME_FORMAT, lineterminator="\r\n")
 
 
 def unsigned_fractions(names: pd.Series) -> pd.Series:

@@ -1,23 +1,31 @@
 """Starting a project's Prefect flows, and a Prefect server for them."""
 
+import json
 import logging
 import os
 import socket
-import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import psutil
+from filelock import FileLock, Timeout
 
 from volclass.core.errors import InputError
 from volclass.pipeline.folder import Project
+from volclass.project.children import running
 
 log = logging.getLogger(__name__)
 
-_START_S, _STOP_S = 120, 15
+_START_S = 120
+_TAKEOVER_S = 3  # The children of a watcher that was killed need a moment to notice.
+_SERVER = """
+from volclass.project.children import end_with_parent
+end_with_parent()
+import uvicorn
+uvicorn.main()
+"""
 
 
 def run_pipeline(project: Project) -> None:
@@ -26,19 +34,36 @@ def run_pipeline(project: Project) -> None:
         raise InputError("The run stopped. The log above names the stage and the cause.")
 
 
-def serve_watch(project: Project, every_s: float, scans: Path, events: Path, port: int) -> None:
+def serve_watch(
+    project: Project, every_s: float, port: int, parameters: Mapping[str, object]
+) -> None:
+    """`parameters` are those of the flow in `flows/watch.py`."""
     _ = project.params
-    with _prefect_server(project, port) as url:
-        log.warning(f"Watching {scans} and {events}. Prefect's UI: {url.removesuffix('/api')}")
-        if not _run_flow(project, "watch", str(every_s), str(scans), str(events), api_url=url):
+    with _only_watcher(project), _prefect_server(project, port) as url:
+        folders = f"{parameters['scans']} and {parameters['events']}"
+        log.warning(f"Watching {folders}. Prefect's UI: {url.removesuffix('/api')}")
+        arguments = str(every_s), json.dumps(parameters, default=str)
+        if not _run_flow(project, "watch", *arguments, api_url=url):
             raise InputError("The deployment stopped. The log above names the cause.")
+
+
+@contextmanager
+def _only_watcher(project: Project) -> Iterator[None]:
+    """The system frees the lock when its holder dies, so a crash leaves nothing to clear up."""
+    project.state_dir.mkdir(exist_ok=True)
+    try:
+        lock = FileLock(project.state_dir / "watch.lock").acquire(timeout=1)
+    except Timeout:
+        raise InputError(f"`volclass watch` is already running on {project.root}.") from None
+    with lock:
+        yield
 
 
 def _run_flow(project: Project, name: str, *arguments: str, api_url: str | None = None) -> bool:
     """Run `flows/<name>.py` to its end. True if it succeeds."""
     environment = _environment(project) | ({"PREFECT_API_URL": api_url} if api_url else {})
     command = [sys.executable, f"flows/{name}.py", *arguments]
-    with _running(command, project, environment) as flow:
+    with running(command, project.root, environment) as flow:
         return flow.wait() == 0
 
 
@@ -48,12 +73,16 @@ def _prefect_server(project: Project, port: int) -> Iterator[str]:
     if url := os.environ.get("PREFECT_API_URL"):
         yield url
         return
-    if _is_listening(port):
-        raise InputError(f"Port {port} is in use. Pass --port, or set PREFECT_API_URL.")
+    deadline = time.monotonic() + _TAKEOVER_S
+    while _is_listening(port):
+        if time.monotonic() > deadline:
+            raise InputError(f"Port {port} is in use. Pass --port, or set PREFECT_API_URL.")
+        time.sleep(0.2)
     url = f"http://127.0.0.1:{port}/api"
-    command = [sys.executable, "-m", "uvicorn", "--factory", "prefect.server.api.server:create_app"]
+    command = [sys.executable, "-c", _SERVER, "--factory", "prefect.server.api.server:create_app"]
     command += ["--host", "127.0.0.1", "--port", str(port), "--log-level", "warning"]
-    with _running(command, project, _environment(project) | {"PREFECT_API_URL": url}) as server:
+    environment = _environment(project) | {"PREFECT_API_URL": url}
+    with running(command, project.root, environment) as server:
         deadline = time.monotonic() + _START_S
         while not _is_listening(port):
             if server.poll() is not None or time.monotonic() > deadline:
@@ -80,21 +109,3 @@ def _environment(project: Project) -> dict[str, str]:
         **os.environ,
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
     }
-
-
-@contextmanager
-def _running(
-    command: list[str], project: Project, environment: Mapping[str, str]
-) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen(command, cwd=project.root, env=environment) as process:
-        try:
-            yield process
-        finally:
-            if process.poll() is None:
-                family = psutil.Process(process.pid).children(recursive=True)
-                process.terminate()
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(_STOP_S)
-                for survivor in [process, *family]:
-                    with suppress(psutil.NoSuchProcess):
-                        survivor.kill()

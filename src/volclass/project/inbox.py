@@ -1,14 +1,17 @@
 """Classifying what has arrived since the last time, each item once."""
 
+import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
 
 from volclass.ash.componentry import SAMPLE_KEYS
-from volclass.ash.settings import DEFAULT_COMPONENTRY, DEFAULT_SCANNING
+from volclass.ash.settings import DEFAULT_COMPONENTRY, ScanSettings
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.labelled import find_labels_table, index_folder
@@ -18,8 +21,11 @@ from volclass.models.card import SYNTHETIC_WARNING
 from volclass.models.classifier import Classifier
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import CheckedCatalogue, ClassifiedCatalogue, Reports
-from volclass.project.ledger import Ledger, open_ledger
+from volclass.project.ledger import Ledger, open_ledger, page_name
+from volclass.registry.published import champion_folder
 from volclass.seismic.event_files import find_event_files
+
+log = logging.getLogger(__name__)
 
 SETTLE_S = 5
 """A file that changed more recently may still be arriving."""
@@ -27,13 +33,24 @@ _Champion = tuple[Classifier, dict[str, str]]
 """The model, and the columns that mark its rows."""
 
 
-def classify_new_files(project: Project, scans: Path, events: Path) -> dict[str, int]:
+def classify_new_files(
+    project: Project, scans: Path | str | None, events: Path | str | None, scanning: ScanSettings
+) -> dict[str, int]:
     """Enter the new files of two folders in the ledger, and count them by kind."""
+    counts = {"ash": 0, "seismic": 0}
     with open_ledger(project.results_dir) as ledger:
         run = _Run(project, ledger)
-        counts = {"ash": run.enter_scans(scans), "seismic": run.enter_events(events)}
-    problems = pd.DataFrame(run.problems.items(), columns=["file", "problem"])
-    write_table(problems.astype(str), project.results_dir / "problems.csv")
+        # Earthquakes first, since a large scan takes minutes.
+        with run.noting(Path(events or "inbox/events")):
+            counts["seismic"] = run.enter_events(project.inbox("events", events))
+        ledger.write_tables()
+        with run.noting(Path(scans or "inbox/scans")):
+            counts["ash"] = run.enter_scans(project.inbox("scans", scans), scanning)
+    rows = [(_legible(str(file)), _legible(why)) for file, why in run.problems.items()]
+    path = project.results_dir / "problems.csv"
+    write_table(pd.DataFrame(rows, columns=["file", "problem"], dtype=str), path)
+    if rows:
+        log.warning(f"{len(rows)} inputs could not be used. {path} says why.")
     return counts
 
 
@@ -50,7 +67,7 @@ def record_new_events(project: Project) -> int:
                 continue
             events = classified.to_frame("event").astype(str)
             keys = f"catalogue/{name}/" + events["event"]
-            new = ~keys.isin(ledger.keys())
+            new = ~keys.map(ledger.__contains__).astype(bool)
             times = CheckedCatalogue.of(project, name).events
             rows = times[["event", "time"]].merge(events[new]).assign(catalogue=name)
             origin = _origin(champion["version"], synthetic)
@@ -65,7 +82,16 @@ class _Run:
     ledger: Ledger
     problems: dict[Path, str] = field(default_factory=dict)
 
-    def enter_scans(self, folder: Path) -> int:
+    @contextmanager
+    def noting(self, *inputs: Path) -> Iterator[None]:
+        """Whatever one input causes, the others must not wait for ever."""
+        try:
+            yield
+        except Exception as error:
+            why = str(error) if isinstance(error, InputError | OSError) else repr(error)
+            self.problems.update(dict.fromkeys(inputs, why))
+
+    def enter_scans(self, folder: Path, scanning: ScanSettings) -> int:
         labels = find_labels_table(folder)
         everything = [
             file for file in find_files([folder]) if file != labels and file.name != MARKER
@@ -73,84 +99,114 @@ class _Run:
         files = self._new_files("ash", everything)
         if not (champion := self._champion("ash", files)):
             return 0
-        count, samples = 0, _samples(folder, everything)
+        count, samples = 0, {}
+        with self.noting(labels or folder):
+            samples = _samples(folder, everything)
         for key, file in files.items():
-            try:
-                count += self._enter_scan(key, file, samples[file], champion)
-            # Whatever one file causes, those after it must not wait for ever.
-            except Exception as error:
-                self.problems[file] = str(error) if isinstance(error, InputError) else repr(error)
+            with self.noting(file):
+                sample = samples.get(file) or _own_sample(folder, file)
+                count += self._enter_scan(key, file, sample, champion, scanning)
+                self.ledger.write_tables()
         return count
 
     def enter_events(self, folder: Path) -> int:
         files = self._new_files("seismic", find_event_files([folder]))
         if not (champion := self._champion("seismic", files)):
             return 0
-        model, origin = champion
-        found = model.classify(list(files.values()))
-        rows = [(key, file.stem, str(file)) for key, file in files.items()]
-        named = pd.DataFrame(rows, columns=["key", "event", "file"])
-        self.problems.update({Path(named["file"][at]): why for at, why in found.problems.items()})
-        table = named.join(found.table, how="inner").assign(**origin)
-        return len(table) * self.ledger.enter(list(table.pop("key")), {"events": table})
+        with self.noting():
+            return self._enter_events(files, champion)
+        count = 0
+        for key, file in files.items():  # One of them spoilt the batch.
+            with self.noting(file):
+                count += self._enter_events({key: file}, champion)
+        return count
 
-    def _enter_scan(self, key: str, file: Path, sample: dict[str, str], by: _Champion) -> bool:
+    def _enter_events(self, files: dict[str, Path], by: _Champion) -> int:
+        (model, origin), paths = by, list(files.values())
+        found = model.classify(paths)
+        rows = [(key, _legible(file.stem), _legible(str(file))) for key, file in files.items()]
+        named = pd.DataFrame(rows, columns=["key", "event", "file"])
+        self.problems.update({paths[at]: why for at, why in found.problems.items()})
+        table = named.join(found.table, how="inner").assign(**origin)
+        return len(table) * self.ledger.enter(list(table["key"]), {"events": table})
+
+    def _enter_scan(
+        self, key: str, file: Path, sample: dict[str, str], by: _Champion, scanning: ScanSettings
+    ) -> bool:
         from volclass.models.ash_analysis import analyse
         from volclass.report.ash_page import write_sample_page
 
-        (model, origin), settings = by, (DEFAULT_COMPONENTRY, DEFAULT_SCANNING)
-        analysis = analyse([file], model, [], *settings, sample, explain=True)
+        model, origin = by
+        analysis = analyse([file], model, [], DEFAULT_COMPONENTRY, scanning, sample, explain=True)
+        sizes = analysis.pictures.filter(["diameter_px", "diameter_um", "phi"])
         tables = {
-            "grains": analysis.table.assign(**origin),
+            "grains": analysis.table.assign(**origin).join(sizes),
             "left_out": pd.DataFrame(analysis.problems.items(), columns=["image", "problem"]),
         }
         if len(analysis.grains) > 1:
-            page = f"pages/{file.stem}-{key[-8:]}.html"
-            write_sample_page(analysis, self.ledger.folder / page)
+            write_sample_page(analysis, self.ledger.folder / (page := page_name(file.stem, key)))
             shares = analysis.componentry.table()
             tables["componentry"] = shares.assign(file=str(file), page=page, **origin)
         return self.ledger.enter([key], tables)
 
     def _new_files(self, kind: str, files: Sequence[Path]) -> dict[str, Path]:
-        known, settled_s = self.ledger.keys(), time.time() - SETTLE_S
-        new: dict[str, Path] = {}
+        settled_s, found = time.time() - SETTLE_S, dict[str, Path]()
         for file in files:
-            try:
-                if file.stat().st_ctime < settled_s:
-                    new.setdefault(f"{kind}/{self.ledger.content(file)}", file)
-            except OSError as error:
-                self.problems[file] = str(error)
-        return {key: file for key, file in new.items() if key not in known}
+            with self.noting(file):
+                # Reading a pipe would never end.
+                if file.stat().st_ctime < settled_s and file.is_file():
+                    found.setdefault(self.ledger.file_key(kind, file), file)
+        return {key: file for key, file in found.items() if key not in self.ledger}
 
     def _champion(self, kind: str, files: dict[str, Path]) -> _Champion | None:
         """Files that must wait for another champion leave `files`."""
         if not files:
             return None
-
-        from volclass.registry.store import open_store
-
-        with open_store(self.project.root) as store:
-            if (version := store.champion(kind)) is None:
-                self.problems.update(dict.fromkeys(files.values(), "There is no champion yet."))
-                return None
-            model = Classifier(store.folder(version))
+        if (folder := champion_folder(self.project, kind)) is None:
+            self.problems.update(dict.fromkeys(files.values(), "There is no champion yet."))
+            return None
+        model = _loaded(folder, folder.stat().st_ctime_ns)
         for key, file in list(files.items()):
             # A file is entered once, so a meaningless label would be its label for good.
             if model.card.synthetic and not is_synthetic(file):
                 self.problems[files.pop(key)] = "It waits for a champion trained on real data."
-        return (model, _origin(version.version, model.card.synthetic)) if files else None
+        return (model, _origin(model.card.model_version, model.card.synthetic)) if files else None
+
+
+@lru_cache(maxsize=2)
+def _loaded(folder: Path, _made_at: int) -> Classifier:
+    return Classifier(folder)
 
 
 def _samples(folder: Path, files: Sequence[Path]) -> dict[Path, dict[str, str]]:
     """What the folder's labels.csv says of each file. Failing that, its path names its sample."""
-    names = [file.relative_to(folder) for file in files]
-    index = index_folder(folder, [name.as_posix() for name in names], all_listed=False)
+    names = [_legible(file.relative_to(folder).as_posix()) for file in files]
+    index = index_folder(folder, names, all_listed=False).filter([*SAMPLE_KEYS, "item"])
     return {
-        file: {"sample": "-".join(name.with_suffix("").parts)} | {k: v for k, v in row.items() if v}
-        for file, name, row in zip(
-            files, names, index.filter([*SAMPLE_KEYS, "item"]).to_dict("records"), strict=True
-        )
+        file: _named_by_path(folder, file) | {key: cell for key, cell in row.items() if cell}
+        for file, row in zip(files, index.to_dict("records"), strict=True)
     }
+
+
+def _own_sample(folder: Path, file: Path) -> dict[str, str]:
+    """While labels.csv has a fault, only the scans that it may concern wait for it to be mended."""
+    try:
+        return _samples(folder, [file])[file]
+    except InputError:
+        table = find_labels_table(folder)
+        text = table.read_bytes().replace(b"\0", b"").decode(errors="replace") if table else ""
+        if table and table.suffix.lower() == ".csv" and file.stem.casefold() not in text.casefold():
+            return _named_by_path(folder, file)
+        raise
+
+
+def _named_by_path(folder: Path, file: Path) -> dict[str, str]:
+    return {"sample": _legible("-".join(file.relative_to(folder).with_suffix("").parts))}
+
+
+def _legible(text: str) -> str:
+    """A file's name need not be valid Unicode, but a table's cells must."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _origin(version: int | str, synthetic: bool) -> dict[str, str]:
