@@ -45,7 +45,7 @@ def assert_untouched(stream, before):
 
 def outcome(event):
     try:
-        return seismic.features(event).drop(columns="event").to_numpy().tolist()
+        return seismic.features(event).drop(columns="event").fillna(0).to_numpy().tolist()
     except InputError as error:
         return str(error).partition(": ")[2]
 
@@ -147,7 +147,8 @@ def test_a_window_has_the_grounds_samples_at_its_own_times():
     expected = np.sin(2 * np.pi * 6.1 * times_s)
     np.testing.assert_allclose(row["samples"][10:-10], expected[10:-10], atol=1e-3)
     stream = two_stations() + noise_trace(channel="XX.CCC..HHZ")
-    assert list(seismic.windows(stream)["station"]) == ["AAA", "BBB"]
+    found = seismic.windows(stream)
+    assert set(found["station"]) == {"AAA", "BBB"} and found["snr"].is_monotonic_decreasing
 
 
 def test_a_panel_is_the_raters_picture_whatever_the_users_style():

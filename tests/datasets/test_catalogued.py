@@ -24,6 +24,7 @@ from volclass.pipeline.records import CheckedCatalogue, ClassifiedCatalogue
 from volclass.report.event_files_section import event_files_section
 from volclass.report.event_sections import catalogue_section
 from volclass.report.page import render_page
+from volclass.seismic.features import NETWORK_NAMES
 from volclass.seismic.station_terms import read_station_terms
 
 
@@ -70,7 +71,7 @@ def test_a_served_file_gets_the_features_that_the_catalogue_gave(volcano, run):
 
 
 def test_one_signal_gets_one_label_at_any_rate_and_gain_and_after_more_noise(volcano, run):
-    features = run().features()
+    features = run().features().drop(columns=list(NETWORK_NAMES))
     truth = pd.read_csv(volcano / "truth.csv").set_index("event").loc[features.index, list(CLASSES)]
     weights = np.ones(len(truth))
     trees = fit_trees(features.to_numpy(), truth.to_numpy(), weights, XGBoostSettings(trees=50), 0)
@@ -100,7 +101,8 @@ def test_views_give_nothing_away(run):
 
 def test_windows_that_an_earlier_release_cut_are_shown_before_the_next_run(run):
     dataset = run()
-    dataset.cuts.save(attempts=dataset.cuts.attempts.iloc[:, :6])
+    samples = [np.load(day)["samples"] for day in sorted(dataset.cuts.days_folder.iterdir())]
+    dataset.cuts.save(attempts=dataset.cuts.attempts.iloc[:, :6], samples=np.vstack(samples))
     dataset.catalogue.save(stations=dataset.catalogue.stations.iloc[:, :9])
     item = dataset.items().index[0]
     assert "longer" in dataset.views([item])[item].pictures
@@ -178,7 +180,7 @@ def test_a_labelled_folder_is_measured_as_its_files_are_served(make_project, tmp
     assert list(dataset.items()["label"]) == ["LP", "VT"]
     features = dataset.features()
     served = measured(files["VT/a.mseed"])
-    np.testing.assert_array_equal(features.loc["VT/a.mseed"], served)
+    np.testing.assert_allclose(features.loc["VT/a.mseed"].dropna(), served)
     assert "rate too low" in render_page("", [event_files_section(dataset)])
     assert len(dataset.views(["VT/a.mseed"])["VT/a.mseed"].pictures) == 3
 

@@ -108,9 +108,8 @@ def true_index(event):
 
 def test_a_file_is_given_the_dip_response_and_terms_of_training(project, inputs):
     model, file = model_of(project), inputs / "waveforms/03"
-    trained = (
-        open_dataset(project, "v").fit_preprocessor([f"{n:02}" for n in range(SWAP)])[0].loc[["03"]]
-    )
+    labels = pd.Series(CLASSES[:SWAP], [f"{n:02}" for n in range(SWAP)])
+    trained = open_dataset(project, "v").fit_preprocessor(labels)[0].loc[["03"]]
     expected = model.classify_inputs(Inputs(trained)).table.at["03", "LP"]
     (geophone := project.root / "geophone").write_bytes(encoded(recordings(3)[0]))
     table = seismic.classify([file, geophone], str(model.folder))

@@ -7,7 +7,7 @@ import pandas as pd
 from obspy import Stream, Trace, UTCDateTime
 
 from volclass.seismic.event_files import EventReader
-from volclass.seismic.features import FEATURE_NAMES
+from volclass.seismic.features import FEATURE_NAMES, NETWORK_NAMES
 from volclass.seismic.settings import WindowSettings
 from volclass.seismic.station_terms import measure_event
 
@@ -53,9 +53,10 @@ def encoded(*traces, format="MSEED"):
 
 
 def measured(content, window=PAPER, terms=None, **fields):
-    """The features of an event file, by name."""
+    """The features of an event file by name, less those that need other channels."""
     reader = EventReader(window, **fields)
-    return pd.Series(measure_event(reader.cut(content), window, reader.steps, terms), FEATURE_NAMES)
+    row = pd.Series(measure_event(reader.cut(content), window, reader.steps, terms), FEATURE_NAMES)
+    return row.drop([name for name in NETWORK_NAMES if np.isnan(row[name])])
 
 
 def noise_trace(rate_hz=100, length_s=40, channel="XX.AAA..HHZ", seed=0, slope=0, start=START):

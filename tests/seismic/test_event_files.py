@@ -18,7 +18,7 @@ from tests.seismic.signals import (
 )
 from volclass.core.errors import InputError
 from volclass.seismic.event_files import MAX_EVENT_BYTES, EventReader, suggest_window
-from volclass.seismic.features import FEATURE_NAMES
+from volclass.seismic.features import FEATURE_NAMES, WINDOW_NAMES
 from volclass.seismic.settings import WindowSettings
 
 
@@ -94,7 +94,8 @@ def test_the_vertical_is_chosen_and_stations_are_averaged_less_their_terms():
     here, there = event_trace(), event_trace(channel="XX.BBB.11.EHZ", centre_hz=HYBRID)
     terms = pd.DataFrame(0.3, ["XX.BBB.11.EHZ"], FEATURE_NAMES)
     both = measured(encoded(east, here, there), terms=terms)
-    np.testing.assert_allclose(both, (features(here) + features(there) - 0.3) / 2)
+    alone = (features(here) + features(there) - 0.3) / 2
+    np.testing.assert_allclose(both[alone.index], alone, atol=1e-9)
 
 
 def test_sac_gives_what_miniseed_gives():
@@ -137,7 +138,9 @@ def test_unusable_recordings_are_refused_with_the_reason(traces, message):
 def test_a_gap_away_from_the_event_does_no_harm():
     whole = event_trace(onset_s=25, length_s=60)
     broken = features(whole.slice(endtime=START + 4), whole.slice(START + 9))
-    np.testing.assert_allclose(broken, features(whole), rtol=0.01, atol=0.01)
+    in_window = list(WINDOW_NAMES)
+    np.testing.assert_allclose(broken[in_window], features(whole)[in_window], rtol=0.01, atol=0.01)
+    np.testing.assert_allclose(broken, features(whole), rtol=0.01, atol=0.1)
 
 
 @pytest.mark.parametrize(
@@ -181,14 +184,9 @@ def test_the_slowest_channel_sets_the_band_for_all(tmp_path):
     assert (window.band_hz, window.rate_hz, window.length_s) == ((1, 16), 40, 20)
 
 
-def test_long_events_get_a_long_window_and_long_periods_only_from_broadband_sensors(tmp_path):
-    broadband = suggest_window(
-        written(tmp_path, [spindle(20, "X.A..BHZ"), spindle(100, "X.B..HHZ")])
-    )
-    mixed = suggest_window(written(tmp_path, [spindle(20, "X.A..BHZ"), spindle(100, "X.B..EHZ")]))
-    assert 60 <= broadband.length_s <= 120
-    assert broadband.band_hz[0] < 0.15
-    assert mixed.band_hz == (1, 8)
+def test_long_events_get_the_same_window(tmp_path):
+    files = written(tmp_path, [spindle(50, "X.A..BHZ"), spindle(100, "X.B..HHZ")])
+    assert suggest_window(files) == WindowSettings()
 
 
 def test_short_files_get_a_window_that_they_can_fill(tmp_path):

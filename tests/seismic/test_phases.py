@@ -50,7 +50,7 @@ def test_the_window_ends_at_the_next_event(cut, catalogued, delay_s, amplitude):
     alone = measured(swarm((0, 1, VT)))["frequency_index"]
     both = swarm((0, 1, VT), (delay_s, amplitude, LP), limit=100)
     (window,) = cut([both], [0, delay_s][: 1 + catalogued])[0].windows
-    assert len(window.samples) / 50 == pytest.approx(delay_s + 0.5, abs=0.6)
+    assert len(window.samples) / 50 == pytest.approx(delay_s, abs=0.5)
     assert frequency_index(window.samples, PAPER) == pytest.approx(alone, abs=0.2)
     assert measured(both, onset_s=ONSET_S)["frequency_index"] == pytest.approx(alone, abs=0.2)
     if amplitude < 10:

@@ -89,6 +89,8 @@ def outputs(version, folder):
     terms = estimate_station_terms(by_channel)
     found["station terms"] = terms.iloc[:, :4]
     found["features of a catalogue"] = combine_stations(by_channel, terms).iloc[[0, -1]]
+    if not steps.long_scales:
+        found |= {n: np.asarray(v)[..., :88] for n, v in found.items() if n.startswith("features")}
     return {name: np.asarray(values, float).ravel() for name, values in found.items()}
 
 

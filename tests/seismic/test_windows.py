@@ -27,11 +27,12 @@ from volclass.seismic.archive import Archive
 from volclass.seismic.catalogue_windows import cut_events
 from volclass.seismic.catalogues.reading import read_catalogue
 from volclass.seismic.event_files import EventReader
+from volclass.seismic.faults import Reason
 from volclass.seismic.inventory import Inventory
 from volclass.seismic.seismicity import subset_events
 from volclass.seismic.settings import StationSettings, SubsetSettings, WindowSettings
 from volclass.seismic.stations import read_stations
-from volclass.seismic.windows import TAPERED_SHARE, Reason
+from volclass.seismic.windows import TAPERED_SHARE
 
 STRICT = EventReader(PAPER, refuses=[Reason.NO_EVENT])
 SEEDS, CENTRES = st.integers(0, 1000), st.sampled_from([VT, HYBRID, LP])

@@ -24,12 +24,13 @@ from volclass.seismic.catalogues.reading import (
 )
 from volclass.seismic.event_files import EventReader
 from volclass.seismic.event_lists import EventList, Events, as_list
+from volclass.seismic.faults import Reason
 from volclass.seismic.features import FEATURE_NAMES
 from volclass.seismic.inventory import station_of
 from volclass.seismic.seismicity import describe_subset, subset_events
 from volclass.seismic.settings import StationSettings, SubsetSettings, WindowSettings
 from volclass.seismic.station_terms import measure_event
-from volclass.seismic.windows import Reason, Window
+from volclass.seismic.windows import Window
 from volclass.seismic.xml_files import CatalogueSource, StationSource
 
 if TYPE_CHECKING:

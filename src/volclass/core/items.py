@@ -26,6 +26,8 @@ class Preprocessor(Protocol):
     """The column of a request to the model server."""
     requirements: ClassVar[str] = ""
     """The libraries that it needs in a server."""
+    is_batched: ClassVar[bool] = False
+    """Whether its items are small, and `features_of` many is faster than `features` of each."""
     feature_names: ClassVar[Sequence[str]]
 
     @property
@@ -43,6 +45,10 @@ class Preprocessor(Protocol):
 
     def features(self, item: Any) -> np.ndarray:
         """The values of `feature_names`."""
+
+    def features_of(self, items: Sequence[Any]) -> np.ndarray:
+        """A row of `features` for each."""
+        return np.reshape(list(map(self.features, items)), (len(items), len(self.feature_names)))
 
     def image(self, item: Any, size_px: int) -> np.ndarray:
         """The square RGBA picture that a network takes."""

@@ -1,36 +1,41 @@
 """A catalogue's events, cut from an archive of waveforms."""
 
+import json
 import logging
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from volclass.core.files import content_hash
+from volclass.core.files import read_json, write_text
 from volclass.datasets.dataset import network_images
 from volclass.datasets.events import EventDataset, Surroundings
+from volclass.datasets.stored_windows import EVENTS_AT_ONCE, StoredWindows, store_windows
 from volclass.learn.examples import Inputs
 from volclass.pipeline.records import CheckedCatalogue, CutWindows
 from volclass.seismic.archive import DAY_S, Archive, daily_uptime
 from volclass.seismic.catalogue_windows import EventCuts, cut_events, measured_epochs
+from volclass.seismic.faults import Reason
 from volclass.seismic.inventory import Inventory, describe_channels, epoch_seconds, station_of
 from volclass.seismic.model_input import SeismicPreprocessor
-from volclass.seismic.onset import NO_EVENT
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import CURRENT, VERSIONS, Preprocessing
 from volclass.seismic.station_terms import (
-    combine_stations,
     combine_with_ties,
-    estimate_station_terms,
     measure_by_channel,
 )
-from volclass.seismic.windows import LONGER_SPAN, Reason, Window, with_say
+from volclass.seismic.windows import LONGER_SPAN, Window, horizontals_of, with_say
+
+if TYPE_CHECKING:
+    from volclass.learn.vision.images import Images
 
 log = logging.getLogger(__name__)
 
-_FILES_SHOWN = 5
+_SPANS = "spans.json"
 _CARRIED = ["label", "time", "amplitude", "amplitude_unit", "family"]
 _NOT_RECORDED = [
     Reason.NO_DATA,
@@ -46,6 +51,19 @@ _FACTS = {
     "distance_km": ("Distance to the summit", "{:.1f} km"),
     "station_km": ("Distance to the station", "{:.1f} km"),
 }
+
+
+@dataclass(frozen=True)
+class _OnDemand(Sequence[np.ndarray]):
+    make: Callable[[int], np.ndarray]
+    places: range
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, at: int | slice) -> Any:
+        found = self.places[at]
+        return list(map(self.make, found)) if isinstance(found, range) else self.make(found)
 
 
 class CataloguedEvents(EventDataset):
@@ -64,85 +82,50 @@ class CataloguedEvents(EventDataset):
 
     def cut_windows(self) -> None:
         """Cut each event at its nearest stations, and say why any was left out."""
-        events, archive, inventory = self.catalogue.events, self.archive(), self.inventory()
+        events, inventory, cuts = self.catalogue.events, self.inventory(), self.cuts
+        archive = self.archive()
         if passed_over := measured_epochs(inventory, archive.channels)[1]:
-            log.warning(f"{self.name}: passed over {describe_channels(passed_over)}.")
-        cuts = self._cut(archive, inventory, CURRENT)
-        attempts = _attempts(cuts)
-        faults = {
-            cut.event: cut.why_left_out(self.params.nearest) for cut in cuts if not cut.windows
-        }
-        left_out = pd.DataFrame(faults.values(), list(faults), ["reason", "detail"]).map(str)
-        windows = [window.samples for cut in cuts for window in cut.windows]
-        samples = np.zeros((len(windows), self.window.samples), np.float32)
-        for row, recorded in zip(samples, windows, strict=True):
-            row[: len(recorded)] = recorded
-        self.cuts.save(
-            attempts=attempts,
-            samples=samples,
-            left_out=left_out,
-            **_spans_and_uptime(archive, attempts, events),
+            unused = passed_over.keys() - {h for v in archive.channels for h in horizontals_of(v)}
+            if unused:
+                listed = describe_channels({channel: passed_over[channel] for channel in unused})
+                log.warning(f"{self.name}: passed over {listed}.")
+        stations = "" if inventory.stations is None else inventory.stations.to_csv()
+        recipe = f"{stations}{inventory.named}{sorted(archive.channels.items())}{self._centre}"
+        cut, settings = (
+            partial(self._cut, archive, inventory, CURRENT),
+            (self.params.nearest, self.window),
         )
-        log.info(
-            f"{self.name}: windows for {len(events) - len(faults):,} of {len(events):,} events."
-        )
-        if faults:
-            reasons = left_out["reason"].value_counts()
+        store_windows(events, archive, cut, recipe, settings, cuts, self._cache / "windows")
+        cuts.save(**_spans_and_uptime(archive, cuts.attempts, events))
+        write_text(json.dumps(archive.learnt), self._cache / _SPANS)
+        usable = len(events) - len(cuts.left_out)
+        log.info(f"{self.name}: windows for {usable:,} of {len(events):,} events.")
+        if len(cuts.left_out):
+            reasons = cuts.left_out["reason"].value_counts()
             counts = ", ".join(f"{count:,} {why}" for why, count in reasons.items())
-            listed = self.cuts.path("left_out").relative_to(self.project.root)
+            listed = cuts.path("left_out").relative_to(self.project.root).as_posix()
             log.warning(f"Left out: {counts}. See {listed}.")
-        for file, problem in list(archive.problems.items())[:_FILES_SHOWN]:
-            log.warning(f"{file}: {problem.detail}")
-        if (more := len(archive.problems) - _FILES_SHOWN) > 0:
-            log.warning(f"{more} more files are unreadable, truncated or misnamed.")
+        archive.tell_problems()
 
     def measure(self) -> None:
         """Measure the windows, correct for the stations, and combine them by event."""
-        windows = self._stored_windows(self._usable)
-        by_channel = measure_by_channel(windows, self.window)
-        terms = estimate_station_terms(by_channel)
-        nearest = [cuts[0] for cuts in windows.values()]
-        rows = [(content_hash(cut.samples.tobytes()), station_of(cut.channel)) for cut in nearest]
-        items = pd.DataFrame(rows, pd.Index(windows, str), ["content", "station"], str)
+        by_channel, hashes = self._stored.measure(self._cache / "features")
+        nearest = self._stored.usable.drop_duplicates("event").set_index("event")["channel"]
+        items = pd.DataFrame({"content": hashes, "station": nearest.map(station_of)}, dtype=str)
         items = self.catalogue.events.set_index("event").filter(_CARRIED).join(items, how="inner")
-        features = combine_stations(by_channel, terms)
-        self.save_measured(items, features, {}, by_channel=by_channel, station_terms=terms)
-        heard = by_channel[by_channel["weight"] > 0].index.get_level_values("channel")
-        log.info(
-            f"{len(heard):,} windows; station terms for {len(terms)} of {heard.nunique()} sensors."
-        )
-        if quiet := len(by_channel) - len(heard):
-            log.info(f"{quiet:,} more windows have no say, since their event hardly shows in them.")
-
-    def fit_preprocessor(self, ids: Sequence[str]) -> tuple[pd.DataFrame, SeismicPreprocessor]:
-        by_channel = self.measured.by_channel
-        by_channel = by_channel[by_channel.index.isin(ids, "event") & (by_channel["weight"] > 0)]
-        # The last digits depend on a window's place in its batch, and so on the other events.
-        by_channel = by_channel.round(6)
-        # A sensor with too few shared events was trained on as it is, which a term of 0 records.
-        sensors = by_channel.index.unique("channel").sort_values()
-        terms = estimate_station_terms(by_channel).reindex(sensors, fill_value=0)
-        channels = self._usable["channel"][self._usable["event"].isin(ids)].unique()
-        known = Inventory(self.inventory().stations_of(channels), self.params.channels)
-        features = combine_stations(by_channel, terms).loc[ids]
-        return features, SeismicPreprocessor(self.window, known, terms)
+        self.save_by_channel(items, by_channel, {})
 
     def model_inputs(self, preprocessor: Any, size_px: int) -> Inputs:
         """The stored windows, unless the model has another version or other responses."""
         steps, inventory = VERSIONS[preprocessor.version], self.inventory(preprocessor.inventory)
-        channels = self._usable["channel"].unique()
-        if steps == CURRENT and inventory.agrees_with(self.inventory(), channels):
-            if not size_px:
-                return Inputs(combine_with_ties(self.measured.by_channel, preprocessor.terms))
-            windows = self.windows(list(self.items().index))
+        usable = self._stored.usable
+        if steps == CURRENT and inventory.agrees_with(self.inventory(), usable["channel"].unique()):
+            by_channel = self.measured.by_channel
+            images = self._drawn(preprocessor, size_px) if size_px else None
         else:
-            cuts = self._cut(self.archive(), inventory, steps)
-            windows = {cut.event: with_say(cut.windows, steps) for cut in cuts if cut.windows}
-        if size_px:
-            images = network_images(preprocessor, windows.values(), size_px)
-            return Inputs(pd.DataFrame(index=pd.Index(windows, str)), images)
-        by_channel = measure_by_channel(windows, self.window, steps)
-        return Inputs(combine_with_ties(by_channel, preprocessor.terms))
+            by_channel, images = self._measured_anew(preprocessor, inventory, size_px)
+        features = combine_with_ties(by_channel, preprocessor.terms)
+        return Inputs(features.fillna(dict(preprocessor.usual)), images)
 
     def inventory(self, trained: Inventory | None = None) -> Inventory:
         if "dip" not in (stations := self.catalogue.stations):  # As 0.2 left them.
@@ -150,10 +133,11 @@ class CataloguedEvents(EventDataset):
         return Inventory(stations, self.params.channels, trained)
 
     def archive(self) -> Archive:
-        return Archive(self.project.input_path(self.params.waveforms))
+        known = read_json(path) if (path := self._cache / _SPANS).exists() else None
+        return Archive(self.project.input_path(self.params.waveforms), known)
 
     def windows(self, ids: Sequence[str]) -> dict[str, list[Window]]:
-        stored = self._stored_windows(self._usable[self._usable["event"].isin(ids)])
+        stored = self._stored.of(self._stored.usable[self._stored.usable["event"].isin(ids)])
         return {item: with_say(stored[item], CURRENT) for item in ids}
 
     def surroundings(self) -> Surroundings:
@@ -169,7 +153,7 @@ class CataloguedEvents(EventDataset):
 
     def facts(self, windows: dict[str, list[Window]]) -> dict[str, dict[str, str]]:
         events = self.catalogue.events.set_index("event").loc[list(windows)]
-        station_km = self._usable.set_index(["event", "channel"])["distance_km"]
+        station_km = self._stored.usable.set_index(["event", "channel"])["distance_km"]
         events["station_km"] = [station_km[item, cuts[0].channel] for item, cuts in windows.items()]
         events["station_km"] = events["station_km"].where(events["latitude"].notna())
         return {
@@ -181,47 +165,60 @@ class CataloguedEvents(EventDataset):
             for item, event in zip(windows, events.to_dict("records"), strict=True)
         }
 
+    def fitted_inventory(self, ids: Sequence[str]) -> Inventory:
+        usable = self._stored.usable
+        channels = usable["channel"][usable["event"].isin(ids)].unique()
+        return Inventory(self.inventory().stations_of(channels), self.params.channels)
+
     @cached_property
-    def _usable(self) -> pd.DataFrame:
-        usable = self.cuts.attempts[self.cuts.attempts["fault"] == ""]
-        if "samples" in usable:
-            return usable
-        # As 0.2 left them, until the next run.
-        lacking = {"row": range(len(usable)), "snr": NO_EVENT, "samples": self.window.samples}
-        return usable.assign(**lacking, sensor=usable["channel"])
+    def _stored(self) -> StoredWindows:
+        return StoredWindows(self.cuts, self.window)
 
-    def _cut(self, archive: Archive, inventory: Inventory, steps: Preprocessing) -> list[EventCuts]:
-        events, centre = self.catalogue.events, self.params.subset and self.params.subset.centre
+    @property
+    def _cache(self) -> Path:
+        return self.project.cache_dir / "catalogues" / self.name
+
+    @property
+    def _centre(self) -> tuple[float, float] | None:
+        return self.params.subset.centre if self.params.subset else None
+
+    def _cut(
+        self, archive: Archive, inventory: Inventory, steps: Preprocessing, only: np.ndarray
+    ) -> list[EventCuts]:
+        events, nearest = self.catalogue.events, self.params.nearest
         return cut_events(
-            events, inventory, archive, centre, self.params.nearest, self.window, steps
+            events, inventory, archive, self._centre, nearest, self.window, steps, only
         )
 
-    def _stored_windows(self, attempts: pd.DataFrame) -> dict[str, list[Window]]:
-        windows: dict[str, list[Window]] = {}
-        samples = self.cuts.samples
-        for at in attempts.itertuples():
-            recorded = samples[at.row, : at.samples]
-            cut = Window(at.channel, at.start_s, at.onset_s, recorded, at.snr, at.sensor)
-            windows.setdefault(at.event, []).append(cut)
-        return windows
+    def _drawn(self, preprocessor: SeismicPreprocessor, size_px: int) -> "Images":
+        """Each is drawn when it is wanted, since a catalogue's would not fit in memory."""
+        from volclass.learn.vision.images import Images, pack_image
 
+        usable = self._stored.usable
+        edges = np.append(np.flatnonzero(~usable["event"].duplicated()), len(usable))
 
-def _attempts(cuts: list[EventCuts]) -> pd.DataFrame:
-    rows = [
-        (cut.event, arrival.channel, arrival.distance_km)
-        + (
-            (result.start_s, result.onset_s, "", result.snr, result.sensor, len(result.samples))
-            if isinstance(result, Window)
-            else (np.nan, arrival.time_s, str(result.reason), np.nan, arrival.sensor.name, 0)
+        def draw(at: int) -> np.ndarray:
+            (cuts,) = self._stored.of(usable.iloc[edges[at] : edges[at + 1]]).values()
+            return pack_image(preprocessor.image(with_say(cuts, CURRENT), size_px))
+
+        return Images(_OnDemand(draw, range(len(edges) - 1)))
+
+    def _measured_anew(
+        self, preprocessor: SeismicPreprocessor, inventory: Inventory, size_px: int
+    ) -> tuple[pd.DataFrame, "Images | None"]:
+        archive, steps, count = (
+            self.archive(),
+            VERSIONS[preprocessor.version],
+            len(self.catalogue.events),
         )
-        for cut in cuts
-        for arrival, result in cut.attempts
-    ]
-    types = {"event": str, "channel": str, "distance_km": float, "start_s": float, "onset_s": float}
-    types |= {"fault": str, "snr": float, "sensor": str, "samples": int}
-    attempts = pd.DataFrame(rows, columns=list(types)).astype(types)
-    usable = attempts["fault"] == ""
-    return attempts.assign(row=(usable.cumsum() - 1).where(usable, -1))
+        tables, packed = [], list[np.ndarray]()
+        for only in np.array_split(np.arange(count), count // EVENTS_AT_ONCE + 1):
+            cuts = self._cut(archive, inventory, steps, only)
+            windows = {cut.event: with_say(cut.windows, steps) for cut in cuts if cut.windows}
+            tables.append(measure_by_channel(windows, self.window, steps).astype(np.float32))
+            if size_px:
+                packed += (images := network_images(preprocessor, windows.values(), size_px)).packed
+        return pd.concat(tables), replace(images, packed=packed) if size_px else None
 
 
 def _spans_and_uptime(

@@ -80,9 +80,9 @@ class Dataset(ABC):
         """Small pictures for a model to keep, and to show beside new items. Few kinds have any."""
         return []
 
-    def fit_preprocessor(self, ids: Sequence[str]) -> tuple[pd.DataFrame, Preprocessor]:
-        """The features of the labelled `ids`, and what makes them. Neither owes to other items."""
-        return self.features().loc[ids], self.preprocessor()
+    def fit_preprocessor(self, labels: pd.Series) -> tuple[pd.DataFrame, Preprocessor]:
+        """The features of the items that have `labels`, and what makes them, owing to no other."""
+        return self.features().loc[labels.index], self.preprocessor()
 
     @property
     def overlap_s(self) -> float:
@@ -194,7 +194,8 @@ class FileDataset(Dataset):
         preprocessor = self.preprocessor()
         return preprocessor.version, preprocessor.settings, self.params.model_dump(exclude={"path"})
 
-    def measure(self) -> None:
+    def index(self) -> pd.DataFrame:
+        """By item, its `label` and `content`, and what else labels.csv says, all checked."""
         if not self.folder.is_dir():
             raise InputError(f"{self.folder} is not a folder.")
         files = self.files()
@@ -203,8 +204,10 @@ class FileDataset(Dataset):
         labels = index["label"].mask(index["label"] == "").groupby(index["content"])
         source = find_labels_table(self.folder) or self.folder
         copies = labels.transform("nunique")
-        items = self.checked_index(self.suite, index, source, labels_of_copies=copies)
-        preprocessor = self.preprocessor()
+        return self.checked_index(self.suite, index, source, labels_of_copies=copies)
+
+    def measure(self) -> None:
+        items, preprocessor = self.index(), self.preprocessor()
         classes = map(type, (self, preprocessor))
         code = [f"{of.__module__}:{of.__name__}.preprocessor._features" for of in classes]
         cache = self.item_cache(f"{self.kind}_features", code, self.cache_settings())

@@ -13,12 +13,13 @@ import pandas as pd
 
 from volclass.core.items import ItemViews
 from volclass.core.progress import progress
+from volclass.seismic.faults import Reason, UnusableError
 from volclass.seismic.filters import filtered, unbroken_run
 from volclass.seismic.inventory import station_of
 from volclass.seismic.panels import EventPainter, StationTrace, gallery_tile, thumbnail
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import WindowSettings
-from volclass.seismic.windows import LONGER_SPAN, Reason, UnusableError, Window, cut_window
+from volclass.seismic.windows import LONGER_SPAN, Window, cut_window
 
 if TYPE_CHECKING:
     from volclass.datasets.events import EventDataset

@@ -1,5 +1,6 @@
 """What earthquake data sets share, and the type that is a folder of event files."""
 
+import logging
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,19 +8,33 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
+from volclass.core.cache import ItemCache, measure_items
 from volclass.core.items import ItemViews
 from volclass.datasets.dataset import Dataset, FileDataset, network_images
+from volclass.learn.examples import Inputs
 from volclass.seismic.event_files import ChannelNotes, EventReader, find_event_files
-from volclass.seismic.inventory import Inventory, folder_stations
+from volclass.seismic.inventory import Inventory, folder_stations, station_of
 from volclass.seismic.model_input import SeismicPreprocessor
 from volclass.seismic.recordings import Recording
-from volclass.seismic.settings import WindowSettings
-from volclass.seismic.windows import Window
+from volclass.seismic.settings import VERSIONS, WindowSettings
+from volclass.seismic.station_terms import (
+    CHANNEL_NAMES,
+    channel_table,
+    combine_stations,
+    estimate_station_terms,
+    fit_network,
+    measure_channels,
+)
+from volclass.seismic.waveform_formats import Source
+from volclass.seismic.windows import Window, weights_of
 
 if TYPE_CHECKING:
     from volclass.learn.vision.images import Images
+
+log = logging.getLogger(__name__)
 
 Surroundings = Callable[[str, Window], Recording | None]
 """Reads the recording from which an item's window was cut."""
@@ -53,6 +68,31 @@ class EventDataset(Dataset):
     def preprocessor(self) -> SeismicPreprocessor:
         return SeismicPreprocessor(self.window, self.inventory())
 
+    def fitted_inventory(self, ids: Sequence[str]) -> Inventory:
+        """What a model that learns from `ids` keeps of the `inventory`."""
+        return self.inventory()
+
+    def save_by_channel(
+        self, items: pd.DataFrame, by_channel: pd.DataFrame, problems: dict[str, str]
+    ) -> None:
+        """Correct each window's features for its station, and combine them by event."""
+        terms = estimate_station_terms(by_channel)
+        features = combine_stations(by_channel, terms)
+        self.save_measured(items, features, problems, by_channel=by_channel, station_terms=terms)
+        heard = by_channel.index.get_level_values("channel")[by_channel["weight"] > 0]
+        log.info(
+            f"{len(heard):,} windows; station terms for {len(terms)} of {heard.nunique()} sensors."
+        )
+        if quiet := len(by_channel) - len(heard):
+            log.info(f"{quiet:,} more windows have no say, since their event hardly shows in them.")
+
+    def fit_preprocessor(self, labels: pd.Series) -> tuple[pd.DataFrame, SeismicPreprocessor]:
+        by_channel, ids = self.measured.by_channel, list(labels.index)
+        by_channel = by_channel[by_channel.index.isin(ids, "event") & (by_channel["weight"] > 0)]
+        features, terms, usual = fit_network(by_channel, labels)
+        inventory = self.fitted_inventory(ids)
+        return features, SeismicPreprocessor(self.window, inventory, terms, usual=usual)
+
     def images(self, ids: Sequence[str], size_px: int) -> "Images":
         return network_images(self.preprocessor(), self.windows(ids).values(), size_px)
 
@@ -76,28 +116,69 @@ class EventFiles(EventDataset, FileDataset):
     def inventory(self, trained: Inventory | None = None) -> Inventory:
         return Inventory(self._stations, self.params.channels, trained)
 
+    def source(self, item: str) -> Source:
+        return self.folder / item
+
     def measure(self) -> None:
-        super().measure()
+        items, preprocessor = self.index(), self.preprocessor()
+        code = [f"{type(self).__module__}:{type(self).__name__}._by_channel"]
+        cache = self.item_cache("event_windows", code, self.cache_settings())
+        by_channel, problems = self._by_channel(preprocessor, items, cache)
+        clearest = by_channel.index.to_frame(index=False).groupby("event")["channel"].first()
+        stations = clearest.map(lambda sensor: station_of(sensor.partition(" from ")[0]))
+        self.save_by_channel(items.assign(station=stations), by_channel, problems)
         self._notes.tell()
 
-    def reader(self, preprocessor: Any) -> Callable[[Path], list[Window]]:
-        """A labelled file is measured even if no event shows in it."""
-        inventory = self.inventory(preprocessor.inventory)
-        return replace(preprocessor.reader, inventory=inventory, refuses=(), notes=self._notes).cut
+    def model_inputs(self, preprocessor: Any, size_px: int) -> Inputs:
+        by_channel, _ = self._by_channel(preprocessor, self.items())
+        features = combine_stations(by_channel, preprocessor.terms).fillna(dict(preprocessor.usual))
+        windows = map(self._cutter(preprocessor), features.index)
+        return Inputs(features, network_images(preprocessor, windows, size_px) if size_px else None)
 
     def cache_settings(self) -> object:
         listed = "" if self._stations is None else self._stations.to_csv()
         return super().cache_settings(), listed
 
     def windows(self, ids: Sequence[str]) -> dict[str, list[Window]]:
-        reader = EventReader(self.window, self.inventory())
-        return {item: reader.cut(self.folder / item) for item in ids}
+        return dict(zip(ids, map(self._cutter(self.preprocessor()), ids), strict=True))
 
     def surroundings(self) -> Surroundings:
         reader = EventReader(self.window, self.inventory())
         return lambda item, cut: next(
-            (one for one in reader.read(self.folder / item)[0] if one.channel == cut.channel), None
+            (one for one in reader.read(self.source(item))[0] if one.channel == cut.channel), None
         )
+
+    def _cutter(self, preprocessor: SeismicPreprocessor) -> Callable[[str], list[Window]]:
+        """A labelled file is measured even if no event shows in it."""
+        inventory = self.inventory(preprocessor.inventory)
+        reader = replace(preprocessor.reader, inventory=inventory, refuses=(), notes=self._notes)
+        return lambda item: reader.cut(self.source(item))
+
+    def _by_channel(
+        self, preprocessor: SeismicPreprocessor, items: pd.DataFrame, cache: ItemCache | None = None
+    ) -> tuple[pd.DataFrame, dict[str, str]]:
+        """The features of each window before any correction, and why any item has none."""
+        cut, steps, window = self._cutter(preprocessor), VERSIONS[preprocessor.version], self.window
+
+        def measure(item: str) -> np.ndarray:
+            cuts = cut(item)
+            sensors = np.array([one.sensor for one in cuts])
+            values = np.c_[measure_channels(cuts, window), weights_of(cuts, steps)]
+            layout = [("sensor", sensors.dtype), ("values", float, values.shape[1])]
+            return np.array(list(zip(sensors, values, strict=True)), layout)
+
+        results = measure_items(
+            measure, list(items.index), "Measuring", list(items["content"]), cache
+        )
+        found = dict(zip(items.index, results, strict=True))
+        rows = {item: own for item, own in found.items() if isinstance(own, np.ndarray)}
+        names = [(item, sensor) for item, own in rows.items() for sensor in own["sensor"]]
+        values = np.vstack(
+            [np.empty((0, len(CHANNEL_NAMES) + 1)), *(own["values"] for own in rows.values())]
+        )
+        return channel_table(names, values), {
+            i: str(why) for i, why in found.items() if i not in rows
+        }
 
     @cached_property
     def _stations(self) -> pd.DataFrame | None:

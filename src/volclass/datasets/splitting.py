@@ -111,7 +111,7 @@ def _split(dataset: Dataset, sources: LabelSources) -> dict[str, str]:
             "obstacle": f"Training takes {_MIN_ITEMS} labelled items and two classes; "
             f"there are {len(items)} and {classes}."
         }
-    features, preprocessor = dataset.fit_preprocessor(list(ids))
+    features, preprocessor = dataset.fit_preprocessor(targets.idxmax(axis=1).set_axis(ids))
     folds, seed = dataset.project.params.split.folds, dataset.project.params.seed
     measures = [features, *dataset.duplicate_tables()]
     items, grouped_by = group_items(items, measures, folds, dataset.overlap_s)

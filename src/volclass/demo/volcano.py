@@ -10,7 +10,7 @@ from obspy import Stream, Trace, UTCDateTime
 from volclass.core.output import write_table
 from volclass.seismic.seismicity import KM_PER_DEGREE
 
-_RECORD_S = 60
+_RECORD_S, _LONGEST_RECORD_S = 60, 160
 LEAD_S = 12
 """A record begins this long before its event's origin time."""
 _P_VELOCITY_KM_S = 4.2
@@ -52,11 +52,20 @@ class Source:
     brittle: float
     resonant: float
     surficial: float
-    """The amplitudes of a fracture, of a ringing crack and of a slide, in units of the noise."""
+    """The amplitudes of a fracture, of a ringing crack and of a rockfall, in units of the noise."""
     corner_hz: float
     resonance_hz: float
     rise_s: float
     coda_s: float
+    slide_s: float
+
+    @property
+    def record_s(self) -> int:
+        """How long a trigger would record it, in tens of seconds."""
+        slide_s = self.slide_s * (self.surficial > (self.brittle + self.resonant) / 10)
+        return min(
+            10 * round((LEAD_S + 30 + max(4 * self.coda_s, slide_s)) / 10), _LONGEST_RECORD_S
+        )
 
 
 def write_volcano(folder: Path, events: int, seed: int) -> None:
@@ -83,7 +92,10 @@ def write_volcano(folder: Path, events: int, seed: int) -> None:
 
 
 def draw_source(character: float, other: float, size: float, rng: np.random.Generator) -> Source:
-    """`character` runs from 0 (VT) through 0.5 (hybrid) to 1 (LP); `other` from 0 to 1."""
+    """`character` runs from 0 (VT) through 0.5 (hybrid) to 1 (LP); `other` to 1 (a rockfall).
+
+    A small VT is over in five seconds, and a rockfall may take two minutes.
+    """
     character = float(np.clip(character + rng.normal(0, 0.12), 0, 1))
     other = float(np.clip(other + rng.normal(0, 0.12), 0, 1))
     volcanic = size * (1 - other)
@@ -94,13 +106,16 @@ def draw_source(character: float, other: float, size: float, rng: np.random.Gene
         corner_hz=rng.lognormal(np.log(9 - 3 * character), 0.18),
         resonance_hz=rng.lognormal(np.log(3.2 - 1.4 * character), 0.22),
         rise_s=rng.lognormal(np.log(0.4 + 1.8 * character**2), 0.35),
-        coda_s=rng.lognormal(np.log(2.8), 0.25),
+        coda_s=rng.lognormal(np.log(2.4 * (size / 25) ** 0.5), 0.3),
+        slide_s=min(rng.lognormal(np.log(55), 0.5), 120),
     )
 
 
-def seismogram(source: Source, site: Site, path_km: float, rng: np.random.Generator) -> np.ndarray:
-    """`_RECORD_S` of counts, with wind, the microseism and the digitiser's offset."""
-    count = _RECORD_S * site.rate_hz
+def seismogram(
+    source: Source, site: Site, path_km: float, rng: np.random.Generator, record_s: int = _RECORD_S
+) -> np.ndarray:
+    """Counts, with wind, the microseism and the digitiser's offset."""
+    count = record_s * site.rate_hz
     hz = np.fft.rfftfreq(count, 1 / site.rate_hz).clip(0.01)
     after_p_s = np.arange(count) / site.rate_hz - LEAD_S - path_km / _P_VELOCITY_KM_S
     after_s_s = after_p_s - _S_LAG_S_PER_KM * path_km
@@ -112,7 +127,9 @@ def seismogram(source: Source, site: Site, path_km: float, rng: np.random.Genera
     tone = _peak(hz, source.resonance_hz, 0.1) + 0.35 * _peak(hz, 1.9 * source.resonance_hz, 0.1)
     fracture = 0.7 * _pulse(after_p_s, 0.04, 1.5) + _pulse(after_s_s, 0.15, source.coda_s)
     ringing = _pulse(after_p_s, source.rise_s, 1.7 * source.coda_s)
-    sliding = _pulse(after_p_s, 5 + 3 * source.rise_s, 3 * source.coda_s) ** 2
+    # A spindle, on which single blocks strike.
+    elapsed = (after_p_s / source.slide_s).clip(0, 1)
+    sliding = np.sin(np.pi * elapsed**0.6) ** 2 * np.exp(0.3 * noise(_peak(hz, 0.25, 0.5)))
     ground = (
         source.brittle * fracture * noise(_peak(hz, source.corner_hz, 0.4))
         + source.resonant * ringing * noise(tone + 0.4 * _peak(hz, source.resonance_hz, 0.55))
@@ -169,8 +186,8 @@ def _draw_quakes(events: int, rng: np.random.Generator) -> pd.DataFrame:
             "other": other,
         }
     ).sort_values("day", ignore_index=True)
-    # Events keep two minutes apart, so that no two records overlap.
-    spacing_s = 120 * np.arange(count)
+    # Events keep far enough apart that no two records overlap.
+    spacing_s = (_LONGEST_RECORD_S + 20) * np.arange(count)
     seconds = np.maximum.accumulate(quakes["day"] * 86400 - spacing_s) + spacing_s
     return quakes.assign(
         event=[f"demo{number:05d}" for number in range(1, count + 1)],
@@ -206,7 +223,8 @@ def _write_waveforms(quakes: pd.DataFrame, folder: Path, rng: np.random.Generato
                 continue
             away_km = np.hypot(quake["east_km"] - site.east_km, quake["north_km"] - site.north_km)
             path_km = np.hypot(away_km, quake["depth_km"] + site.elevation_m / 1000)
-            trace = _trace(site, quake["time"], seismogram(source, site, path_km, rng))
+            counts = seismogram(source, site, path_km, rng, source.record_s)
+            trace = _trace(site, quake["time"], counts)
             if telemetry_down or rng.random() < _GAP_SHARE:
                 gap = trace.stats.starttime + LEAD_S + rng.uniform(5, 12)
                 stream.extend([trace.slice(endtime=gap), trace.slice(gap + 4)])

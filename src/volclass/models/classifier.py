@@ -24,6 +24,7 @@ from volclass.models.family import Model
 from volclass.models.reasons import Exemplars, reasons
 
 _CHUNK = 256
+_ROWS_AT_ONCE = 2000
 
 
 class Classifier:
@@ -157,17 +158,14 @@ class Classifier:
             problems |= {at: str(it) for at, it in made.items() if isinstance(it, InputError)}
             usable = {at: it for at, it in made.items() if isinstance(it, tuple)}
             names = list(self.preprocessor.feature_names) if self.card.features else []
-            values = np.reshape([row for row, _ in usable.values()], (len(usable), len(names)))
+            rows: Any = [row for row, _ in usable.values()]
+            if names and self.preprocessor.is_batched:
+                rows = self.preprocessor.features_of(rows)
+            values = np.reshape(rows, (len(usable), len(names)))
             features = pd.DataFrame(values, pd.Index(usable, int), names)
             images = [image for _, image in usable.values()]
             parts.append(self.classify_inputs(Inputs(features, images), explain, vectors))
-        return Predictions(
-            pd.concat(part.probabilities for part in parts),
-            pd.concat(part.flags for part in parts),
-            problems,
-            {at: why for part in parts for at, why in part.reasons.items()},
-            {at: vector for part in parts for at, vector in part.vectors.items()},
-        )
+        return _joined(parts, problems)
 
     def classify_inputs(
         self, inputs: Inputs, explain: bool = False, vectors: bool = False
@@ -176,6 +174,10 @@ class Classifier:
         card, ids = self.card, inputs.features.index
         if ids.empty:
             return Predictions.of(ids, card.classes, np.empty((0, len(card.classes))))
+        if len(ids) > _ROWS_AT_ONCE:
+            runs = np.array_split(np.arange(len(ids)), len(ids) // _ROWS_AT_ONCE + 1)
+            parts = (self.classify_inputs(inputs.take(run), explain, vectors) for run in runs)
+            return _joined(list(parts), {})
         rows = self.model.vectors(replace(inputs, features=inputs.features[list(card.features)]))
         probabilities = softmax(self.model.logits(rows), card.temperature)
         unfamiliar = self._neighbours.unfamiliar(rows)
@@ -216,14 +218,24 @@ class Classifier:
             raise InputError(f"The table has no column {absent[0]}, a feature of the model.")
         return table.reset_index(drop=True)
 
-    def _read(self, source: Any) -> tuple[Sequence[float] | np.ndarray, np.ndarray | None]:
+    def _read(self, source: Any) -> tuple[Any, np.ndarray | None]:
+        """The item's features, or the item if it is measured with others; and any picture."""
         source = source() if callable(source) else source
         try:
             item = self.preprocessor.read(Path(source) if isinstance(source, str) else source)
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}.") from None
-        size_px = self.model.image_px
-        return (
-            self.preprocessor.features(item) if self.card.features else [],
-            self.preprocessor.image(item, size_px) if size_px else None,
-        )
+        image = self.preprocessor.image(item, size_px) if (size_px := self.model.image_px) else None
+        if not self.card.features:
+            return [], image
+        return item if self.preprocessor.is_batched else self.preprocessor.features(item), image
+
+
+def _joined(parts: Sequence[Predictions], problems: dict[int, str]) -> Predictions:
+    return Predictions(
+        pd.concat(part.probabilities for part in parts),
+        pd.concat(part.flags for part in parts),
+        problems,
+        {at: why for part in parts for at, why in part.reasons.items()},
+        {at: vector for part in parts for at, vector in part.vectors.items()},
+    )

@@ -60,14 +60,8 @@ def _classified(
     events = events.assign(latitude=np.nan, longitude=np.nan, depth_km=np.nan)
     for at in range(0, max(len(positions), 1), _AT_ONCE):
         some = positions[at : at + _AT_ONCE]
-        # A window ends where the next event begins.
-        near = np.unique([some - 1, some, some + 1])
-        around, ids = (
-            events.iloc[near[(near >= 0) & (near < len(events))]],
-            events["event"].iloc[some],
-        )
-        cuts = cut_events(around, inventory, network.archive, None, nearest, trained.window, steps)
-        cuts = [cut for cut, kept in zip(cuts, around["event"].isin(ids), strict=True) if kept]
+        ids, archive = events["event"].iloc[some], network.archive
+        cuts = cut_events(events, inventory, archive, None, nearest, trained.window, steps, some)
         usable = [cut for cut in cuts if cut.windows]
         found = model.classify([with_say(cut.windows, steps) for cut in usable])
         reasons = {cut.event: str(cut.why_left_out(nearest)[0]) for cut in cuts if not cut.windows}

@@ -53,8 +53,11 @@ class CheckedCatalogue(_Output):
 class CutWindows(_Output):
     place = "data/sets/{}/windows"
     attempts = Table("attempts.parquet")
-    """Each channel tried, the nearest first, with its `fault` or its `row` of `samples`."""
+    """Each channel tried, the nearest first, with its `fault` or its `day` and `row`."""
+    days_folder = Location("days")
+    """The samples and outlines, in a file for each day."""
     samples = Array("windows.npy")
+    """Where 0.2 kept every window."""
     left_out = Table("left_out.csv", ["event"], ["reason", "detail"])
     uptime = Table("uptime.parquet")
     spans = Table("spans.parquet")
@@ -88,7 +91,7 @@ class Measurements(_WithPreprocessor):
     perceptual_hashes = Table("perceptual_hashes.parquet", _ITEM)
     """Of pictures, to find their copies by."""
     by_channel = Table("by_channel.parquet", ["event", "channel"])
-    """Of a catalogue: each window's features and `weight`, before any correction."""
+    """Of earthquakes: each window's features and `weight`, before any correction."""
     station_terms = Table("station_terms.csv", ["channel"])
     listed_left_out = Table("left_out.csv", _ITEM, ["reason"])
 

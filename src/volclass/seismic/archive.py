@@ -18,6 +18,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.progress import progress
 from volclass.core.tables import read_table
+from volclass.seismic.faults import Reason, UnusableError
 from volclass.seismic.inventory import NO_INVENTORY, Sensor, codes_of, station_of
 from volclass.seismic.recordings import (
     Header,
@@ -30,12 +31,12 @@ from volclass.seismic.recordings import (
 )
 from volclass.seismic.settings import CURRENT
 from volclass.seismic.waveform_formats import Source, first_record
-from volclass.seismic.windows import Reason, UnusableError
 
 log = logging.getLogger(__name__)
 
 DAY_S = 86400
 _FILES_SHOWN = 5
+_MOST_DECODED_BYTES = 400 * 2**20
 SPAN_COLUMNS = ["file", "channel", "start_s", "end_s"]
 _SDS_NAME = re.compile(r"(\w*\.\w+\.\w*\.\w{3})\.D\.([12]\d{3})\.([0-3]\d\d)")
 # A day file ends with the last record that began on that day.
@@ -50,7 +51,7 @@ class _Segments:
     """One channel of a file. A file of triggers has thousands, so they are searched as arrays."""
 
     def __init__(self, parts: list[Recording]) -> None:
-        self._parts = parts
+        self._parts, self.size = parts, sum(part.samples.nbytes for part in parts)
         self._starts_s, self._ends_s = np.array([(part.start_s, part.end_s) for part in parts]).T
 
     def between(self, start_s: float, end_s: float) -> list[Recording]:
@@ -64,7 +65,14 @@ class Archive:
     Ask for times in order and each file is decoded once, and dropped when it has been passed.
     """
 
-    def __init__(self, source: "Path | pd.DataFrame | Sequence[Source]") -> None:
+    def __init__(
+        self,
+        source: "Path | pd.DataFrame | Sequence[Source]",
+        known: dict[str, list[Span]] | None = None,
+    ) -> None:
+        self._known = known or {}
+        self.learnt: dict[str, list[Span]] = {}
+        """What the files' headers said. Given back as `known`, it saves reading them again."""
         self.problems: dict[Path, UnusableError] = {}
         self.seen: dict[Path, list[Span]] = {}
         """What each file that has been decoded really holds."""
@@ -90,10 +98,11 @@ class Archive:
         self, channel: str, start_s: float, end_s: float, exact_start: bool = False
     ) -> Recording | None:
         """The samples between two times, NaN in gaps; None if there are none."""
-        wanted = self._files(channel, start_s, end_s)
+        wanted = self.files(channel, start_s, end_s)
         for file in wanted:
             if file not in self._decoded:
-                self._decode(file, passed_s=start_s - (end_s - start_s))
+                self._drop(start_s - (end_s - start_s), wanted)
+                self._decode(file)
         held = (own for file in wanted if (own := self._decoded[file].get(channel)))
         segments = [part for own in held for part in own.between(start_s, end_s)]
         return join_segments(segments, start_s, end_s, exact_start)
@@ -114,7 +123,7 @@ class Archive:
 
     def why_empty(self, channel: str, start_s: float, end_s: float) -> UnusableError:
         """Why `read` gave nothing."""
-        for file in self._files(channel, start_s, end_s):
+        for file in self.files(channel, start_s, end_s):
             if problem := self.problems.get(file):
                 return UnusableError(problem.reason, f"{file.name}: {problem.detail}")
         return UnusableError(Reason.NO_DATA, f"{channel} has no waveforms for that time.")
@@ -129,17 +138,27 @@ class Archive:
         rows = list(spans.loc[~spans["file"].isin(day_files), SPAN_COLUMNS].itertuples(index=False))
         for file in day_files:
             with suppress(InputError):
-                rows += [(file, *own) for own in self.seen.get(file) or read_spans(file)]
+                key = self._key(file)
+                self.learnt[key] = self.seen.get(file) or self._known.get(key) or read_spans(file)
+                rows += [(file, *own) for own in self.learnt[key]]
         return pd.DataFrame(rows, columns=SPAN_COLUMNS)
 
-    def _files(self, channel: str, start_s: float, end_s: float) -> list[Path]:
+    def files(self, channel: str, start_s: float, end_s: float) -> list[Path]:
         if channel not in self._by_channel:
             return []
         files, starts_s, ends_s = self._by_channel[channel]
         return list(dict.fromkeys(files[(starts_s < end_s) & (ends_s > start_s)]))
 
-    def _decode(self, file: Path, passed_s: float) -> None:
-        self._decoded = {f: d for f, d in self._decoded.items() if self._ends_s[f] > passed_s}
+    def _drop(self, passed_s: float, wanted: Collection[Path]) -> None:
+        """The files that have been passed and, if memory is short, those decoded longest ago."""
+        kept, size = {}, 0
+        for file, channels in reversed(self._decoded.items()):
+            size += sum(own.size for own in channels.values())
+            if file in wanted or (self._ends_s[file] > passed_s and size < _MOST_DECODED_BYTES):
+                kept[file] = channels
+        self._decoded = dict(reversed(kept.items()))
+
+    def _decode(self, file: Path) -> None:
         self._decoded[file] = {}
         segments = self._opened(file, read_file)
         for span in _sds_span(file) if segments else []:
@@ -183,11 +202,22 @@ class Archive:
         for file in progress([*files, *self._streams], "Indexing waveforms"):
             spans = _sds_span(file)
             if not spans or not _begins_as_named(file, spans[0]):
-                for span, header in self._opened(file, read_headers):
+                for span, header in self._headers_in(file):
                     spans.append(span)
                     self._headers[span[0]] = header
             rows += [(file, *span) for span in spans]
         return pd.DataFrame(rows, columns=SPAN_COLUMNS).astype({"start_s": float, "end_s": float})
+
+    def _headers_in(self, file: Path) -> list[tuple[Span, Header]]:
+        key = self._key(file)
+        found = [(span, Header()) for span in self._known.get(key, [])]
+        found = found or self._opened(file, read_headers)
+        if file not in self.problems and all(header == Header() for _, header in found):
+            self.learnt[key] = [span for span, _ in found]
+        return found
+
+    def _key(self, file: Path) -> str:
+        return f"{file} {self.stamp(file)}"
 
     def _opened(
         self, file: Path, read: Callable[[Source], tuple[list[_Part], bool]]

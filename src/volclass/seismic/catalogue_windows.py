@@ -1,10 +1,10 @@
 """Cutting a catalogue's events out of an archive, at the nearest stations that recorded them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import inf, isnan
 from operator import itemgetter
 from typing import Any
@@ -14,6 +14,7 @@ import pandas as pd
 
 from volclass.core.parallel import spread
 from volclass.seismic.archive import Archive
+from volclass.seismic.faults import Reason, UnusableError, check_rate
 from volclass.seismic.filters import unbroken_run
 from volclass.seismic.inventory import (
     Epoch,
@@ -24,10 +25,11 @@ from volclass.seismic.inventory import (
     station_of,
 )
 from volclass.seismic.onset import pick_near
-from volclass.seismic.recordings import Header
+from volclass.seismic.recordings import Header, Recording
+from volclass.seismic.scales import LEAD_S, SECONDS
 from volclass.seismic.seismicity import distance_km
 from volclass.seismic.settings import CURRENT, Preprocessing, StationSettings, WindowSettings
-from volclass.seismic.windows import Reason, UnusableError, Window, check_rate, cut_window
+from volclass.seismic.windows import Window, cut_window, horizontals_of, with_outline
 
 # How far an onset may lie from its estimate: a located event's, and a trigger's.
 _ORIGIN_ERROR_S = 1.5
@@ -38,7 +40,7 @@ _LATEST_S_LAG_SHARE = 1.3
 # Nearer than this, two rows of a catalogue are two solutions for one event.
 _SAME_EVENT_S = 0.5
 _EVENTS_AT_ONCE = 2000
-_NEIGHBOURS = 3
+NEIGHBOURS = 3
 """How many events either side may arrive next to an event, though their origins are not."""
 EVENTS_IN_A_RUN = 1000
 _NOWHERE = pd.DataFrame(np.nan, [0], ["latitude", "longitude", "elevation_m"]).assign(
@@ -62,12 +64,15 @@ class Arrival:
     """When the catalogue's events before and after it are due at that channel."""
 
 
+_Result = Window | UnusableError
+
+
 @dataclass(frozen=True)
 class EventCuts:
     """What became of each channel that was tried for an event, the nearest first."""
 
     event: str
-    attempts: Sequence[tuple[Arrival, Window | UnusableError]]
+    attempts: Sequence[tuple[Arrival, _Result]]
 
     @property
     def windows(self) -> list[Window]:
@@ -102,49 +107,43 @@ def cut_events(
     nearest: StationSettings,
     window: WindowSettings,
     steps: Preprocessing = CURRENT,
+    only: np.ndarray | None = None,
 ) -> list[EventCuts]:
     """Cut `events`, which are in order of time, at the nearest stations that have usable data.
 
-    The `inventory` may have no stations, or no places for them.
+    The `inventory` may have no stations, or no places for them. With `only` some positions in
+    `events`, the others serve to end the windows of those.
     """
     nearest = nearest.model_copy(update={"max_distance_km": steps.reach_km(nearest)})
     epochs, _ = measured_epochs(inventory, archive.channels, steps)
-    archive.keep(set(epochs["channel"]))
+    verticals = set(epochs["channel"])
+    sideways = {name for vertical in verticals for name in horizontals_of(vertical)}
+    archive.keep(verticals | sideways if steps.long_scales else verticals)
 
-    def cut_event(event: str, candidates: Sequence[Arrival]) -> EventCuts:
-        attempts: list[tuple[Arrival, Window | UnusableError]] = []
-        used: set[str] = set()
-        several = min(len(candidates), nearest.count) > 1
-        for arrival in candidates:
-            station = station_of(arrival.channel)
-            if station in used or len(used) == nearest.count:
-                continue
-            try:
-                attempts.append((arrival, cut_event_at(archive, arrival, window, steps, several)))
-                used.add(station)
-            except UnusableError as fault:
-                attempts.append((arrival, fault.with_traceback(None)))
-                if fault.reason is not Reason.OVERLAPPED:
-                    continue
-                # A farther station would only fail to show the other event as clearly.
-                if not used:
-                    break
-                used.add(station)
-        return EventCuts(event, attempts)
+    def cut_one(arrival: Arrival, candidates: int) -> _Result:
+        try:
+            cut = cut_event_at(archive, arrival, window, steps, min(candidates, nearest.count) > 1)
+        except UnusableError as fault:
+            return fault.with_traceback(None)
+        return _outlined(cut, archive, inventory, window, steps) if steps.long_scales else cut
 
-    def cut_run(run: tuple[pd.DataFrame, slice]) -> tuple[list[EventCuts], dict, dict]:
+    def cut_run(run: tuple[pd.DataFrame, np.ndarray]) -> tuple[list[EventCuts], dict, dict]:
         around, own = run
         arrivals = list(expected_arrivals(around, epochs, centre, nearest))
         if steps.separates_events:
             arrivals = _with_neighbours(arrivals, window)
-        cuts = list(map(cut_event, around["event"].to_list()[own], arrivals[own]))
+        attempts = _in_rounds([arrivals[at] for at in own], nearest.count, archive, cut_one)
+        cuts = list(map(EventCuts, around["event"].iloc[own].to_list(), attempts))
         # On a cluster this is a copy of the archive, so what it has found out must come back.
         return cuts, archive.problems, archive.seen
 
-    runs = []
-    for at in range(0, len(events), EVENTS_IN_A_RUN):
-        before, end = min(at, _NEIGHBOURS), at + EVENTS_IN_A_RUN + _NEIGHBOURS
-        runs.append((events.iloc[at - before : end], slice(before, before + EVENTS_IN_A_RUN)))
+    positions, runs = np.arange(len(events)) if only is None else only, []
+    for at in range(0, len(positions), EVENTS_IN_A_RUN):
+        own = positions[at : at + EVENTS_IN_A_RUN]
+        around = np.unique(
+            (own[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1)).clip(0, len(events) - 1)
+        )
+        runs.append((events.iloc[around], np.searchsorted(around, own)))
     everything = []
     for cuts, problems, seen in spread(cut_run, runs, "Cutting windows", "one"):
         everything += cuts
@@ -250,6 +249,67 @@ def needed_span_s(arrival: Arrival, window: WindowSettings) -> tuple[float, floa
     start_s = arrival.time_s - window.before_s
     margin_s = arrival.tolerance_s + window.pad_s
     return start_s - margin_s, start_s + window.length_s + margin_s
+
+
+def _in_rounds(
+    events: Sequence[Sequence[Arrival]],
+    count: int,
+    archive: Archive,
+    cut: Callable[[Arrival, int], _Result],
+) -> list[list[tuple[Arrival, _Result]]]:
+    """Each event's attempts. They are made file by file, so that few are in memory at a time."""
+    results: list[dict[int, _Result]] = [{} for _ in events]
+    waiting: Iterable[int] = range(len(events))
+    while waiting:
+        by_file = defaultdict(list)
+        for event in waiting:
+            arrivals, made = events[event], results[event]
+            for at in _to_try(arrivals, made, count):
+                if at in made:
+                    continue
+                if files := archive.files(arrivals[at].channel, *[arrivals[at].time_s] * 2):
+                    by_file[files[-1]].append((event, at))
+                else:
+                    made[at] = cut(arrivals[at], len(arrivals))
+        for event, at in chain.from_iterable(by_file.values()):
+            results[event][at] = cut(events[event][at], len(events[event]))
+        waiting = sorted({event for event, _ in chain.from_iterable(by_file.values())})
+    return [
+        [(arrivals[at], made[at]) for at in _to_try(arrivals, made, count)]
+        for arrivals, made in zip(events, results, strict=True)
+    ]
+
+
+def _to_try(arrivals: Sequence[Arrival], made: Mapping[int, _Result], count: int) -> Iterator[int]:
+    """Places in `arrivals`, until `count` stations have a window or may yet give one."""
+    used: set[str] = set()
+    for at, arrival in enumerate(arrivals):
+        if (station := station_of(arrival.channel)) in used:
+            continue
+        yield at
+        reason = getattr(made.get(at), "reason", None)
+        # A farther station would only fail to show the other event as clearly.
+        if reason is Reason.OVERLAPPED and not used:
+            return
+        if reason in (None, Reason.OVERLAPPED):
+            used.add(station)
+        if len(used) == count:
+            return
+
+
+def _outlined(
+    cut: Window,
+    archive: Archive,
+    inventory: Inventory,
+    window: WindowSettings,
+    steps: Preprocessing,
+) -> Window:
+    def read(channel: str) -> Recording | None:
+        recording = archive.read(channel, cut.onset_s - LEAD_S, cut.onset_s + SECONDS)
+        return recording and inventory.sensor_at(channel, cut.onset_s).to_velocity(recording, steps)
+
+    vertical, horizontals = read(cut.channel), filter(None, map(read, horizontals_of(cut.channel)))
+    return with_outline(cut, vertical, horizontals, window) if vertical else cut
 
 
 def _arrivals(estimates: dict[str, tuple[Any, ...]], picks: str, is_located: bool) -> list[Arrival]:

@@ -6,14 +6,17 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from math import ceil
+from itertools import compress
+from math import inf
 from pathlib import Path
 
 import numpy as np
 
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
-from volclass.seismic.filters import causal, filtered, unbroken_run
+from volclass.seismic.envelopes import Envelopes, measure_envelopes
+from volclass.seismic.faults import Reason, UnusableError, check_rate, without_glitches
+from volclass.seismic.filters import unbroken_run
 from volclass.seismic.inventory import (
     NO_INVENTORY,
     Inventory,
@@ -21,18 +24,17 @@ from volclass.seismic.inventory import (
     is_last_resort,
     station_of,
 )
-from volclass.seismic.onset import NO_EVENT, pick_in_file
+from volclass.seismic.onset import NO_EVENT, pick_in_file, pick_strongest
 from volclass.seismic.recordings import Recording, join_segments, read_file
 from volclass.seismic.settings import CURRENT, USABLE_SHARE_OF_RATE, Preprocessing, WindowSettings
 from volclass.seismic.waveform_formats import Source, is_text_waveform, size_of
 from volclass.seismic.windows import (
-    Reason,
-    UnusableError,
     Window,
-    check_rate,
     cut_window,
+    horizontals_of,
+    weights_of,
+    with_outline,
     with_say,
-    without_glitches,
 )
 
 log = logging.getLogger(__name__)
@@ -47,11 +49,9 @@ _NOT_WAVEFORMS = {".csv", ".xlsx", ".parquet", ".txt", ".md", ".xml", ".json", "
 # The samples of a Q or CSS file, which are read through its header file.
 _COMPANIONS = {".qbn", ".w"}
 _PAPER = WindowSettings()
-_SURVEY = WindowSettings(band_hz=(1, 8), rate_hz=20)
 _SLOWEST_HZ = 10
-_SHORTEST_S, _LONGEST_S = 5, 1800
-_LONG_EVENT_S = 25
-_PERIODS_IN_WINDOW = 7.5
+_SHORTEST_S = 5
+_Channels = dict[str, list[Recording]]
 
 
 def find_event_files(paths: Sequence[Path]) -> list[Path]:
@@ -97,7 +97,8 @@ class EventReader:
         """A window for each station that recorded the event, the clearest first."""
         windows: dict[str, Window] = {}
         problems = []
-        recordings, passed_over = self.read(source)
+        channels = _channels(source)
+        recordings, passed_over = self._verticals(channels)
         for recording in recordings:
             held = windows.get(station := station_of(recording.channel))
             passed_over[recording.channel] = "its station has a better channel"
@@ -105,13 +106,15 @@ class EventReader:
             if held and (held.snr > NO_EVENT or not self.steps.weights_stations):
                 continue
             try:
-                if (cut := self._cut(recording)).snr > NO_EVENT or not held:
+                horizontals = self._horizontals(channels, recording.channel)
+                for horizontal in horizontals:
+                    passed_over.pop(horizontal.channel, None)
+                if (cut := self._cut(recording, horizontals)).snr > NO_EVENT or not held:
                     windows[station] = cut
             except UnusableError as problem:
                 problems.append(problem)
                 passed_over[recording.channel] = problem.reason
-        best = max(windows.values(), key=lambda cut: cut.snr, default=None)
-        if best is None:
+        if not windows:
             raise problems[0]
         loud = {cut.channel for cut in windows.values() if cut.snr > NO_EVENT}
         if all(self._is_only_glitches(r) for r in recordings if r.channel in loud):
@@ -119,16 +122,15 @@ class EventReader:
         kept = list(windows.values())
         passed_over |= {cut.channel: "the event hardly shows" for cut in kept}
         if self.steps.weights_stations and self.onset_s is None and loud:
-            # What another station picked long before or after is a disturbance of its own.
-            kept = [cut for cut in kept if abs(cut.onset_s - best.onset_s) < self.window.length_s]
+            kept = self._agreeing(kept)
         self._note(passed_over, kept := with_say(kept, self.steps))
         return kept
 
     def read(self, source: Source) -> tuple[list[Recording], dict[str, str]]:
         """The file's vertical channels, the best first, and why each other is passed over."""
-        channels = defaultdict(list)
-        for segment in _segments(source):
-            channels[segment.channel].append(segment)
+        return self._verticals(_channels(source))
+
+    def _verticals(self, channels: _Channels) -> tuple[list[Recording], dict[str, str]]:
         sensors, passed_over = {}, {}
         for name, (first, *_) in sorted(channels.items()):
             sensor = self.inventory.sensor_at(name, first.start_s).given(first.header)
@@ -156,7 +158,24 @@ class EventReader:
             recordings.sort(key=lambda r: is_last_resort(r.channel, r.response))
         return recordings, passed_over
 
-    def _cut(self, recording: Recording) -> Window:
+    def _horizontals(self, channels: _Channels, vertical: str) -> list[Recording]:
+        found = []
+        for name in horizontals_of(vertical) if self.steps.long_scales else []:
+            start_s, end_s, rate_hz = _span(channels[name]) if name in channels else (0, inf, 1)
+            is_brief = (end_s - start_s) * rate_hz <= _MAX_EVENT_SAMPLES
+            if is_brief and (recording := join_segments(channels[name], start_s, end_s)):
+                sensor = self.inventory.sensor_at(name, start_s)
+                found.append(sensor.to_velocity(recording, self.steps))
+        return found
+
+    def _agreeing(self, windows: list[Window]) -> list[Window]:
+        """What one station picked long before or after the others is a disturbance of its own."""
+        onsets_s, snr = np.array([(cut.onset_s, cut.snr) for cut in windows]).T
+        near = np.abs(onsets_s - onsets_s[:, None]) < self.window.length_s
+        best = np.lexsort([snr, near @ weights_of(windows, self.steps)])[-1]
+        return list(compress(windows, near[best]))
+
+    def _cut(self, recording: Recording, horizontals: Sequence[Recording] = ()) -> Window:
         """A window that would overhang the file is moved inside it; one over a gap is refused."""
         window, onset_s = self.window, self.onset_s
         check_rate(recording, window)
@@ -175,26 +194,30 @@ class EventReader:
                 f"{recording.channel} runs for {recorded_s / 60:.0f} minutes, which is not one "
                 f"event. {_NEEDS_A_CATALOGUE}; --onset measures one event in it.",
             )
-        time_s = self._pick(recording) if onset_s is None else recording.start_s + onset_s
+        given = None if onset_s is None else (recording.start_s + onset_s, None)
+        time_s, envelopes = given or self._pick(recording)
         length_s = min(window.length_s, recorded_s)
         latest = len(recording.samples) - round(length_s * recording.rate_hz)
         first = min(max(recording.index(time_s - window.before_s), 0), latest)
         start_s = recording.start_s + first / recording.rate_hz
         sensor = self.inventory.sensor_at(recording.channel, recording.start_s).name
-        cut = partial(cut_window, recording, sensor, start_s, length_s)
+        cut_at = partial(cut_window, recording, sensor, start_s, length_s, time_s, window)
         try:
-            return cut(time_s, window, self.steps)
+            cut = cut_at(self.steps)
         except UnusableError as fault:
-            if fault.reason is not Reason.OVERLAPPED or onset_s is not None:
+            if fault.reason is not Reason.OVERLAPPED or given:
                 raise
-        # Nobody said that the event begins there, so it was only the forerunner of the larger one.
-        return cut(time_s, window, replace(self.steps, separates_events=False))
+            # Nobody said that an event begins there, so it was the larger one's forerunner.
+            cut = cut_at(replace(self.steps, separates_events=False))
+        if not self.steps.long_scales:
+            return cut
+        return with_outline(cut, recording, horizontals, window, envelopes)
 
     @property
     def _least_s(self) -> float:
         return self.window.enough_s if self.steps.separates_events else self.window.length_s / 2
 
-    def _pick(self, recording: Recording) -> float:
+    def _pick(self, recording: Recording) -> tuple[float, Envelopes | None]:
         first, last = _liveliest_run(recording)
         # The end of zero-padding is no arrival.
         still = int(np.argmax(recording.samples[first:last] != recording.samples[first]))
@@ -202,7 +225,12 @@ class EventReader:
             first += still
         if last - first < self._least_s * recording.rate_hz - 1:
             raise UnusableError(Reason.GAP, f"{recording.channel} lacks samples in the event.")
-        return pick_in_file(recording, first, last, self.window, self.steps)
+        if not self.steps.separates_events:
+            return pick_strongest(recording, first, last, self.window), None
+        envelopes = measure_envelopes(recording, first, last, self.window)
+        return pick_in_file(
+            recording, first, last, self.window, envelopes.rough_onset_s()
+        ), envelopes
 
     def _is_only_glitches(self, recording: Recording) -> bool:
         """Asked only for the refusal, so that no file's features depend on it."""
@@ -239,52 +267,28 @@ class EventReader:
 
 
 def suggest_window(files: Sequence[Path], inventory: Inventory = NO_INVENTORY) -> WindowSettings:
-    """The paper's window if it suits `files`; else one band for all, and a length that fits.
+    """The paper's window, as far as nearly every file can fill it and every file records its band.
 
-    The slowest channel sets the top of the band, so that the rate cannot give a label away. Long
-    events get a long window and, if every sensor is broadband, the long periods that it can hold.
+    Otherwise a file's length or its sampling rate could give its label away.
     """
     found = []
     for file in files:
         with suppress(InputError):
             recording = EventReader(_PAPER, inventory).read(file)[0][0]
             file_s = recording.end_s - recording.start_s
-            if recording.rate_hz >= _SLOWEST_HZ and file_s >= _SHORTEST_S / 2:
-                broadband = recording.channel[-3] in "BH"
-                found.append((recording.rate_hz, broadband, file_s, _event_length_s(recording)))
+            if recording.rate_hz >= _SLOWEST_HZ and file_s >= _PAPER.enough_s:
+                found.append((recording.rate_hz, file_s))
     if not found:
         return _PAPER
-    rates_hz, broadband_flags, files_s, events_s = np.array(found).T
+    rates_hz, files_s = np.array(found).T
     rate_hz = min(_PAPER.rate_hz, round(float(rates_hz.min()), 2))
-    long = np.median(events_s) > _LONG_EVENT_S
-    wanted_s = 10 * ceil(np.quantile(events_s, 0.75) / 5) if long else _PAPER.length_s
-    # A file must fill half of the window, and a long window is no use beyond the usual file.
-    limits_s = 2 * np.quantile(files_s, 0.05), max(_PAPER.length_s, round(np.median(files_s)))
-    length_s = float(np.clip(int(min(wanted_s, *limits_s)), _SHORTEST_S, _LONGEST_S))
-    low_hz = _PERIODS_IN_WINDOW / length_s if long and broadband_flags.all() else _PAPER.band_hz[0]
+    length_s = np.clip(round(np.quantile(files_s, 0.02)), _SHORTEST_S, _PAPER.length_s)
     high_hz = _PAPER.band_hz[1] if rate_hz == _PAPER.rate_hz else USABLE_SHARE_OF_RATE * rate_hz
-    return WindowSettings(
-        before_s=round(_PAPER.before_s * max(1, length_s / _PAPER.length_s), 1),
-        length_s=length_s,
-        band_hz=(round(low_hz, 4), round(high_hz, 3)),
-        rate_hz=rate_hz,
-    )
+    band_hz = _PAPER.band_hz[0], round(high_hz, 3)
+    return WindowSettings(length_s=float(length_s), band_hz=band_hz, rate_hz=rate_hz)
 
 
-def _event_length_s(recording: Recording) -> float:
-    """How long it takes to deliver nine tenths of the energy that stands above the noise."""
-    first, last = _liveliest_run(recording)
-    seconds = int((last - first) / recording.rate_hz) - 1
-    if seconds < 1:
-        return 0
-    trace = filtered(recording, first, last, _SURVEY, causal)
-    power = (trace[: seconds * round(_SURVEY.rate_hz)] ** 2).reshape(seconds, -1).mean(axis=1)
-    excess = np.cumsum((power - 3 * np.quantile(power, 0.1)).clip(0))
-    start, end = np.searchsorted(excess, [0.025 * excess[-1], 0.925 * excess[-1]])
-    return float(end - start)
-
-
-def _segments(source: Source) -> list[Recording]:
+def _channels(source: Source) -> _Channels:
     if isinstance(source, Path | bytes) and size_of(source) > MAX_EVENT_BYTES:
         raise InputError(
             f"it is over the limit of {MAX_EVENT_BYTES >> 20} MB for one event. "
@@ -293,7 +297,10 @@ def _segments(source: Source) -> list[Recording]:
     segments, truncated = read_file(source)
     if truncated:
         raise UnusableError(Reason.TRUNCATED, "it ends partway through its data. Copy it again.")
-    return segments
+    channels = defaultdict(list)
+    for segment in segments:
+        channels[segment.channel].append(segment)
+    return channels
 
 
 def _span(segments: Sequence[Recording]) -> tuple[float, float, float]:

@@ -1,4 +1,4 @@
-"""An event's features, in the time, spectral and cepstral domains of Malfante et al. (2018).
+"""A window's features, in the time, spectral and cepstral domains of Malfante et al. (2018).
 
 None depends on the gain, on the recording rate, or on the time at which the event begins.
 """
@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from volclass.seismic.filters import amplitude_spectrum, core_band, shared_band
+from volclass.seismic.scales import HORIZONTAL_NAMES, LEVEL, SCALE_NAMES
 from volclass.seismic.settings import WindowSettings
 
 _Features = dict[str, np.ndarray]
@@ -17,7 +18,7 @@ _SHAPE_NAMES = ("spread", "skewness", "kurtosis", "entropy")
 _FLOOR = 1e-3
 """The share of a peak amplitude below which differences are those of rounding."""
 _TINY = 1e-30
-_LOWER_BAND_HZ, _UPPER_BAND_HZ = (1, 5), (5, 20)
+LOWER_BAND_HZ, UPPER_BAND_HZ = (1, 5), (5, 20)
 _CEPSTRUM_NAMES = tuple(f"cepstrum_{term}" for term in range(1, 7))
 _SPECTRAL_NAMES = (
     *("peak_hz", "centroid_hz", "lower_quartile_hz", "median_hz", "upper_quartile_hz"),
@@ -33,7 +34,7 @@ _TIME_NAMES = (
 _CORE_BANDS = 6
 _WIDE_BANDS = 7
 _CHUNK_SAMPLES = 30_000
-FEATURE_NAMES = (
+WINDOW_NAMES = (
     "frequency_index",
     *_TIME_NAMES,
     *_SPECTRAL_NAMES,
@@ -42,17 +43,26 @@ FEATURE_NAMES = (
     *(f"wide_{band + 1}_{name}" for name in ("snr", "contrast") for band in range(_WIDE_BANDS)),
     *(f"{view}_{name}" for view in ("high", "whitened") for name in _TIME_NAMES),
 )
+SPREADS = {
+    "station_spread_amplitude": LEVEL,
+    "station_spread_pitch": "stage_2_pitch",
+    "station_spread_duration": "whole_core_duration",
+}
+"""How much an event's stations differ, and in what."""
+NETWORK_NAMES = (*HORIZONTAL_NAMES, *SPREADS)
+"""The features that not every event has, since they need horizontals or several stations."""
+FEATURE_NAMES = (*WINDOW_NAMES, *SCALE_NAMES, *NETWORK_NAMES)
 
 
 def measure_windows(
     samples: np.ndarray | Sequence[np.ndarray], window: WindowSettings
 ) -> np.ndarray:
-    """A row of `FEATURE_NAMES` for each row of `samples`."""
-    rows = np.empty((len(samples), len(FEATURE_NAMES)))
+    """A row of `WINDOW_NAMES` for each row of `samples`."""
+    rows = np.empty((len(samples), len(WINDOW_NAMES)))
     step = max(1, _CHUNK_SAMPLES // window.samples)
     for start in range(0, len(samples), step):
         features = _features(np.asarray(samples[start : start + step], float), window)
-        rows[start : start + step] = np.column_stack([features[name] for name in FEATURE_NAMES])
+        rows[start : start + step] = np.column_stack([features[name] for name in WINDOW_NAMES])
     return rows
 
 
@@ -64,11 +74,11 @@ def frequency_index(samples: np.ndarray, window: WindowSettings) -> np.ndarray:
     >>> float(frequency_index(np.eye(1000)[25], WindowSettings()).round(6)) == 0
     True
     """
-    if window.band_hz[0] > _LOWER_BAND_HZ[0] or window.top_hz < _UPPER_BAND_HZ[1]:
+    if window.band_hz[0] > LOWER_BAND_HZ[0] or window.top_hz < UPPER_BAND_HZ[1]:
         return np.full(samples.shape[:-1], np.nan)
     frequencies_hz, amplitudes = amplitude_spectrum(samples, window.rate_hz)
-    lower = (frequencies_hz >= _LOWER_BAND_HZ[0]) & (frequencies_hz < _LOWER_BAND_HZ[1])
-    upper = (frequencies_hz >= _UPPER_BAND_HZ[0]) & (frequencies_hz <= _UPPER_BAND_HZ[1])
+    lower = (frequencies_hz >= LOWER_BAND_HZ[0]) & (frequencies_hz < LOWER_BAND_HZ[1])
+    upper = (frequencies_hz >= UPPER_BAND_HZ[0]) & (frequencies_hz <= UPPER_BAND_HZ[1])
     return np.log10(amplitudes[..., upper].mean(axis=-1) / amplitudes[..., lower].mean(axis=-1))
 
 

@@ -17,7 +17,7 @@ _ROLL_OFF = 0.1
 # The paper's 1.5 s in a window of 20 s.
 _FRAME_SHARE = 0.075
 _OVERLAP = 0.85
-_DYNAMIC_RANGE_DB = 45
+DYNAMIC_RANGE_DB = 45
 
 
 def butterworth(frequencies_hz: np.ndarray, window: WindowSettings) -> np.ndarray:
@@ -52,10 +52,15 @@ def core_samples(samples: np.ndarray, window: WindowSettings) -> np.ndarray:
 
 
 def causal(frequencies_hz: np.ndarray, window: WindowSettings) -> np.ndarray:
-    """A one-way Butterworth high-pass, which puts no ringing ahead of an onset."""
-    s = 1j * frequencies_hz[:, None] / window.core_hz
+    """The window's core band, with no ringing ahead of an onset."""
+    return one_way_high_pass(frequencies_hz, window.core_hz) * shared_band(frequencies_hz, window)
+
+
+def one_way_high_pass(frequencies_hz: np.ndarray, corner_hz: float) -> np.ndarray:
+    """A four-pole Butterworth filter, run forwards only."""
+    s = 1j * frequencies_hz[:, None] / corner_hz
     poles = np.exp(1j * np.pi * (2 * np.arange(_POLES) + _POLES + 1) / (2 * _POLES))
-    return np.prod(s / (s - poles), axis=1) * shared_band(frequencies_hz, window)
+    return np.asarray(np.prod(s / (s - poles), axis=1))
 
 
 def both_ways(frequencies_hz: np.ndarray, window: WindowSettings) -> np.ndarray:
@@ -79,10 +84,10 @@ def filtered(
     """
     up, down = _rate_ratio(window.rate_hz, recording.rate_hz)
     pad_steps = ceil(window.pad_s * recording.rate_hz / down) if pad else 0
-    padded = _padded(recording, first, last, pad_steps * down, window)
+    padded = with_padding(recording, first, last, pad_steps * down, window)
     # With both ends at zero, the transform sees no step where they meet.
     padded = padded - (padded[0] + (padded[-1] - padded[0]) * _ramp(len(padded)))
-    steps = _fast_length(ceil(len(padded) / down))
+    steps = fast_length(ceil(len(padded) / down))
     gains = _gains(shape, recording.response, steps * up, window)
     spectrum = np.fft.rfft(padded, steps * down)[: gains.shape[-1]]
     samples = np.fft.irfft(spectrum * gains[..., : len(spectrum)], steps * up)
@@ -99,6 +104,19 @@ def unbroken_run(samples: np.ndarray, index: int) -> tuple[int, int]:
     return int(before[-1]) + 1 if len(before) else 0, int(after[0]) if len(after) else len(samples)
 
 
+def running_mean(values: np.ndarray, count: int) -> np.ndarray:
+    """Of each run of `count` along the last axis, or of all if there are fewer.
+
+    >>> running_mean(np.array([0, 2, 4]), 2).tolist()
+    [1.0, 3.0]
+    """
+    count = min(count, values.shape[-1])
+    sums = np.cumsum(values, axis=-1, dtype=float)
+    means = sums[..., count - 1 :].copy()
+    means[..., 1:] -= sums[..., :-count]
+    return means / count
+
+
 def amplitude_spectrum(samples: np.ndarray, rate_hz: float) -> tuple[np.ndarray, np.ndarray]:
     """Frequencies, and amplitudes along the last axis."""
     return np.fft.rfftfreq(samples.shape[-1], 1 / rate_hz), np.abs(np.fft.rfft(samples))
@@ -113,12 +131,12 @@ def grey_spectrogram(samples: np.ndarray, window: WindowSettings, top_hz: float)
     frames = sliding_window_view(padded, frame)[::hop]
     amplitudes = np.abs(np.fft.rfft(frames * np.hanning(frame), 4 * frame)).T
     amplitudes = amplitudes[: round(len(amplitudes) * top_hz / (window.rate_hz / 2))]
-    floor = 10 ** (-_DYNAMIC_RANGE_DB / 20)
+    floor = 10 ** (-DYNAMIC_RANGE_DB / 20)
     decibels = 20 * np.log10((amplitudes / amplitudes.max()).clip(floor))
-    return (255 * (1 + decibels[::-1] / _DYNAMIC_RANGE_DB).clip(0, 1)).astype(np.uint8)
+    return (255 * (1 + decibels[::-1] / DYNAMIC_RANGE_DB).clip(0, 1)).astype(np.uint8)
 
 
-def _padded(
+def with_padding(
     recording: Recording, first: int, last: int, pad: int, window: WindowSettings
 ) -> np.ndarray:
     """With `pad` more samples at each end: recorded ones where there are any, else mirrored."""
@@ -136,10 +154,18 @@ def _padded(
 
 def _mirrored(samples: np.ndarray, count: int, edge: int) -> np.ndarray:
     """Turned about the level at which they begin, so that the microseism runs on smoothly."""
-    start = samples[:edge]
-    weights = np.hanning(len(start) + 2)[1:-1]
-    _, level = np.polyfit(np.arange(len(start)), start, 1, w=weights)
-    return 2 * level - np.pad(samples[: count + 1], (0, count), "reflect")[1 : count + 1]
+    level = samples[:edge] @ _intercept(min(edge, len(samples)))
+    if count >= len(samples):
+        samples = np.pad(samples, (0, count), "reflect")
+    return np.asarray(2 * level - samples[1 : count + 1])
+
+
+@lru_cache(64)
+def _intercept(count: int) -> np.ndarray:
+    """What each sample adds to the start of a line that is fitted with Hann weights."""
+    return np.asarray(
+        np.polyfit(np.arange(count), np.eye(count), 1, w=np.hanning(count + 2)[1:-1])[1]
+    )
 
 
 @lru_cache(64)
@@ -153,7 +179,7 @@ def _ramp(count: int) -> np.ndarray:
 
 
 @lru_cache(256)
-def _fast_length(count: int) -> int:
+def fast_length(count: int) -> int:
     """SciPy's `next_fast_len` picks other lengths, which would change stored models' features."""
     return min(factor << max(0, ceil(log2(count / factor))) for factor in (1, 3, 5, 25))
 

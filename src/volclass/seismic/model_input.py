@@ -1,7 +1,7 @@
 """An event file, as a model takes it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -14,21 +14,25 @@ from volclass.core.files import read_json, write_json, write_text
 from volclass.core.items import Preprocessor
 from volclass.core.output import write_table
 from volclass.seismic.event_files import EventReader
+from volclass.seismic.faults import Reason
 from volclass.seismic.features import FEATURE_NAMES
 from volclass.seismic.filters import grey_spectrogram
 from volclass.seismic.inventory import Inventory
+from volclass.seismic.scales import SECONDS, grey_outline
 from volclass.seismic.settings import VERSION, VERSIONS, WindowSettings
-from volclass.seismic.station_terms import measure_event, read_station_terms
+from volclass.seismic.station_terms import measure_events, read_station_terms
 from volclass.seismic.waveform_formats import Source
-from volclass.seismic.windows import Reason, Window
+from volclass.seismic.windows import Window
 
 _TERMS, _SENSORS, _CHANNELS = "station_terms.csv", "sensors.parquet", "channels.json"
+_USUAL = "usual_values.json"
 
 
 @dataclass(frozen=True, eq=False)
 class SeismicPreprocessor(Preprocessor):
     column: ClassVar = "waveform"
     requirements: ClassVar = "obspy pymseed defusedxml numba"
+    is_batched: ClassVar = True
     feature_names: ClassVar = FEATURE_NAMES
 
     window: WindowSettings
@@ -36,6 +40,8 @@ class SeismicPreprocessor(Preprocessor):
     """The metadata of the stations that it was fitted on, and the channels that were named."""
     terms: pd.DataFrame | None = None
     version: int = VERSION
+    usual: Mapping[str, float] = field(default_factory=dict)
+    """What stands in for a feature of the network in an event that lacks it."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -54,25 +60,41 @@ class SeismicPreprocessor(Preprocessor):
         return self.reader.cut(source)
 
     def features(self, item: Sequence[Window]) -> np.ndarray:
-        return measure_event(item, self.window, VERSIONS[self.version], self.terms)
+        return np.asarray(self.features_of([item])[0])
+
+    def features_of(self, items: Sequence[Sequence[Window]]) -> np.ndarray:
+        rows = measure_events(items, self.window, VERSIONS[self.version], self.terms)
+        for name, value in self.usual.items():
+            column = rows[:, FEATURE_NAMES.index(name)]
+            column[np.isnan(column)] = value
+        return rows
 
     def image(self, item: Sequence[Window], size_px: int) -> np.ndarray:
-        """The first station's spectrogram, in the band that every usable channel records."""
+        """The first station's spectrogram, over the outline of the whole event if there is one."""
         from PIL import Image
 
-        grey = grey_spectrogram(item[0].samples, self.window, self.window.top_hz)
-        picture = Image.fromarray(grey).resize((size_px, size_px), Image.Resampling.BILINEAR)
+        cut, picture = item[0], Image.new("L", (size_px, size_px))
+        panels = [grey_spectrogram(cut.samples, self.window, self.window.top_hz)]
+        panels += [] if cut.outline is None else [grey_outline(cut.outline)]
+        height_px = size_px // len(panels)
+        for place, grey in enumerate(panels):
+            panel = Image.fromarray(grey).resize((size_px, height_px), Image.Resampling.BILINEAR)
+            picture.paste(panel, (0, place * height_px))
         return np.array(picture.convert("RGBA"))
 
     def describe(self) -> str:
         low_hz, high_hz = self.window.band_hz
-        return f"It reads {self.window.length_s:g} s of an event at {low_hz:g}-{high_hz:g} Hz."
+        rest = f", and outlines up to {SECONDS} s" * VERSIONS[self.version].long_scales
+        length_s = self.window.length_s
+        return f"It reads {length_s:g} s of an event at {low_hz:g}-{high_hz:g} Hz{rest}."
 
     def save(self, folder: Path) -> None:
         if self.terms is not None:
             write_text(self.terms.to_csv(lineterminator="\n"), folder / _TERMS)
         if self.inventory.stations is not None:
             write_table(self.inventory.stations, folder / _SENSORS)
+        if self.usual:
+            write_json(self.usual, folder / _USUAL)
         if self.inventory.named:
             write_json(self.inventory.named, folder / _CHANNELS)
 
@@ -86,4 +108,5 @@ class SeismicPreprocessor(Preprocessor):
             read_json(channels) if channels.exists() else (),
         )
         known = read_station_terms(terms) if terms.exists() else None
-        return cls(WindowSettings(**settings["window"]), inventory, known, version)
+        usual = read_json(folder / _USUAL) if (folder / _USUAL).exists() else {}
+        return cls(WindowSettings(**settings["window"]), inventory, known, version, usual)

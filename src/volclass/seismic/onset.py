@@ -15,6 +15,7 @@ _STEPS_PER_WINDOW = 20
 _CLEAR_OF_NOISE = 10
 _ABOVE_NOISE = 5
 _FLOOR_OF_PEAK = 0.002
+_ROUGH_S = (-2, 3.5)
 NO_EVENT = 1.0
 """The ratio of a window in which nothing stands out from steady noise."""
 _FRAMES_PER_WINDOW = 20
@@ -32,24 +33,30 @@ _LEAST_SHARE_OF_BEST = 0.1
 
 
 def pick_in_file(
-    recording: Recording,
-    first: int,
-    last: int,
-    window: WindowSettings,
-    steps: Preprocessing = CURRENT,
+    recording: Recording, first: int, last: int, window: WindowSettings, rough_s: float | None
 ) -> float:
-    """The time of the first arrival in the window before the strongest event.
+    """The time of the first arrival, up to a window before the strongest event's `rough_s`."""
+    rough_s = pick_strongest(recording, first, last, window) if rough_s is None else rough_s
+    first = max(first, recording.index(rough_s - 1.25 * window.length_s))
+    last = min(last, recording.index(rough_s + window.length_s / 2))
+    trace = filtered(recording, first, last, window, causal)
+    start_s = recording.start_s + first / recording.rate_hz
+    start, end = (max(round((rough_s + off_s - start_s) * window.rate_hz), 0) for off_s in _ROUGH_S)
+    near = trace[start:end]
+    change = _change_point(near, _FLOOR_OF_PEAK * np.mean(near**2) / 10 + 1e-300)
+    rises = np.mean(near[change:] ** 2) > np.mean(near[:change] ** 2)
+    onset = start + change if rises else round((rough_s - start_s) * window.rate_hz)
+    phase = earliest_phase(trace, onset - window.samples, onset, window)
+    return start_s + (_refined(trace, *phase, window) if phase else onset) / window.rate_hz
 
-    Failing any event, it is that of the loudest window.
-    """
+
+def pick_strongest(recording: Recording, first: int, last: int, window: WindowSettings) -> float:
+    """The time of the strongest event's onset; failing one, that of the loudest window."""
     trace = filtered(recording, first, last, window, causal)
     onset = _pick(trace, 0, len(trace), window)
     if onset is None:
         loudest_end = int(_trailing_power(trace, window.samples).argmax()) + 1
         onset = max(loudest_end - window.samples, 0) + round(window.before_s * window.rate_hz)
-    if steps.separates_events:
-        phase = earliest_phase(trace, onset - window.samples, onset, window)
-        onset = _refined(trace, *phase, window) if phase else onset
     return recording.start_s + first / recording.rate_hz + onset / window.rate_hz
 
 

@@ -14,8 +14,8 @@ _BRIEF, _LONG = 4, 12
 _MOST_EARLIER_PHASES = 3
 # Ratios of power, in the low, middle and high band. A band of few frequencies wavers more.
 _RISE = np.array([8, 5, 4])
-_SUSTAINED = np.array([4, 2.5, 2.2])
-_DISTINCT = 3
+_STAYS_UP, _MOSTLY = 2, 0.8
+_DISTINCT = 6
 _SHARE_OF_PEAK = 0.0004
 _CLEAR_OF_NOISE = 10
 _NEW_RISE, _PEAKED, _DECAYED, _MATTERS, _LARGER = 8, 0.9, 0.15, 0.5, 30
@@ -44,14 +44,16 @@ def earliest_phase(
             break
         # The longer before it something comes, the larger it must be to belong to the event.
         before = _level_before(sums, at, floor * (1 + ((onset / hop - at) / _LONG) ** 2)[:, None])
-        at_once = _means(sums, at, np.minimum(_BRIEF, end - at)) / before
-        margins = np.minimum(at_once / _RISE, _means(sums, at, end - at) / before / _SUSTAINED)
+        after = _means(sums, at, np.minimum(_BRIEF, end - at))
+        margins = after / before / _RISE
         # What has died away again must have stood well out, or it was a gust of noise.
-        lasts = _means(sums, np.array([end]), -_BRIEF) > _SUSTAINED * before
-        margins *= lasts | (at_once > _DISTINCT * _RISE)
+        is_up = after > _STAYS_UP * before[:, None]
+        later = np.triu(np.ones((len(at), len(at))))
+        lasts = np.einsum("ij,ijb->ib", later / later.sum(axis=1, keepdims=True), is_up) > _MOSTLY
+        margins *= lasts | (margins > _DISTINCT)
         if margins.max() <= 1:
             break
-        place = int(np.where(margins > 1, at_once / _RISE, 0).max(axis=1).argmax())
+        place = int(margins.max(axis=1).argmax())
         end = int(at[place]) - 1
         found = (end + 2) * hop, bool(margins[place].argmax())
     return found
@@ -144,7 +146,7 @@ def _transform(window: WindowSettings) -> tuple[np.ndarray, np.ndarray]:
     count = 2 * frame_samples(window)
     shares = np.fft.rfftfreq(count, 1 / window.rate_hz) / window.top_hz
     waves = np.fft.rfft(np.diag(np.hanning(count + 1)[:-1]))[:, shares <= 1]
-    bands = np.eye(len(_RISE))[np.digitize(shares[shares <= 1], [0.25, 0.55])]
+    bands = np.eye(len(_RISE))[np.digitize(np.arange(waves.shape[1]), [3, 6])]
     return np.hstack([waves.real, waves.imag]), np.vstack([bands, bands])
 
 

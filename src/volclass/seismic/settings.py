@@ -99,6 +99,8 @@ class Preprocessing:
     """Dip, units, response and epoch. Otherwise a channel is what its code says."""
     separates_events: bool = True
     """The window runs from the first arrival to the next event. Otherwise the strongest rules."""
+    long_scales: bool = True
+    """The whole event is outlined too. Otherwise only its window is described."""
     usual_reach_km: float | None = None
     """What an unset `max_distance_km` meant, if not what it means today."""
 
@@ -113,6 +115,7 @@ VERSIONS = {
         finds_flat_tops=False,
         uses_metadata=False,
         separates_events=False,
+        long_scales=False,
         usual_reach_km=10,
     ),
     2: Preprocessing(),

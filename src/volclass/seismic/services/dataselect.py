@@ -25,8 +25,10 @@ from volclass.seismic.catalogue_windows import (
     measured_epochs,
     needed_span_s,
 )
+from volclass.seismic.faults import UnusableError
 from volclass.seismic.inventory import Inventory, station_of
 from volclass.seismic.recordings import Header, Span, read_spans
+from volclass.seismic.scales import SECONDS
 from volclass.seismic.services.fdsn import (
     FailingError,
     RefusedError,
@@ -37,7 +39,7 @@ from volclass.seismic.services.fdsn import (
     query,
 )
 from volclass.seismic.settings import StationSettings, WindowSettings
-from volclass.seismic.windows import LONGER_SPAN, UnusableError
+from volclass.seismic.windows import LONGER_SPAN
 
 _ARCHIVE_LAG_S = 8 * DAY_S
 """An archive may yet get data that is younger than this, so its absence is not final."""
@@ -306,7 +308,11 @@ def _lacking(
             if store.was_asked(arrival.channel, start_s, end_s):
                 continue
             before_s, after_s = (arrival.time_s + share * window.length_s for share in LONGER_SPAN)
-            yield arrival.channel, floor(min(start_s, before_s)), ceil(max(end_s, after_s))
+            yield (
+                arrival.channel,
+                floor(min(start_s, before_s)),
+                ceil(max(end_s, after_s, arrival.time_s + SECONDS)),
+            )
         hopeful.add(station)
 
 
