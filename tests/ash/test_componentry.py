@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -128,6 +130,17 @@ def test_the_correction_is_rogan_and_gladens():
 def test_a_model_that_hardly_errs_gives_a_share_by_itself():
     row, _ = glass(["glass"] * 300 + ["rock"] * 700, np.tile(np.eye(2), (100, 1, 1)))
     assert (row["share"], row["high"]) == pytest.approx((0.3, 0.329), abs=0.002)
+
+
+def test_a_rise_from_what_cannot_be_told_from_zero_is_reported():
+    exact = np.tile(np.eye(2), (100, 1, 1))
+    samples = [
+        replace(by_model(["glass"] * glassy + ["rock"] * 300, exact), date=f"2030-01-0{day}")
+        for day, glassy in enumerate([0, 0, 200], 1)
+    ]
+    text = as_text(Componentry(samples, SETTINGS))
+    assert "cannot tell if the glass share changed" in text
+    assert "rose by more than chance (0-0.9% to 36-44%" in text
 
 
 def test_false_alarms_alone_are_not_magma():

@@ -11,7 +11,10 @@ from volclass.api import ash, survey
 from volclass.api.models import open_classifier
 from volclass.ash.checks import read_checks
 from volclass.ash.features import FEATURE_NAMES
+from volclass.ash.grains import decode_grain
+from volclass.ash.masks import input_image
 from volclass.ash.pictures import decode_picture, encode_picture
+from volclass.ash.portraits import portrait
 from volclass.cli.ash import app
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
@@ -160,6 +163,15 @@ def test_checks_teach_the_model_their_sample_and_the_page_uses_them(one_sample, 
     assert list(shares["checked_share"]) == pytest.approx(list(by_hand))
     page = (tmp_path / "page.html").read_text()
     assert all(words in page for words in ["Checked grains alone", "Before your checks: lithic"])
+    assert "training grains most like it" in page
+
+
+def test_a_training_grain_is_its_own_nearest_exemplar(particles, model):
+    classifier = open_classifier("ash", model)
+    files = [next(particles.glob(f"{name}/*.png")) for name in CLASSES]
+    for label, vector in classifier.classify(files, vectors=True).vectors.items():
+        own = portrait(input_image(decode_grain(files[label].read_bytes()), 80), 80)
+        assert classifier.exemplars.nearest(vector, label, 1) == [encode_picture(own, ".jpg")]
 
 
 def test_every_reason_favours_the_label_over_the_runner_up(particles, model):

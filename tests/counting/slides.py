@@ -1,6 +1,8 @@
+import cv2
 import numpy as np
 
 from volclass.ash.pictures import encode_picture
+from volclass.demo.particles import draw_particle
 
 
 def write_scan(path, dark, pale, seed=0):
@@ -13,3 +15,11 @@ def write_scan(path, dark, pale, seed=0):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(encode_picture(scan))
     return path
+
+
+def write_views(folder):
+    """Three of one grain, of which b.png is in focus."""
+    sharp = draw_particle(np.random.default_rng(0), "altered")
+    for name, blur_px in {"a": 3, "b": 0.01, "c": 1.5}.items():
+        view = np.dstack([cv2.GaussianBlur(sharp[..., :3], (0, 0), blur_px), sharp[..., 3]])
+        (folder / f"{name}.png").write_bytes(encode_picture(view))

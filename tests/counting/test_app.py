@@ -2,26 +2,24 @@
 
 import re
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 
-import cv2
 import numpy as np
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 
-from tests.counting.slides import write_scan
+from tests.counting.slides import write_scan, write_views
 from volclass.api import ash
-from volclass.ash.pictures import encode_picture
 from volclass.ash.settings import DEFAULT_SCANNING, ComponentrySettings
 from volclass.core.errors import InputError
 from volclass.counting import store as stored
 from volclass.counting.app import counting_app
+from volclass.counting.intake import settle_classes
 from volclass.counting.labelled_set import write_labelled_set
 from volclass.counting.serving import open_tally
 from volclass.datasets import open_dataset
-from volclass.demo.particles import draw_particle
 from volclass.pipeline import stages
 
 
@@ -81,6 +79,9 @@ def test_half_a_round_shows_at_once_but_is_not_handed_on(start, scan):
     assert "24 of 120 grains counted" in count.panel() and "You can stop" not in count.panel()
     assert count.deal() == keys
     assert "Finish a round first" in count.client.get("/page").text
+    write_labelled_set(count.tally)
+    with pytest.raises(InputError, match="No round of that count is finished"):
+        ash.componentry(count.tally.folder)
     count.label(keys[-1:])
     assert "You can stop" in count.panel()
     assert count.juvenile()["share"] == sum(count.truth(key) == "juvenile" for key in keys) / 25
@@ -178,10 +179,7 @@ def test_later_scans_join_their_sample_or_give_the_trend(start, tmp_path):
 
 def test_only_the_sharpest_view_of_a_grain_is_shown(start, tmp_path):
     (folder := tmp_path / "views").mkdir()
-    sharp = draw_particle(np.random.default_rng(0), "altered")
-    for name, blur_px in {"a": 3, "b": 0.01, "c": 1.5}.items():
-        view = np.dstack([cv2.GaussianBlur(sharp[..., :3], (0, 0), blur_px), sharp[..., 3]])
-        (folder / f"{name}.png").write_bytes(encode_picture(view))
+    write_views(folder)
     (folder / "labels.csv").write_text("file,grain\na.png,1\nb.png,1\nc.png,1\n")
     for _ in range(2):
         assert list(start(folder).tally.grains["file"]) == ["b.png"]
@@ -195,6 +193,18 @@ def test_a_moved_scan_is_still_counted_and_can_be_named_again(start, scan):
     assert count.client.get(f"/item-{count.deal()[0]}/main.png").content.startswith(b"\x89PNG")
     start(moved)
     assert start().edit("split", (35, 5), (35, 55)).status_code == 204
+
+
+@pytest.mark.parametrize(
+    ("of_model", "classes"),
+    [
+        (["Lithic", "altered"], ["juvenile", "Lithic", "altered", "free_crystal"]),
+        (["blocky", "shard"], ["blocky", "shard"]),
+    ],
+)
+def test_a_model_that_has_met_no_juvenile_leaves_a_key_for_it(tmp_path, of_model, classes):
+    with closing(stored.open_store(tmp_path)) as store:
+        assert list(settle_classes(store, (), of_model)) == classes
 
 
 def test_bad_requests_change_nothing(start, scan):

@@ -3,9 +3,11 @@ import shutil
 import pandas as pd
 import pytest
 
+from tests.counting.slides import write_views
 from volclass.ash import features
 from volclass.core.errors import InputError
 from volclass.datasets import open_dataset
+from volclass.datasets.identity import distinct_items
 from volclass.demo.particles import write_particles
 from volclass.pipeline import stages
 from volclass.report.ash_shares import ash_section
@@ -82,3 +84,14 @@ def test_a_share_of_a_class_named_like_a_column_is_refused(make_project, folder)
     )
     with pytest.raises(InputError, match="cannot be named item"):
         run(make_project, folder)
+
+
+@pytest.mark.parametrize(("marked", "shown"), [("", "b.png"), ("1", "c.png")])
+def test_raters_get_the_view_that_is_marked_sharpest_or_else_is(
+    make_project, tmp_path, marked, shown
+):
+    (folder := tmp_path / "views").mkdir()
+    write_views(folder)
+    rows = f"file,grain,sharpest_view\na.png,1,\nb.png,1,\nc.png,1,{marked}\n"
+    (folder / "labels.csv").write_text(rows)
+    assert list(distinct_items(run(make_project, folder)[0].items())) == [shown]

@@ -15,6 +15,7 @@ from volclass.core.items import duplicate_groups
 
 SAMPLE_KEYS = ["date", "sample", "size_fraction", "volcano"]
 _CHANGE_COLUMNS = ["size_fraction", "earlier", "later", "share_before", "share_after", "p_value"]
+_CHANGE_COLUMNS += ["low_before", "high_before", "low_after", "high_after"]
 # Twice the share of grains that a familiar sample may have marked.
 _MANY_UNFAMILIAR = 0.2
 _WIDEST_THAT_TELLS = 0.4
@@ -80,6 +81,7 @@ class Componentry:
                 *(f"{sample.sample} ({sample.date})".strip() for sample in (before, after)),
                 *(sample.shares.at[watch, "share"] for sample in (before, after)),
                 change_p_value(before.evidence[watch], after.evidence[watch]),
+                *(one.shares.at[watch, end] for one in (before, after) for end in ("low", "high")),
             )
             for _, series in groupby(sorted(dated, key=_series), key=_series)
             for before, after in _pairs_in_time(list(series))

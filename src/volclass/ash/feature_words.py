@@ -18,9 +18,9 @@ _SHAPE_AND_TEXTURE = {
     "correlation": ("fine texture", "coarse texture"),
 }
 _LEVEL = {
-    "red": ("little red", "much red"),
-    "green": ("little green", "much green"),
-    "blue": ("little blue", "much blue"),
+    "red": ("dim in red", "bright in red"),
+    "green": ("dim in green", "bright in green"),
+    "blue": ("dim in blue", "bright in blue"),
     "hue": ("redder or bluer hue", "yellower or greener hue"),
     "saturation": ("greyish", "strongly coloured"),
     "value": ("dark", "pale"),

@@ -112,6 +112,8 @@ def labelled_grains(
         if len(labels) != len(grains):
             raise InputError(f"There are {len(grains)} pictures, but {len(labels)} labels.")
         grains["label"] = pd.Series(list(labels), grains.index, str).fillna("")
+    if grains["counted"].eq("no").any() and grains["label"][grains["counted"] != "no"].eq("").all():
+        raise InputError("No round of that count is finished. Resume it with `volclass ash count`.")
     if (unlabelled := grains["label"].eq("")).all():
         raise InputError(
             "No picture has a label. Sort them into class folders, or add labels.csv. "

@@ -134,16 +134,20 @@ def change_lines(componentry: Componentry) -> list[str]:
         before, after = change["share_before"], change["share_after"]
         fraction = f", {change['size_fraction']}" if change["size_fraction"] else ""
         when = f"From {change['earlier']} to {change['later']}{fraction}"
+        spans = [[change[f"{end}_{at}"] for end in ("low", "high")] for at in ("before", "after")]
+        shares = f"{percent(before)} to {percent(after)}"
         if math.isnan(before + after):
-            lines.append(f"{when}, the model alone cannot tell whether the {watch} share changed.")
-            continue
+            if not change["changed"]:
+                lines.append(f"{when}, the model alone cannot tell if the {watch} share changed.")
+                continue
+            before, after = map(sum, spans)
+            shares = " to ".join(f"{percent(low)[:-1]}-{percent(high)}" for low, high in spans)
         verdict = (
             f"{'rose' if after > before else 'fell'} by more than chance"
             if change["changed"]
             else "shows no change beyond chance"
         )
         chance = "p < 0.001" if change["p_value"] < 0.001 else f"p = {change['p_value']:.3f}"
-        shares = f"{percent(before)} to {percent(after)}"
         lines.append(f"{when}, the {watch} share {verdict} ({shares}, {chance}).")
     if not lines and len(componentry.samples) > 1:
         return ["Samples are compared only if they are dated and their size fractions match."]

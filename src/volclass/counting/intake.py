@@ -48,10 +48,11 @@ def settle_classes(store: Store, given: Sequence[str], of_model: Sequence[str]) 
     used = {row["label"] for row in store.execute("SELECT DISTINCT label FROM grains")}
     if given and (lost := used - {*given, "", stored.NOT_A_GRAIN}):
         raise InputError(f"Grains are labelled {min(lost)}, so that must stay among the classes.")
-    # The usual classes keep their keys, whatever order a model has them in.
-    places = {key: place for place, key in enumerate(known)}
-    of_model = sorted(of_model, key=lambda name: places.get(heading_key(name), len(places)))
-    names = given or before or of_model or usual["classes"]
+    # A model of the usual classes may have met no juvenile grain yet, which still needs a key.
+    spelt = {heading_key(name): name for name in of_model}
+    if spelt.keys() <= known.keys():
+        of_model = [spelt.get(heading_key(name), name) for name in usual["classes"]]
+    names = given or before or of_model
     classes = {name: known.get(heading_key(name), "") for name in names}
     with store:
         stored.write_classes(store, classes)

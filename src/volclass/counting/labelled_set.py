@@ -1,6 +1,6 @@
 """A count's folder as a labelled set, which `init --ash` takes."""
 
-import pandas as pd
+import numpy as np
 
 from volclass.ash.componentry import SAMPLE_KEYS
 from volclass.core.files import replacing
@@ -23,7 +23,7 @@ def write_labelled_set(tally: Tally) -> None:
             draft.write_bytes(stored.png(tally.store, grain))
     table = grains.assign(
         file=f"{_GRAINS_FOLDER}/" + grains["file"],
-        counted=pd.Series("yes", counted).reindex(grains.index, fill_value="no"),
+        counted=np.select([grains.index.isin(counted), grains["label"] != ""], ["yes", "no"], ""),
         scan=grains["stem"].where(grains["preview_scale"].notna(), ""),
     )
     columns = ["file", "label", *SAMPLE_KEYS, "counted", "scan", "number"]

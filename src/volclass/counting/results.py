@@ -38,8 +38,10 @@ def write_results(tally: Tally) -> Componentry:
     write_output(table, tally.folder / "componentry.csv")
     start = f" It started from {model.card.title}." if model else ""
     summary = [*overview_blocks(componentry), Paragraph(CHECKED_METHOD + start)]
-    sections = [Section("Summary", [*summary, *recycled_note(componentry)], synthetic)]
     samples = {sample.keys: sample for sample in tally.samples()}
+    if waiting := [" ".join(keys).strip() for keys, one in samples.items() if one.counted.empty]:
+        summary.append(Paragraph(f"Not counted yet: {', '.join(waiting)}."))
+    sections = [Section("Summary", [*summary, *recycled_note(componentry)], synthetic)]
     for shares in componentry.samples:
         sample = samples[tuple(getattr(shares, key) for key in SAMPLE_KEYS)]
         blocks = _sample_blocks(tally, sample, componentry, shares)

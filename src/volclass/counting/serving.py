@@ -54,27 +54,26 @@ def open_tally(
 def serve(tally: Tally, port: int, ready: Callable[[str], None]) -> Componentry:
     """Until interrupted. Then write the results, and give them."""
     stop = threading.Event()
-    threads = [
-        threading.Thread(None, job, args=(tally, stop), daemon=True) for job in (_look, _export)
-    ]
+    looking, exporting = (
+        threading.Thread(target=job, args=(tally, stop), daemon=True) for job in (_look, _export)
+    )
     app, secret = web.behind_secret(counting_app(tally), tally.folder / ".key", "count")
-
-    def listening(url: str) -> None:
-        for thread in threads:
-            thread.start()
-        ready(url + secret)
-
+    looking.start()
+    exporting.start()
     try:
         with suppress(KeyboardInterrupt):
-            web.run_server(app, "127.0.0.1", port, listening)
+            web.run_server(app, "127.0.0.1", port, lambda url: ready(url + secret))
+        stop.set()
+        exporting.join()
+        write_labelled_set(tally)
+
+        from volclass.counting.results import write_results
+
+        return write_results(tally)
     finally:
         stop.set()
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join()
-    from volclass.counting.results import write_results
-
-    write_labelled_set(tally)
-    return write_results(tally)
+        exporting.join()
+        looking.join()  # Last, since it may be waiting for a download.
 
 
 def _look(tally: Tally, stop: threading.Event) -> None:

@@ -70,7 +70,9 @@ def open_store(folder: Path) -> Store:
     if not path.exists() and (folder.is_file() or any(walk_files(folder))):
         raise InputError(f"{folder} holds other work, and no count. Choose a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    store = sqlite3.connect(path, timeout=1, isolation_level="IMMEDIATE", check_same_thread=False)
+    # Threads share it, and must not share a prepared statement.
+    shared: dict[str, Any] = {"check_same_thread": False, "cached_statements": 0}
+    store: Store = sqlite3.connect(path, timeout=1, isolation_level="IMMEDIATE", **shared)
     store.row_factory = sqlite3.Row
     try:
         store.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")

@@ -63,11 +63,14 @@ class SampleLearner:
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """Each column standardised, and then each row of length 1. NaN counts as the column's mean."""
-    known = np.isfinite(vectors)
-    centre = np.where(known, vectors, 0).sum(axis=0) / known.sum(axis=0).clip(1)
-    centred = np.where(known, vectors - centre, 0).astype(np.float32)
-    standard = centred / (centred.std(axis=0) + 1e-9)
-    return np.asarray(standard / (np.linalg.norm(standard, axis=1, keepdims=True) + 1e-9))
+    rows = np.array(vectors, np.float32)
+    unknown = ~np.isfinite(rows)
+    rows[unknown] = 0
+    rows -= rows.sum(axis=0, dtype=float) / (len(rows) - unknown.sum(axis=0)).clip(1)
+    rows[unknown] = 0
+    rows /= np.sqrt(np.einsum("ij,ij->j", rows, rows)) + 1e-9
+    rows /= np.sqrt(np.vecdot(rows, rows))[:, None] + 1e-9
+    return rows
 
 
 def _fit(
