@@ -9,7 +9,7 @@ from volclass.ash.pictures import resized
 _FILL = 0.92
 _PALE = 120  # The mean grey level above which a grain shows better on dark than on light.
 _DARK, _LIGHT = 40, 225
-_BAR_STRIP = 0.1  # Of the picture's side.
+_STRIP_PX = 36
 
 
 def is_pale(grain: np.ndarray) -> bool:
@@ -25,7 +25,7 @@ def portrait(grain: np.ndarray, side_px: int) -> np.ndarray:
 
 def with_scale_bar(grain: np.ndarray, side_px: int, um_per_px: float | None) -> np.ndarray:
     """An RGBA square that suits any background. With no scale, the bar is in pixels."""
-    strip = round(_BAR_STRIP * side_px)
+    strip = _STRIP_PX
     top, zoom = _centred(grain, side_px, side_px - strip)
     square = cv2.cvtColor(np.pad(top, [(0, strip), (0, 0), (0, 0)]), cv2.COLOR_mRGBA2RGBA)
     unit, per_px = ("mm", um_per_px / 1000 / zoom) if um_per_px else ("px", 1 / zoom)
@@ -59,8 +59,8 @@ def sharpness(pictures: pd.DataFrame, contrast: pd.Series) -> pd.Series:
 def _centred(grain: np.ndarray, width: int, height: int) -> tuple[np.ndarray, float]:
     """Premultiplied by alpha, and how much it was enlarged."""
     zoom = _FILL * min(width / grain.shape[1], height / grain.shape[0])
-    scaled = resized(cv2.cvtColor(grain, cv2.COLOR_RGBA2mRGBA), zoom)
-    scaled[..., :3] = np.minimum(scaled[..., :3], scaled[..., 3:])
+    # Cubic interpolation would draw a bright rim, which looks like glass.
+    scaled = resized(cv2.cvtColor(grain, cv2.COLOR_RGBA2mRGBA), zoom, cv2.INTER_LINEAR)
     picture = np.zeros((height, width, 4), np.uint8)
     top, left = (height - scaled.shape[0]) // 2, (width - scaled.shape[1]) // 2
     picture[top : top + scaled.shape[0], left : left + scaled.shape[1]] = scaled
