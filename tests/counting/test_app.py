@@ -3,6 +3,7 @@
 import re
 import shutil
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +13,7 @@ from fastapi.testclient import TestClient
 
 from tests.counting.slides import write_scan, write_views
 from volclass.api import ash
+from volclass.ash.segmentation import segment
 from volclass.ash.settings import DEFAULT_SCANNING, ComponentrySettings
 from volclass.core.errors import InputError
 from volclass.counting import store as stored
@@ -175,6 +177,27 @@ def test_later_scans_join_their_sample_or_give_the_trend(start, tmp_path):
     details = {"sample": "<b>flank", "date": "", "size_fraction": "-1phi0phi", "volcano": ""}
     count.client.patch("/details?picture=2", json=details | {"um_per_px": 5}).raise_for_status()
     assert "&lt;b&gt;flank (phi-1phi0): the juvenile share is 4%" in count.client.get("/page").text
+
+
+def test_it_opens_at_the_first_sample_that_needs_work(start, tmp_path):
+    count = start(*(write_scan(tmp_path / f"{day}.png", 2, 4, day) for day in range(3)))
+    opened = [count.client.get("/").url.raw_path]
+    count.label(count.deal())
+    opened.append(count.client.get("/").url.raw_path)
+    count.deal("/count?picture=3")
+    opened.append(count.client.get("/").url.raw_path)
+    assert opened == [b"/scan?picture=1", b"/scan?picture=2", b"/count?picture=3&round=2"]
+
+
+def test_a_scan_that_looks_wrong_says_so_wherever_its_shares_are(start, scan, monkeypatch):
+    def doubted(*given):
+        return replace(segment(*given), doubt="They are piled up.")
+
+    monkeypatch.setattr("volclass.ash.scans.segment", doubted)
+    count = start(scan)
+    count.label(count.deal())
+    for page in ("/scan?picture=1", "/shares?picture=1", "/page"):
+        assert "They are piled up." in count.client.get(page).text
 
 
 def test_only_the_sharpest_view_of_a_grain_is_shown(start, tmp_path):

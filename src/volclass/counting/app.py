@@ -84,8 +84,12 @@ class _Views:
         self.pages = web.Pages({"title": f"Ash count · {tally.folder.resolve().name}"}, synthetic)
 
     async def start(self, picture: int | None = None) -> Response:
-        """The scan, until counting has begun. By default the sample is the one added last."""
-        picture = picture or int(self._tally.pictures.index[-1])
+        """The scan, until counting has begun. By default, the sample that most needs work."""
+        if not picture:
+            samples = self._tally.samples()[::-1]
+            wanted = [one for one in samples if one.unfinished]
+            wanted += [one for one in samples[::-1] if one.dealt.empty]
+            picture = int([*wanted, *samples][0].pictures.index[-1])
         sample = self._sample(picture)
         fresh = sample.dealt.empty and sample.pictures["preview_scale"].notna().any()
         return _go("scan" if fresh else "count", picture=picture)

@@ -1,5 +1,7 @@
 """A count's shares as a table, and as the page to hand on."""
 
+import logging
+
 from volclass.ash.componentry import SAMPLE_KEYS, Componentry, SampleShares
 from volclass.ash.pictures import encode_picture
 from volclass.ash.portraits import portrait
@@ -24,6 +26,8 @@ from volclass.report.page import (
     render_page,
 )
 
+log = logging.getLogger(__name__)
+
 PAGE_FILE = "componentry.html"
 _SHOWN_PER_CLASS = 48
 _PORTRAIT_PX = 150
@@ -46,8 +50,12 @@ def write_results(tally: Tally) -> Componentry:
         sample = samples[tuple(getattr(shares, key) for key in SAMPLE_KEYS)]
         blocks = _sample_blocks(tally, sample, componentry, shares)
         sections.append(Section(shares.title, blocks, synthetic))
+    doubted = tally.pictures[tally.pictures["doubt"] != ""]
+    doubts = list("The outlines on " + doubted["stem"] + " looked wrong. " + doubted["doubt"])
+    for doubt in doubts:
+        log.warning(f"Warning: {doubt}")
     check_page(tally.folder / PAGE_FILE)
-    write_text(render_page(TITLE, sections), tally.folder / PAGE_FILE)
+    write_text(render_page(TITLE, sections, doubts), tally.folder / PAGE_FILE)
     return componentry
 
 
@@ -64,7 +72,6 @@ def _sample_blocks(
         edits = stored.last_edit(tally.store, picture)
         caption = f"{scan['stem']}: {scan['summary']}."
         caption += f" Corrections by hand: {edits}, leaving {len(outlines)} outlines." * bool(edits)
-        blocks += [Notice(f"{scan['stem']}: {scan['doubt']}")] * bool(scan["doubt"])
         blocks.append(
             overlay(
                 stored.preview(tally.store, picture),
