@@ -61,13 +61,15 @@ def watch(scans: str, events: str, um_per_px: float | None = None) -> State[None
 
 def close_abandoned_runs() -> None:
     """A watcher that was killed leaves a run under way, and a backlog with its own settings."""
-    unfinished = {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING"]}}
+    unfinished: dict[str, Any] = {"state": {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING"]}}}
     with get_client(sync_client=True) as client:
         while runs := client.read_flow_runs(
             flow_filter=FlowFilter.model_validate({"name": {"any_": [watch.name]}}),
             deployment_filter=DeploymentFilter.model_validate({"name": {"any_": [ROOT.name]}}),
-            flow_run_filter=FlowRunFilter.model_validate({"state": unfinished}),
+            flow_run_filter=FlowRunFilter.model_validate(unfinished),
         ):
+            within = unfinished | {"parent_flow_run_id": {"any_": [run.id for run in runs]}}
+            runs += client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(within))
             for run in runs:
                 if run.state and run.state.is_scheduled():
                     client.delete_flow_run(run.id)

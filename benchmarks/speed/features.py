@@ -58,7 +58,7 @@ def rows(inputs):
             timed(partial(each, w, images), repeats)[1] for w in (decode, image_features)
         )
         together = timed(partial(measure_images, images), repeats)[1]
-        yield Row("33 features, one core", size, alone, "OpenCV's decode alone", decoding, 0.4)
+        yield Row("33 features, one core", size, alone, "OpenCV's decode alone", decoding, 0.5)
         theirs = plain.scaled(count / len(few))
         yield Row("The same", size, alone, "scikit-image, 12 features (scaled)", theirs, 13)
         yield Row(f"33 features, {available_cores()} cores", size, together, "One core", alone, 1.8)

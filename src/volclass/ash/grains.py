@@ -12,8 +12,8 @@ import numpy as np
 from volclass.ash.background import Blobs, trace
 from volclass.ash.blobs import find_blobs, released_blobs
 from volclass.ash.doubts import background_doubt, is_heap
-from volclass.ash.field_of_view import field_of_view
-from volclass.ash.masks import NO_GRAIN, cut_out, opaque, outlines, solidity
+from volclass.ash.field_of_view import field_of_view, is_regular
+from volclass.ash.masks import NO_GRAIN, cut_out, opaque, outlines, picture_edge, solidity
 from volclass.ash.pictures import (
     MAX_GRAIN_PIXELS,
     MAX_SCAN_PIXELS,
@@ -132,7 +132,7 @@ def _has_clear_parts(pixels: np.ndarray) -> bool:
 
 def _is_window(rgba: np.ndarray, shown: list[np.ndarray]) -> bool:
     """Whether the alpha channel marks a field of view, such as that of a scan that was turned."""
-    if len(shown) > 1 or solidity(shown[0]) < 0.99:
+    if len(shown) > 1 or solidity(shown[0]) < 0.99 or not is_regular(shown[0], picture_edge(rgba)):
         return False
     return field_of_view(_flattened(rgba)) is not None
 

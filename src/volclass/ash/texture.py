@@ -10,6 +10,7 @@ from numba import njit
 TEXTURE_NAMES = ("contrast", "dissimilarity", "homogeneity", "asm", "energy", "correlation")
 
 _LEVELS = 16
+_CLOSENESS = 1 / (1 + np.arange(_LEVELS) ** 2)
 _DIRECTIONS = np.arange(16) * (2 * math.pi / 16)
 _SMALLEST_SIDE_PX = 2
 _FLAT = [0.0, 0.0, 1.0, 1.0, 1.0, 1.0]
@@ -91,29 +92,34 @@ def _mean_properties(
 ) -> np.ndarray:
     totals = np.zeros(6)
     counts = np.zeros(4 * _LEVELS * _LEVELS, np.uint32)
+    rows, columns = np.empty(side * side, np.uint16), np.empty(side * side, np.uint16)
     for patch in range(len(corners)):
         top, left = corners[patch, 0], corners[patch, 1]
         pixels = levels[top : top + side, left : left + side].copy().reshape(-1)
         darkest, lightest = np.int64(pixels.min()), np.int64(pixels.max())
+        # Four interleaved matrices, so that a run of equal pairs does not wait on one cell.
+        for at in range(len(pixels)):
+            rows[at], columns[at] = 4 * _LEVELS * pixels[at] + (at & 3), 4 * pixels[at]
         for offset in range(len(offsets)):
-            _count_pairs(pixels, side, offsets[offset, 0], offsets[offset, 1], counts)
+            _count_pairs(rows, columns, side, offsets[offset, 0], offsets[offset, 1], counts)
             _add_properties(counts, darkest, lightest, offsets[offset, 2], totals)
     return totals / (len(corners) * offsets[:, 2].sum())
 
 
 @njit(cache=True, nogil=True)
-def _count_pairs(pixels: np.ndarray, side: int, down: int, right: int, counts: np.ndarray) -> None:
-    """Into four interleaved matrices, so that a run of equal pairs does not wait on one cell.
+def _count_pairs(
+    rows: np.ndarray, columns: np.ndarray, side: int, down: int, right: int, counts: np.ndarray
+) -> None:
+    """`rows` and `columns` give each pixel's place in `counts`, as a pair's first and second.
 
     Indices are unsigned to spare the check for negative ones.
     """
-    width = side - abs(right)
-    for row in range(side - down):
-        first = np.uint64(row * side + max(0, -right))
-        second = np.uint64((row + down) * side + max(0, right))
-        for column in range(np.uint64(width)):
-            cell = _LEVELS * pixels[first + column] + pixels[second + column]
-            counts[np.uint64(4 * cell) + (column & np.uint64(3))] += 1
+    width = np.uint64(side - abs(right))
+    for line in range(side - down):
+        first = np.uint64(line * side + max(0, -right))
+        second = np.uint64((line + down) * side + max(0, right))
+        for at in range(width):
+            counts[rows[first + at] + columns[second + at]] += 1
 
 
 @njit(cache=True, nogil=True)
@@ -132,7 +138,7 @@ def _add_properties(
                 counts[cell] = 0
             pairs += count
             gaps += count * abs(i - j)
-            homogeneity += count / (1 + (i - j) ** 2)
+            homogeneity += count * _CLOSENESS[np.uint64(abs(i - j))]
             squares += count * count
             sum_i, sum_j, sum_ij = sum_i + count * i, sum_j + count * j, sum_ij + count * i * j
             sum_ii, sum_jj = sum_ii + count * i * i, sum_jj + count * j * j
