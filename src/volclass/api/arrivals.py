@@ -44,3 +44,21 @@ def record_catalogues(project: Path | str | None = None) -> int:
     0
     """
     return record_new_events(Project.find(project))
+
+
+def update_briefings(project: Path | str | None = None) -> list[Path]:
+    """Detect and classify what is new in the project's continuous waveforms; give the pages.
+
+    Each is `results/<name>/briefing.html`, beside its `events.csv` and `tremor.csv`.
+
+    Examples
+    --------
+    >>> update_briefings("demo")  # The demo has a catalogue, and detects nothing.
+    []
+    """
+    from volclass.project.following import fetch_new, followed, update_briefing
+
+    found = Project.find(project)
+    for name in followed(found):
+        fetch_new(found, name)
+    return [update_briefing(found, name) for name in followed(found)]

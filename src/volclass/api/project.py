@@ -32,6 +32,8 @@ def init(
     example: str | None = None,
     columns: Mapping[str, str] | None = None,
     timezone: str | None = None,
+    labels: "Path | str | DataFrame | Catalog | list | None" = None,
+    detect: bool | None = None,
 ) -> Project:
     """Make a project in which `dvc repro` runs the parts that have inputs; with none, the demo.
 
@@ -44,8 +46,16 @@ def init(
         Pictures of grains, or event files, in a folder per class.
     ratings, scale
         Experts' ratings, and their range if it is not -1 to 1.
-    catalogue, waveforms, stations, centre
-        All four or none. `centre` is the summit's latitude and longitude.
+    waveforms
+        Continuous or triggered recordings, or the address of an FDSN service to follow.
+    catalogue, centre
+        An earthquake catalogue, and the summit's latitude and longitude.
+    stations
+        Their places and responses, if you have them.
+    detect
+        Whether to detect events in the waveforms. By default, if they are continuous.
+    labels
+        Times with classes, such as Swarm's tags or S-files, to label the events with.
     example
         "ruapehu", for a study that downloads its inputs.
     columns, timezone
@@ -57,10 +67,14 @@ def init(
     ['demo-volcano', 'demo-ash']
     """
     with new_project(Path(folder)) as inputs:
-        if catalogue is not None and stations is not None and centre is not None and waveforms:
-            inputs.add_catalogue(catalogue, waveforms, stations, centre, columns or {}, timezone)
-        elif any(part is not None for part in (catalogue, waveforms, stations, centre)):
-            raise InputError("--catalogue, --waveforms, --stations and --centre go together.")
+        if catalogue is not None or waveforms:
+            reading = {"columns": dict(columns or {}), "timezone": timezone}
+            lists = labels if isinstance(labels, list | tuple) else [labels] * (labels is not None)
+            inputs.add_earthquakes(catalogue, waveforms, stations, centre, reading, lists, detect)
+        elif any(part is not None for part in (stations, centre, detect, labels)):
+            raise InputError(
+                "--stations, --centre, --labels and --detect go with --catalogue or --waveforms."
+            )
         elif columns or timezone:
             raise InputError("--column and --timezone go with --catalogue.")
         if labelled_waveforms:
@@ -105,6 +119,8 @@ def watch(
     um_per_px: float | None = None,
 ) -> None:
     """Classify new files and retrain on new labels, every `every_s` seconds until interrupted.
+
+    Meanwhile the briefing of each archive in which events are detected follows its growth.
 
     Parameters
     ----------

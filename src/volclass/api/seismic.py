@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from os.path import commonpath
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -99,7 +100,8 @@ def detect(
     network = Network(Archive(given.sources), given.reader.inventory)
     files = [source for source in given.sources if isinstance(source, Path)]
     synthetic = is_synthetic(*{file.parent for file in files})
-    activity = replace(detector.detect(network, settings), synthetic=synthetic)
+    name = Path(commonpath([file.resolve().parent for file in files])).name if files else ""
+    activity = replace(detector.detect(network, settings), name=name, synthetic=synthetic)
     if model is None:
         return activity
 

@@ -9,6 +9,7 @@ import typer
 from volclass import api
 from volclass.cli.options import (
     Columns,
+    Labels,
     Timezone,
     centre_pair,
     column_map,
@@ -33,7 +34,13 @@ def init(
     ratings: Annotated[Path | None, _path("Experts' ratings.", "FILE")] = None,
     scale: Annotated[str | None, _path("The ratings' range.  [default: -1,1]", "LOW,HIGH")] = None,
     catalogue: Annotated[Path | None, _path("An earthquake catalogue.", "FILE")] = None,
-    waveforms: Annotated[Path | None, _path("Recordings of the catalogue's events.")] = None,
+    waveforms: Annotated[
+        str | None, _path("Continuous or triggered recordings, or an FDSN service's address.")
+    ] = None,
+    detect: Annotated[
+        bool | None, typer.Option(help="Find events in them.  [default: if they are continuous]")
+    ] = None,
+    labels: Labels = None,
     stations: Annotated[Path | None, _path("StationXML, or a table of stations.", "FILE")] = None,
     centre: Annotated[str | None, _path("The volcano's summit.", "LAT,LON")] = None,
     column: Columns = None,
@@ -46,7 +53,7 @@ def init(
 ) -> None:
     """Make a project folder. With no input, it holds the synthetic demo."""
     inputs = ash, ratings, scale, catalogue, waveforms, stations, centre, labelled_waveforms
-    if update and any([*inputs, example, column, timezone]):
+    if update and any([*inputs, example, column, timezone, labels, detect is not None]):
         raise typer.BadParameter("--update takes no inputs. Add those in params.yaml.")
     if update:
         print("\n".join(api.project.update(folder)) or "The project is up to date.")
@@ -66,6 +73,8 @@ def init(
         example=example,
         columns=column_map(column),
         timezone=timezone,
+        labels=labels,
+        detect=detect,
     )
     params = project.params
     print(f"Made {folder}, with {', '.join([*params.data_sets, *params.ratings])}.")

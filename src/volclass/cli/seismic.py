@@ -67,7 +67,7 @@ def detect(
         bool, typer.Option("--templates", help="Also search for families' smaller members.")
     ] = False,
     threshold: Annotated[
-        float | None, typer.Option(help="In standard deviations of the noise.  [default: 8]")
+        float | None, typer.Option(help="In standard deviations of the noise.  [default: 7]")
     ] = None,
     min_stations: Annotated[
         int | None, typer.Option(help="How many must show an event.  [default: 2, where possible]")

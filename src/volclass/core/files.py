@@ -65,6 +65,12 @@ def text_hash(path: Path) -> str:
     return content_hash(path.read_bytes().replace(b"\r\n", b"\n"))
 
 
+def files_state(paths: Iterable[Path]) -> str:
+    """Text that changes with the size or date of any file, without reading one."""
+    stats = ((file.name, file.stat()) for file in find_files(paths) if file.exists())
+    return content_hash(repr([(name, s.st_size, s.st_mtime_ns) for name, s in stats]).encode())
+
+
 def folder_hashes(folder: Path) -> dict[str, str]:
     """The hash of each file below `folder`, by its relative path."""
     return {file.relative_to(folder).as_posix(): file_hash(file) for file in find_files([folder])}

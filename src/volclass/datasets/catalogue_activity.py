@@ -1,5 +1,6 @@
 """Every event of a catalogue, measured or not, in the record from which pages are made."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -49,10 +50,17 @@ def catalogue_activity(dataset: CataloguedEvents) -> Activity:
             for end in ("start", "end")
         }
         spans = cuts.spans[["channel"]].assign(**ends)
-    return Activity(
+    activity = Activity(
         every_event(dataset).reset_index(),
         spans=spans,
         read=lambda *stretch: archive().read(*stretch),
         name=dataset.name,
         synthetic=dataset.synthetic,
     )
+    if not dataset.params.detect:
+        return activity
+
+    from volclass.datasets.detections import DetectedCatalogue
+
+    found = DetectedCatalogue.of(dataset.project, dataset.name)
+    return replace(activity, rsam=found.rsam, tremor=found.tremor, spans=found.spans)

@@ -37,6 +37,7 @@ def fetch_events(project: Project, name: str) -> None:
     asked = project.params.downloads.events[name]
     subset = project.params.catalogues[name].subset
     end = asked.end or datetime.now(UTC).date() + timedelta(days=1)
+    assert subset is not None
     events = query_events(asked.service, asked.start, end, subset)
     Downloads.of(project, name).save(events=events.drop(columns="label"))
     log.info(f"{name}: {len(events):,} events from {asked.service}.")
@@ -45,6 +46,7 @@ def fetch_events(project: Project, name: str) -> None:
 def fetch_stations(project: Project, name: str) -> None:
     """Fetch the channels near a volcano from an FDSN station service."""
     asked, params = project.params.downloads.stations[name], project.params.catalogues[name]
+    assert params.subset is not None
     radius_km = params.subset.radius_km + params.nearest.max_distance_km
     stations = query_stations(asked.service, asked.network, params.subset.centre, radius_km)
     Downloads.of(project, name).save(stations=stations)
@@ -59,6 +61,7 @@ def fetch_waveforms(project: Project, name: str) -> None:
     kept_in = _store_folder(project, asked)
     store = DownloadStore(kept_in, has_login(asked.service))
     dataselect = Dataselect(asked.service, asked.last_week, store, asked.windows_per_request)
+    assert params.subset is not None
     arrivals = plan_arrivals(
         events, stations, params.subset.centre, params.nearest, params.channels
     )

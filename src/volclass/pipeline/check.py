@@ -12,6 +12,7 @@ from pathlib import Path
 from volclass.core.errors import InputError
 from volclass.core.files import (
     content_hash,
+    files_state,
     is_labels_table,
     read_json,
     text_hash,
@@ -25,7 +26,7 @@ from volclass.datasets import listing
 from volclass.models import FAMILIES, planned_model
 from volclass.models.card import Card
 from volclass.pipeline.folder import Project
-from volclass.pipeline.input_params import record_path
+from volclass.pipeline.input_params import NOT_GIVEN, CatalogueSet, record_path
 from volclass.pipeline.params import DATA_SET_SECTIONS
 from volclass.pipeline.records import OUTPUT_FOLDERS, Reports, SoftLabels
 from volclass.pipeline.stages import STAGES
@@ -47,7 +48,7 @@ _FURTHER_STAGES = {
         "download_events": {"subset"},
         "download_stations": {"subset", "nearest"},
         "download_waveforms": _CUTTING,
-        "catalogue": {"subset", "columns", "classes", "timezone"},
+        "catalogue": {"subset", "columns", "classes", "timezone", "detect", "labels", "nearest"},
         "windows": _CUTTING,
         "classify": _CUTTING,
     },
@@ -61,6 +62,7 @@ def check_project(project: Project) -> None:
     untrained = set(params.event_sets) - set(params.spectrogram.sets)
     for folder in (
         *_MADE,
+        *[NOT_GIVEN] * bool(params.catalogues),
         *map(SoftLabels.place.format, params.data_sets),
         *(project.model_dir(name, "spectrogram") for name in untrained),
     ):
@@ -127,10 +129,22 @@ def _outside_state(project: Project, name: str) -> dict[str, str]:
         "figures": " ".join(params.trained_on(name)),
         "classify": marks,
     }
+    if name in params.catalogues:
+        state["catalogue"] = _catalogue_state(project, params.catalogues[name])
     if name in params.downloads.waveforms:
         from volclass.datasets.downloads import waveform_download_state
 
         state["download_waveforms"] = clock + waveform_download_state(project, name)
+    return state
+
+
+def _catalogue_state(project: Project, entry: CatalogueSet) -> str:
+    """The stage cannot depend on the waveforms, since a download of them depends on it."""
+    state = files_state(map(project.input_path, entry.labels))
+    if entry.detect and entry.detect.service:
+        return f"{state}{time.time()}"
+    if (entry.detect or entry.stations == NOT_GIVEN) and not _is_generated(entry.waveforms):
+        state += f"{entry.channels}{files_state([project.input_path(entry.waveforms)])}"
     return state
 
 
@@ -162,6 +176,9 @@ def _fingerprints(project: Project, wanted: set[str]) -> dict[str, str]:
 def _protect_inputs(project: Project) -> None:
     params, root = project.params, project.root.resolve()
     made = [root / folder for folder in _MADE] + ([root / "data/demo"] if params.demo else [])
+    fetched = [
+        one.waveforms for one in params.catalogues.values() if one.detect and one.detect.service
+    ]
     for name, entry in [*params.data_sets.items(), *params.ratings.items()]:
         for path in entry.inputs:
             place = project.input_path(path).resolve()
@@ -174,6 +191,8 @@ def _protect_inputs(project: Project) -> None:
                     f"{path}, an input of {name}, lies in a folder that the pipeline rewrites. "
                     "Move it elsewhere, such as to data/inputs."
                 )
+            if path in fetched:
+                continue
             if not place.exists():
                 raise InputError(f"{path}, an input of {name} in params.yaml, does not exist.")
             if place.is_dir() and all(map(is_labels_table, walk_files(place))):

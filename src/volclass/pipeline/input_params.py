@@ -4,12 +4,20 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, PositiveInt, StringConstraints, field_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PositiveInt,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from volclass.ash.settings import BitDepth, ComponentrySettings, Preprocessing
 from volclass.core.settings import Settings
+from volclass.seismic.detection.settings import DetectionSettings
 from volclass.seismic.settings import (
     CatalogueColumn,
     StationSettings,
@@ -20,17 +28,49 @@ from volclass.seismic.settings import (
 # GeoNet keeps its last week on a host of its own.
 _RECENT_SERVICES = {"service.geonet.org.nz": "https://service-nrt.geonet.org.nz"}
 NO_DATA_SET = "none"
+NOT_GIVEN = Path("data/inputs/none")
+"""An empty folder that stands for an absent input, since DVC needs a path to depend on."""
+
+
+def _without_login(url: str) -> str:
+    if "@" in url:
+        raise ValueError("a login does not belong here, where Git keeps it. Put it in ~/.netrc")
+    return url
+
+
+ServiceUrl = Annotated[
+    str, StringConstraints(pattern=r"^https?://[^/\s]+"), AfterValidator(_without_login)
+]
+
+
+class Detection(DetectionSettings):
+    service: ServiceUrl | None = None
+    """An FDSN service to follow. The stations' vertical channels are fetched into `waveforms`."""
+    start: date | None = None
+    """The first day to fetch from the `service`."""
+
+    @model_validator(mode="after")
+    def _check_start(self) -> Self:
+        if (self.service is None) != (self.start is None):
+            raise ValueError("service and start go together")
+        return self
 
 
 class CatalogueSet(Settings):
+    """Write `data/inputs/none` for any of the three inputs that you do not have."""
+
     catalogue: Path
-    """The catalogue file."""
+    """The catalogue file. Without one, `detect` must be set."""
     stations: Path
     """The station file, such as StationXML or a CSV table."""
     waveforms: Path
     """The folder of continuous waveforms, or the list that `downloads.waveforms` writes."""
-    subset: SubsetSettings
-    """Which events belong to the volcano."""
+    subset: SubsetSettings | None
+    """Which events and stations belong to the volcano. Without a catalogue it may be `null`."""
+    detect: Detection | None = None
+    """Also detect events in the waveforms, and match them to the catalogue. `{}` switches it on."""
+    labels: tuple[Path, ...] = ()
+    """Lists of times with classes, such as Swarm's tags or S-files, to label the events with."""
     columns: dict[CatalogueColumn, str] = {}
     """The catalogue's heading for each column that is not recognised, and for `label`."""
     classes: dict[str, str] = {}
@@ -46,7 +86,18 @@ class CatalogueSet(Settings):
 
     @property
     def inputs(self) -> tuple[Path, ...]:
-        return self.catalogue, self.stations, self.waveforms
+        given = self.catalogue, self.stations, self.waveforms, *self.labels
+        return tuple(path for path in given if path != NOT_GIVEN)
+
+    @model_validator(mode="after")
+    def _check_sources(self) -> Self:
+        if self.catalogue == NOT_GIVEN and not self.detect:
+            raise ValueError("without a catalogue, its events must be detected: add `detect: {}`")
+        if self.catalogue != NOT_GIVEN and self.subset is None:
+            raise ValueError("a catalogue needs a subset, with the volcano's centre")
+        if self.detect and (self.waveforms == NOT_GIVEN or self.waveforms.suffix == ".csv"):
+            raise ValueError("detect needs a folder or file of continuous waveforms")
+        return self
 
 
 class WaveformSet(Settings):
@@ -97,17 +148,6 @@ class OtherSet(Settings):
 
 
 DataSet = CatalogueSet | WaveformSet | AshSet | OtherSet
-
-
-def _without_login(url: str) -> str:
-    if "@" in url:
-        raise ValueError("a login does not belong here, where Git keeps it. Put it in ~/.netrc")
-    return url
-
-
-ServiceUrl = Annotated[
-    str, StringConstraints(pattern=r"^https?://[^/\s]+"), AfterValidator(_without_login)
-]
 
 
 class EventQuery(Settings):

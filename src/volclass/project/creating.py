@@ -7,8 +7,9 @@ import shutil
 import subprocess
 import tempfile
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from volclass.core.fingerprint import PACKAGE
 from volclass.core.labelled import match_names
 from volclass.pipeline.editing import set_params
 from volclass.pipeline.folder import Project
-from volclass.pipeline.input_params import NO_DATA_SET
+from volclass.pipeline.input_params import NO_DATA_SET, NOT_GIVEN
 from volclass.project.presets import apply_preset, ruapehu_params
 from volclass.seismic.settings import SubsetSettings, WindowSettings
 
@@ -33,7 +34,17 @@ _TEMPLATE = (
     *("data/README.md", "models/README.md"),
     *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"),
 )
-_GENERIC_STEMS = {"catalogue", "catalog", "events", "ratings", "waveforms", "images"}
+_GENERIC_STEMS = {
+    "catalogue",
+    "catalog",
+    "events",
+    "ratings",
+    "waveforms",
+    "images",
+    "continuous",
+    "sds",
+}
+_FOLLOWED_KM, _FILES_LOOKED_AT = 15, 100
 
 
 @contextmanager
@@ -113,25 +124,50 @@ class NewInputs:
         self._item_ids: dict[str, list[str]] = {}
         self.sections: dict[str, dict[str, Any]] = {key: {} for key in INPUT_SECTIONS}
 
-    def add_catalogue(
+    def add_earthquakes(
         self,
         catalogue: object,
-        waveforms: Path | str,
+        waveforms: Path | str | None,
         stations: object,
-        centre: tuple[float, float],
-        columns: Mapping[str, str],
-        timezone: str | None,
+        centre: tuple[float, float] | None,
+        reading: Mapping[str, Any],
+        labels: Sequence[object],
+        detect: bool | None,
     ) -> None:
-        paths = {"catalogue": catalogue, "stations": stations, "waveforms": waveforms}
-        entry: dict[str, Any] = {key: self._path(paths[key], f"volcano/{key}") for key in paths}
-        # YAML cannot hold the floats of NumPy or ObsPy.
-        summit = float(centre[0]), float(centre[1])
-        subset = SubsetSettings.model_construct(centre=summit).model_dump(exclude_none=True)
-        entry |= {"subset": subset, "window": WindowSettings().model_dump()}
-        given = {"columns": dict(columns), "timezone": timezone}
-        entry |= {key: value for key, value in given.items() if value}
-        ids = _event_ids(self._draft / entry["catalogue"], columns, timezone)
-        self._add("catalogues", entry["catalogue"], entry, ids)
+        """Any of the three inputs may be None. `reading` has `columns` and `timezone`."""
+        service = str(waveforms) if re.match("https?://", str(waveforms)) else None
+        if catalogue is not None and centre is None:
+            raise InputError("--catalogue needs --centre, the volcano's summit.")
+        if catalogue is None and detect is False:
+            raise InputError("Without a catalogue, the events must be detected.")
+        if service and stations is None:
+            stations = _stations_near(service, centre)
+        given = {"catalogue": catalogue, "stations": stations}
+        given["waveforms"] = None if service else waveforms
+        entry: dict[str, Any] = {
+            key: NOT_GIVEN if source is None else self._path(source, f"volcano/{key}")
+            for key, source in given.items()
+        }
+        entry["subset"], ids = None, []
+        if centre is not None:
+            # YAML cannot hold the floats of NumPy or ObsPy.
+            subset = SubsetSettings.model_construct(centre=(float(centre[0]), float(centre[1])))
+            entry["subset"] = subset.model_dump(exclude_none=True)
+        if catalogue is not None:
+            ids = _event_ids(self._draft / entry["catalogue"], **reading)
+        named = entry["waveforms" if catalogue is None else "catalogue"]
+        named = Path("volcano") if named == NOT_GIVEN else named
+        if service:
+            entry["waveforms"] = Path("data/downloads", self._name(named))
+            entry["detect"] = {"service": service, "start": datetime.now(UTC).date() - timedelta(1)}
+        elif waveforms and _detects(entry["waveforms"], catalogue is None or detect):
+            entry["detect"] = {"templates": False}
+        elif detect:
+            raise InputError("--detect needs --waveforms.")
+        entry["labels"] = [self._path(one, f"volcano/labels-{at}") for at, one in enumerate(labels)]
+        entry |= {"window": WindowSettings().model_dump(), **reading}
+        entry = {key: value for key, value in entry.items() if value or key == "subset"}
+        self._add("catalogues", named, entry, ids)
 
     def add_labelled_waveforms(self, source: Path | str) -> None:
         from volclass.seismic.event_files import find_event_files, suggest_window
@@ -202,6 +238,30 @@ class NewInputs:
         while name in {NO_DATA_SET, *self._item_ids}:
             name += "-2"
         return name
+
+
+def _stations_near(service: str, centre: tuple[float, float] | None) -> object:
+    from volclass.seismic.services.queries import query_stations
+
+    if centre is None:
+        raise InputError("To follow a service, give --stations, or --centre to ask it for them.")
+    return query_stations(service, "*", centre, _FOLLOWED_KM).reset_index(drop=True)
+
+
+def _detects(waveforms: Path, wanted: bool | None) -> bool:
+    """Unless it is settled, whether they are continuous, and not cut around known events."""
+    from volclass.seismic.archive import Archive, is_continuous
+    from volclass.seismic.detection.network import Network
+    from volclass.seismic.event_files import find_event_files
+    from volclass.seismic.inventory import Inventory
+
+    if wanted is False or waveforms.suffix == ".csv":
+        return False
+    files = find_event_files([waveforms])
+    some = Archive(files[:: 1 + len(files) // _FILES_LOOKED_AT])
+    if wanted and not some.channels:
+        Network(some, Inventory()).check()
+    return wanted or is_continuous(some.spans)
 
 
 def _event_ids(catalogue: Path, columns: Mapping[str, str], timezone: str | None) -> list[str]:

@@ -7,7 +7,7 @@ import socket
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -39,12 +39,22 @@ def serve_watch(
 ) -> None:
     """`parameters` are those of the flow in `flows/watch.py`."""
     _ = project.params
-    with _only_watcher(project), _prefect_server(project, port) as url:
+    with _only_watcher(project), _briefings(project), _prefect_server(project, port) as url:
         folders = f"{parameters['scans']} and {parameters['events']}"
         log.warning(f"Watching {folders}. Prefect's UI: {url.removesuffix('/api')}")
         arguments = str(every_s), json.dumps(parameters, default=str)
         if not _run_flow(project, "watch", *arguments, api_url=url):
             raise InputError("The deployment stopped. The log above names the cause.")
+
+
+def _briefings(project: Project) -> AbstractContextManager[None]:
+    """They are kept here and not in the flow, where they would wait for any training."""
+    if not any(entry.detect for entry in project.params.catalogues.values()):
+        return nullcontext()
+
+    from volclass.project.following import following
+
+    return following(project.root)
 
 
 @contextmanager

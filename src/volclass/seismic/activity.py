@@ -29,6 +29,7 @@ EVENT_COLUMNS = {
     "frequency_type": str,
     "family": str,
     "amplitude_channel": str,
+    "clipped": bool,
     "found_by": str,
 }
 RSAM_COLUMNS = {"time": _TIME, "channel": str, **dict.fromkeys(RSAM_BANDS_HZ, float), "unit": str}
@@ -52,7 +53,8 @@ class Activity:
     events: pd.DataFrame = field(default_factory=lambda: typed(EVENT_COLUMNS))
     """Oldest first, with `EVENT_COLUMNS`. What is not known is NaN or "".
 
-    `amplitude` is the peak at `amplitude_channel`, which is the same one whenever it was recording.
+    `amplitude` is the highest peak among the stations that show the event, at `amplitude_channel`.
+    If that `clipped`, the ground moved more.
     A model adds `label`, a probability for each of the `classes`, and `unfamiliar`. A catalogue
     adds `latitude`, `longitude`, `depth_km` and `magnitude`.
     """

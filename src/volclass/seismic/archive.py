@@ -233,6 +233,11 @@ class Archive:
         return parts
 
 
+def is_continuous(spans: pd.DataFrame) -> bool:
+    lengths_s = spans["end_s"] - spans["start_s"]
+    return bool(lengths_s[lengths_s >= _CONTINUOUS_S].sum() > lengths_s.sum() / 2)
+
+
 def daily_uptime(spans: pd.DataFrame, attempts: pd.DataFrame, days: Sequence[int]) -> pd.DataFrame:
     """`day, station, uptime, measure`, for `days` counted from 1970.
 
@@ -240,8 +245,7 @@ def daily_uptime(spans: pd.DataFrame, attempts: pd.DataFrame, days: Sequence[int
     From triggered data it is the share of the day's events that the station was tried for and had
     data of ("events"). `attempts` has `channel`, `onset_s` and `recorded`.
     """
-    lengths_s = spans["end_s"] - spans["start_s"]
-    if lengths_s[lengths_s >= _CONTINUOUS_S].sum() > lengths_s.sum() / 2:
+    if is_continuous(spans):
         edges_s = DAY_S * np.append(days, days[-1] + 1)
         shares = [
             pd.DataFrame({"day": days, "station": station, "uptime": covered_shares(own, edges_s)})

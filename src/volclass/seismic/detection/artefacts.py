@@ -13,6 +13,7 @@ _CELL_S = 0.5
 _BRIDGED_S = 0.3
 """A gap this short is interpolated."""
 _LONGEST_CLIP_S = 2
+_STRIDE = 8
 _SUSPECT_RATIO = 6
 """Of a cell's largest jump to its mean one. Noise gives about 3."""
 _GLITCH_RATIO, _GLITCH_RATIO_IN_EVENT = 7, 40
@@ -49,6 +50,7 @@ def clean(samples: np.ndarray, rate_hz: float) -> Cleaned:
     gaps = runs(np.isnan(jumps)).tolist() if np.isnan(levels).any() else []
     quantum = _quantum(sizes)
     gaps += _fills(samples, jumps, levels, cell, quantum, rate_hz)
+    gaps += _ramps(jumps, quantum)
     left = []
     for first, last in gaps:
         rise = samples[last - 1] - samples[first - 1] if first > 1 else np.nan
@@ -101,6 +103,21 @@ def _fills(
     return fills
 
 
+def _ramps(jumps: np.ndarray, quantum: float) -> list[list[int]]:
+    """Gaps that were filled with a straight line, whose jumps are all alike but for rounding."""
+    bends = np.abs(jumps[_STRIDE::_STRIDE] - jumps[_STRIDE - 1 : -1 : _STRIDE])
+    usual = np.median(bends[::16][bends[::16] > 0]) if (bends[::16] > 0).any() else 0
+    straight = bends <= (rounding := max(quantum, usual / 1000))
+    if usual < 6 * quantum or not (straight[:-2] & straight[1:-1] & straight[2:]).any():
+        return []
+    found = _STRIDE * runs(straight)
+    return [
+        [first, min(last + _STRIDE, len(jumps))]
+        for first, last in found[np.diff(found)[:, 0] >= 6 * _STRIDE].tolist()
+        if (inside := jumps[first + _STRIDE : last]).any() and np.ptp(inside) <= 2 * rounding
+    ]
+
+
 def _mend_glitches(
     jumps: np.ndarray, sizes: np.ndarray, levels: np.ndarray, quantum: float, rate_hz: float
 ) -> list[tuple[int, int]]:
@@ -120,9 +137,9 @@ def _mend_glitches(
     ratios = np.where(after > 3 * before, _GLITCH_RATIO_IN_EVENT, _GLITCH_RATIO)
     usual = np.maximum(before, after)
     glitch = flat[peaks] > ratios * usual
+    glitch[glitch] = ~_in_clipped_event(peaks[glitch] // cell, flat[peaks[glitch]], levels)
     steps, done = [], 0
-    clipping = _is_clipping(peaks[glitch] // cell, levels)
-    for peak, level in zip(peaks[glitch][~clipping], usual[glitch][~clipping], strict=True):
+    for peak, level in zip(peaks[glitch], usual[glitch], strict=True):
         if peak >= done:
             odd = np.flatnonzero(flat[peak - half : peak + 2 * half] > 3 * level) + peak - half
             first, done = odd[0] - 1, odd[-1] + 2
@@ -135,16 +152,16 @@ def _mend_glitches(
     return steps
 
 
-def _is_clipping(cells: np.ndarray, levels: np.ndarray) -> np.ndarray:
+def _in_clipped_event(cells: np.ndarray, sizes: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """A hard-clipped earthquake leaps from limit to limit like a square wave, but has a coda."""
-    clipping = np.zeros(len(cells), bool)
+    inside = np.zeros(len(cells), bool)
     for train in np.split(np.arange(len(cells)), np.flatnonzero(np.diff(cells) > 4) + 1):
-        if len(train) >= 4:
+        if len(train):
             first, last = cells[train[[0, -1]]]
-            before, after = levels[max(first - 60, 0) : first], levels[last + 2 : last + 12]
-            if before.size and after.size:
-                clipping[train] = np.median(after) > _STOP_RATIO * np.median(before) > 0
-    return clipping
+            before, after = levels[max(first - 120, 0) : first], levels[last + 2 : last + 12]
+            if after.size and (coda := np.median(after)) > _STOP_RATIO * np.median(before) > 0:
+                inside[train] = sizes[train] < _GLITCH_RATIO_IN_EVENT * coda
+    return inside
 
 
 def _calibrations(levels: np.ndarray) -> list[tuple[int, int]]:

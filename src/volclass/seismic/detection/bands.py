@@ -14,6 +14,7 @@ from scipy import fft
 
 from volclass.seismic.activity import RSAM_BANDS_HZ
 from volclass.seismic.detection.artefacts import clean, runs
+from volclass.seismic.filters import one_way_high_pass
 from volclass.seismic.recordings import Recording, Response
 from volclass.seismic.settings import USABLE_SHARE_OF_RATE
 
@@ -39,7 +40,7 @@ _NUDGE_S = 3e-5
 class Bands:
     """All but `rsam` and `spans_s` run from `MARGIN_S` before the hour to `MARGIN_S` after it."""
 
-    channel: str
+    recording: Recording
     calibrated: bool
     """Whether amplitudes are in µm/s, and not in counts."""
     top_hz: float
@@ -53,6 +54,15 @@ class Bands:
     """The mean and the median of each minute, by band. NaN where half is missing."""
     spans_s: np.ndarray
     """The start and end of each recorded stretch, from the start of the hour."""
+
+    @property
+    def channel(self) -> str:
+        return self.recording.channel
+
+    def raw(self, start_s: float, end_s: float) -> np.ndarray:
+        """The recorded samples between two times, from the start of the margin."""
+        first, last = (round((at + _LEAD_S) * self.recording.rate_hz) for at in (start_s, end_s))
+        return self.recording.samples[max(first, 0) : last]
 
 
 def needed_span_s(hour: int) -> tuple[float, float]:
@@ -81,7 +91,7 @@ def split_bands(recording: Recording, gain: float | None) -> Bands:
     rsam = _rsam(envelopes[len(EDGES_HZ) - 1 :], blind)
     rsam[:, [high > top_hz for _, high in RSAM_BANDS_HZ.values()]] = np.nan
     return Bands(
-        recording.channel,
+        recording,
         gain is not None,
         top_hz,
         _kept(trace, RATE_HZ).ravel(),
@@ -154,8 +164,3 @@ def _band_pass(hz: np.ndarray, low_hz: float, high_hz: float) -> np.ndarray:
     """A one-way Butterworth filter with four corners, as ObsPy's is by default."""
     detuning = (hz**2 - low_hz * high_hz) / (hz * (high_hz - low_hz))
     return one_way_high_pass(-1 / (detuning + 1e-12), 1)
-
-
-def one_way_high_pass(hz: np.ndarray, corner_hz: float) -> np.ndarray:
-    s = 1j * hz[:, None] / corner_hz
-    return np.prod(s / (s - np.exp(1j * np.pi * (2 * np.arange(4) + 5) / 8)), axis=1)

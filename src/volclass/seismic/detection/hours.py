@@ -22,6 +22,7 @@ EVENT = np.dtype(
         ("amplitude", "f4"),
         ("calibrated", "?"),
         ("amplitude_channel", CHANNEL),
+        ("clipped", "?"),
         ("frequency_index", "f4"),
         ("snr", "f4"),
         ("channels", CHANNEL, KEPT_PICKS),
@@ -139,7 +140,7 @@ def _combined(picks: np.ndarray, seen: np.ndarray, onsets_s: np.ndarray) -> np.n
     counted &= picks["calibrated"] | ~(counted & picks["calibrated"]).any(axis=1, keepdims=True)
     largest = picks[rows, np.where(counted, picks["amplitude"], -1).argmax(axis=1)]
     events["amplitude"], events["calibrated"] = largest["amplitude"], largest["calibrated"]
-    events["amplitude_channel"] = largest["channel"]
+    events["amplitude_channel"], events["clipped"] = largest["channel"], largest["clipped"]
     indices = picks["frequency_index"]
     weights = (snr.clip(1, _FULL_SAY_SNR) - 1) * np.isfinite(indices)
     with np.errstate(invalid="ignore"):

@@ -6,8 +6,8 @@ from scipy import fft
 from volclass.seismic.detection.bands import FRAME_S, FRAMES, RATE_HZ, TOP_HZ
 from volclass.seismic.detection.families import SHAPE_TERMS, shapes_at
 from volclass.seismic.detection.trigger import Scored
-
-LOWER_BAND_HZ, UPPER_BAND_HZ = (1, 5), (5, 20)
+from volclass.seismic.faults import is_clipped
+from volclass.seismic.features import LOWER_BAND_HZ, UPPER_BAND_HZ
 
 PICK = np.dtype(
     [
@@ -16,6 +16,7 @@ PICK = np.dtype(
         ("duration_s", "f4"),
         ("amplitude", "f4"),
         ("calibrated", "?"),
+        ("clipped", "?"),
         ("frequency_index", "f4"),
         ("sustained", "?"),
         ("pulse", "?"),
@@ -27,10 +28,11 @@ LONGEST_S = 180
 _PER_FRAME = round(FRAME_S * RATE_HZ)
 _WALK, _AIC_S, _LEAD_S = 60, 2.5, 0.5
 _ABOVE_NOISE, _ENDED = 2.2, 1.8
+_SUDDEN, _P_BEFORE_S, _FLOOR_OF_PEAK = 30, 8, 0.002
 _SUSTAINED = 5
 """If the peak of the first minute is under this many times the power that lasts, it is tremor."""
 _INDEX_S = (4, 20)
-_LOWEST_TOP_HZ = 15
+_LOWEST_TOP_HZ, _MAY_CLIP_SNR = 15, 100
 _PULSE_SHARE, _PULSE_SWINGS = 0.9, 5
 
 
@@ -41,7 +43,11 @@ def onsets(channel: Scored, frames: np.ndarray, previous: np.ndarray) -> np.ndar
     levels = np.where(
         behind > previous[:, None] + 4, (level[behind] + level[behind - 1]) / 2, np.inf
     )
-    floor = _ABOVE_NOISE * np.maximum(levels.min(axis=1), 1)
+    peak = level[(frames[:, None] + np.arange(8)).clip(max=FRAMES - 1)].max(axis=1)
+    # What lies well before a sudden rise is another event, too small to have triggered.
+    sudden = peak > _SUDDEN * levels[:, :_P_BEFORE_S].min(axis=1)
+    levels[sudden, _P_BEFORE_S:] = np.inf
+    floor = np.maximum(_ABOVE_NOISE * levels.min(axis=1).clip(1), _FLOOR_OF_PEAK * peak)
     first = frames - (levels <= floor[:, None]).argmax(axis=1)
     # The score of a long average can peak before the rise begins.
     ahead = level[(first[:, None] + np.arange(_WALK // 3)).clip(max=FRAMES - 1)]
@@ -66,7 +72,11 @@ def measure(channel: Scored, onsets_s: np.ndarray, next_s: np.ndarray) -> np.nda
     picks["channel"], picks["calibrated"] = bands.channel.encode(), bands.calibrated
     picks["duration_s"] = durations_s
     picks["amplitude"], picks["pulse"] = sizes, _are_pulses(bands.trace, starts)
-    picks["frequency_index"] = _indices(channel, starts, durations_s, room_s)
+    for at in np.flatnonzero(picks["snr"] > _MAY_CLIP_SNR):
+        raw = bands.raw(onsets_s[at], onsets_s[at] + min(durations_s[at], _INDEX_S[1]))
+        picks["clipped"][at] = np.isfinite(raw.sum()) and is_clipped(raw)
+    indices = _indices(channel, starts, durations_s, room_s)
+    picks["frequency_index"] = np.where(picks["clipped"], np.nan, indices)
     picks["shape"] = shapes_at(bands.trace, starts, room_s)
     return picks
 
@@ -80,7 +90,7 @@ def _change_points(pieces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each row's variance rises, by Akaike's criterion, and how much that explains."""
     squares = np.square(pieces, dtype=float)
     # Nothing after the peak says where it began. The floor hides the filters' faint precursor.
-    squares += 1e-6 * squares.max(axis=1, keepdims=True) + 1e-300
+    squares += 1e-4 * squares.max(axis=1, keepdims=True) + 1e-300
     energy, count = squares.cumsum(axis=1), pieces.shape[1]
     before = np.arange(1, count)
     quiet, loud = energy[:, :-1] / before, (energy[:, -1:] - energy[:, :-1]) / before[::-1]

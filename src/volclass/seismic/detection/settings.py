@@ -6,7 +6,7 @@ from volclass.core.settings import Settings
 
 
 class DetectionSettings(Settings):
-    threshold: float = Field(8.0, ge=5, le=1000)
+    threshold: float = Field(7.0, ge=4, le=1000)
     """How far a rise must stand out, in standard deviations of the noise, over all stations."""
     min_stations: PositiveInt | None = None
     """How many stations must show an event, if that many are recording. By default two, but of

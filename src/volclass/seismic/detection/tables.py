@@ -42,6 +42,7 @@ def event_table(events: np.ndarray, families: np.ndarray) -> pd.DataFrame:
         "frequency_type": frequency_types(index),
         "family": families,
         "amplitude_channel": np.strings.decode(events["amplitude_channel"]),
+        "clipped": events["clipped"],
         "found_by": np.where(events["template"] == b"", "trigger", "template"),
         "p_picks": [
             ";".join(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -15,12 +16,15 @@ from volclass.seismic.detection.network import Network
 from volclass.seismic.detection.trigger import score
 
 MOST_TEMPLATES = 50
-_LEAST_MEMBERS = 3
+_LEAST_MEMBERS, _MOST_STACKED = 3, 8
 _BEFORE_S, _LENGTH = 0.5, 6 * RATE_HZ
-_PIECE = 4096
-_DEVIATIONS = 7
+_SLACK = 3 * RATE_HZ // 2
+"""Samples on each side of a template, in which to align its members and to filter it."""
+_PIECE, _SMOOTHED_BINS = 4096, 32
+_BAND_HZ = (1, 20)
+_DEVIATIONS = 6.2
 """How far a correlation must stand above that of noise, whose spread is measured every hour."""
-_LEAST_CORRELATION, _LEAST_IN_A_CODA = 0.2, 0.55
+_LEAST_CORRELATION, _LEAST_IN_A_CODA = 0.15, 0.55
 _APART_S = 4
 # The largest members may be clipped.
 _MASTER_RANK = 0.8
@@ -34,25 +38,47 @@ class Template:
 
 
 def make_templates(network: Network, events: np.ndarray, families: np.ndarray) -> list[Template]:
-    """One clear member of each of the largest families, at its clearest stations."""
+    """For each of the largest families, a stack of clear members, at its clearest stations."""
     sizes = pd.Series(families[families != ""]).value_counts()
-    masters = []
+    stacked = {}
     for family in sizes[sizes >= _LEAST_MEMBERS].index[:MOST_TEMPLATES]:
         members = np.flatnonzero(families == family)
         members = members[events["snr"][members].argsort()]
-        masters.append((events[members[int(_MASTER_RANK * len(members))]], family))
-    templates = []
-    for master, family in sorted(masters, key=lambda one: one[0]["time_s"]):
-        picks = zip(master["channels"], master["onsets_s"], strict=True)
-        onsets_s = {channel.decode(): onset_s for channel, onset_s in picks if channel}
-        hour, waveforms = int(master["time_s"] // HOUR_S), {}
-        for one in network.bands(hour, onsets_s):
-            onset_s = onsets_s[one.channel]
-            first = round((onset_s - _BEFORE_S - hour * HOUR_S + MARGIN_S) * RATE_HZ)
-            samples = _whitened(one.trace[first - 1 : first + _LENGTH])[1:]
-            waveforms[one.channel] = onset_s - master["time_s"], samples / np.linalg.norm(samples)
-        templates.append(Template(family, waveforms))
-    return templates
+        master, clear = members[int(_MASTER_RANK * len(members))], members[len(members) // 3 :]
+        stacked[family] = clear[np.abs(clear - master).argsort()][:_MOST_STACKED]
+    cuts: dict[tuple[int, str], np.ndarray] = {}
+    wanted = sorted((at, members[0]) for members in stacked.values() for at in members)
+    for hour, pairs in groupby(wanted, lambda pair: int(events["time_s"][pair[0]] // HOUR_S)):
+        delays_s = {at: _delays_s(events[master]) for at, master in pairs}
+        for one in network.bands(hour, {name for of in delays_s.values() for name in of}):
+            for at, own in delays_s.items():
+                if one.channel in own:
+                    start_s = events["time_s"][at] + own[one.channel] - _BEFORE_S
+                    first = round((start_s - hour * HOUR_S + MARGIN_S) * RATE_HZ) - 2 * _SLACK
+                    cuts[at, one.channel] = one.trace[first:][: _LENGTH + 4 * _SLACK].copy()
+    return [_stack(name, _delays_s(events[of[0]]), of, cuts) for name, of in stacked.items()]
+
+
+def _delays_s(event: np.void) -> dict[str, float]:
+    picks = zip(event["channels"], event["onsets_s"] - event["time_s"], strict=True)
+    return {channel.decode(): float(delay_s) for channel, delay_s in picks if channel}
+
+
+def _stack(
+    family: str,
+    delays_s: dict[str, float],
+    members: np.ndarray,
+    cuts: dict[tuple[int, str], np.ndarray],
+) -> Template:
+    """The first of the `members` is the one with which the others are aligned."""
+    count, sums = _LENGTH + 2 * _SLACK, dict[str, np.ndarray]()
+    for at in members:
+        own = {name: cuts[at, name] for name in delays_s if (at, name) in cuts}
+        own = {name: cut / np.linalg.norm(cut) for name, cut in own.items() if cut.any()}
+        fits = [np.correlate(cut, sums[name]) for name, cut in own.items() if name in sums]
+        first = int(np.sum(fits, axis=0).argmax()) if fits else _SLACK
+        sums |= {name: sums.get(name, 0) + cut[first:][:count] for name, cut in own.items()}
+    return Template(family, {name: (delays_s[name], total) for name, total in sums.items()})
 
 
 def search_hour(
@@ -87,29 +113,45 @@ def search_hour(
 
 
 class Correlator:
-    """A trace's normalised correlation with any number of templates, from one transform of it."""
+    """A trace's normalised correlation with any number of templates, from one transform of it.
+
+    Both are first filtered to make the trace's noise white, which gives the most sensitive search.
+    """
 
     def __init__(self, trace: np.ndarray, blind: np.ndarray) -> None:
-        trace, self._count, step = _whitened(trace), len(trace), _PIECE - _LENGTH
-        pieces = sliding_window_view(np.pad(trace, (0, _PIECE)), _PIECE)[: len(trace) : step]
-        self._spectra = fft.rfft(pieces)
+        self._count, step = len(trace), _PIECE - _LENGTH - 2 * _SLACK
+        pieces = sliding_window_view(np.pad(trace, (_SLACK, _PIECE)), _PIECE)[: len(trace) : step]
+        spectra = fft.rfft(pieces)
+        self._gains, self._kept = _whitening(spectra), slice(_SLACK, _SLACK + step)
+        self._spectra = spectra * self._gains
         # Summed piece by piece, so that a large event costs the rest no precision.
-        energy = np.pad(np.square(pieces, dtype=float).cumsum(axis=1), [(0, 0), (1, 0)])
-        energy = (energy[:, _LENGTH:-1] - energy[:, :step]).ravel()[: len(trace)]
-        frames = round(_LENGTH / RATE_HZ / FRAME_S)
+        totals = np.square(fft.irfft(self._spectra), dtype=float).cumsum(axis=1)
+        energy = totals[:, _SLACK + _LENGTH - 1 :][:, :step] - totals[:, _SLACK - 1 :][:, :step]
+        energy, frames = energy.ravel()[: len(trace)], round(_LENGTH / RATE_HZ / FRAME_S)
         unseen = np.convolve(blind, np.ones(frames + 1))[frames:] > 0
         self.seen = np.repeat(~unseen, round(FRAME_S * RATE_HZ)) & (energy > 0)
         self._scales = (self.seen / np.sqrt(energy.clip(1e-60))).astype(np.float32)
 
-    def __call__(self, template: np.ndarray) -> np.ndarray:
-        """For a `template` of unit length that begins at each sample."""
-        products = fft.irfft(self._spectra * fft.rfft(template, _PIECE).conj(), overwrite_x=True)
-        return products[:, : _PIECE - _LENGTH].ravel()[: self._count] * self._scales
+    def whitened(self, samples: np.ndarray) -> np.ndarray:
+        return fft.irfft(fft.rfft(samples, _PIECE) * self._gains)[: len(samples)]
+
+    def __call__(self, waveform: np.ndarray) -> np.ndarray:
+        """For a template that begins at each sample. Its `waveform` has `_SLACK` on each side."""
+        template = self.whitened(waveform)[_SLACK:-_SLACK]
+        spectrum = fft.rfft(template / (np.linalg.norm(template) + 1e-30), _PIECE)
+        products = fft.irfft(self._spectra * spectrum.conj(), overwrite_x=True)
+        return products[:, self._kept].ravel()[: self._count] * self._scales
 
 
-def _whitened(trace: np.ndarray) -> np.ndarray:
-    """Noise is strongest at low frequencies, and would rule the correlation."""
-    return trace - np.float32(0.9) * np.roll(trace, 1)
+def _whitening(spectra: np.ndarray) -> np.ndarray:
+    """Gains that even out the quieter pieces. What is hardly recorded at all is not raised."""
+    power = np.abs(spectra[:, 1:]).reshape(len(spectra), -1, _SMOOTHED_BINS).mean(axis=2) ** 2
+    live = power[power.sum(axis=1) > 1e-9 * np.median(power.sum(axis=1))]
+    noise = np.quantile(live, 0.25, axis=0) if len(live) else np.ones(power.shape[1])
+    hz = fft.rfftfreq(_PIECE, 1 / RATE_HZ)
+    centres_hz = hz[1:].reshape(-1, _SMOOTHED_BINS).mean(axis=1)
+    gains = np.interp(hz, centres_hz, np.maximum(noise / noise.max(), 1e-4) ** -0.5)
+    return (gains * np.interp(hz, [0.4, *_BAND_HZ, 22], [0, 1, 1, 0])).astype(np.float32)
 
 
 def _matches(

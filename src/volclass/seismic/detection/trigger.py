@@ -7,7 +7,7 @@ a coda nor swelling noise triggers, and an event can be found in another's coda.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import log
 from typing import NamedTuple
 
@@ -22,17 +22,36 @@ _CELL = 16
 _REACH = 12
 """The cells on each side from which it is taken."""
 _QUIET_SHARE, _QUIET_DEVIATIONS = 0.3, 0.52
+_ESTIMATE_SLACK, _BEATING = 1.8, 0.4
+_FALL_SPREAD = 1.63
+"""From the 10th to the 45th percentile of the difference of two standard normal values."""
 _SHORT, _LONG = (2, 4, 8), (16, 32)
 """The frames over which a rise is averaged. The long ones find emergent events."""
-_UNSTEADY_SHORT, _UNSTEADY_LONG, _UNSTEADY_CODA, _MOST_UNSTEADY = 0.06, 0.16, 0.14, 0.35
+_UNSTEADY_SHORT, _UNSTEADY_LONG, _UNSTEADY_CODA, _MOST_UNSTEADY = 0.06, 0.16, 0.12, 0.6
 """By what share of itself real noise's amplitude wanders, beyond what sampling explains."""
+_CODA_GAIN = 1.5
 _WIDTHS_HZ = np.minimum(np.diff(EDGES_HZ) * 1.15, 7).astype(np.float32)[:, None]
-_NOISE_SCORE = 3.0
-_ALONE = 2
-"""How many times the threshold one of two stations must reach without the other."""
-_MOVEOUT, _LATE_ARRIVAL, _LONG_MOVEOUT = 6, 16, 16
-_SAME_ONSET = 6
-_RINGING, _DECAYED, _DECAYED_BEFORE_S, _NEW_AND_LARGER = 2.5, 0.35, 0.12, 60
+_EVIDENT = 0.36
+"""The share of the threshold above which a channel's score is any evidence."""
+_LONE_LEAD, _ALONE = 0.5, 2.3
+"""How far one station's evidence may lead the next; and how many times the threshold one of only
+two stations must reach without the other."""
+_CHANCE_FACTOR, _MOST_CHANCE, _CHANCE_REACH = 2.2, 0.2, 200
+_WEAKEST, _LEAST_SUPPORT = 0.15, 0.22
+_FAR_WEIGHT = 0.6
+_SHOWS = 0.55
+_SAME_ONSET, _S_WAVE, _LATE_ARRIVAL, _SWELL = 7, 12, 16, 60
+_RINGING, _DECAYED, _LEAST_RISE, _NEW_AND_LARGER = 2.5, 0.4, 1.6, 10
+
+
+class _Scale(NamedTuple):
+    near: int
+    far: int
+    """The frames within which stations' rises coincide fully, and in part."""
+    caution: float
+
+
+_SHARP, _EMERGENT = _Scale(2, 6, 1), _Scale(8, 16, 1.3)
 
 
 @dataclass(frozen=True)
@@ -55,14 +74,9 @@ class Peak(NamedTuple):
 
 @dataclass
 class Trigger:
+    frame: int
     peaks: list[Peak]
     """One for each channel that shows it, the highest first."""
-    is_long: bool = False
-    frame: int = field(init=False)
-
-    def __post_init__(self) -> None:
-        clear = min(self.peaks[0].score, 2 * _NOISE_SCORE)
-        self.frame = min(peak.frame for peak in self.peaks if peak.score >= clear)
 
 
 def score(bands: Bands) -> Scored:
@@ -72,8 +86,8 @@ def score(bands: Bands) -> Scored:
     if bands.blind.any():
         # A coda that outlasts a gap is no new event.
         last_seen = np.maximum.accumulate(np.where(bands.blind, 0, np.arange(FRAMES)))
-        held = np.where(bands.blind, ahead[4][:, (last_seen - 3).clip(0)] ** 2, power)
-        behind = _mean_amplitudes(held)
+        held = ahead[4][:, (last_seen - 3).clip(0)] ** 2 * bands.blind
+        behind = _mean_amplitudes(np.maximum(held, bands.power))
     noise, widths_hz = np.sqrt(background), _WIDTHS_HZ[: len(power)]
 
     def rises(spans: Sequence[int], wander: float) -> np.ndarray:
@@ -83,7 +97,9 @@ def score(bands: Bands) -> Scored:
             np.maximum(noise[:, before:], behind[before][:, :-before], out=reference[:, before:])
             steady = 1 / (4 * (widths_hz * span * FRAME_S + 0.5)) + wander**2
             rise = np.maximum(ahead[span] / reference - 1, 0)
-            variance = steady + unsteady + _UNSTEADY_CODA**2 * (1 - noise / reference)
+            # In a coda the reference is itself a short, uncertain average.
+            in_coda = np.minimum(_CODA_GAIN * (1 - noise / reference), 1)
+            variance = steady + unsteady + in_coda * (steady + _UNSTEADY_CODA**2)
             np.maximum(best, (rise**2 / variance).sum(axis=0), out=best)
         return np.where(bands.blind, 0, np.sqrt(best))
 
@@ -96,17 +112,18 @@ def score(bands: Bands) -> Scored:
 def find_triggers(channels: Sequence[Scored], settings: DetectionSettings) -> list[Trigger]:
     """In order of time. Each of the `channels` is at another station."""
     recording = np.sum([~one.bands.blind for one in channels], axis=0)
-    short = _associate([one.short for one in channels], _MOVEOUT, recording, settings)
-    frames = sorted(trigger.frame for trigger in short)
+    sharp = _coincidences(np.array([one.short for one in channels]), _SHARP, recording, settings)
+    slow = _coincidences(np.array([one.long for one in channels]), _EMERGENT, recording, settings)
+    frames = [trigger.frame for trigger in sharp]
     # A long average rises as soon as it reaches any event, whatever that event's length.
-    long = [
-        Trigger(trigger.peaks, is_long=True)
-        for trigger in _associate([c.long for c in channels], _LONG_MOVEOUT, recording, settings)
+    slow = [
+        trigger
+        for trigger in slow
         if bisect_left(frames, trigger.frame - _LONG[0])
         == bisect_right(frames, trigger.frame + _LONG[-1] + _LONG[0])
     ]
     triggers: list[Trigger] = []
-    for trigger in sorted(short + long, key=lambda one: one.frame):
+    for trigger in sorted(sharp + slow, key=lambda one: one.frame):
         if triggers and _continues(trigger, triggers[-1], channels):
             known = {peak.channel for peak in triggers[-1].peaks}
             triggers[-1].peaks += [peak for peak in trigger.peaks if peak.channel not in known]
@@ -121,24 +138,34 @@ def _noise(bands: Bands) -> tuple[np.ndarray, np.ndarray]:
     Tremor of a few tones beats, and so varies far more than its band's width would suggest.
     """
     count, widths_hz = len(bands.power), _WIDTHS_HZ[: len(bands.power)]
-    powers = (bands.power.reshape(-1, 4) @ np.full(4, 0.25, np.float32)).reshape(count, -1)
-    amplitudes, quarter = np.sqrt(powers) + 1e-30, np.full(4, 0.25, np.float32)
-    later = np.roll(amplitudes, -1, axis=1)
-    changes = np.abs(later - amplitudes) / (later + amplitudes)
-    cells = (np.stack([powers, changes]).reshape(-1, 4) @ quarter).reshape(2, count, -1)
-    blind = np.asarray(bands.blind.reshape(-1, _CELL).any(axis=1))
-    cells[..., blind] = np.inf
-    padded = np.pad(cells, [(0, 0), (0, 0), (_REACH, _REACH)], constant_values=np.inf)
-    ranked = np.sort(sliding_window_view(padded, 2 * _REACH + 1, axis=2))
-    seen = np.convolve(~blind, np.ones(2 * _REACH + 1), "same")
-    at = np.arange(len(blind)), (_QUIET_SHARE * seen).astype(int)
-    quiet, change = ranked[..., at[0], at[1]]
+    quarter = np.full(4, 0.25, np.float32)
+    powers = (bands.power.reshape(-1, 4) @ quarter).reshape(count, -1)
+    blind = np.asarray(bands.blind.reshape(-1, 4).any(axis=1))
+    cells = (np.where(blind, np.inf, powers).reshape(-1, 4) @ quarter).reshape(count, -1)
+    (quiet,) = _running_quantiles(cells, _REACH, 1, [_QUIET_SHARE])
     mean = quiet / (1 - _QUIET_DEVIATIONS / np.sqrt(widths_hz * _CELL * FRAME_S + 0.5))
     # Bands far below the loudest hold only what leaks from it, and rounding.
     mean = np.maximum(mean, 1e-9 * mean.max(axis=0) + 1e-35).clip(max=1e35)
-    variance = (2 * change.clip(max=1)) ** 2 - 1 / (4 * (widths_hz * 4 * FRAME_S + 0.5))
+    # Only the falls are looked at: a swarm's rises are events, and its codas all fall alike.
+    logs = np.log(powers + np.float32(1e-35)) / 2
+    changes = np.where(blind | np.roll(blind, -2), np.inf, np.roll(logs, -2, axis=1) - logs)
+    steep, usual = _running_quantiles(changes, 4 * _REACH, 8, [0.1, 0.45]).clip(max=1e3)
+    sampling = 1 / (4 * (widths_hz * 4 * FRAME_S + 0.5))
+    variance = ((usual - steep) / _FALL_SPREAD) ** 2 - _ESTIMATE_SLACK * sampling
     unsteady = variance.clip(0, _MOST_UNSTEADY**2)
-    return np.repeat(mean, _CELL, axis=1), np.repeat(unsteady, _CELL, axis=1)
+    # Where tremor begins or ends, half of what is in reach is quiet.
+    unsteady = np.maximum(unsteady, _widened(unsteady * (unsteady > _BEATING**2), 3))
+    return np.repeat(mean, _CELL, axis=1), np.repeat(unsteady, 2 * _CELL, axis=1)
+
+
+def _running_quantiles(
+    values: np.ndarray, reach: int, stride: int, shares: Sequence[float]
+) -> np.ndarray:
+    """By share, band and place, of the finite values within `reach`."""
+    padded = np.pad(values, [(0, 0), (reach, reach)], constant_values=np.inf)
+    ranked = np.sort(sliding_window_view(padded, 2 * reach + 1, axis=1)[:, stride // 2 :: stride])
+    seen = np.isfinite(ranked[0]).sum(axis=1)
+    return np.array([ranked[:, np.arange(len(seen)), (q * seen).astype(int)] for q in shares])
 
 
 def _mean_amplitudes(power: np.ndarray) -> dict[int, np.ndarray]:
@@ -152,69 +179,89 @@ def _mean_amplitudes(power: np.ndarray) -> dict[int, np.ndarray]:
     return means
 
 
-def _peaks(scores: np.ndarray, channel: int, reach: int) -> list[Peak]:
-    frames = np.flatnonzero(scores > _NOISE_SCORE)
-    near = scores[(frames[:, None] + np.arange(-reach, reach + 1)).clip(0, FRAMES - 1)]
-    frames = frames[near.argmax(axis=1) == reach]
-    return [Peak(*at, channel) for at in zip(frames.tolist(), scores[frames].tolist(), strict=True)]
-
-
-def _associate(
-    scores: Sequence[np.ndarray], moveout: int, recording: np.ndarray, settings: DetectionSettings
+def _coincidences(
+    scores: np.ndarray, scale: _Scale, recording: np.ndarray, settings: DetectionSettings
 ) -> list[Trigger]:
-    """Each peak, the highest first, takes the best unused one of every other channel near it."""
-    peaks = sorted(p for at, own in enumerate(scores) for p in _peaks(own, at, 2 * moveout // 3))
-    frames, used, triggers = [peak.frame for peak in peaks], set[Peak](), []
+    """Where the stations' evidence adds up to more than their noise gives by chance.
 
-    def free(first: int, last: int) -> list[Peak]:
-        near = peaks[bisect_left(frames, first) : bisect_right(frames, last)]
-        return sorted((peak for peak in near if peak not in used), key=lambda peak: peak.score)
-
-    for seed in sorted(peaks, key=lambda peak: -peak.score):
-        if seed.score < 0.6 * settings.threshold:
-            break
-        if seed in used:
-            continue
-        best = {peak.channel: peak for peak in free(seed.frame - moveout, seed.frame + moveout)}
-        members = sorted(best.values(), key=lambda peak: -peak.score)
-        if _is_event([peak.score for peak in members], int(recording[seed.frame]), settings):
-            # A far station's arrival comes later than the rest, and is no second event.
-            late = [
-                p for p in free(seed.frame, seed.frame + _LATE_ARRIVAL) if p.channel not in best
-            ]
-            used.update(members, late)
-            clear = {peak.channel: peak for peak in late if peak.score > settings.threshold}
-            triggers.append(Trigger([*members, *clear.values()]))
+    Real noise comes in bursts, so a score is evidence only as its logarithm: several stations that
+    show a little outweigh one that shows a lot.
+    """
+    threshold = settings.threshold * scale.caution
+    own = np.log(np.maximum(scores / np.float32(_EVIDENT * threshold), 1))
+    near = _widened(own, scale.near)
+    evidence = np.maximum(near, _FAR_WEIGHT * _widened(near, scale.far - scale.near))
+    first, second = np.zeros((2, FRAMES), np.float32)
+    for one in evidence:
+        first, second = np.maximum(first, one), np.maximum(second, np.minimum(first, one))
+    total, least = evidence.sum(axis=0), -log(_EVIDENT)
+    alone = (recording < 2) | (settings.min_stations == 1)
+    together = np.where(alone, total, total - (first - second - _LONE_LEAD).clip(0))
+    most = _MOST_CHANCE * recording
+    usual = ~_widened(together > least + _CHANCE_FACTOR * most, _LATE_ARRIVAL) & (recording > 0)
+    chance = _sums(together * usual) / _sums(usual).clip(1)
+    chance = _CHANCE_FACTOR * np.minimum(chance, most)
+    passes = (together > least + chance) & (first > least - _WEAKEST)
+    # The louder it is at one station, the more the others should show of it.
+    passes &= alone | (total - first > _LEAST_SUPPORT * first + 0.7 * chance)
+    if not settings.min_stations:
+        passes |= (recording == 2) & (first > least + log(_ALONE))
+    timing = (own + _widened(own, scale.near // 2)).sum(axis=0)
+    peaks = (timing == _widened(timing, 2 * scale.near)) & (timing > np.roll(timing, 1))
+    frames = np.flatnonzero(passes & peaks)
+    spans = (frames[:, None] + np.arange(-scale.far, scale.far + 1)).clip(0, FRAMES - 1)
+    # The edge of a span may lie on the way up to the next event.
+    nearby = (scores * np.where(scores == _widened(scores, scale.near), 1, 1e-3))[:, spans]
+    places = nearby.argmax(axis=2).T
+    heights = scores[np.arange(len(scores)), np.take_along_axis(spans, places, axis=1)]
+    triggers = []
+    for frame, span, height, place in zip(frames.tolist(), spans, heights, places, strict=True):
+        order = np.argsort(-height)
+        order = order[height[order] >= min(_SHOWS * threshold, height[order[0]])]
+        if len(order) >= min(settings.min_stations or 1, recording[frame]):
+            found = span[place[order]].tolist(), height[order].tolist(), order.tolist()
+            triggers.append(Trigger(frame, list(map(Peak, *found))))
     return triggers
 
 
-def _is_event(scores: Sequence[float], recording: int, settings: DetectionSettings) -> bool:
-    threshold = settings.threshold
-    if len(scores) < min(settings.min_stations or 1, recording):
-        return False
-    if recording < 2 or settings.min_stations == 1:
-        return scores[0] >= threshold or _coincide(scores, recording, threshold)
-    alone = recording == 2 and not settings.min_stations and scores[0] >= _ALONE * threshold
-    return alone or _coincide(scores, recording, threshold)
+def _widened(values: np.ndarray, reach: int) -> np.ndarray:
+    """The greatest within `reach` frames."""
+    done = 0
+    while done < reach:
+        step, wider = min(done + 1, reach - done), values.copy()
+        np.maximum(wider[..., step:], values[..., :-step], out=wider[..., step:])
+        np.maximum(wider[..., :-step], values[..., step:], out=wider[..., :-step])
+        values, done = wider, done + step
+    return values
 
 
-def _coincide(scores: Sequence[float], recording: int, threshold: float) -> bool:
-    """The more stations there are, the more often noise at two of them coincides."""
-    excesses = [one**2 - _NOISE_SCORE**2 for one in scores]
-    needed, chance = threshold**2 - _NOISE_SCORE**2, 2.2 * log(max(recording - 1, 1))
-    return sum(excesses) >= needed + 2 * chance and sum(excesses[1:]) >= needed / 6 + 1.5 * chance
+def _sums(values: np.ndarray) -> np.ndarray:
+    totals = np.pad(values, (_CHANCE_REACH + 1, _CHANCE_REACH)).cumsum(dtype=float)
+    return totals[2 * _CHANCE_REACH + 1 :] - totals[:FRAMES]
 
 
 def _continues(trigger: Trigger, earlier: Trigger, channels: Sequence[Scored]) -> bool:
-    """Whether it is the earlier event's S wave or a further swell: that has not yet died down."""
-    if trigger.frame - earlier.frame < _SAME_ONSET:
+    """Whether it is the earlier event's arrival at far stations, its S wave, or a further swell."""
+    frame, _, best = trigger.peaks[0]
+    after = min(frame, trigger.frame) - earlier.frame
+    if after < _SAME_ONSET:
         return True
-    frame, _, channel = trigger.peaks[0]
-    level = channels[channel].level[earlier.frame : frame + 8]
-    means, at = np.convolve(level, np.full(3, 1 / 3), "same"), frame - earlier.frame
-    if at < 3:
+    if after <= _LATE_ARRIVAL and all(peak.channel != best for peak in earlier.peaks):
         return True
-    dip = means[max(at - 4, 1) : at].min()
-    decayed = _DECAYED if at > _LATE_ARRIVAL else _DECAYED_BEFORE_S
-    rings = dip > _RINGING and dip > decayed * means[: at - 1].max()
-    return bool(rings and means[at:].max() < _NEW_AND_LARGER * dip)
+    channel, at = channels[best], frame - earlier.frame
+    power = channel.bands.power[:, earlier.frame : frame + 8]
+    ratios = power / channel.background[:, earlier.frame, None]
+    ratios = (ratios[:, :-2] + ratios[:, 1:-1] + ratios[:, 2:]) / 3
+    level = ratios.mean(axis=0)
+    dip, peak = level[max(at - 6, 0) : at - 1].min(), level[: at - 2].max()
+    if level[at - 1 :].max(initial=0) < _LEAST_RISE * dip:
+        return True
+    if dip < _RINGING and (at > _SWELL or peak > 2 * dip):
+        return False
+    if at > _S_WAVE and dip < _DECAYED * peak:
+        return False
+    # An S wave is lower in frequency than its P, and a new event is not.
+    shown = ratios[:, : at - 2].max(axis=1)
+    top = ratios[np.flatnonzero(shown >= min(shown.max() / 10, 30))[-1]]
+    rise = top[at - 1 :].max(initial=0) / top[max(at - 6, 0) : at - 2].mean()
+    return bool(rise < _NEW_AND_LARGER)

@@ -1,0 +1,60 @@
+"""Joining detections to a catalogue, so that each event appears once."""
+
+import numpy as np
+import pandas as pd
+
+from volclass.seismic.inventory import epoch_seconds
+
+_ERROR_S = 3
+"""How far an onset may lie from a catalogue's pick or time."""
+# The trigger may have missed P, and the nearest station may be this far from the centre.
+_P_KM_S, _S_KM_S, _STATION_KM, _SUMMIT_KM = 5.0, 2.8, 5, 2
+
+
+def match_detections(catalogue: pd.DataFrame, detected_s: np.ndarray) -> np.ndarray:
+    """For each event of the `catalogue`, the position of its detection, or -1. None is shared.
+
+    `detected_s` are in order. The pairs that fit best are made first.
+    """
+    origins_s = epoch_seconds(catalogue["time"])
+    away_km = catalogue["distance_km"].to_numpy(float)
+    below_km = catalogue["depth_km"].fillna(5).to_numpy(float) + _SUMMIT_KM
+    due_s = origins_s + np.nan_to_num(np.hypot(away_km, below_km) / _P_KM_S)
+    latest_s = origins_s + np.nan_to_num(np.hypot(away_km + _STATION_KM, below_km) / _S_KM_S)
+    picks = catalogue["p_picks"].reset_index(drop=True).str.extractall("=([^;]+)")[0]
+    first = pd.to_datetime(picks, utc=True, format="ISO8601").groupby(level=0).min()
+    due_s[first.index] = epoch_seconds(first)
+    lows = np.searchsorted(detected_s, np.minimum(origins_s, due_s) - _ERROR_S)
+    highs = np.searchsorted(detected_s, np.maximum(latest_s, due_s) + _ERROR_S)
+    pairs = sorted(
+        (abs(detected_s[at] - due_s[event]), event, at)
+        for event in range(len(catalogue))
+        for at in range(lows[event], highs[event])
+    )
+    matches, taken = np.full(len(catalogue), -1), set()
+    for _, event, at in pairs:
+        if matches[event] < 0 and at not in taken:
+            matches[event] = at
+            taken.add(at)
+    return matches
+
+
+def with_detections(catalogue: pd.DataFrame | None, detected: pd.DataFrame) -> pd.DataFrame:
+    """Oldest first. A catalogued event keeps its id, time, place and picks, and gains the rest."""
+    unknown = dict.fromkeys(
+        ["latitude", "longitude", "depth_km", "magnitude", "distance_km"], np.nan
+    )
+    as_listed = detected.assign(**unknown, label="", type="")
+    if catalogue is None:
+        return as_listed
+    catalogue = catalogue.reset_index(drop=True)
+    matches = match_detections(catalogue, epoch_seconds(detected["time"]))
+    own = detected.reindex(matches).set_axis(catalogue.index)
+    listed = catalogue.join(own.drop(columns=catalogue.columns, errors="ignore"))
+    listed["p_picks"] = listed["p_picks"].mask(listed["p_picks"].eq(""), own["p_picks"])
+    others = as_listed.drop(matches[matches >= 0])
+    others = others[~others["event"].isin(catalogue["event"])]
+    events = pd.concat([listed.assign(found_by="catalogue"), others])
+    text = events.select_dtypes("str").columns
+    events = events.fillna(dict.fromkeys(text, "")).assign(clipped=events["clipped"].eq(True))
+    return events.sort_values(["time", "event"], ignore_index=True)
