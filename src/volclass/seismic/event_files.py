@@ -26,6 +26,7 @@ from volclass.seismic.inventory import (
 )
 from volclass.seismic.onset import NO_EVENT, pick_in_file, pick_strongest
 from volclass.seismic.recordings import Recording, join_segments, read_file
+from volclass.seismic.scales import loud_seconds
 from volclass.seismic.settings import CURRENT, USABLE_SHARE_OF_RATE, Preprocessing, WindowSettings
 from volclass.seismic.waveform_formats import Source, is_text_waveform, size_of
 from volclass.seismic.windows import (
@@ -51,6 +52,8 @@ _COMPANIONS = {".qbn", ".w"}
 _PAPER = WindowSettings()
 _SLOWEST_HZ = 10
 _SHORTEST_S = 5
+_LONGEST_GLITCHES_S = 5
+"""In an outline, of the two that a file may have."""
 _Channels = dict[str, list[Recording]]
 
 
@@ -116,12 +119,12 @@ class EventReader:
                 passed_over[recording.channel] = problem.reason
         if not windows:
             raise problems[0]
-        loud = {cut.channel for cut in windows.values() if cut.snr > NO_EVENT}
-        if all(self._is_only_glitches(r) for r in recordings if r.channel in loud):
+        loud = {cut.channel: cut for cut in windows.values() if cut.snr > NO_EVENT}
+        if all(self._is_only_glitches(r, loud[r.channel]) for r in recordings if r.channel in loud):
             self._refuse_noise(problems)
         kept = list(windows.values())
         passed_over |= {cut.channel: "the event hardly shows" for cut in kept}
-        if self.steps.weights_stations and self.onset_s is None and loud:
+        if self.steps.weights_stations and self.onset_s is None and loud and len(kept) > 1:
             kept = self._agreeing(kept)
         self._note(passed_over, kept := with_say(kept, self.steps))
         return kept
@@ -232,9 +235,10 @@ class EventReader:
             recording, first, last, self.window, envelopes.rough_onset_s()
         ), envelopes
 
-    def _is_only_glitches(self, recording: Recording) -> bool:
+    def _is_only_glitches(self, recording: Recording, cut: Window) -> bool:
         """Asked only for the refusal, so that no file's features depend on it."""
-        if not self._refuses(Reason.NO_EVENT):
+        lasts = cut.outline is not None and loud_seconds(cut.outline) > _LONGEST_GLITCHES_S
+        if lasts or not self._refuses(Reason.NO_EVENT):
             return False
         mended = without_glitches(recording)
         try:

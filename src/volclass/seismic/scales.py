@@ -88,6 +88,12 @@ def measure_outlines(outlines: np.ndarray) -> np.ndarray:
     return np.hstack([part.reshape(count, -1) for part in parts])
 
 
+def loud_seconds(outline: np.ndarray) -> int:
+    """How many are ten times as strong as the noise, and a hundredth as strong as the peak."""
+    power = (10 ** _levels(outline[None])[0, _CORE]).sum(axis=0)
+    return int(np.count_nonzero(power[1:] > max(10 * power[0], power.max() / 100)))
+
+
 def grey_outline(outline: np.ndarray) -> np.ndarray:
     """Levels up to 255 at the peak, the highest band first, over all the seconds."""
     levels = _levels(outline[None])[0, ::-1, 1:]
