@@ -1,6 +1,7 @@
 """Cut, filter, resample and FI from synthetic day files, beside ObsPy trace by trace."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from volclass.seismic.catalogue_windows import cut_events
 from volclass.seismic.catalogues.reading import read_catalogue
 from volclass.seismic.features import frequency_index
 from volclass.seismic.inventory import Inventory
-from volclass.seismic.settings import StationSettings, WindowSettings
+from volclass.seismic.settings import CURRENT, StationSettings, WindowSettings
 from volclass.seismic.stations import read_stations
 from volclass.seismic.windows import TAPERED_SHARE
 
@@ -51,7 +52,11 @@ def write_archive(folder: Path, days: int) -> list[obspy.UTCDateTime]:
 def ours(folder: Path, catalogue: str) -> tuple[np.ndarray, np.ndarray]:
     events, stations = read_catalogue(folder / catalogue), read_stations(folder / "stations.csv")
     archive = Archive(folder / "waveforms")
-    cuts = cut_events(events, Inventory(stations), archive, (0, 0), StationSettings(), WINDOW)
+    # ObsPy's chain neither outlines the event nor looks for the next.
+    steps = replace(CURRENT, long_scales=False, separates_events=False)
+    cuts = cut_events(
+        events, Inventory(stations), archive, (0, 0), StationSettings(), WINDOW, steps
+    )
     samples = np.array([cut.windows[0].samples for cut in cuts])
     return samples, frequency_index(samples, WINDOW)
 
