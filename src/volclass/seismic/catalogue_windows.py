@@ -42,7 +42,7 @@ _SAME_EVENT_S = 0.5
 _EVENTS_AT_ONCE = 2000
 NEIGHBOURS = 3
 """How many events either side may arrive next to an event, though their origins are not."""
-EVENTS_IN_A_RUN = 1000
+EVENTS_IN_A_RUN = 3000
 _NOWHERE = pd.DataFrame(np.nan, [0], ["latitude", "longitude", "elevation_m"]).assign(
     **dict.fromkeys(["start", "end"], pd.to_datetime([None], utc=True))
 )

@@ -24,9 +24,9 @@ from volclass.seismic.inventory import (
     is_last_resort,
     station_of,
 )
-from volclass.seismic.onset import NO_EVENT, pick_in_file, pick_strongest
+from volclass.seismic.onset import NO_EVENT, pick_in_file, pick_strongest, slow_signal_to_noise
 from volclass.seismic.recordings import Recording, join_segments, read_file
-from volclass.seismic.scales import loud_seconds
+from volclass.seismic.scales import SECONDS, loud_seconds
 from volclass.seismic.settings import CURRENT, USABLE_SHARE_OF_RATE, Preprocessing, WindowSettings
 from volclass.seismic.waveform_formats import Source, is_text_waveform, size_of
 from volclass.seismic.windows import (
@@ -214,6 +214,8 @@ class EventReader:
             cut = cut_at(replace(self.steps, separates_events=False))
         if not self.steps.long_scales:
             return cut
+        if cut.snr == NO_EVENT and not given:
+            cut = replace(cut, snr=slow_signal_to_noise(recording, time_s, SECONDS, window))
         return with_outline(cut, recording, horizontals, window, envelopes)
 
     @property

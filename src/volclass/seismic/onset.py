@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from volclass.seismic.filters import causal, filtered
+from volclass.seismic.filters import causal, filtered, unbroken_run
 from volclass.seismic.phases import earliest_phase, first_rise, frame_samples
 from volclass.seismic.recordings import Recording
 from volclass.seismic.settings import CURRENT, Preprocessing, WindowSettings
@@ -106,6 +106,19 @@ def signal_to_noise(trace: np.ndarray, lead: int, window: WindowSettings) -> flo
     quiet = np.sort(levels, axis=1)[:, int(_QUIET_SHARE * len(positions))]
     ratios = loud / quiet
     return float(ratios.max(where=ratios > significant, initial=NO_EVENT))
+
+
+def slow_signal_to_noise(
+    recording: Recording, onset_s: float, reach_s: float, window: WindowSettings
+) -> float:
+    """The same within `reach_s` of an onset, for an event too slow to show in its window."""
+    first, last = unbroken_run(
+        recording.samples, min(recording.index(onset_s), len(recording.samples) - 1)
+    )
+    first = max(first, recording.index(onset_s - reach_s))
+    trace = filtered(recording, first, min(last, recording.index(onset_s + reach_s)), window)
+    length_s = min(reach_s, len(trace) // window.rate_hz)
+    return signal_to_noise(trace, 0, window.model_copy(update={"length_s": length_s}))
 
 
 def station_weights(snr: np.ndarray) -> np.ndarray:

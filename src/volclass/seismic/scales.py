@@ -18,7 +18,7 @@ _PER_SECOND = round(1 / FRAME_S)
 _NOISE_FROM_S, _LEAST_NOISE_S = 11, 2
 _SMOOTHING_S, _LONGEST_LULL_S, _SHORTEST_S = 4, 10, 10
 # Ratios of power.
-_ABOVE_NOISE, _FLOOR_OF_PEAK, _SIGNIFICANT = 2, 0.003, 5
+_ABOVE_NOISE, _FLOOR_OF_PEAK = 2, 0.003
 _FLOOR = 1e-3
 _QUARTER_NAMES = ("lowest", "low", "middle", "high")
 _CORE = slice(BANDS // 4, None)
@@ -45,8 +45,8 @@ OUTLINE_SIZE = BANDS * (1 + SECONDS) + _EXTRAS
 
 def outline_event(
     vertical: Envelopes, onset_s: float, horizontals: Sequence[Envelopes] = ()
-) -> tuple[np.ndarray, float]:
-    """The outline as one row of logarithms, and the peak's power over the noise's, or 1."""
+) -> np.ndarray:
+    """The outline as one row of logarithms, with the horizontals' ratios and the level last."""
     power, noise = _from_onset(vertical, onset_s)
     ratio = running_mean(Envelopes(0, power).above(noise), _SMOOTHING_S * _PER_SECOND)
     power = power[:, : _frames_to_end(ratio)]
@@ -61,8 +61,7 @@ def outline_event(
         sideways = np.mean([_energies(other[:, :shared], own) for other, own in others], axis=0)
         extras[:-1] = sideways / _energies(power[:, :shared], noise)
     row = np.append((whole / whole[_CORE].max()).clip(1e-7), extras)
-    snr = float(ratio[: power.shape[1]].max())
-    return np.log10(row).astype(np.float32), snr if snr > _SIGNIFICANT else 1
+    return np.asarray(np.log10(row), np.float32)
 
 
 def measure_outlines(outlines: np.ndarray) -> np.ndarray:

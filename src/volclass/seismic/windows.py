@@ -10,7 +10,7 @@ import numpy as np
 from volclass.seismic.envelopes import Envelopes, measure_envelopes
 from volclass.seismic.faults import Reason, UnusableError, check_continuity, check_samples
 from volclass.seismic.filters import both_ways, filtered, unbroken_run
-from volclass.seismic.onset import NO_EVENT, signal_to_noise, station_weights
+from volclass.seismic.onset import signal_to_noise, station_weights
 from volclass.seismic.phases import next_onset
 from volclass.seismic.recordings import Recording
 from volclass.seismic.scales import LEAD_S, SECONDS, outline_event
@@ -127,9 +127,7 @@ def with_outline(
     if (envelopes := envelopes or around_onset(vertical)) is None:
         return cut
     sideways = list(filter(None, map(around_onset, horizontals)))
-    outline, snr = outline_event(envelopes, cut.onset_s, sideways)
-    # A slow event may hardly show in its first window.
-    return replace(cut, outline=outline, snr=snr if cut.snr == NO_EVENT else cut.snr)
+    return replace(cut, outline=outline_event(envelopes, cut.onset_s, sideways))
 
 
 def horizontals_of(channel: str) -> list[str]:
