@@ -192,3 +192,15 @@ def test_long_events_get_the_same_window(tmp_path):
 def test_short_files_get_a_window_that_they_can_fill(tmp_path):
     files = written(tmp_path, [event_trace(onset_s=1, length_s=6)] * 2)
     assert np.isfinite(measured(files[0], suggest_window(files))).all()
+
+
+@given(
+    st.floats(4.1, 45),
+    st.floats(-3, 45),
+    st.sampled_from([50, 75.19, 100]),
+    st.sampled_from([0.01, 0.3, 5]),
+)
+def test_a_whole_file_of_any_length_is_measured_wherever_its_event_lies(
+    length_s, onset_s, rate_hz, noise
+):
+    assert np.isfinite(measured(event_trace(rate_hz, onset_s, length_s, noise=noise))).all()
