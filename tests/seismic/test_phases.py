@@ -101,3 +101,9 @@ def test_without_stations_those_with_picks_come_first(cut):
     traces = [swarm((0, 1, VT), channel=f"XX.{name}..HHZ") for name in "ABCDE"]
     picks = ";".join(f"{name}={START + ONSET_S}" for name in "EC")
     assert [window.channel[3] for window in cut(traces, [0], picks=picks)[0].windows] == [*"ECA"]
+
+
+def test_a_far_stations_noise_does_not_stand_in_for_a_clipped_one(cut):
+    traces = [swarm((0, 1, LP), limit=0.3), swarm(channel="XX.BBB..HHZ")]
+    (event,) = cut(traces, [0], picks=f"AAA={START + ONSET_S}")
+    assert not event.windows and event.why_left_out(StationSettings())[0] == "clipped"

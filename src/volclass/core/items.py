@@ -71,20 +71,22 @@ def duplicate_groups(
 ) -> np.ndarray:
     """A number for each item, shared by all that show the same thing.
 
-    Those are items with the same `content`, the same `grain` name `within` a sample, which may
-    number its grains from 1, or any of the `pairs` of rows.
+    Those are items with the same `content` or `family`, the same `grain` name `within` a sample,
+    which may number its grains from 1, or any of the `pairs` of rows.
 
     >>> items = pd.DataFrame({"grain": ["a", "a", "", ""], "content": ["x", "y", "y", "z"]})
     >>> duplicate_groups(items).tolist()
     [0, 0, 0, 1]
+    >>> duplicate_groups(pd.DataFrame({"family": ["F1", "", "F1", ""]})).tolist()
+    [0, 1, 0, 2]
     """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    names = items.reindex(columns=[*within, "grain", "content"]).astype(str).fillna("")
+    names = items.reindex(columns=[*within, "grain", "content", "family"]).astype(str).fillna("")
     rows = pd.Series(np.arange(len(items)), names.index)
     edges = [np.empty((0, 2), int) if pairs is None else pairs]
-    for *scope, key in [(*within, "grain"), ("content",)]:
+    for *scope, key in [(*within, "grain"), ("content",), ("family",)]:
         alike = [names[column].to_numpy() for column in (*scope, key)]
         first = rows.groupby(alike).transform("min")
         edges.append(np.column_stack([rows, first])[names[key].to_numpy() != ""])

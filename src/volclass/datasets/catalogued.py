@@ -16,6 +16,7 @@ from volclass.datasets.dataset import network_images
 from volclass.datasets.events import EventDataset, Surroundings
 from volclass.datasets.stored_windows import EVENTS_AT_ONCE, StoredWindows, store_windows
 from volclass.learn.examples import Inputs
+from volclass.pipeline.input_params import NOT_GIVEN
 from volclass.pipeline.records import CheckedCatalogue, CutWindows
 from volclass.seismic.archive import DAY_S, Archive, daily_uptime
 from volclass.seismic.catalogue_windows import EventCuts, cut_events, measured_epochs
@@ -75,6 +76,10 @@ class CataloguedEvents(EventDataset):
     def cuts(self) -> CutWindows:
         return CutWindows.of(self.project, self.name)
 
+    @property
+    def detected(self) -> bool:
+        return self.params.detect is not None
+
     def check_catalogue(self) -> None:
         from volclass.datasets.catalogues import gather_events
 
@@ -84,20 +89,21 @@ class CataloguedEvents(EventDataset):
         """Cut each event at its nearest stations, and say why any was left out."""
         events, inventory, cuts = self.catalogue.events, self.inventory(), self.cuts
         archive = self.archive()
-        if passed_over := measured_epochs(inventory, archive.channels)[1]:
-            unused = passed_over.keys() - {h for v in archive.channels for h in horizontals_of(v)}
-            if unused:
-                listed = describe_channels({channel: passed_over[channel] for channel in unused})
-                log.warning(f"{self.name}: passed over {listed}.")
+        passed_over = measured_epochs(inventory, archive.channels)[1]
+        horizontals = {name for channel in archive.channels for name in horizontals_of(channel)}
+        if unused := {name: why for name, why in passed_over.items() if name not in horizontals}:
+            log.warning(f"{self.name}: passed over {describe_channels(unused)}.")
         stations = "" if inventory.stations is None else inventory.stations.to_csv()
         recipe = f"{stations}{inventory.named}{sorted(archive.channels.items())}{self._centre}"
-        cut, settings = (
-            partial(self._cut, archive, inventory, CURRENT),
-            (self.params.nearest, self.window),
-        )
+        cut = partial(self._cut, archive, inventory, CURRENT)
+        settings = self.params.nearest, self.window
         store_windows(events, archive, cut, recipe, settings, cuts, self._cache / "windows")
         cuts.save(**_spans_and_uptime(archive, cuts.attempts, events))
         write_text(json.dumps(archive.learnt), self._cache / _SPANS)
+        if self.params.waveforms == NOT_GIVEN:
+            why = {"reason": str(Reason.NO_DATA), "detail": "The project has no waveforms."}
+            cuts.save(left_out=cuts.left_out.assign(**why))
+            return
         usable = len(events) - len(cuts.left_out)
         log.info(f"{self.name}: windows for {usable:,} of {len(events):,} events.")
         if len(cuts.left_out):

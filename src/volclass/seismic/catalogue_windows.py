@@ -24,7 +24,7 @@ from volclass.seismic.inventory import (
     is_last_resort,
     station_of,
 )
-from volclass.seismic.onset import pick_near
+from volclass.seismic.onset import NO_EVENT, pick_near
 from volclass.seismic.recordings import Header, Recording
 from volclass.seismic.scales import LEAD_S, SECONDS
 from volclass.seismic.seismicity import distance_km
@@ -46,7 +46,7 @@ EVENTS_IN_A_RUN = 3000
 _NOWHERE = pd.DataFrame(np.nan, [0], ["latitude", "longitude", "elevation_m"]).assign(
     **dict.fromkeys(["start", "end"], pd.to_datetime([None], utc=True))
 )
-_RANKS = {Reason.OVERLAPPED: -1, Reason.NO_DATA: 1}
+_RANKS = {Reason.OVERLAPPED: -1, Reason.NO_EVENT: 1, Reason.NO_DATA: 2}
 
 
 @dataclass(frozen=True)
@@ -133,6 +133,7 @@ def cut_events(
         if steps.separates_events:
             arrivals = _with_neighbours(arrivals, window)
         attempts = _in_rounds([arrivals[at] for at in own], nearest.count, archive, cut_one)
+        attempts = list(map(_without_stand_ins, attempts)) if steps.weights_stations else attempts
         cuts = list(map(EventCuts, around["event"].iloc[own].to_list(), attempts))
         # On a cluster this is a copy of the archive, so what it has found out must come back.
         return cuts, archive.problems, archive.seen
@@ -277,6 +278,20 @@ def _in_rounds(
     return [
         [(arrivals[at], made[at]) for at in _to_try(arrivals, made, count)]
         for arrivals, made in zip(events, results, strict=True)
+    ]
+
+
+def _without_stand_ins(attempts: list[tuple[Arrival, _Result]]) -> list[tuple[Arrival, _Result]]:
+    """Stations that show only noise say nothing of an event that clipped a nearer one."""
+    windows = [got for _, got in attempts if isinstance(got, Window)]
+    is_clipped = any(getattr(got, "reason", None) is Reason.CLIPPED for _, got in attempts)
+    if not is_clipped or any(cut.snr != NO_EVENT for cut in windows):
+        return attempts
+    return [
+        (arrival, UnusableError(Reason.NO_EVENT, f"{arrival.channel} shows only noise."))
+        if isinstance(got, Window)
+        else (arrival, got)
+        for arrival, got in attempts
     ]
 
 
