@@ -128,3 +128,9 @@ def test_the_real_slide_keeps_its_grains_when_tinted_and_compressed(real_data, q
         ".jpg", np.uint8((slide * cast).clip(0, 255)), [cv2.IMWRITE_JPEG_QUALITY, quality]
     )
     assert_found(cv2.imdecode(jpeg[1], cv2.IMREAD_COLOR), placed)
+
+
+def test_an_empty_slide_with_dark_corners_is_no_grain():
+    out = np.hypot(*(np.indices((400, 500)) - np.array([200, 250])[:, None, None])) / 320
+    with pytest.raises(InputError, match="no grain"):
+        area(np.uint8(np.dstack([220 - 25 * out**2] * 3)))

@@ -15,8 +15,10 @@ from volclass.ash.marks import without_captions, without_scratches
 from volclass.ash.masks import (
     NO_GRAIN,
     contrast,
+    dilated,
     opened,
     picture_edge,
+    slopes,
     solidity,
     touching,
 )
@@ -64,7 +66,8 @@ def _at_grain_scale(
 
 def _filling_grain(blobs: Blobs) -> Blobs | None:
     """One grain, cropped so tightly that only the corners show the background."""
-    if blobs.view is not None or (_along_edge(blobs.bare) > 0.8 and not background_doubt(blobs)):
+    is_clear = _along_edge(blobs.bare) > 0.8 and blobs.grain_sized() and not background_doubt(blobs)
+    if is_clear or blobs.view is not None:
         return None
     blobs = blobs_at(blobs.pixels, min(1, 1.3 * GRAIN_PX / max(blobs.pixels.shape)))
     corners = cv2.blur(blobs.shrunk, (3, 3))[[0, -1]][:, [0, -1]].reshape(4, 3).astype(np.float32)
@@ -86,7 +89,10 @@ def _filling_grain(blobs: Blobs) -> Blobs | None:
     # Unlike a pile, one grain touches each side about once, and does not follow it far.
     compact = solidity(grain) > (0.75 if _along_edge(bare) > 0.5 else 0.96)
     pockets = cv2.connectedComponents(opened(bare, 1))[0] - 1
-    is_one = spans and compact and pockets <= 6 and _along_edge(bare) > 0.1
+    # Unlike the light that fades towards a picture's corners, it has an edge.
+    slope = cv2.magnitude(*slopes(difference))[dilated(bare, 3) > bare]
+    has_edge = slope.size and np.quantile(slope, 0.75) > 1
+    is_one = spans and compact and has_edge and pockets <= 6 and _along_edge(bare) > 0.1
     return replace(found, fills=True) if is_one else None
 
 
