@@ -44,8 +44,9 @@ class Images(Sequence[np.ndarray]):
         return self.orientations[at].of(image) if self.orientations else image
 
     def hashes(self) -> list[str]:
-        pairs = zip(self.packed, self.orientations or [""] * len(self), strict=True)
-        return [content_hash(packed.tobytes() + str(turned).encode()) for packed, turned in pairs]
+        marks = [str(turned).encode() for turned in self.orientations] or [b""] * len(self)
+        pairs = zip(self.packed, marks, strict=True)
+        return [content_hash(packed.tobytes() + mark) for packed, mark in pairs]
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Images":
         turned = [self.orientations[row] for row in rows] if self.orientations else ()

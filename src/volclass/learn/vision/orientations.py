@@ -35,9 +35,10 @@ def other_views(
         for number in rng.permutation(len(others))[:_MOST_VIEWS]:
             rows.append(row)
             turns.append(others[number])
-    vectors = embed(replace(images.take(rows), orientations=turns)) if rows else []
-    for row, vector in zip(rows, vectors, strict=True):
-        views[row].append(vector)
+    if rows:
+        vectors = embed(replace(images.take(rows), orientations=turns))
+        for row, vector in zip(rows, vectors, strict=True):
+            views[row].append(vector)
     return views
 
 
