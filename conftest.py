@@ -39,9 +39,10 @@ def small_demo(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _beside_the_demo(request):
-    """An example runs in a temporary folder that holds the project `demo`."""
-    if request.node.name.startswith(_NEED_DEMO):
+def _in_a_temporary_folder(request):
+    """An example runs in a temporary folder, which holds the project `demo` if it needs one."""
+    if isinstance(request.node, pytest.DoctestItem):
         folder = request.getfixturevalue("tmp_path")
-        shutil.copytree(request.getfixturevalue("small_demo"), folder / "demo")
+        if request.node.name.startswith(_NEED_DEMO):
+            shutil.copytree(request.getfixturevalue("small_demo"), folder / "demo")
         request.getfixturevalue("monkeypatch").chdir(folder)

@@ -37,6 +37,8 @@ ENTRIES = {
 CUT = {"windows", "features", "split", "xgboost", "figures", "classify"}
 READ_BY = {
     "subset": ({"centre": [0, 1]}, {"download_events", "download_stations", "catalogue"}),
+    "detect": ({"threshold": 9}, {"catalogue"}),
+    "labels": (["inputs/x"], {"catalogue"}),
     "columns": ({"label": "a"}, {"catalogue"}),
     "classes": ({"a": "b"}, {"catalogue"}),
     "timezone": ("UTC-5", {"catalogue"}),

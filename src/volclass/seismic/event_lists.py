@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set, ValuesView
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -12,6 +13,7 @@ import pandas as pd
 
 from volclass.core.cache import measure_items
 from volclass.core.errors import InputError
+from volclass.seismic.databases import open_database
 from volclass.seismic.event_files import ChannelNotes, EventReader, find_event_files
 from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory
 from volclass.seismic.onset import NO_EVENT
@@ -34,7 +36,10 @@ def as_list(given: Any) -> list[Any]:
 
 
 class EventList:
-    """Each event's name and source, and a `reader` that has the user's choices."""
+    """Each event's name and source, and a `reader` that has the user's choices.
+
+    A folder that is a database stands for its events, unless its files are `continuous` data.
+    """
 
     def __init__(
         self,
@@ -43,13 +48,14 @@ class EventList:
         onset_s: float | None = None,
         stations: "StationSource | None" = None,
         channels: Sequence[str] = (),
+        continuous: bool = False,
     ) -> None:
         if onset_s is not None and not onset_s >= 0:
             raise InputError("The onset counts from the recording's start, so it is 0 or more.")
         given = as_list(events.values() if isinstance(events, Mapping) else events)
         given = [Path(one) if isinstance(one, str) else one for one in given]
         paths = [one for one in given if isinstance(one, Path)]
-        self.names, self.sources = _named(given)
+        self.names, self.sources = _named(given, continuous)
         if not self.sources:
             raise InputError(
                 f"There are no waveform files in {', '.join(map(str, paths)) or '[]'}."
@@ -63,11 +69,15 @@ class EventList:
         self._notes = ChannelNotes()
         self.reader = replace(reader, inventory=inventory, onset_s=onset_s, notes=self._notes)
 
+    def cut(self, source: "Source | Callable[[], Source]") -> list[Window]:
+        """The windows of one of the `sources`. A database's event is read only now."""
+        return self.reader.cut(source() if callable(source) else source)
+
     def measure(self, function: Callable[[list[Window]], _Result]) -> list[tuple[str, _Result]]:
         """The name of each usable event, and `function` of its windows."""
 
         def attempt(source: Source) -> tuple[_Result, bool]:
-            cuts = self.reader.cut(source)
+            cuts = self.cut(source)
             return function(cuts), cuts[0].snr == NO_EVENT
 
         results = dict(enumerate(measure_items(attempt, self.sources, "Measuring events")))
@@ -95,14 +105,22 @@ class EventList:
         return str(source) if isinstance(source, Path) else f"Event {self.names[at]}"
 
 
-def _named(given: Sequence[Source]) -> tuple[list[str], list[Source]]:
+def _named(given: Sequence[Source], continuous: bool) -> tuple[list[str], list[Any]]:
     """A file goes by its stem, or its path where that is shared; an object by its position."""
     found: dict[Path | int, Source] = {}
+    listed: dict[str, Callable[[], Source]] = {}
     for at, one in enumerate(given):
-        found |= {f: f for f in find_event_files([one])} if isinstance(one, Path) else {at: one}
+        if not isinstance(one, Path):
+            found[at] = one
+        elif not continuous and (database := open_database(one)):
+            for event in database.events.index:
+                listed[f"{one}/" * (event in listed) + event] = partial(database.source, event)
+        else:
+            found |= {file: file for file in find_event_files([one])}
     keys = [key if isinstance(key, Path) else Path(str(key)) for key in found]
-    uses = Counter(key.stem for key in keys)
-    return [key.stem if uses[key.stem] == 1 else key.as_posix() for key in keys], [*found.values()]
+    uses = Counter([*(key.stem for key in keys), *listed])
+    names = [key.stem if uses[key.stem] == 1 else key.as_posix() for key in keys]
+    return [*names, *listed], [*found.values(), *listed.values()]
 
 
 def _stations(

@@ -41,7 +41,7 @@ _WEAKEST, _LEAST_SUPPORT = 0.15, 0.22
 _FAR_WEIGHT = 0.6
 _SHOWS = 0.55
 _SAME_ONSET, _S_WAVE, _LATE_ARRIVAL, _SWELL = 7, 12, 16, 60
-_RINGING, _DECAYED, _LEAST_RISE, _NEW_AND_LARGER = 2.5, 0.4, 1.6, 10
+_RINGING, _DECAYED, _LEAST_RISE, _NEW_AND_LARGER = 2.5, 0.4, 1.3, 10
 
 
 class _Scale(NamedTuple):
@@ -254,7 +254,7 @@ def _continues(trigger: Trigger, earlier: Trigger, channels: Sequence[Scored]) -
     ratios = (ratios[:, :-2] + ratios[:, 1:-1] + ratios[:, 2:]) / 3
     level = ratios.mean(axis=0)
     dip, peak = level[max(at - 6, 0) : at - 1].min(), level[: at - 2].max()
-    if level[at - 1 :].max(initial=0) < _LEAST_RISE * dip:
+    if level[at : at + 4].sum() < _LEAST_RISE * level[at - 6 : at - 2].sum():
         return True
     if dip < _RINGING and (at > _SWELL or peak > 2 * dip):
         return False
