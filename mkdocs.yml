@@ -49,7 +49,7 @@ nav:
       - Earthquakes: guide-earthquakes.md
       - Ash: guide-ash.md
       - python.md
-  - Earthquakes: [briefing.md, catalogues.md, waveforms.md, downloads.md, earthquake-features.md]
+  - Earthquakes: [detection.md, briefing.md, catalogues.md, waveforms.md, downloads.md, earthquake-features.md]
   - Ash: [counting.md, ash.md, pictures.md, componentry.md]
   - Labels: [survey.md, labels.md]
   - Models: [models.md, serving.md, experiments.md]
