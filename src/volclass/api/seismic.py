@@ -96,7 +96,8 @@ def detect(
         from volclass.api.models import open_classifier
 
         model = open_classifier("seismic", model)
-    given = EventList(paths, EventReader(WindowSettings()), None, stations, channels)
+    reader = EventReader(WindowSettings())
+    given = EventList(paths, reader, None, stations, channels, continuous=True)
     network = Network(Archive(given.sources), given.reader.inventory)
     files = [source for source in given.sources if isinstance(source, Path)]
     synthetic = is_synthetic(*{file.parent for file in files})
@@ -199,7 +200,8 @@ def features(
     ----------
     paths : path, obspy.Stream, obspy.Trace, or a list or dict of them
         Each file, Stream or Trace is one event, named by the file's stem, its position in the
-        list, or its key. Folders are searched. An unusable event is left out, with a warning.
+        list, or its key. Folders are searched, and a SEISAN database or a SeisBench data set stands
+        for its events. An unusable event is left out, with a warning.
     onset_s : float, optional
         Seconds from the start of each recording. By default the onset is picked.
     length_s, band_hz : float, (float, float)
@@ -265,7 +267,7 @@ def classify(
     model = open_classifier("seismic", model)
     assert isinstance(model.preprocessor, SeismicPreprocessor)
     events = EventList(paths, model.preprocessor.reader, onset_s, stations, channels)
-    found = model.classify([partial(events.reader.cut, source) for source in events.sources])
+    found = model.classify([partial(events.cut, source) for source in events.sources])
     events.tell(found.problems)
     table = found.table.assign(model_version=model.card.model_version)
     return table.rename(index=events.names.__getitem__).reset_index(names="event")

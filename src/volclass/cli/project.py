@@ -45,7 +45,9 @@ def init(
     centre: Annotated[str | None, _path("The volcano's summit.", "LAT,LON")] = None,
     column: Columns = None,
     timezone: Timezone = None,
-    labelled_waveforms: Annotated[Path | None, _path("Event files, in a folder per class.")] = None,
+    labelled_waveforms: Annotated[
+        Path | None, _path("Event files in a folder per class, or a SEISAN or SeisBench database.")
+    ] = None,
     example: Annotated[Literal["ruapehu"] | None, typer.Option(help="A ready-made study.")] = None,
     update: Annotated[
         bool, typer.Option("--update", help="Bring a project's pipeline up to this version.")

@@ -201,8 +201,10 @@ class FileDataset(Dataset):
         files = self.files()
         index = index_folder(self.folder, [f.relative_to(self.folder).as_posix() for f in files])
         index["content"] = pd.Series(map(file_hash, files), dtype=str)
+        return self.checked_files(index, find_labels_table(self.folder) or self.folder)
+
+    def checked_files(self, index: pd.DataFrame, source: Path) -> pd.DataFrame:
         labels = index["label"].mask(index["label"] == "").groupby(index["content"])
-        source = find_labels_table(self.folder) or self.folder
         copies = labels.transform("nunique")
         return self.checked_index(self.suite, index, source, labels_of_copies=copies)
 

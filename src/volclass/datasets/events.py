@@ -1,4 +1,4 @@
-"""What earthquake data sets share, and the type that is a folder of event files."""
+"""What earthquake data sets share, and the type that is event files or a database of them."""
 
 import logging
 from abc import abstractmethod
@@ -13,8 +13,11 @@ import pandas as pd
 
 from volclass.core.cache import ItemCache, measure_items
 from volclass.core.items import ItemViews
+from volclass.core.progress import progress
 from volclass.datasets.dataset import Dataset, FileDataset, network_images
 from volclass.learn.examples import Inputs
+from volclass.seismic.catalogues.classes import named_classes
+from volclass.seismic.databases import EventDatabase, open_database
 from volclass.seismic.event_files import ChannelNotes, EventReader, find_event_files
 from volclass.seismic.inventory import Inventory, folder_stations, station_of
 from volclass.seismic.model_input import SeismicPreprocessor
@@ -49,7 +52,7 @@ class EventDataset(Dataset):
 
     @abstractmethod
     def windows(self, ids: Sequence[str]) -> dict[str, list[Window]]:
-        """The windows that count for each item, from the nearest station that recorded it well."""
+        """The windows that count for each item, the clearest first."""
 
     @abstractmethod
     def surroundings(self) -> Surroundings: ...
@@ -116,8 +119,20 @@ class EventFiles(EventDataset, FileDataset):
     def inventory(self, trained: Inventory | None = None) -> Inventory:
         return Inventory(self._stations, self.params.channels, trained)
 
+    def index(self) -> pd.DataFrame:
+        """A database's events have a `time` too if all are dated, so that periods are held out."""
+        if self._database is None:
+            return super().index()
+        events, key = self._database.events, f"labelled_waveforms.{self.name}.classes"
+        labels = named_classes(events["label"], self.params.classes, key, self.folder)
+        index = pd.DataFrame({"label": labels, "row": 0}).rename_axis("item")
+        index["content"] = list(map(self._database.content, progress(list(index.index), "Listing")))
+        if events["time"].notna().all():
+            index["time"] = events["time"]
+        return self.checked_files(index.reset_index(), self.folder)
+
     def source(self, item: str) -> Source:
-        return self.folder / item
+        return self.folder / item if self._database is None else self._database.source(item)
 
     def measure(self) -> None:
         items, preprocessor = self.index(), self.preprocessor()
@@ -179,6 +194,11 @@ class EventFiles(EventDataset, FileDataset):
         return channel_table(names, values), {
             i: str(why) for i, why in found.items() if i not in rows
         }
+
+    @cached_property
+    def _database(self) -> EventDatabase | None:
+        beside = self.params.waveforms
+        return open_database(self.folder, beside and self.project.input_path(beside))
 
     @cached_property
     def _stations(self) -> pd.DataFrame | None:

@@ -131,6 +131,9 @@ def _outside_state(project: Project, name: str) -> dict[str, str]:
     }
     if name in params.catalogues:
         state["catalogue"] = _catalogue_state(project, params.catalogues[name])
+    if files := params.labelled_waveforms.get(name):
+        beside = map(project.input_path, files.inputs[1:])
+        state["features"] = f"{files.classes}{files_state(beside)}"
     if name in params.downloads.waveforms:
         from volclass.datasets.downloads import waveform_download_state
 

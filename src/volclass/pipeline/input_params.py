@@ -102,7 +102,11 @@ class CatalogueSet(Settings):
 
 class WaveformSet(Settings):
     path: Path
-    """A folder with a file for each event, labelled by subfolders or a labels.csv."""
+    """Event files, labelled by subfolders or a labels.csv; or a SEISAN or SeisBench database."""
+    waveforms: Path | None = None
+    """The folder of the files that a SEISAN database's S-files name, if it is not in `path`."""
+    classes: dict[str, str] = {}
+    """The class that each of a database's codes stands for. If given, others are unlabelled."""
     channels: tuple[str, ...] = ()
     """The channels to measure. Dips and responses come from a `stations.xml` in the folder."""
     window: WindowSettings = WindowSettings()
@@ -110,7 +114,7 @@ class WaveformSet(Settings):
 
     @property
     def inputs(self) -> tuple[Path, ...]:
-        return (self.path,)
+        return (self.path, self.waveforms) if self.waveforms else (self.path,)
 
 
 class AshSet(Settings):

@@ -170,14 +170,21 @@ class NewInputs:
         self._add("catalogues", named, entry, ids)
 
     def add_labelled_waveforms(self, source: Path | str) -> None:
+        from volclass.seismic.databases import open_database, readable_sources
+        from volclass.seismic.databases.seisan import wav_beside
         from volclass.seismic.event_files import find_event_files, suggest_window
         from volclass.seismic.inventory import Inventory, folder_stations
 
-        if not (path := self._existing(source)).is_dir() or not (files := find_event_files([path])):
+        entry: dict[str, Any] = {"path": (path := self._existing(source))}
+        if database := open_database(path):
+            items, events = list(database.events.index), readable_sources(database)
+            if wav := wav_beside(path):
+                entry["waveforms"] = self._existing(wav)
+        elif path.is_dir() and (files := find_event_files([path])):
+            items, events = [file.relative_to(path).as_posix() for file in files], iter(files)
+        else:
             raise InputError(f"{path} is not a folder of waveform files.")
-        inventory = Inventory(folder_stations(path))
-        entry = {"path": path, "window": suggest_window(files, inventory).model_dump()}
-        items = [file.relative_to(path).as_posix() for file in files]
+        entry["window"] = suggest_window(events, Inventory(folder_stations(path))).model_dump()
         self._add("labelled_waveforms", path, entry, items)
 
     def add_ash(self, source: Path | str) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,6 +14,7 @@ import numpy as np
 
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
+from volclass.seismic.catalogues.nordic import is_s_file
 from volclass.seismic.envelopes import Envelopes, measure_envelopes
 from volclass.seismic.faults import Reason, UnusableError, check_rate, without_glitches
 from volclass.seismic.filters import unbroken_run
@@ -64,7 +65,7 @@ def find_event_files(paths: Sequence[Path]) -> list[Path]:
         file
         for file in find_files(paths)
         if file in named
-        or file.suffix.lower() not in _NOT_WAVEFORMS | _COMPANIONS
+        or (file.suffix.lower() not in _NOT_WAVEFORMS | _COMPANIONS and not is_s_file(file))
         or (file.suffix.lower() == ".txt" and is_text_waveform(file))
     ]
 
@@ -272,7 +273,7 @@ class EventReader:
                 self.notes.uncorrected[cut.channel] = "the stations give no response for that time"
 
 
-def suggest_window(files: Sequence[Path], inventory: Inventory = NO_INVENTORY) -> WindowSettings:
+def suggest_window(files: Iterable[Source], inventory: Inventory = NO_INVENTORY) -> WindowSettings:
     """The paper's window, as far as nearly every file can fill it and every file records its band.
 
     Otherwise a file's length or its sampling rate could give its label away.

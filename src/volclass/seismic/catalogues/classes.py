@@ -48,7 +48,9 @@ def named_classes(codes: pd.Series, classes: Mapping[str, str], key: str, path: 
             )
         return one_spelling(codes.mask(blank, ""))
     if codes.eq("").all() and len(codes):
-        raise InputError(f"{key} needs columns.label to name a heading.")
+        raise InputError(
+            f"{key} is set, but {path} has no classes. In a table, columns.label names theirs."
+        )
     any_case = {code.casefold(): label for code, label in classes.items()}
     labels = codes.map(classes).fillna(codes.str.casefold().map(any_case))
     if labels.isna().all() and (found := sorted(set(codes[~blank]))):

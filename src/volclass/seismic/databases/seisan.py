@@ -9,7 +9,7 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash, file_hash, walk_files
-from volclass.seismic.catalogues.classes import named_classes
+from volclass.core.labelled import one_spelling
 from volclass.seismic.catalogues.nordic import is_s_file, named_events
 from volclass.seismic.waveform_formats import Source, read_traces
 
@@ -51,15 +51,17 @@ class SeisanDatabase:
                 names = sorted(PureWindowsPath(one).name for one in event.waveform_files)
                 rows[name] = event.label, event.time, tuple(names)
         events = pd.DataFrame(rows.values(), pd.Index(rows, str), ["label", "time", "names"])
-        if not any(name.lower() in files for names in events["names"] for name in names):
-            if len(inside) > len(s_files) and not wav_beside(s_files[0].parent):
-                return None  # Event files, and some S-files that have nothing to do with them.
+        has_files = any(name.lower() in files for names in events["names"] for name in names)
+        is_loose = len(inside) > len(s_files) and not (outside or wav_beside(s_files[0].parent))
+        if is_loose and not (has_files and events["label"].any()):
+            return None  # Event files, perhaps in a folder per class, with S-files left among them.
+        if not has_files:
             raise InputError(
                 f"None of the waveform files that the S-files in {folder} name is there, or in "
                 f"{outside or 'a WAV beside its REA'}. For a continuous archive, use the S-files "
                 "as --catalogue."
             )
-        events["label"] = named_classes(events["label"].astype(str), {}, "labels", folder)
+        events["label"] = one_spelling(events["label"])
         return cls(_with_neighbours(events.sort_values("time", kind="stable")), files)
 
     def source(self, event: str) -> Source:

@@ -14,7 +14,6 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash
-from volclass.seismic.catalogues.classes import named_classes
 
 if TYPE_CHECKING:
     from obspy import Stream, Trace
@@ -56,8 +55,8 @@ class SeisBenchData:
         traces = traces.sort_values(["event", "remoteness"]).groupby("event").head(_MOST_STATIONS)
         by_event = traces.groupby("event")
         labels = by_event["class"].first().where(by_event["class"].nunique() == 1, "")
-        events = pd.DataFrame({"label": named_classes(labels, {}, "labels", folder)})
-        return cls(events.assign(time=by_event["time"].min()), traces.set_index("event"))
+        events = pd.DataFrame({"label": labels, "time": by_event["time"].min()})
+        return cls(events, traces.set_index("event"))
 
     def source(self, event: str) -> "Stream":
         from obspy import Stream
