@@ -46,6 +46,7 @@ def test_waveforms_alone_give_a_data_set_whose_families_stay_in_one_fold(archive
     labels = listed(range(30), label=["VT", "LP"] * 15)
     dataset = run(tmp_path, "split", waveforms=archive, labels=labels)
     items, alone = dataset.items(), seismic.detect(archive).events.set_index("event")
+    assert dataset.detected
     assert items["label"].tolist() == labels["label"].tolist()
     assert items["amplitude"].tolist() == alone["amplitude"].tolist()
     assert items["family"].ne("").tolist() == [at % 5 == 0 for at in range(30)]

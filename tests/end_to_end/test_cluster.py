@@ -10,9 +10,13 @@ import pytest
 from distributed import Client
 
 from tests.end_to_end.processes import free_port, running, wait_until
+from tests.seismic.detection.records import network, stream, write_sds
+from volclass.api import seismic
+from volclass.api.project import init
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
 from volclass.core.parallel import Cluster
+from volclass.datasets.detections import DetectedCatalogue
 from volclass.demo.particles import write_particles
 from volclass.demo.volcano import write_volcano
 from volclass.pipeline.stages import run_stage
@@ -39,6 +43,10 @@ def cluster(tmp_path_factory):
         yield client
 
 
+def jobs_done(cluster):
+    return sum(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
 def test_losing_a_worker_changes_no_result(
     cluster, make_project, tiny_backbone, tmp_path, monkeypatch
 ):
@@ -62,9 +70,6 @@ def test_losing_a_worker_changes_no_result(
             shutil.rmtree(project.root / name)
         return made
 
-    def jobs_done():
-        return sum(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
-
     alone, pids = results(), cluster.run(os.getpid)
     monkeypatch.setenv("DASK_SCHEDULER_ADDRESS", cluster.scheduler.address)
     with ThreadPoolExecutor() as background:
@@ -72,7 +77,21 @@ def test_losing_a_worker_changes_no_result(
         busy = wait_until(lambda: [name for name, jobs in cluster.processing().items() if jobs])
         os.kill(pids[busy[0]], signal.SIGKILL)
         assert together.result() == alone
-    assert len(cluster.nthreads()) == 1 and jobs_done() > 20
+    assert len(cluster.nthreads()) == 1 and jobs_done(cluster) > 20
+
+
+def test_days_are_detected_on_the_workers_as_on_one_machine(cluster, tmp_path, monkeypatch):
+    events = [(time_s, 2000, {"seed": 1}) for time_s in (300, 1795, 2100)]
+    archive = write_sds(tmp_path / "archive", stream(network(2400, 2, events)))
+    alone, before = seismic.detect(archive), jobs_done(cluster)
+    monkeypatch.setenv("DASK_SCHEDULER_ADDRESS", cluster.scheduler.address)
+    project = init(tmp_path / "project", waveforms=archive)
+    (name,) = project.params.catalogues
+    run_stage(project, "catalogue", name)
+    together = DetectedCatalogue.of(project, name)
+    assert len(alone.events) == 3 and jobs_done(cluster) >= before + 2
+    assert together.events[alone.events.columns].equals(alone.events)
+    assert together.rsam.equals(alone.rsam)
 
 
 def test_a_worker_that_cannot_see_the_inputs_is_an_error_and_not_a_broken_file(cluster, tmp_path):

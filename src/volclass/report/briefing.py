@@ -84,7 +84,9 @@ def _notable_events(situation: Situation) -> Iterator[Block]:
         events, among = situation.events, "the whole record"
     sizes = situation.sizes[events.index].dropna()
     largest = pd.Series("", sizes.nlargest(_SHOWN).index)
-    oddest = _oddest(situation, events.drop(largest.index))
+    # The faintest events seem odd only because noise sways their measurements.
+    faint = sizes.index[sizes < sizes.quantile(0.25)]
+    oddest = _oddest(situation, events.drop(largest.index.union(faint)))
     for title, reasons in {"largest": largest, "oddest": oddest}.items():
         if len(reasons):
             yield Heading(f"The {title} in {among}")

@@ -70,6 +70,15 @@ def test_an_s_wave_is_no_second_event(s_minus_p):
     assert seconds(seismic.detect(stream(records))) == pytest.approx([200], abs=0.3)
 
 
+@pytest.mark.parametrize(("lead_peak", "onset_s"), [(150, 200), (8000, 197.5)])
+def test_one_station_leads_the_rest_only_with_the_event_itself(lead_peak, onset_s):
+    records = network(500, 6)
+    for at, samples in enumerate(records):
+        add(samples, 200 + 0.1 * at, 4000 * quake(at))
+    add(records[0], 197.5, lead_peak * quake(9))
+    assert seconds(seismic.detect(stream(records))) == pytest.approx([onset_s], abs=0.3)
+
+
 @pytest.mark.parametrize("stations", [1, 2, 5])
 def test_six_hours_of_swelling_noise_give_no_events(stations):
     rng, count = np.random.default_rng(2), 6 * 3600 * 50
@@ -273,7 +282,7 @@ def test_every_catalogued_event_of_a_real_swarm_is_found(
     times = seismic.catalogue(folder / "catalogue.csv", centre)["time"]
     times = times[times.between(found.spans["start"].min(), found.spans["end"].max())]
     apart_s = np.abs(epoch_seconds(times)[:, None] - epoch_seconds(found.events["time"]))
-    assert (apart_s.min(axis=1) < 3).sum() == covered
+    assert (apart_s.min(axis=1) < 2).sum() == covered
 
 
 def test_real_tremor_gives_no_train_of_events(real_data):

@@ -43,7 +43,7 @@ MINUTES = np.dtype(
 )
 SPAN = np.dtype([("channel", CHANNEL), ("start_s", "i8"), ("end_s", "i8")])
 _FULL_SAY_SNR = 30
-_SURE_SCORE, _STRAY_S = 7, 3
+_SURE_SCORE, _STRAY_S, _AGREED_S = 7, 3, 1.5
 _AT_ONCE_S = 0.1
 _SHAPE_SHARE = 0.15
 _SAME_S = 1.5
@@ -111,7 +111,24 @@ def _picked(
     for at, channel in enumerate(channels):
         if (rows := np.isfinite(frames[:, at])).any():
             onsets_s[rows, at] = onsets(channel, frames[rows, at].astype(int), previous[rows])
+    _move_up_strays(onsets_s, scores, channels)
     return onsets_s, scores
+
+
+def _move_up_strays(onsets_s: np.ndarray, scores: np.ndarray, channels: Sequence[Scored]) -> None:
+    """Where most stations agree on an onset, a pick well before it is of noise or a smaller event.
+
+    It stands if its station is clear and already loud there, as one much nearer the source is.
+    """
+    ranked, counts = np.sort(onsets_s), np.isfinite(onsets_s).sum(axis=1)
+    for row in np.flatnonzero((counts > 3) & (np.nanmax(onsets_s, 1) > ranked[:, 0] + _AGREED_S)):
+        own, most = ranked[row, : counts[row]], max(3, (counts[row] + 1) // 2)
+        if len(agreed_s := own[: 1 - most][own[most - 1 :] - own[: 1 - most] <= _AGREED_S / 2]):
+            for at in np.flatnonzero(onsets_s[row] < agreed_s[0] - _AGREED_S):
+                level = channels[at].level[max(int(onsets_s[row, at] / FRAME_S), 0) :][:16]
+                loud = level[:4].max() > level.max() / 10
+                if not (loud and scores[row, at] > np.nanmax(scores[row]) / 2):
+                    onsets_s[row, at] = agreed_s[0]
 
 
 def _first_onsets(onsets_s: np.ndarray, scores: np.ndarray) -> np.ndarray:
