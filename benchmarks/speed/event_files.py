@@ -61,12 +61,15 @@ def rows(inputs):
     for name, timing in cold.items():
         work = f"`seismic classify` from cold, {name}, CPU time"
         yield Row(work, "One file", timing, BASELINE, their_cold, limit_s=1.5)
-    for count in (300, 3000):
-        folder, traces = (
-            write_events(scratch / f"{count}", count, None, 3),
-            len(SITES) * (count - 1),
+
+    def a_trace(timing, first, count):
+        return Timing(timing.seconds - first.seconds, timing.peak_mb).scaled(
+            1 / len(SITES) / (count - 1)
         )
-        pairs = [(ours(folder, models["xgboost"]), cold["xgboost"]), (theirs(folder), their_cold)]
-        each = [Timing((of.seconds - first.seconds) / traces, of.peak_mb) for of, first in pairs]
-        work = "`seismic classify`, CPU time a further trace"
-        yield Row(work, f"{count:,} files", each[0], BASELINE, each[1], limit_s=0.002)
+
+    folders = {count: write_events(scratch / f"{count}", count, None, 3) for count in (200, 2000)}
+    their_each = a_trace(theirs(folders[200]), their_cold, 200)
+    for count, folder in folders.items():
+        each = a_trace(ours(folder, models["xgboost"]), cold["xgboost"], count)
+        work, baseline = "`seismic classify`, CPU time a further trace", f"{BASELINE}, on 200"
+        yield Row(work, f"{count:,} files", each, baseline, their_each, limit_s=0.002)

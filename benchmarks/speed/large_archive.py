@@ -1,4 +1,4 @@
-"""Each stage on 100,000 synthetic events at 20 stations, and `windows` after one more day."""
+"""Each stage on 2,880 synthetic events a day at 20 stations, and again after one more day."""
 
 import numpy as np
 import obspy
@@ -10,9 +10,8 @@ from volclass.demo.volcano import LEAD_S, SITES, draw_source, seismogram
 from volclass.pipeline.editing import set_params
 
 START = pd.Timestamp("2024-01-01", tz="UTC")
-STATIONS, DAYS, SPACING_S = 20, 35, 30
+STATIONS, SPACING_S = 20, 30
 A_DAY, LABELLED = 86400 // SPACING_S, 500
-SIZE = f"{DAYS * A_DAY:,} events, {STATIONS} stations"
 STAGES = [
     *("catalogue v", "windows v", "features v", "batches v", "split v"),
     *("train v xgboost", "train v linear", "figures v", "publish", "classify v", "report"),
@@ -60,19 +59,19 @@ def new_project(folder):
 
 
 def rows(inputs):
-    write_days(folder := inputs.scratch / "large", range(DAYS))
-    root = new_project(folder)
+    write_days(folder := inputs.scratch / "large", range(inputs.days))
+    root, size = new_project(folder), f"{inputs.days * A_DAY:,} events, {STATIONS} stations"
 
     def stage(words):
         return command("volclass", "stage", *words.split(), folder=root, clock=cpu_time)
 
     timings = {words: stage(words) for words in STAGES}
     for name in ("windows", "features", "classify"):
-        yield Row(f"The stage `{name}`, CPU time", SIZE, timings[f"{name} v"])
+        yield Row(f"The stage `{name}`, CPU time", size, timings[f"{name} v"])
     largest = max(timings, key=lambda words: timings[words].peak_mb)
-    yield Row(f"The largest stage, `{largest.split()[0]}`, CPU time", SIZE, timings[largest])
-    write_days(folder, [DAYS])
+    yield Row(f"The largest stage, `{largest.split()[0]}`, CPU time", size, timings[largest])
+    write_days(folder, [inputs.days])
     stage("catalogue v")
     for name in ("windows", "features"):
         work, whole = f"`{name}` after one more day, CPU time", timings[f"{name} v"]
-        yield Row(work, SIZE, stage(f"{name} v"), "The first run", whole)
+        yield Row(work, size, stage(f"{name} v"), "The first run", whole)
