@@ -1,5 +1,6 @@
 """Wall or CPU time, and peak memory."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import psutil
 
 BIN = Path(sys.executable).parent
+_SET_CHILD_SUBREAPER = 36
 
 
 @dataclass(frozen=True)
@@ -74,5 +76,11 @@ def command(program, *arguments, folder=None, repeats=1, clock=time.perf_counter
         line = list(map(str, [BIN / program, *arguments]))
         done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
+        for worker in set(psutil.Process().children()) - earlier if program == "dvc" else ():
+            worker.wait()
 
+    # The stages' worker outlives the command that forks it. Adopted, its time and memory count.
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    earlier = set(psutil.Process().children())
     return timed(run, repeats, own_memory=False, clock=clock)[1]

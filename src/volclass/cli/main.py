@@ -31,10 +31,16 @@ def _options(version: bool = typer.Option(False, "--version", help="Show the ver
 @app.command(hidden=True)
 def stage(stage: str, names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Run one stage of dvc.yaml, whether it is stale or not."""
+    from volclass.cli.worker import run_in_worker
+
+    run_in_worker(_run_stage, stage, *names or [])
+
+
+def _run_stage(stage: str, *names: str) -> None:
     from volclass.pipeline.folder import Project
     from volclass.pipeline.stages import run_stage
 
-    run_stage(Project.find(), stage, *names or [])
+    run_stage(Project.find(), stage, *names)
 
 
 def main() -> None:

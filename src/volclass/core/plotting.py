@@ -67,16 +67,30 @@ def new_figure(width_in: float = 7, height_in: float = 3.5) -> Figure:
 
 @styled()
 def to_png(figure: Figure, dpi: int = 130) -> bytes:
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
+    with _as_laid_out(figure):
+        figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
     return buffer.getvalue()
 
 
 @styled()
 def save_pdf(figure: Figure, path: Path) -> None:
-    """For print. With no date in it, the same figure is the same file."""
-    with matplotlib.rc_context({"pdf.fonttype": 42}):
+    """For print, as `to_png` laid it out. With no date in it, the same figure is the same file."""
+    with matplotlib.rc_context({"pdf.fonttype": 42}), _as_laid_out(figure):
         figure.savefig(path, dpi=300, metadata={"CreationDate": None})
+
+
+@contextmanager
+def _as_laid_out(figure: Figure) -> Iterator[None]:
+    """A figure that has a layout engine is drawn twice each time it is saved."""
+    engine = figure.get_layout_engine()
+    figure.set_layout_engine(None)
+    try:
+        yield
+    finally:
+        figure.set_layout_engine(engine)
 
 
 class _DateTicks(Formatter):

@@ -11,6 +11,7 @@ _FURTHEST_SD = 3
 """A feature counts no further from its mean, so that one wild value cannot decide a label."""
 # Keeps finite the intercept of a class that a fold lacks.
 _INTERCEPT_PENALTY = 0.01
+_PARALLEL_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ def minimise_cross_entropy(
     """
     from scipy.optimize import minimize
     from scipy.special import log_softmax
+    from threadpoolctl import threadpool_limits
 
     moves = rows[:0] if nuisances is None else nuisances
     shape, masses = (rows.shape[1] + 1, targets.shape[1]), targets * weights[:, None]
@@ -80,7 +82,9 @@ def minimise_cross_entropy(
         return total / weights.sum(), gradient.ravel() / weights.sum()
 
     start = np.zeros(np.prod(shape))
-    best = minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 300}).x
+    # NumPy and SciPy each bring a BLAS, whose idle threads spin in each other's way.
+    with threadpool_limits(1 if rows.size < _PARALLEL_CELLS else None, "blas"):
+        best = minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 300}).x
     return best.reshape(shape)[:-1], best.reshape(shape)[-1]
 
 

@@ -8,9 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import great_expectations as gx
 import pandas as pd
-from great_expectations.data_context.types.base import ProgressBarsConfig
 
 from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_text
@@ -68,6 +66,10 @@ def validate_stations(project: Project, epochs: pd.DataFrame, source: Path) -> N
 
 
 def _context() -> Any:
+    # It takes seconds to load, and a project of waveforms alone has no table to check.
+    import great_expectations as gx
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     return context
@@ -80,6 +82,8 @@ def _run(
     context: Any,
     table: pd.DataFrame,
 ) -> Any:
+    import great_expectations as gx
+
     asset = context.data_sources.add_pandas("inputs").add_dataframe_asset(name)
     suite = context.suites.add(gx.ExpectationSuite(name=name, expectations=deepcopy(rules)))
     batches = asset.add_batch_definition_whole_dataframe("all")
@@ -139,6 +143,8 @@ def _describe(row: pd.Series, column: str) -> str:
 
 
 def _load_rules(root: Path, path: Path, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
+    import great_expectations as gx
+
     try:
         rules = read_json(root / path)["expectations"]
     except (json.JSONDecodeError, KeyError, TypeError) as error:

@@ -29,9 +29,7 @@ def save_figures(blocks: Sequence[Block], folder: Path, synthetic: bool) -> None
         if isinstance(block, Plot):
             if synthetic:
                 mark_synthetic(block)
-            # The PNG's layout serves again, and finding it takes half of the time.
-            if block.image:
-                block.figure.set_layout_engine("none")
+            _ = block.image  # It finds the layout.
             save_pdf(block.figure, folder / f"{block.name}.pdf")
             if block.numbers is not None:
                 tables[block.name] = block.numbers
