@@ -9,7 +9,7 @@ from volclass.core.plotting import new_figure, to_png
 from volclass.core.synthetic import mark_synthetic
 from volclass.pipeline.records import Measurements
 from volclass.pipeline.stages import run_stage
-from volclass.report.page import render_page
+from volclass.report.page import Plot, render_page
 from volclass.report.rater_agreement import advice
 from volclass.report.study import study_section
 
@@ -80,6 +80,13 @@ def test_votes_are_valid_on_any_scale_and_show_their_alpha(analysed):
     assert list(alphas["Class"]) == ["NA", "none", "All classes"]
     # Two of six ordered pairs differ, where chance gives 18 of 30.
     assert list(alphas["Krippendorff's α"]) == pytest.approx([4 / 9] * 3)
+
+
+def test_one_analyst_s_labels_are_counted_and_not_drawn(analysed):
+    votes = pd.DataFrame({"event": list("1234"), "rater": "a", "label": ["VT", "LP", "VT", "VT"]})
+    blocks = study_section(analysed(votes), "s").blocks
+    assert blocks[-1].rows.to_numpy().tolist() == [["VT", 3], ["LP", 1]]
+    assert not any(isinstance(block, Plot) for block in blocks)
 
 
 @pytest.mark.parametrize(

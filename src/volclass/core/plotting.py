@@ -68,7 +68,9 @@ def new_figure(width_in: float = 7, height_in: float = 3.5) -> Figure:
 @styled()
 def to_png(figure: Figure, dpi: int = 130) -> bytes:
     if engine := figure.get_layout_engine():
+        own_dpi, figure.dpi = figure.dpi, dpi
         engine.execute(figure)
+        figure.dpi = own_dpi
     buffer = io.BytesIO()
     with _as_laid_out(figure):
         figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})

@@ -38,6 +38,7 @@ _FOR_ALL = (
     *("demo", "demo_ratings", "ratings", "agreement", "soft_labels"),
     *("batches", "comparison", "publish"),
 )
+_FROZEN = "volclass.pipeline.params:Params.frozen_vit"
 _CUTTING = {"subset", "nearest", "channels", "window"}
 _PREPROCESSING = {"channels", "window", "bit_depth", "type", "options"}
 _SETTINGS_READ = dict.fromkeys(["features", "split", "figures"], _PREPROCESSING)
@@ -96,11 +97,15 @@ def _notes(project: Project) -> Iterator[tuple[str, str, str]]:
                 roots = " ".join([roots, *_champion_families(project, name)])
             rest = entry.model_dump_json(include=keys) + outside.get(stage, "")
             yield f"sets/{name}/{stage}", roots, rest
-        for model in params.trained_on(name):
+        # The stage of `vit` also trains `frozen`, on the same settings.
+        for model in (model for model in params.trained_on(name) if model != "frozen"):
             planned, family = planned_model(project, model), FAMILIES[params.plan_of(model)[0]]
+            members = params.averaged_on(name) if model == "average" else []
+            roots = [STAGES["train"], classes[name], family, *[_FROZEN] * (model == "vit")]
+            roots += [FAMILIES[params.plan_of(member)[0]] for member in members]
             rest = entry.model_dump_json(include=_PREPROCESSING)
             rest += planned.settings.model_dump_json() + planned.fetch(project.root)
-            yield f"models/{name}/{model}", f"{STAGES['train']} {classes[name]} {family}", rest
+            yield f"models/{name}/{model}", " ".join(roots), rest
 
 
 def _champion_families(project: Project, name: str) -> list[str]:

@@ -67,11 +67,13 @@ def catalogue_section(dataset: CataloguedEvents) -> Section:
     events["measured"] = events.index.isin(dataset.items().index)
     events["station"] = dataset.items().get("station")
     reports = Reports.of(dataset.project)
+    chosen = "were detected"
+    if subset:
+        chosen = f"lie within {subset.radius_km:g} km of the centre and above "
+        chosen += f"{subset.max_depth_km:g} km, or have no location"
     blocks: list[Block] = [
         Paragraph(
-            f"{len(events):,} events lie within {subset.radius_km:g} km of the centre and above "
-            f"{subset.max_depth_km:g} km, or have no location. {events['measured'].sum():,} "
-            "could be measured."
+            f"{len(events):,} events {chosen}. {events['measured'].sum():,} could be measured."
             + " Catalogues lack LPs, which pickers and locators miss."
             * (not situation.detected)
         ),
@@ -170,7 +172,7 @@ def _places_and_sizes(dataset: CataloguedEvents, events: pd.DataFrame) -> Iterat
     subset = dataset.params.subset
     if events[["latitude", "magnitude"]].notna().any(axis=None):
         yield Heading("Places and sizes")
-    if events["latitude"].notna().any():
+    if subset and events["latitude"].notna().any():
         stations = dataset.catalogue.stations
         first, last = events["time"].min(), events["time"].max()
         in_service = stations[~(stations["start"].gt(last) | stations["end"].lt(first))]
@@ -231,6 +233,8 @@ def _class_blocks(
     unfamiliar = found.flags["unfamiliar"].groupby(found.label).sum()
     totals["Unfamiliar"] = unfamiliar.reindex(found.classes, fill_value=0)
     yield DataTable(totals.reset_index(names="Class"), caption, name="class_counts")
+    if (ids := ids.difference(known_classes(dataset).index, sort=False)).empty:
+        return
     classified, probabilities = found.take(ids).table, found.take(ids).probabilities
     # Unfamiliar events first, and then those whose likeliest class is least likely.
     doubt = (classified["unfamiliar"] - probabilities.max(axis=1)).nlargest(_PANELS)
@@ -245,7 +249,8 @@ def _class_blocks(
             )
             for event, cuts in dataset.windows(list(doubt.index)).items()
         ],
-        "Those unlike anything that the champion was trained on, then those it is least sure of.",
+        "Of the events that nobody has labelled: those unlike anything that the champion was "
+        "trained on, then those it is least sure of.",
         width_px=280,
     )
 

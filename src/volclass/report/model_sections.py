@@ -51,7 +51,7 @@ def model_answers(project: Project) -> list[Finding]:
 def _trust(project: Project, card: Card) -> str:
     split = "cv" if "cv_accuracy" in card.metrics else "test"
     unseen = " ".join(filter(None, [f"{noun_of(card.kind)}s", _UNSEEN[card.grouped_by]]))
-    text = f"The champion is {card.title}."
+    text = f"Champion: {card.title}."
     if f"{split}_accuracy" in card.metrics:
         text += (
             f" On {unseen} that it never saw, it agrees with "

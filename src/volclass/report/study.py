@@ -31,6 +31,7 @@ from volclass.report.wording import noun_of
 _MOST_PANELS = 6
 _MOST_ROWS = 200
 _MOST_COMMENTS = 6
+_CERTAIN = 0.95
 _KEYS = ["batch", "event"]
 _MOST_BATCHES_NAMED = 12
 _MOST_HISTOGRAMS = 20
@@ -78,6 +79,10 @@ def _label_blocks(project: Project, study: str, ratings: Ratings, noun: str) -> 
         of[ratings.classes] for of in (record.labels, record.weighted, record.paper)
     )
     details = record.details
+    if details["raters"].max() == 1 and labels.max(axis=1).min() > _CERTAIN:
+        counts = labels.idxmax(axis=1).value_counts().rename_axis("Class")
+        table = DataTable(counts.reset_index(name=f"{noun.capitalize()}s"), name="label_counts")
+        return [Heading("Labels"), table]
     settings = project.params.soft_labels
     other, others = ("weighted", weighted) if settings.method == "paper" else ("paper", paper)
     events = _event_rows(labels, details, ratings)
