@@ -14,7 +14,7 @@ from volclass.demo.volcano import SITES, draw_source, seismogram
 def rows(inputs):
     by_dvc, by_flow = (init(inputs.scratch / name).root for name in ("by-dvc", "by-flow"))
     serial = command("dvc", "repro", folder=by_dvc)
-    yield Row("`dvc repro`", "The demo", serial, limit_s=150)
+    yield Row("`dvc repro`", "The demo", serial, limit_s=90)
     yield Row(
         "`dvc repro` with nothing to do",
         "The demo",

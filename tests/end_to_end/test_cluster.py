@@ -19,6 +19,7 @@ from volclass.core.parallel import Cluster
 from volclass.datasets.detections import DetectedCatalogue
 from volclass.demo.particles import write_particles
 from volclass.demo.volcano import write_volcano
+from volclass.models.card import ModelFolder
 from volclass.pipeline.stages import run_stage
 from volclass.seismic import catalogue_windows
 
@@ -65,6 +66,8 @@ def test_losing_a_worker_changes_no_result(
     def results():
         for stage in STAGES:
             run_stage(project, *stage.split())
+        for timing in project.root.glob(f"models/*/*/{ModelFolder.timing.name}"):
+            timing.unlink()
         made = [folder_hashes(project.root / name) for name in ("data", "models")]
         for name in ("data", "models", ".volclass"):
             shutil.rmtree(project.root / name)

@@ -197,14 +197,14 @@ def test_the_report_stands_alone_and_says_that_it_is_synthetic(demo, browser):
     assert "(version 1, synthetic)" in page.inner_text("header")
 
 
-def kill_in_a_new_stage(project, killed):
-    """Run until a stage that is not yet in `killed` begins to write. False if there is none."""
+def kill_in_a_stage(project, stages):
+    """Run until one of the `stages` begins to write, and strike it off. False if none runs."""
     outs = {s.name: s.outs[0].fs_path for s in Repo(str(project)).index.stages if s.outs}
     with running(project, "dvc", "repro", stdout=PIPE, stderr=STDOUT, text=True) as repro:
         for line in repro.stdout:
             assert "ERROR" not in line and "Traceback" not in line, line + repro.stdout.read()
             started = re.match(r"Running stage '(.+)':", line)
-            if started and (stage := started[1]) not in killed:
+            if started and (stage := started[1]) in stages:
                 # DVC has removed the outputs by the time it prints the command.
                 next(repro.stdout)
                 sign = (
@@ -213,18 +213,20 @@ def kill_in_a_new_stage(project, killed):
                 while not any(project.glob(sign)):
                     assert repro.poll() is None
                     time.sleep(0.005)
-                killed.add(stage)
+                stages.remove(stage)
                 return True
         assert repro.wait() == 0
     return False
 
 
-def test_killed_in_every_stage_it_still_ends_with_the_same_scores(demo, tmp_path, tiny_backbone):
+def test_killed_in_its_stages_it_still_ends_with_the_same_scores(demo, tmp_path, tiny_backbone):
+    """In those that keep a cache or a store, since DVC empties the other outputs."""
     small_demo(project := tmp_path / "killed", tiny_backbone())
-    killed = {"summary"}  # It writes nothing.
-    while kill_in_a_new_stage(project, killed):
+    stages = {"check", "demo@synthetic", "ash_features@demo-ash", "vit@demo-ash", "publish"}
+    stages |= {"windows@demo-volcano", "event_features@demo-volcano", "report"}
+    while kill_in_a_stage(project, stages):
         pass
-    assert killed == {stage.name for stage in Repo(str(project)).index.stages}
+    assert not stages
     for result in ("reports/metrics.json", "data/classified/demo-volcano/events.csv"):
         assert (project / result).read_text() == (demo / result).read_text()
     assert len(logged_runs(project)) == len(logged_runs(demo))

@@ -49,6 +49,7 @@ def test_a_second_clone_reruns_nothing_and_serves_the_same_champion(tmp_path):
         run(first, "volclass", "ash", "classify", *files, "-o", tmp_path / "first.csv", env=team)
         with served(second, "models:/ash@champion", own) as post:
             answer = post({"dataframe_records": [{"image": cell} for cell in encoded(files)]})
-        expected = pd.read_csv(tmp_path / "first.csv").drop(columns="image")
+        expected = pd.read_csv(tmp_path / "first.csv", dtype={"model_version": str})
+        expected = expected.drop(columns="image")
         pd.testing.assert_frame_equal(pd.DataFrame(answer.json()["predictions"]), expected)
         assert len(MlflowClient(url, url).search_model_versions()) == 1
