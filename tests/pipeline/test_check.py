@@ -58,7 +58,7 @@ def test_only_the_stages_that_use_a_change_go_stale(stale):
     assert stale(wording) == set()
 
     default = [("learn/settings.py", "layer_decay: Share = 0.8", "layer_decay: Share = 0.7")]
-    assert stale(default) == {"models/a/vit"}
+    assert stale(default) == {"models/a/vit", "models/a/average", "publish"}
 
     changed = stale(params={("catalogues", "v", "window"): {"length_s": 30}})
     assert {"sets/v/windows", "sets/v/download_waveforms"} <= changed

@@ -12,6 +12,7 @@ import cloudpickle
 import pandas as pd
 import pytest
 from joblib import parallel_config
+from PIL import Image
 from pydantic import BaseModel
 
 from tests.end_to_end.processes import ROOT, run
@@ -40,7 +41,8 @@ READ_BY = {
     "detect": ({"threshold": 9}, {"catalogue"}),
     "labels": (["inputs/x"], {"catalogue"}),
     "columns": ({"label": "a"}, {"catalogue"}),
-    "classes": ({"a": "b"}, {"catalogue"}),
+    "classes": ({"a": "b"}, {"catalogue", "features"}),
+    "waveforms": ("inputs/x", {"features"}),
     "timezone": ("UTC-5", {"catalogue"}),
     "channels": (["HH1"], CUT | {"download_waveforms"}),
     "nearest": ({"max_distance_km": 3}, {"download_stations", "download_waveforms", "windows"}),
@@ -198,9 +200,14 @@ def test_all_the_code_that_a_stage_runs_is_in_its_note(make_project, tiny_backbo
     )
     cluster = SimpleNamespace(map=as_on_a_cluster)
     monkeypatch.setattr("volclass.core.parallel.CLUSTER", SimpleNamespace(get=lambda: cluster))
+    # Rendering is most of the time, and none of it is our code.
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", save_a_dot)
+    monkeypatch.setattr("matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None)
     (check, *steps), missing = graph_steps(read_params(project.root / "params.yaml")), {}
     stages.run_stage(project, *check[0])
     first_notes = folder_hashes(project.state_dir / "code")
+    # The summary always runs, and the gate's file never differs.
+    steps = [step for step in steps if step[0][0] not in ("summary", "validated")]
     steps.sort(key=lambda step: (step[0][0] not in BEFORE_RATINGS, step[0][0] != "demo"))
     for command, own_notes, keys in steps:
         with calls() as ran, parallel_config("sequential"):
@@ -222,7 +229,10 @@ def test_all_the_code_that_a_stage_runs_is_in_its_note(make_project, tiny_backbo
 
 BEFORE_RATINGS = {"demo", "catalogue", "windows", "ash_index", "features", "batches"}
 # These start a stage, show its messages, name its caches, and refuse bad settings.
-NO_PART_IN_RESULTS = ("stages:run_stage", "cli.console:", "fingerprint:", "._check_some", "<")
+NO_PART_IN_RESULTS = (
+    *("stages:run_stage", "validation:keeping_results"),
+    *("cli.console:", "fingerprint:", "._check_some", "<"),
+)
 
 
 def is_listed(name, listed):
@@ -236,6 +246,10 @@ def is_listed(name, listed):
         return isinstance(getattr(sys.modules[module], owner), type)
     source = _parse(PACKAGE, module).definitions[owner][0]
     return f"{module}:{owner}" in listed and method not in dict(source.members)
+
+
+def save_a_dot(figure, file, **options):
+    Image.new("RGB", (1, 1)).save(file, "PNG")
 
 
 def as_on_a_cluster(function, items):

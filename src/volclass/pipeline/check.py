@@ -36,7 +36,7 @@ from volclass.pipeline.validation import VALIDATION_FOLDER
 _MADE = (*OUTPUT_FOLDERS, VALIDATION_FOLDER, ".volclass")
 _FOR_ALL = (
     *("demo", "demo_ratings", "ratings", "agreement", "soft_labels"),
-    *("batches", "comparison", "publish"),
+    *("batches", "comparison"),
 )
 _FROZEN = "volclass.pipeline.params:Params.frozen_vit"
 _CUTTING = {"subset", "nearest", "channels", "window"}
@@ -79,6 +79,8 @@ def _notes(project: Project) -> Iterator[tuple[str, str, str]]:
     """Each note's file, the roots of its code, and all else that it holds."""
     params = project.params
     yield from ((stage, STAGES[stage], "") for stage in _FOR_ALL)
+    # It logs what each model needs, which only the model's own family knows.
+    yield "publish", " ".join([STAGES["publish"], *FAMILIES.values()]), ""
     classes = {name: listing(project, name)[1] for name in params.data_sets}
     every_class = " ".join(sorted(set(classes.values())))
     trials = _study_state(project, params.label_trial.studies)

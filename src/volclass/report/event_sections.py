@@ -74,8 +74,7 @@ def catalogue_section(dataset: CataloguedEvents) -> Section:
     blocks: list[Block] = [
         Paragraph(
             f"{len(events):,} events {chosen}. {events['measured'].sum():,} could be measured."
-            + " Catalogues lack LPs, which pickers and locators miss."
-            * (not situation.detected)
+            + " Catalogues lack LPs, which pickers and locators miss." * (not situation.detected)
         ),
         Link(
             "Open the briefing, whose timeline can be zoomed.",

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from volclass.core.output import write_table
 from volclass.core.plotting import ACCENT, save_pdf
 from volclass.report.page import Block, DataTable, Folded, Plot
 
 _TOP_FEATURES = 10
+_MARK_IN = 0.12
 
 
 def unfolded(blocks: Sequence[Block]) -> Iterator[Block]:
@@ -18,6 +20,9 @@ def unfolded(blocks: Sequence[Block]) -> Iterator[Block]:
 
 
 def mark_synthetic(plot: Plot) -> None:
+    if isinstance(layout := plot.figure.get_layout_engine(), ConstrainedLayoutEngine):
+        strip = _MARK_IN / plot.figure.get_figheight()
+        layout.set(rect=(0, strip, 1, 1 - strip))
     plot.figure.text(1, 0, "Synthetic data", ha="right", va="bottom", size=7, c=ACCENT)
 
 
