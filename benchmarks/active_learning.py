@@ -23,7 +23,7 @@ from volclass.pipeline.folder import Project
 from volclass.pipeline.records import Split
 from volclass.survey.batches import centred_ranks
 
-REPEATS = 20
+REPEATS = 10
 AUDIT_SHARE, ROUNDS = 0.4, 3
 
 

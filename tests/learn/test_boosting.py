@@ -35,8 +35,12 @@ def test_contributions_add_up_to_the_margin(problem):
 
 def test_a_saved_model_predicts_the_same(problem, tmp_path):
     features, _, trees = problem
+    features = np.where(np.random.default_rng(1).random(features.shape) < 0.2, np.nan, features)
     trees.save(tmp_path)
-    assert np.array_equal(BoostedTrees.load(tmp_path).logits(features), trees.logits(features))
+    loaded = BoostedTrees.load(tmp_path)
+    assert np.array_equal(loaded.logits(features), trees.logits(features))
+    assert "booster" not in vars(loaded)
+    assert np.array_equal(loaded.contributions(features), trees.contributions(features))
 
 
 def test_shuffling_shows_which_feature_each_class_needs(problem):

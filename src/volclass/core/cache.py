@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from volclass.core.errors import InputError
-from volclass.core.parallel import Item, Result, spread
+from volclass.core.parallel import Item, Result, Workers, spread
 
 _SAVE_EVERY = 2000
 _UNUSED_DAYS = 60
@@ -45,6 +45,7 @@ def measure_items(
     description: str,
     keys: Sequence[str] = (),
     cache: ItemCache | None = None,
+    workers: Workers = "threads",
 ) -> Sequence[Result | np.ndarray | InputError]:
     """`measure` of each item, or the `InputError` that it raised, so that the rest go on.
 
@@ -58,7 +59,7 @@ def measure_items(
             return error.with_traceback(None)
 
     def attempt_all(positions: Sequence[int]) -> list[Result | InputError]:
-        return spread(attempt, [items[position] for position in positions], description)
+        return spread(attempt, [items[position] for position in positions], description, workers)
 
     return attempt_all(range(len(items))) if cache is None else cached(attempt_all, keys, cache)
 

@@ -27,7 +27,10 @@ class Preprocessor(Protocol):
     requirements: ClassVar[str] = ""
     """The libraries that it needs in a server."""
     is_batched: ClassVar[bool] = False
-    """Whether its items are small, and `features_of` many is faster than `features` of each."""
+    """Whether its items are small, and `features_of` many is faster than `features` of each.
+
+    Small items keep the GIL, so they are read on one thread.
+    """
     feature_names: ClassVar[Sequence[str]]
 
     @property

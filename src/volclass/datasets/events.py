@@ -183,7 +183,7 @@ class EventFiles(EventDataset, FileDataset):
             return np.array(list(zip(sensors, values, strict=True)), layout)
 
         results = measure_items(
-            measure, list(items.index), "Measuring", list(items["content"]), cache
+            measure, list(items.index), "Measuring", list(items["content"]), cache, "one"
         )
         found = dict(zip(items.index, results, strict=True))
         rows = {item: own for item, own in found.items() if isinstance(own, np.ndarray)}

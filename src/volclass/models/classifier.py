@@ -12,6 +12,7 @@ import pandas as pd
 from volclass.core.cache import measure_items
 from volclass.core.errors import InputError
 from volclass.core.items import Preprocessor
+from volclass.core.parallel import Workers
 from volclass.core.progress import progress
 from volclass.datasets import preprocessor_type
 from volclass.learn.examples import Inputs
@@ -152,8 +153,10 @@ class Classifier:
         several = is_stack or isinstance(items, list | tuple | Iterator | pd.Series | pd.Index)
         sources = list(items) if several else [items]
         parts, problems = [], dict[int, str]()
+        workers: Workers = "one" if self.preprocessor.is_batched else "threads"
         for start in progress(range(0, max(len(sources), 1), _CHUNK), "Classifying"):
-            chunk = measure_items(self._read, sources[start : start + _CHUNK], "Reading")
+            some = sources[start : start + _CHUNK]
+            chunk = measure_items(self._read, some, "Reading", workers=workers)
             made = dict(enumerate(chunk, start))
             problems |= {at: str(it) for at, it in made.items() if isinstance(it, InputError)}
             usable = {at: it for at, it in made.items() if isinstance(it, tuple)}

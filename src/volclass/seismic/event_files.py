@@ -317,5 +317,7 @@ def _span(segments: Sequence[Recording]) -> tuple[float, float, float]:
 
 def _liveliest_run(recording: Recording) -> tuple[int, int]:
     """The stretch between gaps that holds the event."""
+    if not np.isnan(recording.samples.sum()):
+        return 0, len(recording.samples)
     jumps = np.nan_to_num(np.abs(np.diff(recording.samples, append=np.nan)), nan=-1)
     return unbroken_run(recording.samples, int(jumps.argmax()))

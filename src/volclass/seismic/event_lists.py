@@ -80,7 +80,8 @@ class EventList:
             cuts = self.cut(source)
             return function(cuts), cuts[0].snr == NO_EVENT
 
-        results = dict(enumerate(measure_items(attempt, self.sources, "Measuring events")))
+        measured = measure_items(attempt, self.sources, "Measuring events", workers="one")
+        results = dict(enumerate(measured))
         self.tell({at: str(one) for at, one in results.items() if isinstance(one, InputError)})
         usable = {at: one for at, one in results.items() if isinstance(one, tuple)}
         if quiet := [self._shown(at) for at, (_, is_quiet) in usable.items() if is_quiet]:

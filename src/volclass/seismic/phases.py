@@ -47,10 +47,9 @@ def earliest_phase(
         after = _means(sums, at, np.minimum(_BRIEF, end - at))
         margins = after / before / _RISE
         # What has died away again must have stood well out, or it was a gust of noise.
-        is_up = after > _STAYS_UP * before[:, None]
-        later = np.triu(np.ones((len(at), len(at))))
-        lasts = np.einsum("ij,ijb->ib", later / later.sum(axis=1, keepdims=True), is_up) > _MOSTLY
-        margins *= lasts | (margins > _DISTINCT)
+        for frame, band in np.argwhere((margins > 1) & (margins <= _DISTINCT)):
+            is_up = after[frame:, band] > _STAYS_UP * before[frame, band]
+            margins[frame, band] *= np.count_nonzero(is_up) > _MOSTLY * len(is_up)
         if margins.max() <= 1:
             break
         place = int(margins.max(axis=1).argmax())
