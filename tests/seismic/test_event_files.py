@@ -18,6 +18,7 @@ from tests.seismic.signals import (
 )
 from volclass.core.errors import InputError
 from volclass.seismic.event_files import MAX_EVENT_BYTES, EventReader, suggest_window
+from volclass.seismic.faults import Reason
 from volclass.seismic.features import FEATURE_NAMES, WINDOW_NAMES
 from volclass.seismic.settings import WindowSettings
 
@@ -204,3 +205,13 @@ def test_a_whole_file_of_any_length_is_measured_wherever_its_event_lies(
     length_s, onset_s, rate_hz, noise
 ):
     assert np.isfinite(measured(event_trace(rate_hz, onset_s, length_s, noise=noise))).all()
+
+
+def test_of_chillans_six_files_only_the_noise_is_no_event(real_data):
+    reader, refused = EventReader(PAPER, refuses=[Reason.NO_EVENT]), []
+    for file in (real_data / "seismic/chillan").glob("*.mseed"):
+        try:
+            reader.cut(file)
+        except InputError:
+            refused.append(file.stem)
+    assert refused == ["NO"]

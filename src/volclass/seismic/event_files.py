@@ -215,7 +215,8 @@ class EventReader:
             cut = cut_at(replace(self.steps, separates_events=False))
         if not self.steps.long_scales:
             return cut
-        if cut.snr == NO_EVENT and not given:
+        # In a file hardly longer than the window, this would only give noise a second try.
+        if cut.snr == NO_EVENT and not given and recorded_s > 1.25 * window.length_s:
             cut = replace(cut, snr=slow_signal_to_noise(recording, time_s, SECONDS, window))
         return with_outline(cut, recording, horizontals, window, envelopes)
 
