@@ -139,6 +139,6 @@ def test_the_printed_links_open_on_the_verdicts_in_a_new_browser(project, browse
         page.goto(address + links["comparison"])
         page.get_by_text(re.compile("— not chosen: macro-F1 is .* against")).first.wait_for()
         page.get_by_text(re.compile(r"^confusion.*\.png$")).dispatch_event("click")
-        page.locator("img[src^='blob:']").nth(1).wait_for()
+        page.locator("img[src^='blob:']:visible").nth(1).wait_for()
         page.goto(address + links["registry"])
         page.get_by_text("Version 1, champion").wait_for()

@@ -34,6 +34,7 @@ def events(hours, **columns):
         "family": "",
         "amplitude_channel": CHANNEL,
         "found_by": "trigger",
+        "clipped": False,
     }
     table = pd.DataFrame(usual | columns).astype(EVENT_COLUMNS)
     return table.sort_values("time", ignore_index=True)

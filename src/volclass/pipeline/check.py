@@ -61,12 +61,10 @@ def check_project(project: Project) -> None:
     # Later stages depend on these folders, which no stage makes while its part is off.
     params = project.params
     untrained = set(params.event_sets) - set(params.spectrogram.sets)
-    for folder in (
-        *_MADE,
-        *[NOT_GIVEN] * bool(params.catalogues),
-        *map(SoftLabels.place.format, params.data_sets),
-        *(project.model_dir(name, "spectrogram") for name in untrained),
-    ):
+    folders: list[str | Path] = [*_MADE, *map(SoftLabels.place.format, params.data_sets)]
+    folders += [NOT_GIVEN] if params.catalogues else []
+    folders += [project.model_dir(name, "spectrogram") for name in untrained]
+    for folder in folders:
         (project.root / folder).mkdir(parents=True, exist_ok=True)
         (project.root / folder / ".keep").touch()
     notes = list(_notes(project))

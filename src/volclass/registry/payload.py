@@ -27,7 +27,7 @@ def answer(
     if not 0 < len(request) <= _MAX_ROWS:
         raise InputError(f"A request holds 1 to {_MAX_ROWS} rows; this one has {len(request)}.")
     files = [partial(_file_bytes, cell) for cell in request[column]]
-    tables, durations_s = [], []
+    tables, durations_s = [], list[float]()
     for start in range(0, len(files), _ROWS_AT_ONCE):
         # The first rows also pay for compiling, so they do not show the pace.
         if len(durations_s) > 1:

@@ -55,7 +55,7 @@ def mark_registered_runs(store: Store, kind: str) -> None:
     """Copy to each version's run where it stands, and to the registry's page who leads."""
     champion, versions = store.champion(kind), store.versions(kind)
     found = store.client.search_runs([store.experiment_id(kind)], "tags.registered = 'true'")
-    runs, lines = {run.info.run_id: run for run in found}, []
+    runs, lines = {run.info.run_id: run for run in found}, list[str]()
     for version in versions:
         is_champion = champion is not None and champion.version == version.version
         verdict = _standing(version, versions, is_champion)
