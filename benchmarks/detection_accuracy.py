@@ -123,9 +123,9 @@ def own_events(samples, events, noise_rms):
 
 def bakers_events(folder, noise_rms, rng):
     """Earthquakes, low-frequency and surface events in equal numbers, one of a class a station."""
-    events = []
-    for kind in sorted(path for path in (folder / "baker/waveforms").iterdir() if path.is_dir()):
-        traces = [obspy.read(file)[0].data for file in sorted(kind.iterdir())]
+    events, folder = [], folder / "baker/waveforms"
+    for _, files in pd.read_csv(folder / "labels.csv").groupby("label")["file"]:
+        traces = [obspy.read(folder / file)[0].data for file in files]
         clear = [one for one in traces if one[250:500].std() > 8 * one[50:225].std() > 0]
         clear = [signal.resample_poly(one.astype(float), 2, 1) for one in clear]
         for _ in range(30):

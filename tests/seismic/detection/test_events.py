@@ -62,6 +62,17 @@ def test_events_that_overlap_in_a_swarm_are_told_apart(stations):
     assert (misses_s.min(axis=1) >= 0.7).sum() <= 2
 
 
+@pytest.mark.parametrize("width_s", [3, 5])
+@pytest.mark.parametrize("after_s", [60, 600])
+def test_a_spindle_is_no_part_of_a_small_event_that_has_ended(width_s, after_s):
+    records = network(1000, 2, [(200, 150, VT | {"decay_s": 1})])
+    envelope = 200 * np.exp(-np.abs(np.arange(-30, 30, 0.01)) / width_s)
+    for at, samples in enumerate(records):
+        add(samples, 170 + after_s, envelope * banded(np.random.default_rng(at), 6000, (1.5, 5)))
+    first_s, second_s = seconds(seismic.detect(stream(records)))
+    assert first_s == pytest.approx(200, abs=0.5) and -20 < second_s - (200 + after_s) < 0
+
+
 @pytest.mark.parametrize("s_minus_p", [1.5, 3, 5])
 def test_an_s_wave_is_no_second_event(s_minus_p):
     records = network(500, 3, [(200, 1500, VT | {"decay_s": 6})])

@@ -41,6 +41,8 @@ _WEAKEST, _LEAST_SUPPORT = 0.15, 0.22
 _FAR_WEIGHT = 0.6
 _SHOWS = 0.55
 _SAME_ONSET, _S_WAVE, _LATE_ARRIVAL, _SWELL = 7, 12, 16, 60
+_LULL, _CALM = 8, 1.8
+"""An event is over after this many frames at under this many times the background."""
 _RINGING, _DECAYED, _LEAST_RISE, _NEW_AND_LARGER = 2.5, 0.4, 1.3, 10
 
 
@@ -253,6 +255,10 @@ def _continues(trigger: Trigger, earlier: Trigger, channels: Sequence[Scored]) -
     ratios = power / channel.background[:, earlier.frame, None]
     ratios = (ratios[:, :-2] + ratios[:, 1:-1] + ratios[:, 2:]) / 3
     level = ratios.mean(axis=0)
+    # A slow rise is loud by the time it triggers, so the last seconds alone cannot show an end.
+    totals = level[_LATE_ARRIVAL:at].cumsum()
+    if (totals[_LULL:] - totals[:-_LULL] < _LULL * _CALM).any():
+        return False
     dip, peak = level[max(at - 6, 0) : at - 1].min(), level[: at - 2].max()
     if level[at : at + 4].sum() < _LEAST_RISE * level[at - 6 : at - 2].sum():
         return True
