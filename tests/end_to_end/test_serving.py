@@ -130,7 +130,8 @@ def test_the_printed_links_open_on_the_verdicts_in_a_new_browser(project, browse
     command = ["mlflow", "ui", "--workers", 1, "--port", port]
     with running(project, *command, env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}) as server:
         wait_until(lambda: answers(f"{address}/health"), server)
-        page = browser.new_page(viewport={"width": 1920, "height": 1080})
+        # A laptop's 1,440 pixels, zoomed out as the summary says.
+        page = browser.new_page(viewport={"width": 2160, "height": 1350})
         page.set_default_timeout(90_000)
         page.route(lambda url: not url.startswith(address), lambda route: route.abort())
         page.goto(address + links["runs"])
@@ -138,7 +139,7 @@ def test_the_printed_links_open_on_the_verdicts_in_a_new_browser(project, browse
         assert "Champion: " in page.locator(".ag-row[row-index='0']").first.inner_text()
         page.goto(address + links["comparison"])
         page.get_by_text(re.compile("— not chosen: macro-F1 is .* against")).first.wait_for()
-        page.get_by_text(re.compile(r"^confusion.*\.png$")).dispatch_event("click")
+        page.get_by_text(re.compile(r"^confusion.*\.png$")).click()
         page.locator("img[src^='blob:']:visible").nth(1).wait_for()
         page.goto(address + links["registry"])
         page.get_by_text("Version 1, champion").wait_for()

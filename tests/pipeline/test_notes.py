@@ -41,7 +41,8 @@ READ_BY = {
     "detect": ({"threshold": 9}, {"catalogue"}),
     "labels": (["inputs/x"], {"catalogue"}),
     "columns": ({"label": "a"}, {"catalogue"}),
-    "classes": ({"a": "b"}, {"catalogue", "features"}),
+    "classes": ({"a": "b"}, {"catalogue"}),
+    ("labelled_waveforms", "classes"): ({"a": "b"}, {"features"}),
     "waveforms": ("inputs/x", {"features"}),
     "timezone": ("UTC-5", {"catalogue"}),
     "channels": (["HH1"], CUT | {"download_waveforms"}),
@@ -88,7 +89,7 @@ def test_every_setting_of_every_data_set_is_in_the_notes_of_its_readers(project)
             if isinstance(value, Path):
                 assert f"- ${{item.{field}}}" in graph
                 continue
-            other, readers = READ_BY[field]
+            other, readers = READ_BY.get((name, field)) or READ_BY[field]
             set_params(project.root, {(name, name, field): other})
             earlier, before = before, notes(project.root)
             its_own = readers & {Path(note).name for note in before if f"/{name}/" in f"/{note}"}

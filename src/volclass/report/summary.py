@@ -25,6 +25,7 @@ _HEADINGS = {
     "cv": "All folds",
     "grain_cv": "Mixed folds",
 }
+_NARROW = "On a laptop, zoom out to 67% for a comparison to list its figures under Artifacts."
 _FIRST_PORT = 5001
 _CLASSIFYING = {
     "ash": "volclass ash classify PICTURES -o grains.csv --page grains.html",
@@ -100,7 +101,7 @@ def _mlflow_steps(project: Project) -> Iterator[str]:
         start = f"Run `MLFLOW_DISABLE_TELEMETRY=true mlflow ui` in {project.root}, and open:"
         address = "http://127.0.0.1:5000"
     pages = [[f"{k} {page}", f"{address}/{link}"] for k in links for page, link in links[k].items()]
-    yield f"{start}\n{_aligned(pages)}"
+    yield f"{start}\n{_aligned(pages)}\n{_NARROW}"
     if champions := published_champions(project):
         yield "To serve a champion, in the same way:" + "".join(
             f"\n  mlflow models serve -m models:/{kind}@champion --env-manager local -p {port} "
