@@ -1,6 +1,6 @@
 """Grains found on a real scan, and on scans composed from cut-outs.
 
-Run: python benchmarks/ash_segmentation.py ASH_FOLDER [--model MODEL] [--giant]
+Run: python -m benchmarks.ash_segmentation ASH_FOLDER [--model MODEL] [--giant]
 
 ASH_FOLDER holds `eos-2021` and `unlabelled`. With a model, it also counts the grains that keep the
 label of their original cut-out. --giant segments 2,000 grains on 20,000 by 20,000 pixels instead.
@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 import pandas as pd
-from speed.measure import command
 
+from benchmarks.speed.measure import command
 from tests.ash import scenes
 from tests.ash.scans import compose_scan, overlaps
 from volclass.api.models import open_classifier
@@ -73,7 +73,8 @@ def composed(grains, background, seed, classifier):
 def kinds_of_scan(grains, seed, repeats=5):
     """Beside the plain method of preprocessing version 1, which knows only grains and seams."""
     rows = []
-    for (name, scene), repeat in product((scenes.SCENES | scenes.PILES).items(), range(repeats)):
+    kinds = scenes.SCENES | scenes.HARD | scenes.PILES
+    for (name, scene), repeat in product(kinds.items(), range(repeats)):
         scan, placed = scene(grains, np.random.default_rng([seed, repeat]))
         rows.append({"scan": name, "grains": len(placed)})
         for method, find in (("", find_blobs), ("plain: ", released_blobs)):

@@ -4,6 +4,7 @@ Each scene takes RGBA grains and a random generator, and gives RGB and the whole
 """
 
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -102,6 +103,34 @@ def columns(grains, rng):
     return picture.swapaxes(0, 1).copy(), [(top, left, mask.T) for left, top, mask in placed]
 
 
+def flatbed(grains, rng):
+    """Faint grains with chalky patches, in columns that run off a streaky scan."""
+    y, x = np.indices((80, 26)) - np.array([39.5, 12.5])[:, None, None]
+    out = abs(x / 12.5) ** 2.2 + abs(y / 39) ** 2.6
+    picture = blank(rng, (1000, 900), 30) + rng.normal(0, 1, (900, 1)).astype(np.float32)
+    places = []
+    for left, top in product(range(60, 850, 50), range(40, 900, 100)):
+        chalk = np.exp(-(((x - rng.normal(0, 5)) / 9) ** 2) - ((y - rng.normal(0, 14)) / 14) ** 2)
+        tone = rng.uniform(60, 80) * (1 - 0.3 * out) + rng.choice([0, 0, 70]) * chalk
+        tone += cv2.GaussianBlur(rng.normal(0, 8, out.shape), (0, 0), 1.5)
+        grain = np.uint8(np.dstack([tone, tone, 0.9 * tone, 2000 * (1 - out)]).clip(0, 255))
+        places.append((left + rng.integers(-2, 3), top + rng.integers(-3, 4), grain))
+    whole = [place for place in places if place[0] < 800 and place[1] < 800]
+    return taken(laid(picture, places)[:880, :823].copy(), whole, rng, 90)
+
+
+def overlaid(grains, rng):
+    """A white caption that is pale against the slide, and may have a shadow."""
+    free = np.ones((700, 900), bool)
+    free[570:, 560:] = False
+    level, shifts = [(215, [0]), (150, [2, 0])][rng.integers(2)]
+    picture, placed = taken(*slide(grains, rng, 70, 20, free, level), rng)
+    for shift in shifts:
+        write(picture, "200 µm", (630 + shift, 600 + shift), 40, 255 * (not shift))
+        picture[665 + shift : 675 + shift, 610 + shift : 860 + shift] = 255 * (not shift)
+    return picture, placed
+
+
 def captioned(grains, rng, boxed=False):
     free = np.ones((700, 900), bool)
     free[570:, 560:] = free[:80, :620] = False
@@ -124,13 +153,13 @@ def captioned(grains, rng, boxed=False):
     return picture, placed
 
 
-def scratched(grains, rng):
+def scratched(grains, rng, step_px=(3, 22)):
     """Scratches that cross each other and pass under grains, and a few fibres."""
     picture = blank(rng, (700, 900))
     marks = np.zeros((700, 900), np.uint8)
     for number in range(rng.integers(8, 30)):
         turns = rng.uniform(0, 6.3) + np.cumsum(rng.normal(0, 0.01 if number > 2 else 0.3, 20))
-        steps = rng.uniform(3, 22) * np.column_stack([np.cos(turns), np.sin(turns)])
+        steps = rng.uniform(*step_px) * np.column_stack([np.cos(turns), np.sin(turns)])
         line = np.int32(16 * (rng.uniform(0, [900, 700]) + steps.cumsum(axis=0)))
         level, width = int(rng.integers(15, 90)), int(rng.integers(1, 3))
         cv2.polylines(marks, [line], False, level, width, cv2.LINE_AA, 4)
@@ -139,7 +168,7 @@ def scratched(grains, rng):
     return taken(laid(picture, places), places, rng)
 
 
-def shadowed(grains, rng, count=20):
+def shadowed(grains, rng, count=20, diffuse=False):
     shape, size = ((700, 900), 75) if count > 1 else ((330, 330), 130)
     places = scattered(grains, rng, shape, size, count, gap_px=size // 5, spread=0.1)
     cover = laid(
@@ -147,9 +176,10 @@ def shadowed(grains, rng, count=20):
         [(x, y, g | np.uint8([255] * 3 + [0])) for x, y, g in places],
     )
     turn, reach = rng.uniform(0, 6.3), size * rng.uniform(0.08, 0.2)
+    reach, blur_px = (0, size * 0.12) if diffuse else (reach, size * rng.uniform(0.03, 0.07))
     shift = np.float32([[1, 0, reach * np.cos(turn)], [0, 1, reach * np.sin(turn)]])
     shade = cv2.warpAffine(cover / 255, shift, shape[::-1])
-    shade = cv2.GaussianBlur(shade, (0, 0), size * rng.uniform(0.03, 0.07))
+    shade = cv2.GaussianBlur(shade, (0, 0), blur_px) * ([1.4, 1.2, 1] if diffuse else 1)
     picture = blank(rng, shape, rng.uniform(190, 240)) * (1 - rng.uniform(0.15, 0.5) * shade)
     return taken(laid(picture.astype(np.float32), places), places, rng, rng.choice([0, 90]))
 
@@ -252,15 +282,27 @@ def pile(grains, rng, heap=False):
     return taken(picture[150:850, 150:1050].copy(), [], rng, 90)
 
 
+def strewn(grains, rng):
+    """So many that most overlap a neighbour, though half of the slide is bare."""
+    picture = blank(rng, (700, 900))
+    for left, top in rng.integers(0, [780, 580], (140, 2)):
+        grain = sized(grains[rng.integers(len(grains))], rng.uniform(55, 80), rng.uniform(0, 360))
+        laid(picture, [(left, top, grain[:120, :120])])
+    return taken(picture, [], rng, 90)
+
+
 SCENES = {
     "plain": plain,
     "small grains": partial(plain, quality=85, diameter_px=24, count=300, gap_px=3, spread=0.15),
     "crowded": partial(plain, diameter_px=55, count=200, gap_px=3),
     "poorly sorted": partial(plain, diameter_px=55, count=40, spread=0.45),
     "columns": columns,
+    "faint columns": flatbed,
     "caption": captioned,
+    "pale caption": overlaid,
     "boxed caption": partial(captioned, boxed=True),
     "scratches": scratched,
+    "short scratches": partial(scratched, step_px=(1.5, 3)),
     "shadows": shadowed,
     "margins": margins,
     "eyepiece": eyepiece,
@@ -268,5 +310,7 @@ SCENES = {
     "ruler": ruler,
     "translucent": translucent,
 }
+HARD = {"tinted shadows all round": partial(shadowed, diffuse=True)}
+"""On these, a grain that has its shadow's tone may lose a part."""
 PORTRAITS = {"tight crop": tight, "one shadow": partial(shadowed, count=1)}
-PILES = {"pile": pile, "heap": partial(pile, heap=True)}
+PILES = {"pile": pile, "heap": partial(pile, heap=True), "strewn": strewn}

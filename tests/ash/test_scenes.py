@@ -36,6 +36,13 @@ def test_every_grain_is_found_and_nothing_else(grains, scene, seed):
     assert_found(*scenes.SCENES[scene](grains, np.random.default_rng(seed)))
 
 
+@pytest.mark.parametrize("scene", scenes.HARD)
+def test_nine_grains_in_ten_keep_their_outlines_on_a_hard_scan(grains, scene):
+    picture, placed = scenes.HARD[scene](grains, np.random.default_rng(1))
+    scores = overlaps(placed, segment(scan_blobs(picture)).whole)
+    assert np.quantile([iou for iou, _ in scores], 0.1) > 0.8
+
+
 @pytest.mark.parametrize("scene", scenes.PORTRAITS)
 def test_one_grain_has_its_own_area(grains, scene):
     rng = np.random.default_rng(0)

@@ -226,8 +226,13 @@ def _grains_in_line(
     unlike = np.uint8(255) * (contrast(soft, background) > 3 * tolerance)
     # A tile's corner is ragged with the grains on it, or reaches the picture's edge.
     patches = opened(others & unlike & ~touching(others, picture_edge(others)), 3)
-    grains = [patch for patch in outlines(patches) if solidity(patch) > 0.85]
-    return dilated(drawn(grains, bare), 3) & ~sure
+    # A grain's smooth part may be ragged too, but not the whole grain.
+    wholes = touching(opened(unlike & ~sure, 3), others)
+    faces, bodies = (
+        drawn([patch for patch in outlines(mask) if solidity(patch) > least], bare)
+        for mask, least in ((patches, 0.85), (wholes, 0.9))
+    )
+    return dilated(faces | bodies, 3) & ~sure
 
 
 def _border(shape: tuple[int, ...], view: np.ndarray | None, inset: int) -> Border:

@@ -26,6 +26,7 @@ from volclass.core.errors import InputError
 
 _FIRST_LOOK_PIXELS = 1_000_000
 _MOST_WORKING_PIXELS = 16_000_000
+_MANY_GRAINS = 10
 
 
 def find_blobs(pixels: np.ndarray) -> Blobs:
@@ -69,13 +70,15 @@ def _filling_grain(blobs: Blobs) -> Blobs | None:
     is_clear = _along_edge(blobs.bare) > 0.8 and blobs.grain_sized() and not background_doubt(blobs)
     if is_clear or blobs.view is not None:
         return None
-    blobs = blobs_at(blobs.pixels, min(1, 1.3 * GRAIN_PX / max(blobs.pixels.shape)))
+    seen, blobs = blobs, blobs_at(blobs.pixels, min(1, 1.3 * GRAIN_PX / max(blobs.pixels.shape)))
     corners = cv2.blur(blobs.shrunk, (3, 3))[[0, -1]][:, [0, -1]].reshape(4, 3).astype(np.float32)
     apart = abs(corners - corners[:, None]).max(axis=2)
     usual = apart[np.sort(apart, axis=1)[:, 2].argmin()]
     if (bare_corners := usual < 25).sum() < 2:
         return None
     corners[~bare_corners] = np.median(corners[bare_corners], axis=0)
+    if _is_slide(seen, corners):
+        return None
     rows, columns = (np.linspace([1, 0], [0, 1], side) for side in blobs.mask.shape)
     plain = np.einsum("ya,xb,abc->yxc", rows, columns, corners.reshape(2, 2, 3)).astype(np.float32)
     difference = contrast(cv2.GaussianBlur(blobs.shrunk.astype(np.float32), (3, 3), 0), plain)
@@ -94,6 +97,14 @@ def _filling_grain(blobs: Blobs) -> Blobs | None:
     has_edge = slope.size and np.quantile(slope, 0.75) > 1
     is_one = spans and compact and has_edge and pockets <= 6 and _along_edge(bare) > 0.1
     return replace(found, fills=True) if is_one else None
+
+
+def _is_slide(blobs: Blobs, corners: np.ndarray) -> bool:
+    """Whether many grains lie on the corners' colour. Shrunk, they would merge into one."""
+    if len(blobs.grain_sized()) < _MANY_GRAINS or blobs.bare.mean() < 255 * 0.2:
+        return False
+    colour = cv2.mean(blobs.shrunk, blobs.bare)[:3]
+    return bool(abs(corners - colour).max(axis=1).min() < 2 * blobs.tolerance)
 
 
 def _along_edge(mask: np.ndarray) -> float:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from volclass.ash.background import GRAIN_PX, Blobs
-from volclass.ash.masks import contrast, diameter_px, filled, outlines
+from volclass.ash.masks import contrast, diameter_px, filled, outlines, solidity
 from volclass.ash.pictures import resized
 from volclass.ash.touching import notches
 
@@ -16,7 +16,9 @@ _PATCHY = 6  # Grey levels by which a background differs from its surroundings, 
 _LEAST_BARE = 0.02
 # An outline's length over its hull's. Of 506 real cut-outs, 2% pass 1.18 and none 1.4.
 _LOBED, _SURELY_LOBED = 1.2, 1.4
-_MOST_IN_HEAPS = 0.4  # Of the area of all grains.
+_MOST_IN_HEAPS, _MOST_IN_CROWD = 0.4, 0.2  # Of the area of all grains.
+_FEW, _CROWD = 4, 10  # Grains that touch.
+_CLUMPED = 0.9  # A solidity. Of real cut-outs, 19 in 20 have more.
 
 
 def background_doubt(blobs: Blobs) -> str:
@@ -29,13 +31,20 @@ def background_doubt(blobs: Blobs) -> str:
     )
 
 
-def heap_doubt(grains: Sequence[np.ndarray]) -> str:
-    """Why these outlines, already parted where they can be, are not single grains, or ""."""
+def heap_doubt(grains: Sequence[np.ndarray], touching: Sequence[np.ndarray]) -> str:
+    """Why these outlines, already parted where they can be, are not single grains, or "".
+
+    Those that were `touching` others are held to more, since a large one may well be several.
+    """
     areas = np.array([cv2.contourArea(grain) for grain in grains])
-    in_heaps = 0.0
-    for at in np.argsort(-areas)[:50]:
-        in_heaps += areas[at] * is_heap(grains[at], np.delete(areas, at))
-    if in_heaps <= _MOST_IN_HEAPS * areas.sum():
+    suspects, in_heaps = set(map(id, touching if len(touching) >= _FEW else [])), 0.0
+    is_lobed = np.array([solidity(grain) < _CLUMPED for grain in grains], bool)
+    usual = 0 if is_lobed.all() else np.median(areas[~is_lobed])
+    for rank, at in enumerate(np.argsort(-areas)):
+        grain = grains[at]
+        is_clump = id(grain) in suspects and is_lobed[at] and areas[at] > 1.5 * usual
+        in_heaps += areas[at] * (is_clump or (rank < 50 and is_heap(grain, np.delete(areas, at))))
+    if in_heaps <= (_MOST_IN_CROWD if len(touching) > _CROWD else _MOST_IN_HEAPS) * areas.sum():
         return ""
     return (
         f"The grains seem to be piled up: {in_heaps / areas.sum():.0%} of their area is in clumps "

@@ -19,8 +19,9 @@ from volclass.ash.masks import (
     touching,
 )
 
-_DARKEST_SHADOW = 0.4  # Of the background's brightness.
+_DARKEST_SHADOW = 0.3  # Of the background's brightness.
 _SHADOW_TINT = 0.08
+_DEEP_TINT = 0.45  # Of its depth, since what light is left in a shadow may have another colour.
 _TIP_PX = 8
 _HALO = 0.1  # Of the contrast of the edge that it lies beside.
 _HALO_PX = 7  # JPEG's ringing stays within a block of 8.
@@ -32,7 +33,8 @@ def without_shadows(blobs: Blobs) -> Blobs:
     ratios = cv2.divide(cv2.blur(blobs.shrunk, (3, 3)), blobs.background, scale=200)
     red, green, blue = cv2.split(ratios)
     least, most = cv2.min(cv2.min(red, green), blue), cv2.max(cv2.max(red, green), blue)
-    shaded = (least > 200 * _DARKEST_SHADOW) & (most < 206) & (most - least < 200 * _SHADOW_TINT)
+    tint = np.maximum(200 * _SHADOW_TINT, _DEEP_TINT * cv2.subtract(200, least))
+    shaded = (least > 200 * _DARKEST_SHADOW) & (most < 206) & (most - least < tint)
     grey = softened(cv2.cvtColor(blobs.shrunk, cv2.COLOR_RGB2GRAY))
     slope, broad = (cv2.magnitude(*slopes(g)) for g in (grey, cv2.GaussianBlur(grey, (0, 0), 2.5)))
     sharp = np.uint8(255) * (slope > 1.25 * broad + blobs.tolerance / 3)
@@ -43,7 +45,6 @@ def without_shadows(blobs: Blobs) -> Blobs:
     bodies = opened(~blobs.bare & ~dilated(patches, 1), 3)
     near_body, near_sharp = dilated(bodies, 3) > 0, dilated(sharp, 3) > 0
     _, numbers, stats, _ = cv2.connectedComponentsWithStats(near_body.astype(np.uint8))
-    body_area = stats[:, cv2.CC_STAT_AREA].take(np.asarray(numbers, np.int32))
     steepest, shadows = dilated(slope, 3), np.zeros_like(patches)
     for outline in outlines(patches):
         patch = (filled(outline) & cropped(patches, outline)) > 0
@@ -52,12 +53,14 @@ def without_shadows(blobs: Blobs) -> Blobs:
             continue
         # A smooth grey grain is like a shadow too, but its steepest edge is the outer one.
         inner, outer = cropped(steepest, outline)[contact], cropped(slope, outline)[apart]
-        body = cropped(body_area, outline)[contact].max()
-        least_edge = (0.5 if patch.sum() < body / 2 else 1.2) * np.quantile(outer, 0.95)
+        body = stats[np.unique(cropped(numbers, outline)[contact]), cv2.CC_STAT_AREA].sum()
+        # Diffuse light casts a shadow all round, which may be larger than its grain.
+        times = (0.5, 1.2, 2)[np.searchsorted([body / 2, body], patch.sum())]
+        least_edge = times * np.quantile(outer, 0.95)
         if (
             cropped(near_sharp, outline)[contact].mean() > 0.6
             and inner.mean() > max(least_edge, 1.3 * blobs.tolerance)
-            and patch.sum() < min(body, 25 * contact.sum())
+            and patch.sum() < min(1.5 * body, 25 * contact.sum())
         ):
             cropped(shadows, outline)[patch] = 255
     if not shadows.any():

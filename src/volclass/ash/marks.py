@@ -39,19 +39,17 @@ class _Ink:
     letters: int
     """How many of its pieces are bent strokes of one width."""
     is_bar: bool
+    is_box: bool
+    """Whether it is an exactly level rectangle, as a short scale bar is, and a crystal may be."""
 
     def matches(self, other: "_Ink") -> bool:
         return bool(abs(self.colour - other.colour).max() < 70)
 
     def is_beside(self, other: "_Ink") -> bool:
-        """In the same colour, and about as near as the words or lines of a caption."""
-        boxes = np.array([cv2.boundingRect(ink.outline) for ink in (self, other)])
-        apart = boxes[:, :2].max(axis=0) - (boxes[:, :2] + boxes[:, 2:]).min(axis=0)
-        reach = 2 * boxes[:, 2:].min(axis=1).max()
-        return self.matches(other) and bool(apart.max() < reach)
+        return self.matches(other) and _are_near(self.outline, other.outline)
 
     def could_write(self, other: "_Ink") -> bool:
-        return other.pen_px < (4 if other.letters else 1.6) * self.pen_px
+        return other.is_box or other.pen_px < (4 if other.letters else 1.6) * self.pen_px
 
 
 def without_captions(blobs: Blobs) -> Blobs:
@@ -72,6 +70,7 @@ def without_captions(blobs: Blobs) -> Blobs:
         found += [replace(ink, colour=mark.colour, pen_px=mark.pen_px) for ink in joining]
         others = [ink for ink in others if ink not in joining]
     marks = {id(ink.outline): ink.outline for ink in found}
+    marks |= {id(outline): outline for outline in _overlaid(blobs, [*marks.values()])}
     marks |= {id(outline): outline for outline in blobs.outlines if _is_label(blobs, outline)}
     if not marks:
         return blobs
@@ -103,9 +102,40 @@ def without_scratches(blobs: Blobs, grain_px: float) -> Blobs:
     mask = blobs.mask & ~(cleared | scratches | bare & ~blobs.bare)
     for knot in outlines(touching(mask, dilated(scratches, 4))):
         inside = cropped(difference, knot)[filled(knot) > 0]
-        if diameter_px(knot) < grain_px / 2 and np.median(inside) < 0.4 * inside.max():
+        is_faint = diameter_px(knot) < grain_px / 2 and np.median(inside) < 0.4 * inside.max()
+        if is_faint or thickness_px(filled(knot)) < grain_px / 3:
             cv2.drawContours(mask, [knot], 0, 0, cv2.FILLED)  # Where scratches cross.
     return replace(blobs, mask=mask, bare=bare, marks=[*blobs.marks, *outlines(scratches)])
+
+
+def _are_near(one: np.ndarray, other: np.ndarray) -> bool:
+    """About as near as the words or lines of a caption."""
+    boxes = np.array([cv2.boundingRect(outline) for outline in (one, other)])
+    apart = boxes[:, :2].max(axis=0) - (boxes[:, :2] + boxes[:, 2:]).min(axis=0)
+    return bool(apart.max() < 2 * boxes[:, 2:].min(axis=1).max())
+
+
+def _overlaid(blobs: Blobs, marks: list[np.ndarray]) -> list[np.ndarray]:
+    """Bars in a pure colour, and strokes in one beside any mark.
+
+    That finds print which is pale, or has a rim or a shadow, and so is not in one ink.
+    """
+    found, strokes = [], []
+    for outline in blobs.outlines:
+        pixels, inside = cropped(blobs.shrunk, outline), filled(outline) > 0
+        pure = inside & (np.minimum(pixels, ~pixels).max(axis=2) < 12) & (pixels.max(axis=2) > 128)
+        pure &= contrast(pixels, cropped(blobs.background, outline)) > 20
+        if pure.sum() < 0.1 * inside.sum():
+            continue
+        if _is_bar(cropped(paint := np.uint8(255) * pure, paint)):
+            found.append(outline)
+        elif thickness_px(paint) < 0.4 * min(paint.shape):
+            strokes.append(outline)
+    near = [*marks, *found]
+    while near := [stroke for stroke in strokes if any(_are_near(stroke, mark) for mark in near)]:
+        found += near
+        strokes = [stroke for stroke in strokes if not any(stroke is mark for mark in near)]
+    return found
 
 
 def _is_line(outline: np.ndarray, mask: np.ndarray, size: float) -> bool:
@@ -158,7 +188,8 @@ def _ink(blobs: Blobs, outline: np.ndarray) -> _Ink | None:
     letters = sum(_is_stroke(cropped(ink, piece) & filled(piece)) for piece in pieces[:10])
     pen_px = 2 * float(depth.max()) * blobs.scale / zoom
     colour = np.median(pixels[middle], axis=0)
-    return _Ink(outline, colour, pen_px, letters, _is_bar(cropped(ink, pieces[0])))
+    largest = cropped(ink, pieces[0])
+    return _Ink(outline, colour, pen_px, letters, _is_bar(largest), largest.mean() > 0.97 * 255)
 
 
 def _is_stroke(piece: np.ndarray) -> bool:

@@ -1,16 +1,18 @@
 """The outline of each grain on a scan, and of what is left out."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import cv2
 import numpy as np
 
 from volclass.ash.background import Blobs, trace
 from volclass.ash.doubts import background_doubt, heap_doubt
-from volclass.ash.masks import contrast, cropped, diameter_px, filled, outlines
+from volclass.ash.masks import contrast, cropped, diameter_px, filled, outlines, thickness_px
 from volclass.ash.touching import grains_in
 
 _SAME_GRAIN = 0.55  # The overlap of two outlines' boxes, over the box round both.
+_THINNEST = 0.12  # Of a typical grain. What is thinner is a short scratch, or a fibre.
 
 
 @dataclass(frozen=True)
@@ -49,19 +51,22 @@ def segment(blobs: Blobs, smallest_px: float | None = None) -> Segmentation:
         return [(outline / blobs.scale).astype(np.int32) for outline in small]
 
     large = blobs.grain_sized(smallest_px)
-    grains = [grain for outline in large for grain in grains_in(blobs, outline)]
-    grains = [grain for grain in grains if blobs.released or not _is_smudge(blobs, grain)]
+    parted = [grains_in(blobs, outline) for outline in large]
+    grains = [g for parts in parted for g in parts if blobs.released or not _is_smudge(blobs, g)]
     traced = [trace(blobs, grain, blobs.pixels)[0] for grain in grains if not blobs.is_cut(grain)]
     # A blob is drawn generously, so some dust shows for what it is only now.
     smallest = 0 if blobs.released else 0.8 * blobs.dust_px(smallest_px)
-    whole = [grain for grain in traced if diameter_px(grain) >= smallest]
+    sized = [grain for grain in traced if diameter_px(grain) >= smallest]
+    thinnest = 0 if blobs.released else min(smallest, _THINNEST * blobs.typical_px / blobs.scale)
+    is_line = [thickness_px(filled(grain)) < thinnest for grain in sized]
     return Segmentation(
-        _from_the_top(whole),
+        _from_the_top([grain for grain, line in zip(sized, is_line, strict=True) if not line]),
         enlarged([grain for grain in grains if blobs.is_cut(grain)]),
-        len(blobs.outlines) - len(large) + len(traced) - len(whole),
-        enlarged(blobs.marks),
+        len(blobs.outlines) - len(large) + len(traced) - len(sized),
+        [*enlarged(blobs.marks), *compress(sized, is_line)],
         None if blobs.view is None else enlarged(outlines(blobs.view))[0],
-        background_doubt(blobs) or heap_doubt(grains),
+        background_doubt(blobs)
+        or heap_doubt(grains, [part for parts in parted if parts[1:] for part in parts]),
     )
 
 
