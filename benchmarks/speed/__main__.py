@@ -13,7 +13,7 @@ from volclass.demo.particles import write_particles
 PARTS = [
     *("features", "champion", "inference", "comparison", "agreement", "windows"),
     *("catalogue", "panels", "commands", "counting", "demo", "event_files", "large_archive"),
-    *("detection", "families", "following", "new_labels"),
+    *("detection", "families", "following", "new_labels", "many_pictures"),
 ]
 
 

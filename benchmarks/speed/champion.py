@@ -1,19 +1,13 @@
 """From labelled images to a registered champion, by `dvc repro`."""
 
 import math
-import shutil
-import sqlite3
-from contextlib import closing
-from pathlib import Path
 
-import pandas as pd
 import torch
 from transformers import ViTConfig, ViTForImageClassification
 
 from benchmarks.speed.measure import Row, command, timed
 from volclass.api.models import export
-from volclass.api.project import init, preset
-from volclass.demo.particles import write_particles
+from volclass.api.project import init
 from volclass.pipeline.records import PictureIndex
 from volclass.project.presets import PAPER_VIT
 
@@ -31,7 +25,7 @@ def paper_step():
         optimiser.step()
         optimiser.zero_grad()
 
-    return timed(step, repeats=3)[1]
+    return timed(step, repeats=2)[1]
 
 
 def paper_steps(project, name):
@@ -41,43 +35,15 @@ def paper_steps(project, name):
     return PAPER_VIT["epochs"] * math.ceil(counts.max() * len(counts) / PAPER_VIT["batch_size"])
 
 
-def cached_results(project):
-    counts = {}
-    for file in project.cache_dir.glob("*.sqlite"):
-        with closing(sqlite3.connect(file)) as cache:
-            # A result that is made again is written again, which gives it a new row id.
-            counts[file.stem] = cache.execute("SELECT max(rowid) FROM results").fetchone()[0]
-    return pd.Series(counts)
-
-
-def trained(folder, ash, name):
+def trained(folder, ash, size):
     project = init(folder, ash=ash)
-    preset(name, folder)
     ours = command("dvc", "repro", folder=folder)
-    return project, ours, paper_steps(project, next(iter(project.params.ash)))
+    theirs = paper_step().scaled(paper_steps(project, next(iter(project.params.ash))))
+    return project, Row("Images to a cross-validated champion", size, ours, BASELINE, theirs, 20)
 
 
 def rows(inputs):
-    step, size = paper_step(), inputs.ash.name
-    for name, ratio in [("quick", 60), ("default", 20)]:
-        project, ours, steps = trained(inputs.scratch / name, inputs.ash, name)
-        yield Row(f"Images to champion, `{name}`", size, ours, BASELINE, step.scaled(steps), ratio)
+    project, row = trained(inputs.scratch / "project", inputs.ash, inputs.ash.name)
+    yield row
     if not inputs.model.exists():
         export("ash", inputs.model, project.root)
-
-    write_particles(many := inputs.scratch / "many", 5000, 7)
-    project, ours, steps = trained(inputs.scratch / "large", many, "quick")
-    size = "5,000 synthetic"
-    yield Row("Images to champion, `quick`", size, ours, BASELINE, step.scaled(steps), 60)
-    nothing = command("dvc", "repro", folder=project.root, repeats=2)
-    yield Row("`dvc repro` with nothing to do", size, nothing, limit_s=3)
-    write_particles(more := inputs.scratch / "more", 50, 8)
-    for file in more.glob("*/*.png"):
-        shutil.copy(file, many / Path(file.parent.name, f"more-{file.name}"))
-    before = cached_results(project)
-    again = command("dvc", "repro", folder=project.root)
-    made = cached_results(project) - before
-    # The attention figure makes a dozen pictures at a size of its own.
-    assert made["ash_images"] <= 50 + 12
-    assert made["ash_features"] == made["embeddings"] == 50
-    yield Row("`quick` after 50 more images", size, again, "The first run", ours)

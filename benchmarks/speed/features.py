@@ -7,13 +7,11 @@ import cv2
 import numpy as np
 from skimage.measure import regionprops
 
-from benchmarks.speed.measure import Row, command, timed
+from benchmarks.speed.measure import Row, cpu_time, timed
 from tests.ash.test_features import plain_shape, plain_texture
-from volclass.ash.features import FEATURE_NAMES, grain_features, measure_images
+from volclass.ash.features import FEATURE_NAMES, grain_features
 from volclass.ash.grains import decode_grain
 from volclass.ash.sources import find_images
-from volclass.core.parallel import available_cores
-from volclass.demo.particles import write_particles
 
 PLAIN_IMAGES = 12
 
@@ -48,22 +46,16 @@ def linked(images, count, folder):
 def rows(inputs):
     everything = find_images([inputs.ash])
     few = everything[:: len(everything) // PLAIN_IMAGES]
-    expected, plain = timed(partial(each, plain_features, few))
+    expected, plain = timed(partial(each, plain_features, few), clock=cpu_time)
     for values, found in zip(expected, each(image_features, few), strict=True):
         named = dict(zip(FEATURE_NAMES, found, strict=True))
         assert all(np.isclose(named[name], value, rtol=0.02) for name, value in values.items())
     for count, repeats in [(200, 3), (2000, 1)]:
         images, size = list(islice(cycle(everything), count)), f"{count:,} of {inputs.ash.name}"
         decoding, alone = (
-            timed(partial(each, w, images), repeats)[1] for w in (decode, image_features)
+            timed(partial(each, work, images), repeats, clock=cpu_time)[1]
+            for work in (decode, image_features)
         )
-        together = timed(partial(measure_images, images), repeats)[1]
-        yield Row("33 features, one core", size, alone, "OpenCV's decode alone", decoding, 0.5)
-        theirs = plain.scaled(count / len(few))
-        yield Row("The same", size, alone, "scikit-image, 12 features (scaled)", theirs, 13)
-        yield Row(f"33 features, {available_cores()} cores", size, together, "One core", alone, 1.8)
-    write_particles(small := inputs.scratch / "small", 100, 1)
-    for count in (5000, 50_000):
-        folder = linked(find_images([small]), count, inputs.scratch / f"links-{count}")
-        ours = command("volclass", "ash", "features", folder, "-o", inputs.scratch / "features.csv")
-        yield Row("`ash features`", f"{count:,} synthetic", ours)
+        yield Row("33 features, CPU time", size, alone, "OpenCV's decode alone", decoding, 0.5)
+    theirs = plain.scaled(count / len(few))
+    yield Row("The same", size, alone, "scikit-image, 12 features (scaled)", theirs, 13)
