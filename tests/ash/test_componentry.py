@@ -94,7 +94,7 @@ def test_a_detection_limit_is_wanted_only_while_none_is_seen():
 
 
 def test_grains_that_were_labelled_outside_a_count_are_not_counted():
-    pictures = labelled(5, 3, counted=["no"] * 4 + ["yes"] * 4)
+    pictures = labelled(5, 3, counted=["no", "No", "FALSE", "0"] + ["yes"] * 4)
     assert list(labelled_componentry(pictures, SETTINGS).table()["share"]) == [0.25, 0.75]
 
 

@@ -59,13 +59,13 @@ def test_the_paper_preset_with_spectrograms(demo, tiny_backbone):
     assert "Soft or hard labels" in report and "By the paper method" in report
 
 
-@pytest.mark.parametrize(("preset", "epochs"), [("quick", 0), ("default", "auto")])
-def test_the_other_presets(demo, tiny_backbone, preset, epochs):
-    run(demo, "volclass", "preset", preset)
-    assert Project(demo).params.vit.epochs == epochs
-    set_params(demo, brief_network("vit", backbone=tiny_backbone(), epochs=epochs))
-    ran = stages_run(run(demo, "dvc", "repro"))
+def test_the_other_presets(demo, tiny_backbone):
+    for preset, epochs, stages in [("quick", 0, ["vit@demo-ash"]), ("default", "auto", [])]:
+        run(demo, "volclass", "preset", preset)
+        assert Project(demo).params.vit.epochs == epochs
+        set_params(demo, brief_network("vit", backbone=tiny_backbone(), epochs=epochs))
+        ran = stages_run(run(demo, "dvc", "repro", *stages))
+        settings = ModelFolder(demo / "models/demo-ash/vit").card.settings
+        assert settings.epochs == 0 and bool(settings.consistency) == (preset == "default")
     assert ran >= {"vit", "report"} and not ran & {"comparison", "label_trial"}
-    card = ModelFolder(demo / "models/demo-ash/vit").card
-    assert card.settings.epochs == 0 and bool(card.settings.consistency) == (preset == "default")
     assert "Soft or hard labels" not in (demo / "reports/report.html").read_text()

@@ -225,12 +225,12 @@ def _grains_in_line(
     background = _continued(cv2.convertScaleAbs(soft), sure).astype(np.float32)
     unlike = np.uint8(255) * (contrast(soft, background) > 3 * tolerance)
     # A tile's corner is ragged with the grains on it, or reaches the picture's edge.
-    patches = opened(others & unlike & ~touching(others, picture_edge(others)), 3)
+    others &= ~touching(others, picture_edge(others))
     # A grain's smooth part may be ragged too, but not the whole grain.
-    wholes = touching(opened(unlike & ~sure, 3), others)
+    parts, wholes = opened(others & unlike, 3), touching(opened(unlike & ~sure, 3), others)
     faces, bodies = (
         drawn([patch for patch in outlines(mask) if solidity(patch) > least], bare)
-        for mask, least in ((patches, 0.85), (wholes, 0.9))
+        for mask, least in ((parts, 0.85), (wholes, 0.9))
     )
     return dilated(faces | bodies, 3) & ~sure
 

@@ -118,11 +118,16 @@ def one_row_a_grain(pictures: pd.DataFrame) -> pd.DataFrame:
     return pictures[~numbers.duplicated()]
 
 
+def is_uncounted(counted: pd.Series) -> pd.Series:
+    """In a count's folder, such labels followed suggestions, or their round is unfinished."""
+    return counted.astype(str).str.strip().str.casefold().isin(["no", "n", "false", "0", "0.0"])
+
+
 def labelled_componentry(pictures: pd.DataFrame, settings: ComponentrySettings) -> Componentry:
     """Of the grains that have a `label` from a person. Intervals hold counting error alone."""
     labels = pictures["label"]
-    if "counted" in pictures:  # In a count's folder, the others were labelled from suggestions.
-        labels = labels.mask(pictures["counted"] == "no", "")
+    if "counted" in pictures:
+        labels = labels.mask(is_uncounted(pictures["counted"]), "")
     grains = one_row_a_grain(pictures.assign(truth=labels))
     grains = grains[grains["truth"] != ""]
     settings = settings.spelt_as(seen := grains["truth"].unique().tolist())

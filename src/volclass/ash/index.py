@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from volclass.ash.componentry import SAMPLE_KEYS
+from volclass.ash.componentry import SAMPLE_KEYS, is_uncounted
 from volclass.ash.scans import scan_stem
 from volclass.ash.sources import (
     HeldImage,
@@ -112,7 +112,8 @@ def labelled_grains(
         if len(labels) != len(grains):
             raise InputError(f"There are {len(grains)} pictures, but {len(labels)} labels.")
         grains["label"] = pd.Series(list(labels), grains.index, str).fillna("")
-    if grains["counted"].eq("no").any() and grains["label"][grains["counted"] != "no"].eq("").all():
+    uncounted = is_uncounted(grains["counted"])
+    if uncounted.any() and grains["label"][~uncounted].eq("").all():
         raise InputError("No round of that count is finished. Resume it with `volclass ash count`.")
     if (unlabelled := grains["label"].eq("")).all():
         raise InputError(

@@ -56,8 +56,10 @@ def share_rows(sample: SampleShares) -> pd.DataFrame:
     if 0 < sample.checked < sample.grains:
         alone = shares["checked_share"] + " (" + shares["checked_low"] + " to "
         rows["Checked grains alone"] = alone + shares["checked_high"] + ")"
-    absent = "none seen" if sample.checked else "not distinguishable from zero"
-    return pd.DataFrame(rows | {"Note": sample.shares["detected"].map({True: "", False: absent})})
+    if not sample.shares["detected"].all():
+        absent = "none seen" if sample.checked else "not distinguishable from zero"
+        rows["Note"] = sample.shares["detected"].map({True: "", False: absent})
+    return pd.DataFrame(rows)
 
 
 def counts_line(sample: SampleShares) -> str:
