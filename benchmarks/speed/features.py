@@ -44,6 +44,7 @@ def linked(images, count, folder):
 
 
 def rows(inputs):
+    cv2.setNumThreads(1)  # On both sides. Idle threads spin, which would count as CPU time.
     everything = find_images([inputs.ash])
     few = everything[:: len(everything) // PLAIN_IMAGES]
     expected, plain = timed(partial(each, plain_features, few), clock=cpu_time)

@@ -167,7 +167,7 @@ def _border_length(border: np.ndarray, points: np.ndarray) -> float:
 
 def _colour_features(rgba: np.ndarray, mask: np.ndarray) -> list[float]:
     """The values of `_COLOUR_NAMES`: hue in degrees from -180 to 180, the others from 0 to 255."""
-    counts = _histograms(rgba.reshape(-1, 4), mask.reshape(-1))
+    counts = _histograms(rgba.reshape(-1), mask.reshape(-1))
     return [
         value
         for name, shares in zip(_CHANNELS, counts / counts[0].sum(), strict=True)
@@ -190,25 +190,37 @@ def _circular(shares: np.ndarray) -> tuple[float, float, float]:
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _histograms(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+@njit(cache=True, nogil=True)
+def _histograms(channels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Hue in whole degrees from 0, which a grey pixel has, and the others in whole levels."""
     counts = np.zeros((6, 360), np.int64)
+    hues, saturations, values = _hsv(channels)
     for pixel in range(len(mask)):
-        if not mask[pixel]:
-            continue
-        red, green = np.int64(pixels[pixel, 0]), np.int64(pixels[pixel, 1])
-        blue = np.int64(pixels[pixel, 2])
-        value = max(red, green, blue)
-        chroma = value - min(red, green, blue)
-        sixths = red - green + 4 * chroma
-        sixths = blue - red + 2 * chroma if value == green else sixths
-        sixths = green - blue + 6 * chroma if value == red else sixths
-        hue = np.uint64(60 * sixths / np.maximum(chroma, 1) + 0.5) % np.uint64(360)
-        counts[0, np.uint64(red)] += 1
-        counts[1, np.uint64(green)] += 1
-        counts[2, np.uint64(blue)] += 1
-        counts[3, hue] += 1
-        counts[4, np.uint64(255 * chroma / np.maximum(value, 1) + 0.5)] += 1
-        counts[5, np.uint64(value)] += 1
+        if mask[pixel]:
+            for channel in range(3):
+                counts[channel, channels[4 * pixel + channel]] += 1
+            counts[3, hues[pixel]] += 1
+            counts[4, saturations[pixel]] += 1
+            counts[5, values[pixel]] += 1
     return counts
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _hsv(channels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In single precision, which is exact for every 8-bit colour, and does 8 pixels at a time."""
+    count, real = len(channels) // 4, np.float32
+    hues = np.empty(count, np.uint16)
+    saturations, values = np.empty(count, np.uint8), np.empty(count, np.uint8)
+    for pixel in range(count):
+        red, green = real(channels[4 * pixel]), real(channels[4 * pixel + 1])
+        blue = real(channels[4 * pixel + 2])
+        value = np.maximum(np.maximum(red, green), blue)
+        chroma = value - np.minimum(np.minimum(red, green), blue)
+        sixths = red - green + real(4) * chroma
+        sixths = blue - red + real(2) * chroma if value == green else sixths
+        sixths = green - blue + real(6) * chroma if value == red else sixths
+        hue = np.int32(real(60) * sixths / np.maximum(chroma, real(1)) + real(0.5))
+        hues[pixel] = hue - 360 if hue >= 360 else hue
+        saturations[pixel] = np.int32(real(255) * chroma / np.maximum(value, real(1)) + real(0.5))
+        values[pixel] = np.int32(value)
+    return hues, saturations, values

@@ -130,18 +130,19 @@ def _add_properties(
     pairs = gaps = squares = sum_i = sum_j = sum_ii = sum_jj = sum_ij = 0
     homogeneity = 0.0
     for i in range(darkest, lightest + 1):
+        in_row = by_j = 0
         for j in range(darkest, lightest + 1):
             count = 0
             for lane in range(4):
                 cell = np.uint64(4 * (_LEVELS * i + j) + lane)
                 count += counts[cell]
                 counts[cell] = 0
-            pairs += count
+            in_row, by_j, sum_jj = in_row + count, by_j + count * j, sum_jj + count * j * j
             gaps += count * abs(i - j)
             homogeneity += count * _CLOSENESS[np.uint64(abs(i - j))]
             squares += count * count
-            sum_i, sum_j, sum_ij = sum_i + count * i, sum_j + count * j, sum_ij + count * i * j
-            sum_ii, sum_jj = sum_ii + count * i * i, sum_jj + count * j * j
+        pairs, sum_j, sum_ij = pairs + in_row, sum_j + by_j, sum_ij + by_j * i
+        sum_i, sum_ii = sum_i + in_row * i, sum_ii + in_row * i * i
     spread = float(pairs * sum_ii - sum_i**2) * float(pairs * sum_jj - sum_j**2)
     totals[5] += weight * ((pairs * sum_ij - sum_i * sum_j) / math.sqrt(spread) if spread else 1)
     if pairs:
