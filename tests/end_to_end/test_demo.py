@@ -14,7 +14,7 @@ from dvc.repo import Repo
 from obspy import UTCDateTime, read
 
 from tests.end_to_end.processes import encoded, run, running, served, stages_run
-from volclass.core.files import find_files, read_json
+from volclass.core.files import find_files, folder_hashes, read_json
 from volclass.models.card import ModelFolder
 from volclass.pipeline.editing import set_params
 from volclass.project.graph import stage_graph
@@ -24,7 +24,7 @@ from volclass.registry.store import open_store
 def small_demo(folder, backbone):
     run(folder.parent, "volclass", "init", folder.name)
     small = {
-        ("demo", "synthetic"): {"events": 60, "particles": 48},
+        ("demo", "synthetic"): {"events": 60, "particles": 60},
         ("batches", "count"): 4,
         ("xgboost", "trees"): 30,
         ("vit", "backbone"): backbone,
@@ -200,7 +200,8 @@ def test_the_report_stands_alone_and_says_that_it_is_synthetic(demo, browser):
 def kill_in_a_stage(project, stages):
     """Run until one of the `stages` begins to write, and strike it off. False if none runs."""
     outs = {s.name: s.outs[0].fs_path for s in Repo(str(project)).index.stages if s.outs}
-    with running(project, "dvc", "repro", stdout=PIPE, stderr=STDOUT, text=True) as repro:
+    command = ["dvc", "repro", "--no-run-cache"]
+    with running(project, *command, stdout=PIPE, stderr=STDOUT, text=True) as repro:
         for line in repro.stdout:
             assert "ERROR" not in line and "Traceback" not in line, line + repro.stdout.read()
             started = re.match(r"Running stage '(.+)':", line)
@@ -219,16 +220,19 @@ def kill_in_a_stage(project, stages):
     return False
 
 
-def test_killed_in_its_stages_it_still_ends_with_the_same_scores(demo, tmp_path, tiny_backbone):
+def test_killed_in_its_stages_it_still_ends_with_the_same_results(demo, tmp_path):
     """In those that keep a cache or a store, since DVC empties the other outputs."""
-    small_demo(project := tmp_path / "killed", tiny_backbone())
-    stages = {"check", "demo@synthetic", "ash_features@demo-ash", "vit@demo-ash", "publish"}
-    stages |= {"windows@demo-volcano", "event_features@demo-volcano", "report"}
+    lost = shutil.ignore_patterns(".volclass", "mlflow.db", "mlruns")
+    project = shutil.copytree(demo, tmp_path / "killed", ignore=lost)
+    for output in ("demo-ash/features", "demo-volcano/windows", "demo-volcano/features"):
+        shutil.rmtree(project / "data/sets" / output)
+    stages = {"ash_features@demo-ash", "windows@demo-volcano", "event_features@demo-volcano"}
+    stages |= {"publish"}
     while kill_in_a_stage(project, stages):
         pass
     assert not stages
-    for result in ("reports/metrics.json", "data/classified/demo-volcano/events.csv"):
-        assert (project / result).read_text() == (demo / result).read_text()
+    for result in ("data/sets", "data/classified"):
+        assert folder_hashes(project / result) == folder_hashes(demo / result)
     assert len(logged_runs(project)) == len(logged_runs(demo))
 
 

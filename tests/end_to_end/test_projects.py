@@ -27,7 +27,7 @@ def test_ratings_alone_from_a_wheel_by_flow_and_after_a_change_of_code(tmp_path)
     run(tmp_path, "volclass", "init", "p", "--ratings", ratings, "--scale", "0,100", env=installed)
     project = tmp_path / "p"
     log = run(project, "volclass", "run", env=installed)
-    assert stages_run(log) == {"ratings", "agreement", "soft_labels", "report"}
+    assert stages_run(log) == {"ratings", "agreement", "soft_labels", "validated", "report"}
     assert "Task run 'agreement@study' - Finished in state Completed" in log
     labels = pd.read_csv(project / "data/labels/none/study/soft_labels.csv")
     assert (labels["rock"] > labels["ice"]).tolist() == [False] * 5 + [True] * 3

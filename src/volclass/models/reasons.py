@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from volclass.ash.feature_words import FEATURE_WORDS
-from volclass.datasets.dataset import Dataset
 from volclass.learn.examples import Examples
 from volclass.learn.neighbours import Neighbours, reference_rows
 from volclass.models.card import Card
 from volclass.models.family import Model
+
+# A served model has none of the pipeline's libraries.
+if TYPE_CHECKING:
+    from volclass.datasets.dataset import Dataset
 
 _FEATURES_NAMED = 3
 _NEIGHBOURS_NAMED = 10
@@ -52,7 +56,7 @@ def _in_words(feature: str, high: bool) -> str:
     return FEATURE_WORDS.get(feature, (f"low {name}", f"high {name}"))[int(high)]
 
 
-def save_exemplars(dataset: Dataset, examples: Examples, seed: int, folder: Path) -> None:
+def save_exemplars(dataset: "Dataset", examples: Examples, seed: int, folder: Path) -> None:
     """Keep small pictures of some training items, by their place among the neighbours."""
     kept = examples.targets.idxmax(axis=1).iloc[reference_rows(len(examples.items), seed)]
     items = examples.items["item"][kept.index].reset_index(drop=True)
