@@ -9,13 +9,13 @@ from volclass.core.files import read_json
 from volclass.models.card import ModelFolder
 from volclass.pipeline.editing import set_params
 from volclass.pipeline.folder import Project
+from volclass.pipeline.records import Split
 
-SETS = {"demo-volcano": 88, "demo-ash": 33}
+SETS = ["demo-volcano", "demo-ash"]
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    """With 100 rated events: more than there are features, so that rows can pass for columns."""
     root = tmp_path_factory.mktemp("presets")
     run(root, "volclass", "init", ".")
     small = {
@@ -44,8 +44,9 @@ def test_the_paper_preset_with_spectrograms(demo, tiny_backbone):
     )
     output = run(demo, "dvc", "repro")
     assert stages_run(output) >= {"spectrogram", "vit", "comparison", "label_trial", "report"}
-    for name, count in SETS.items():
-        assert len(ModelFolder(demo / "models" / name / "xgboost").card.features) == count
+    for name in SETS:
+        measured = Split.of(Project(demo), name).features.dropna(axis=1, how="all")
+        assert list(ModelFolder(demo / "models" / name / "xgboost").card.features) == list(measured)
         results = pd.read_csv(demo / "data/sets" / name / "comparison/results.csv")
         assert results["algorithm"].nunique() == 6 and results["test_macro_f1"].notna().all()
     assert len(pd.read_parquet(demo / "models/demo-ash/vit/trials.parquet")) == 9
