@@ -115,7 +115,7 @@ def models_section(project: Project, name: str) -> Section:
             version = champions[champions.index(model.card)].version
             blocks += [Heading(f"{model.card.model}, the champion (version {version})"), *shown]
         else:
-            blocks += [Heading(model.card.model), Folded("Show its figures", shown)]
+            blocks.append(Folded(f"The figures of {model.card.model}", shown))
     return Section(f"Models: {name}", blocks + _suspects(project, name), split.synthetic)
 
 
