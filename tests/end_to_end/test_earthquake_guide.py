@@ -44,7 +44,8 @@ def test_the_guide_ends_with_labels(project):
     columns += " frequency_type family"
     first, with_model = map(pd.read_csv, [project.parent / "events.csv", project / "classes.csv"])
     assert len(first) == 40 and " ".join(first.columns[:9]) == columns
-    assert list(with_model.columns[9:13]) == ["label", "LP", "VT", "unfamiliar"]
+    by_model = "label VT HYB LP OT tremor rockfall regional noise unfamiliar"
+    assert " ".join(with_model.columns[9:19]) == by_model
     assert with_model["LP"].tolist() == pytest.approx(classified(project)["LP"], abs=1e-3)
 
 
