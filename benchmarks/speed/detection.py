@@ -47,12 +47,12 @@ def rows(inputs):
     psutil.Process().cpu_affinity(psutil.Process().cpu_affinity()[:1])
     archive, written = inputs.scratch / "sds", 0
     tables = [inputs.scratch / f"{name}.csv" for name in ("events", "rsam", "a", "b")]
-    for days in (3, 30):
+    for days, repeats in [(3, 3), (30, 1)]:
         for number in range(written, written := days):
             write_sds(archive, day_of(number, STATIONS))
         arguments = ["seismic", "detect", archive, "-o", tables[0], "--rsam", tables[1]]
-        ours = command("volclass", *arguments, repeats=2)
-        theirs = command("python", "-c", PLAIN, archive, *tables[2:], repeats=2)
+        ours = command("volclass", *arguments, repeats=repeats)
+        theirs = command("python", "-c", PLAIN, archive, *tables[2:], repeats=repeats)
         size, baseline = f"{days * STATIONS} station-days", "ObsPy's trigger and three RSAM bands"
         yield Row("`seismic detect --rsam`, one core", size, ours, baseline, theirs, 2)
     rng = np.random.default_rng(0)
