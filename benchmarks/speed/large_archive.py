@@ -13,7 +13,7 @@ START = pd.Timestamp("2024-01-01", tz="UTC")
 STATIONS, SPACING_S = 20, 30
 A_DAY, LABELLED = 86400 // SPACING_S, 500
 STAGES = [
-    *("catalogue v", "windows v", "features v", "batches v", "split v"),
+    *("check", "catalogue v", "windows v", "features v", "batches v", "split v"),
     *("train v xgboost", "train v linear", "figures v", "publish", "classify v", "report"),
 ]
 
@@ -53,7 +53,8 @@ def write_days(folder, days):
 
 def new_project(folder):
     paths = {"catalogue": "v.csv", "stations": "stations.csv", "waveforms": "sds"}
-    root = init(folder / "project", centre=(0, 0), **{k: folder / v for k, v in paths.items()}).root
+    inputs = {key: folder / name for key, name in paths.items()}
+    root = init(folder / "project", centre=(0, 0), detect=False, **inputs).root
     set_params(root, {("catalogues", "v", "columns"): {"label": "class"}})
     return root
 
