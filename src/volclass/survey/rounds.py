@@ -74,7 +74,8 @@ def audit_batches(survey: Survey, store: Store, shape: BatchParams) -> Batches:
     Quick mode draws only items without a label of their own, for as long as there are any.
     """
     audited = item_uses(store).query("selection == 'audit'")
-    items = survey.dataset.items()
+    # The gallery shows a family's members together, so that the analyst sees whether they agree.
+    items = survey.dataset.items().drop(columns=["family"] * survey.quick, errors="ignore")
     pool = distinct_items(items, _names_today(survey, store, audited.index))
     unlabelled = pool[items["label"][pool].eq("")]
     features = survey.dataset.features()
