@@ -2,7 +2,7 @@
 
 Each zip is a small synthetic project as that version left it, less the figures, the generated
 inputs and the models' copies of the source; or model folders of one format.
-`probabilities.json` holds what its models said then.
+`probabilities.json` holds what its models said then, and `count/` is a folder of `ash count`.
 Never remake one: add a zip for each new format.
 """
 
@@ -15,7 +15,9 @@ import pytest
 from volclass.api import arrivals, survey
 from volclass.api.models import open_classifier
 from volclass.api.project import update
+from volclass.ash.settings import DEFAULT_COMPONENTRY, DEFAULT_SCANNING
 from volclass.core.files import read_json
+from volclass.counting.serving import open_tally
 from volclass.pipeline.folder import Project
 from volclass.project.graph import stage_graph
 
@@ -40,7 +42,7 @@ def test_its_champions_and_model_folders_say_what_they_said(project, monkeypatch
     monkeypatch.chdir(project)
     for name, expected in read_json(project / "probabilities.json").items():
         kind, file = (
-            ("seismic", "inbox/events/event.mseed") if name == "seismic" else ("ash", "grain.png")
+            ("ash", "grain.png") if "ash" in name else ("seismic", "inbox/events/event.mseed")
         )
         model = open_classifier(kind, None if name == kind else name)
         found = model.classify([Path(file).read_bytes]).table.iloc[0][list(expected)]
@@ -61,6 +63,17 @@ def test_what_it_classified_is_not_classified_again(project, monkeypatch):
     monkeypatch.setattr("volclass.project.inbox.SETTLE_S", -1)
     assert arrivals.classify_arrivals(project=project)["seismic"] == 0
     assert list(pd.read_csv(project / "results/events.csv")["event"]) == ["event"]
+
+
+def test_its_count_resumes_with_its_labels(project):
+    if not (project / "count").exists():
+        pytest.skip("that version had no counts")
+    with open_tally(
+        project / "count", [], None, (), DEFAULT_COMPONENTRY, DEFAULT_SCANNING, {}
+    ) as t:
+        assert t.grains["label"].value_counts().to_dict() == {"lithic": 8, "juvenile": 4}
+        shares = t.componentry().table().set_index("class")
+    assert shares.at["juvenile", "counted"] == pytest.approx(1 / 3)
 
 
 def test_model_folders_of_format_3_say_what_they_said(tmp_path):
