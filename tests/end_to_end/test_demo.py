@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from dvc.repo import Repo
 from obspy import UTCDateTime, read
+from ruamel.yaml import YAML
 
 from tests.end_to_end.processes import encoded, run, running, served, stages_run
 from volclass.core.files import find_files, folder_hashes, read_json
@@ -224,9 +225,11 @@ def test_killed_in_its_stages_it_still_ends_with_the_same_results(demo, tmp_path
     """In those that keep a cache or a store, since DVC empties the other outputs."""
     lost = shutil.ignore_patterns(".volclass", "mlflow.db", "mlruns")
     project = shutil.copytree(demo, tmp_path / "killed", ignore=lost)
-    for output in ("demo-ash/features", "demo-volcano/windows", "demo-volcano/features"):
-        shutil.rmtree(project / "data/sets" / output)
     stages = {"ash_features@demo-ash", "windows@demo-volcano", "event_features@demo-volcano"}
+    lock = YAML().load(project / "dvc.lock")
+    for stage in stages:
+        del lock["stages"][stage]
+    YAML().dump(lock, project / "dvc.lock")
     stages |= {"publish"}
     while kill_in_a_stage(project, stages):
         pass

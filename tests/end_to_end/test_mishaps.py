@@ -45,7 +45,7 @@ def logged(project):
 @pytest.fixture
 def small_disk(tmp_path):
     (disk := tmp_path / "disk").mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", disk]).returncode:
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=96m", "tmpfs", disk]).returncode:
         pytest.skip("mounting a small disk takes privileges")
     yield disk
     subprocess.run(["umount", "--lazy", disk])
