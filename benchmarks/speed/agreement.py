@@ -6,7 +6,7 @@ import pingouin
 
 from benchmarks.speed.measure import Row, timed
 from volclass.labels.agreement import agreement_table
-from volclass.labels.icc import f_interval, icc, resampled_iccs
+from volclass.labels.icc import resampled_iccs
 from volclass.labels.ratings import Ratings
 
 DRAWS = 2000
@@ -48,23 +48,5 @@ def bootstrap_row(batches):
     return Row("ICC with 2,000 draws", f"{tables} tables", ours, "pingouin (scaled)", theirs, 1000)
 
 
-def two_rater_rows(events):
-    """The ICC and its interval from an array, and from the long table that pingouin must have."""
-    ratings = study(1, events, 2, ["VT"])
-    scores = ratings.table["VT"].to_numpy().reshape(events, 2)
-    expected, theirs = timed(lambda: pingouin_icc(ratings.table), 3)
-    found = [icc(scores).single, *agreement_table(ratings)["icc_single"]]
-    np.testing.assert_allclose(found, expected, atol=1e-9)
-    for source, work in [
-        ("an array", lambda: f_interval(scores, icc(scores).single)),
-        ("text ids", lambda: agreement_table(ratings)),
-    ]:
-        yield Row(
-            f"ICC, from {source}", f"{events:,} × 2", timed(work, 5)[1], "pingouin", theirs, 50
-        )
-
-
 def rows(_):
     yield from map(bootstrap_row, (8, 80))
-    yield from two_rater_rows(60_000)
-    yield from two_rater_rows(600_000)
