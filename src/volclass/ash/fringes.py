@@ -33,7 +33,7 @@ def without_shadows(blobs: Blobs) -> Blobs:
     ratios = cv2.divide(cv2.blur(blobs.shrunk, (3, 3)), blobs.background, scale=200)
     red, green, blue = cv2.split(ratios)
     least, most = cv2.min(cv2.min(red, green), blue), cv2.max(cv2.max(red, green), blue)
-    tint = np.maximum(200 * _SHADOW_TINT, _DEEP_TINT * cv2.subtract(200, least))
+    tint = np.maximum(200 * _SHADOW_TINT, _DEEP_TINT * (200 - np.minimum(least, 200)))
     shaded = (least > 200 * _DARKEST_SHADOW) & (most < 206) & (most - least < tint)
     grey = softened(cv2.cvtColor(blobs.shrunk, cv2.COLOR_RGB2GRAY))
     slope, broad = (cv2.magnitude(*slopes(g)) for g in (grey, cv2.GaussianBlur(grey, (0, 0), 2.5)))

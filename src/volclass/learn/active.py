@@ -54,7 +54,7 @@ def varied_choice(
         return candidates[:count]
     distances = cdist(points[candidates], points[candidates], "sqeuclidean")
     width = np.median(distances) / 2 or 1
-    similarity, weights, chosen = np.exp(-distances / width), doubts[candidates], []
+    similarity, weights, chosen = np.exp(-distances / width), doubts[candidates], list[int]()
     nearest = cdist(points[candidates], labelled, "sqeuclidean").min(axis=1, initial=np.inf)
     covered = np.exp(-nearest / width)
     for _ in range(count):

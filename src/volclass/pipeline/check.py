@@ -101,11 +101,11 @@ def _notes(project: Project) -> Iterator[tuple[str, str, str]]:
         for model in (model for model in params.trained_on(name) if model != "frozen"):
             planned, family = planned_model(project, model), FAMILIES[params.plan_of(model)[0]]
             members = params.averaged_on(name) if model == "average" else []
-            roots = [STAGES["train"], classes[name], family, *[_FROZEN] * (model == "vit")]
-            roots += [FAMILIES[params.plan_of(member)[0]] for member in members]
+            code = [STAGES["train"], classes[name], family, *[_FROZEN] * (model == "vit")]
+            code += [FAMILIES[params.plan_of(member)[0]] for member in members]
             rest = entry.model_dump_json(include=_PREPROCESSING)
             rest += planned.settings.model_dump_json() + planned.fetch(project.root)
-            yield f"models/{name}/{model}", " ".join(roots), rest
+            yield f"models/{name}/{model}", " ".join(code), rest
 
 
 def _champion_families(project: Project, name: str) -> list[str]:

@@ -59,7 +59,7 @@ class NordicEvent:
             start = pd.Timestamp(year, month, day, hour, minute, tz="UTC")
             return start + pd.Timedelta(seconds=float(second.strip() or 0))
         except (AttributeError, ValueError):
-            return pd.NaT  # type: ignore[return-value]
+            return pd.NaT
 
     @property
     def id(self) -> str:

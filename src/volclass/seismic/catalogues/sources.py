@@ -90,8 +90,8 @@ def quakeml_documents(
         if kind is Format.QUAKEML:
             yield source
         elif kind is Format.SEISCOMP:
-            yield from map(io.BytesIO, seiscomp_as_quakeml(Path(source)))  # type: ignore[arg-type]
+            yield from map(io.BytesIO, seiscomp_as_quakeml(Path(source)))
         elif kind.has_events:
-            in_nordic.append(Path(source))  # type: ignore[arg-type]
+            in_nordic.append(Path(source))
     if in_nordic:
         yield from map(io.BytesIO, nordic.nordic_as_quakeml(in_nordic, whole))

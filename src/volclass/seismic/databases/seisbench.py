@@ -61,7 +61,7 @@ class SeisBenchData:
     def source(self, event: str) -> "Stream":
         from obspy import Stream
 
-        rows = self.traces.loc[event:event].to_dict("records")  # type: ignore[misc]
+        rows = self.traces.loc[event:event].to_dict("records")
         return Stream([trace for at, row in enumerate(rows) for trace in _traces(row, at)])
 
     def content(self, event: str) -> str:

@@ -124,7 +124,7 @@ def _move_up_strays(onsets_s: np.ndarray, scores: np.ndarray, channels: Sequence
     for row in np.flatnonzero((counts > 3) & (np.nanmax(onsets_s, 1) > ranked[:, 0] + _AGREED_S)):
         own, most = ranked[row, : counts[row]], max(3, (counts[row] + 1) // 2)
         if len(agreed_s := own[: 1 - most][own[most - 1 :] - own[: 1 - most] <= _AGREED_S / 2]):
-            for at in np.flatnonzero(onsets_s[row] < agreed_s[0] - _AGREED_S):
+            for at in np.flatnonzero(onsets_s[row] < agreed_s[0] - _AGREED_S).tolist():
                 level = channels[at].level[max(int(onsets_s[row, at] / FRAME_S), 0) :][:16]
                 loud = level[:4].max() > level.max() / 10
                 if not (loud and scores[row, at] > np.nanmax(scores[row]) / 2):
