@@ -1,7 +1,10 @@
+import numpy as np
 import pandas as pd
 import pytest
 
-from volclass.seismic.archive import daily_uptime
+from tests.seismic.detection.records import START, network, stream
+from volclass.seismic import archive
+from volclass.seismic.archive import Archive, daily_uptime
 
 HOUR = 3600
 
@@ -22,3 +25,24 @@ def test_triggered_data_gives_the_share_of_events():
     )
     uptime = daily_uptime(spans((1, 1.02)), attempts, range(1))
     assert uptime[["uptime", "measure"]].to_numpy().tolist() == [[0.75, "events"]]
+
+
+@pytest.mark.parametrize("exact_start", [False, True])
+def test_files_that_do_not_all_fit_in_memory_are_decoded_a_few_times(
+    tmp_path, monkeypatch, exact_start
+):
+    records = np.round(network(2400, 6))
+    records[2, 50_000:61_000] = np.nan
+    for at, trace in enumerate(stream(records)):
+        trace.write(tmp_path / f"{at}.mseed", "MSEED")
+    decoded, read_file = [], archive.read_file
+    monkeypatch.setattr(archive, "read_file", lambda file: decoded.append(file) or read_file(file))
+    monkeypatch.setattr(archive, "_MOST_DECODED_BYTES", records.size * 4 // 2)
+    opened = Archive(tmp_path)
+    for first_s in [*range(0, 2300, 100), 300]:
+        for samples, channel in zip(records, opened.channels, strict=True):
+            start_s = START.timestamp + first_s
+            found = opened.read(channel, start_s, start_s + 120, exact_start)
+            np.testing.assert_array_equal(found.samples, samples[100 * first_s :][:12_000])
+    # Half fits, so a file is read in three parts, after a first try and before the step back.
+    assert len(decoded) <= 5 * 7

@@ -52,7 +52,23 @@ class _Segments:
 
     def __init__(self, parts: list[Recording]) -> None:
         self._parts, self.size = parts, sum(part.samples.nbytes for part in parts)
-        self._starts_s, self._ends_s = np.array([(part.start_s, part.end_s) for part in parts]).T
+        self._starts_s = np.array([part.start_s for part in parts])
+        self._ends_s = np.array([part.end_s for part in parts])
+
+    @property
+    def bytes_a_second(self) -> float:
+        return max(part.samples.itemsize * part.rate_hz for part in self._parts)
+
+    def trimmed(self, start_s: float, end_s: float) -> "_Segments":
+        """Copied, so that the rest can be freed."""
+        parts = []
+        for part in self.between(start_s, end_s):
+            first = max(part.index(start_s), 0)
+            samples = part.samples[first : part.index(end_s) + 1].copy()
+            parts.append(
+                replace(part, start_s=part.start_s + first / part.rate_hz, samples=samples)
+            )
+        return _Segments(parts)
 
     def between(self, start_s: float, end_s: float) -> list[Recording]:
         (inside,) = ((self._starts_s < end_s) & (self._ends_s > start_s)).nonzero()
@@ -63,6 +79,7 @@ class Archive:
     """The channels in a folder or file, in a list of files or streams, or in `SPAN_COLUMNS`.
 
     Ask for times in order and each file is decoded once, and dropped when it has been passed.
+    If a day of every channel does not fit in memory, files are held a few hours at a time.
     """
 
     def __init__(
@@ -85,6 +102,8 @@ class Archive:
         }
         self._ends_s = self.spans.groupby("file")["end_s"].max().to_dict()
         self._decoded: dict[Path, dict[str, _Segments]] = {}
+        self._held_s: dict[Path, tuple[float, float]] = {}
+        self._crowded = False
 
     @property
     def channels(self) -> dict[str, Header]:
@@ -100,9 +119,12 @@ class Archive:
         """The samples between two times, NaN in gaps; None if there are none."""
         wanted = self.files(channel, start_s, end_s)
         for file in wanted:
-            if file not in self._decoded:
+            first_s, last_s = self._held_s.get(file, (-np.inf, np.inf))
+            if file not in self._decoded or start_s < first_s or end_s > last_s:
                 self._drop(start_s - (end_s - start_s), wanted)
                 self._decode(file)
+                if self._crowded:
+                    self._trim(file, start_s - (end_s - start_s), end_s)
         held = (own for file in wanted if (own := self._decoded[file].get(channel)))
         segments = [part for own in held for part in own.between(start_s, end_s)]
         return join_segments(segments, start_s, end_s, exact_start)
@@ -153,10 +175,23 @@ class Archive:
         """The files that have been passed and, if memory is short, those decoded longest ago."""
         kept, size = {}, 0
         for file, channels in reversed(self._decoded.items()):
-            size += sum(own.size for own in channels.values())
-            if file in wanted or (self._ends_s[file] > passed_s and size < _MOST_DECODED_BYTES):
-                kept[file] = channels
+            if file in wanted or self._ends_s[file] > passed_s:
+                size += sum(own.size for own in channels.values())
+                if file in wanted or size < _MOST_DECODED_BYTES:
+                    kept[file] = channels
+                else:
+                    self._crowded = True
         self._decoded = dict(reversed(kept.items()))
+
+    def _trim(self, file: Path, start_s: float, end_s: float) -> None:
+        """To each channel's share of memory. Whole files would push each other out at each turn."""
+        if channels := self._decoded[file]:
+            share = 0.9 * _MOST_DECODED_BYTES / len(self._by_channel)
+            length_s = share / max(own.bytes_a_second for own in channels.values())
+            self._held_s[file] = first_s, last_s = start_s, max(end_s, start_s + length_s)
+            self._decoded[file] = {
+                name: own.trimmed(first_s - 1, last_s + 1) for name, own in channels.items()
+            }
 
     def _decode(self, file: Path) -> None:
         self._decoded[file] = {}
