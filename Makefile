@@ -21,7 +21,8 @@ INSTALL := $(UV) pip install --python $(BIN)/python --constraint requirements.lo
 	--find-links $(VENV)/wheels --excludes $(VENV)/without.txt $(COMPILE)
 DOWNLOAD_CPU_TORCH = $(BIN)/pip download --quiet --no-deps --dest $(VENV)/wheels \
 	$(shell grep -o '^torch==[0-9.]*' requirements.lock)+cpu
-QUICK_TESTS := tests/core tests/labels tests/registry tests/project tests/pipeline/test_params.py \
+QUICK_TESTS := tests/core tests/labels tests/registry tests/pipeline/test_params.py \
+	tests/project/test_ledger.py tests/project/test_sharing.py tests/project/test_updating.py \
 	tests/pipeline/test_expectations.py tests/api/test_seismic.py tests/ash/test_features.py \
 	tests/ash/test_preprocessing.py tests/seismic/test_preprocessing.py tests/survey/test_public_app.py
 

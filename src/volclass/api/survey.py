@@ -109,7 +109,7 @@ def progress(data_set: str | None = None, project: Path | str | None = None) -> 
 
     Examples
     --------
-    >>> found = progress("demo-ash", project="demo")
+    >>> found = progress(project="demo")
     >>> list(found.curve), list(found.classes)
     (['labels', 'macro_f1', 'low', 'high'], ['labels', 'f1', 'short'])
     """
