@@ -70,7 +70,7 @@ def rows(inputs):
     for name in ("windows", "features", "classify"):
         yield Row(f"The stage `{name}`, CPU time", size, timings[f"{name} v"])
     largest = max(timings, key=lambda words: timings[words].peak_mb)
-    yield Row(f"The largest stage, `{largest.split()[0]}`, CPU time", size, timings[largest])
+    yield Row(f"The stage `{largest.split()[0]}`, CPU time", size, timings[largest])
     write_days(folder, [inputs.days])
     stage("catalogue v")
     for name in ("windows", "features"):
