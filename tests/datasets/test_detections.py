@@ -1,5 +1,6 @@
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
 from obspy import UTCDateTime
@@ -63,6 +64,16 @@ def test_with_a_catalogue_each_event_appears_once(archive, tmp_path):
     own = events[events["found_by"] == "catalogue"]
     assert own["event"].to_dict() == {0: "before", 4: "a", 5: "b", 10: "c"}
     assert own["amplitude"].notna().tolist() == [False, True, True, True]
+
+
+def test_a_swarm_in_the_catalogue_after_the_waveforms_leads_the_report(archive, tmp_path):
+    hours = [*range(0, 96, 4), *np.arange(96.5, 120, 0.1)]
+    times = [(START + 3600 * hour).datetime for hour in hours]
+    catalogue = pd.DataFrame({"time": times, "latitude": 10, "longitude": 20, "magnitude": 1})
+    stages = "batches", "split", "classify"
+    dataset = run(tmp_path, *stages, waveforms=archive, catalogue=catalogue, centre=CENTRE)
+    first = catalogue_section(dataset).answers[0]
+    assert first.subject == "Catalogue" and "The rate has risen" in first.text
 
 
 def test_a_catalogue_alone_gives_its_map_and_b_value(tmp_path):

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from volclass.report.page import DataTable, Finding
 from volclass.report.situation import NOT_CLASSIFIED, NOT_MEASURED, Situation
 from volclass.report.wording import counted, figures, lasting, listed, the_last, utc
-from volclass.seismic.activity import RSAM_BANDS_HZ
+from volclass.seismic.activity import RSAM_BANDS_HZ, Activity
 from volclass.seismic.archive import DAY_S
 from volclass.seismic.inventory import epoch_seconds, station_of
 from volclass.seismic.rates import HOUR_S, MINUTE_S, Period, RateChange, rate_change, recorded_s
@@ -29,8 +29,18 @@ def findings(situation: Situation) -> list[Finding]:
     """What the volcano is doing. A subject of which nothing is known is passed over."""
     if situation.is_empty:
         return [Finding("Rate", "There are no events and no waveforms.")]
-    subjects = (_rate, _by_type, _sizes, _families, _tremor, _stations)
+    subjects = (_later_catalogue, _rate, _by_type, _sizes, _families, _tremor, _stations)
     return [finding for subject in subjects if (finding := subject(situation))]
+
+
+def _later_catalogue(situation: Situation) -> Finding | None:
+    """Rates of detections end with the waveforms, and would hide a swarm that came after them."""
+    if not situation.detected or situation.whole.end_s < situation.now.end_s + HOUR_S:
+        return None
+    events = situation.events
+    alone = Situation(Activity(events[events["found_by"] == "catalogue"]))
+    later = "The next lines cover only the waveforms, which end earlier."
+    return Finding("Catalogue", f"{_rate(alone).text} {later}", True)
 
 
 def _rate(situation: Situation) -> Finding:
