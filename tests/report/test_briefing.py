@@ -107,9 +107,12 @@ HOURS = st.floats(0, 3000) | st.floats(0, 0.2)
 
 
 @settings(max_examples=40)
-@given(st.lists(HOURS, max_size=12), st.lists(st.tuples(HOURS, HOURS), max_size=3), st.booleans())
-def test_any_record_is_told_without_nonsense(hours, stretches, catalogued):
-    table = events(hours, found_by="catalogue" if catalogued else "trigger")
+@given(
+    st.lists(HOURS, max_size=12), st.lists(st.tuples(HOURS, HOURS), max_size=3), st.integers(0, 12)
+)
+def test_any_record_is_told_without_nonsense(hours, stretches, detected):
+    found_by = np.where(np.arange(len(hours)) < detected, "trigger", "catalogue")
+    table = events(hours, found_by=found_by)
     recorded = spans(S00=[(start, start + length + 1e-3) for start, length in stretches])
     situation = Situation(Activity(table, spans=recorded))
     words = " ".join(finding.text for finding in findings(situation)).split()

@@ -35,10 +35,10 @@ def findings(situation: Situation) -> list[Finding]:
 
 def _later_catalogue(situation: Situation) -> Finding | None:
     """Rates of detections end with the waveforms, and would hide a swarm that came after them."""
-    if not situation.detected or situation.whole.end_s < situation.now.end_s + HOUR_S:
+    catalogued = situation.events["found_by"].eq("catalogue").to_numpy()
+    if not (situation.times_s[catalogued] > situation.now.end_s + HOUR_S).any():
         return None
-    events = situation.events
-    alone = Situation(Activity(events[events["found_by"] == "catalogue"]))
+    alone = Situation(Activity(situation.events[catalogued]))
     later = "The next lines cover only the waveforms, which end earlier."
     return Finding("Catalogue", f"{_rate(alone).text} {later}", True)
 
