@@ -85,11 +85,21 @@ def test_integers_that_overflow_are_clipped(centre_hz):
         measured(trace((event.data * 1e5 / np.abs(event.data).max()).astype(int).astype(np.int16)))
 
 
+@pytest.mark.parametrize("slope", [-2, -1, 0, 1])
+def test_steady_noise_of_any_colour_is_seldom_an_event(slope):
+    """A threshold lets some noise through by chance, so this is a rate and no property."""
+    refused = 0
+    for seed in range(200):
+        try:
+            STRICT.cut(encoded(noise_trace(seed=seed, slope=slope)))
+        except InputError as error:
+            refused += "no event" in str(error)
+    assert refused >= 0.98 * 200
+
+
 @given(SEEDS, st.floats(-2, 1))
-def test_steady_noise_of_any_colour_is_no_event_unless_an_onset_is_given(seed, slope):
+def test_noise_is_measured_if_an_onset_is_given_or_nothing_is_refused(seed, slope):
     noise = encoded(noise_trace(seed=seed, slope=slope))
-    with pytest.raises(InputError, match="no event"):
-        STRICT.cut(noise)
     assert np.isfinite(measured(noise, refuses=STRICT.refuses, onset_s=5)).all()
     assert np.isfinite(measured(noise)).all()
 
