@@ -67,10 +67,9 @@ def rows(inputs):
         return command("volclass", "stage", *words.split(), folder=root, clock=cpu_time)
 
     timings = {words: stage(words) for words in STAGES}
-    for name in ("windows", "features", "classify"):
-        yield Row(f"The stage `{name}`, CPU time", size, timings[f"{name} v"])
     largest = max(timings, key=lambda words: timings[words].peak_mb)
-    yield Row(f"The stage `{largest.split()[0]}`, CPU time", size, timings[largest])
+    for words in dict.fromkeys(["windows v", "features v", "classify v", largest]):
+        yield Row(f"The stage `{words.split()[0]}`, CPU time", size, timings[words])
     write_days(folder, [inputs.days])
     stage("catalogue v")
     for name in ("windows", "features"):

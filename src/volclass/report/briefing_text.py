@@ -35,10 +35,9 @@ def findings(situation: Situation) -> list[Finding]:
 
 def _later_catalogue(situation: Situation) -> Finding | None:
     """Rates of detections end with the waveforms, and would hide a swarm that came after them."""
-    catalogued = situation.events["found_by"].eq("catalogue").to_numpy()
-    if not (situation.times_s[catalogued] > situation.now.end_s + HOUR_S).any():
+    if not (situation.times_s[situation.catalogued] > situation.now.end_s + HOUR_S).any():
         return None
-    alone = Situation(Activity(situation.events[catalogued]))
+    alone = Situation(Activity(situation.events[situation.catalogued]))
     later = "The next lines cover only the waveforms, which end earlier."
     return Finding("Catalogue", f"{_rate(alone).text} {later}", True)
 

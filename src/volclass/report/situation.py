@@ -38,10 +38,13 @@ class Situation:
         return self.events.empty and self.spans.empty
 
     @cached_property
+    def catalogued(self) -> np.ndarray:
+        return self.events["found_by"].isin(["", "catalogue"]).to_numpy()
+
+    @cached_property
     def detected(self) -> bool:
         """Whether events were sought in the waveforms, and so could be seen only in those."""
-        catalogued = self.events["found_by"].isin(["", "catalogue"])
-        return len(self.spans) > 0 and (self.events.empty or not catalogued.all())
+        return len(self.spans) > 0 and (self.events.empty or not self.catalogued.all())
 
     @property
     def watched(self) -> pd.DataFrame | None:

@@ -117,14 +117,14 @@ class Archive:
         self, channel: str, start_s: float, end_s: float, exact_start: bool = False
     ) -> Recording | None:
         """The samples between two times, NaN in gaps; None if there are none."""
-        wanted = self.files(channel, start_s, end_s)
+        wanted, passed_s = self.files(channel, start_s, end_s), start_s - (end_s - start_s)
         for file in wanted:
             first_s, last_s = self._held_s.get(file, (-np.inf, np.inf))
             if file not in self._decoded or start_s < first_s or end_s > last_s:
-                self._drop(start_s - (end_s - start_s), wanted)
+                self._drop(passed_s, wanted)
                 self._decode(file)
                 if self._crowded:
-                    self._trim(file, start_s - (end_s - start_s), end_s)
+                    self._trim(file, passed_s, end_s)
         held = (own for file in wanted if (own := self._decoded[file].get(channel)))
         segments = [part for own in held for part in own.between(start_s, end_s)]
         return join_segments(segments, start_s, end_s, exact_start)
