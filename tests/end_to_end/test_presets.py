@@ -44,6 +44,7 @@ def test_the_paper_preset_with_spectrograms(demo, tiny_backbone):
     )
     output = run(demo, "dvc", "repro")
     assert stages_run(output) >= {"spectrogram", "vit", "comparison", "label_trial", "report"}
+    assert len(ModelFolder(demo / "models/demo-ash/xgboost").card.features) == 33
     for name in SETS:
         measured = Split.of(Project(demo), name).features.dropna(axis=1, how="all")
         assert list(ModelFolder(demo / "models" / name / "xgboost").card.features) == list(measured)
