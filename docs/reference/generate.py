@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from volclass.cli.main import app
+from volclass.cli.app import app
 from volclass.pipeline.params import Params
 
 log = logging.getLogger("mkdocs.hooks.reference")
@@ -31,7 +31,7 @@ def _commands(command: Any = None, name: str = "volclass") -> Iterator[str]:
     for key, child in getattr(command, "commands", {}).items():
         if hasattr(child, "commands"):
             yield from _commands(child, f"{name} {key}")
-        elif not child.hidden:
+        else:
             context = typer.Context(child, info_name=f"{name} {key}", terminal_width=80)
             yield f"## {name} {key}\n\n```text\n{child.get_help(context)}\n```\n"
 

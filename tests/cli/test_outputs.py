@@ -5,7 +5,7 @@ import os
 import pytest
 from typer.testing import CliRunner
 
-from volclass.cli.main import app
+from volclass.cli.app import app
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
 

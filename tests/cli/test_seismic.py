@@ -3,7 +3,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.seismic.signals import LP, encoded, event_trace
-from volclass.cli.main import app
+from volclass.cli.app import app
 from volclass.core.errors import InputError
 
 

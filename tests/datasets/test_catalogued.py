@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from tests.seismic.signals import LP, VT, encoded, event_trace, measured
 from volclass.api.project import update
-from volclass.cli.main import app
+from volclass.cli.app import app
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hash
 from volclass.datasets import open_dataset

@@ -1,46 +1,13 @@
-"""The `volclass` command. Each subcommand imports what it needs when it runs."""
+"""The `volclass` command."""
 
 import atexit
 import gc
 import sqlite3
 import sys
-from typing import Annotated
 
-import typer
-
-from volclass import __version__
-from volclass.cli import ash, labels, project, seismic, survey
-from volclass.cli.options import command_group
 from volclass.core.errors import InputError
 
-app = command_group("Classify volcanic earthquakes and ash, and say how sure that is.")
-app.add_typer(project.app)
-app.add_typer(seismic.app, name="seismic")
-app.add_typer(labels.app, name="labels")
-app.add_typer(survey.app, name="survey")
-app.add_typer(ash.app, name="ash")
-
-
-@app.callback(invoke_without_command=True)
-def _options(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
-    if version:
-        print(f"volclass {__version__}")
-        raise typer.Exit
-
-
-@app.command(hidden=True)
-def stage(stage: str, names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
-    """Run one stage of dvc.yaml, whether it is stale or not."""
-    from volclass.cli.worker import run_in_worker
-
-    run_in_worker(_run_stage, stage, *names or [])
-
-
-def _run_stage(stage: str, *names: str) -> None:
-    from volclass.pipeline.folder import Project
-    from volclass.pipeline.stages import run_stage
-
-    run_stage(Project.find(), stage, *names)
+_INTERRUPTED = 130
 
 
 def main() -> None:
@@ -48,6 +15,27 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     try:
-        app(prog_name="volclass")
+        match sys.argv[1:]:
+            # DVC starts this for every stage, and Typer takes longer to load than many stages do.
+            case ["stage", stage, *names]:
+                from volclass.cli.worker import run_in_worker
+
+                run_in_worker(_run_stage, stage, *names)
+            case _:
+                from volclass.cli.app import app
+
+                app(prog_name="volclass")
     except (InputError, OSError, sqlite3.OperationalError) as error:
         sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
+def _run_stage(stage: str, *names: str) -> None:
+    """One stage of dvc.yaml, whether it is stale or not."""
+    from volclass.cli.console import show_messages
+    from volclass.pipeline.folder import Project
+    from volclass.pipeline.stages import run_stage
+
+    show_messages()
+    run_stage(Project.find(), stage, *names)

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from tests.seismic.catalogues.observatory import LABELS, analysed, write, write_s_files
 from tests.seismic.signals import START
 from volclass.api import seismic
-from volclass.cli.main import app
+from volclass.cli.app import app
 from volclass.core.errors import InputError
 from volclass.seismic.catalogues.reading import read_catalogue
 
