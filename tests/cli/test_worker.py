@@ -1,6 +1,8 @@
 """Stages that share a process behave as commands of their own would."""
 
 import os
+import shutil
+import signal
 import subprocess
 import sys
 
@@ -8,6 +10,7 @@ import psutil
 import pytest
 
 from tests.end_to_end.processes import running, wait_until
+from volclass.core.fingerprint import PACKAGE
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has workers")
 
@@ -16,13 +19,16 @@ import os, signal, subprocess, sys, time
 from volclass.cli.worker import run_in_worker
 
 def run(stage, *names):
-    print(os.getpid(), os.environ.get("SETTING"), *names, flush=stage == "sleep")
+    print(os.getpid(), os.environ.get("SETTING"), *names)
     print("said by", stage, file=sys.stderr)
     match stage:
         case "fail": sys.exit("Error: a bad row")
         case "die": os.kill(os.getpid(), signal.SIGKILL)
-        case "sleep": time.sleep(60)
         case "grow": bytes(range(256)) * 4_000_000
+        case "family": print(subprocess.Popen(["sleep", "60"]).pid, flush=True); time.sleep(60)
+        case "tidy":
+            try: print(flush=True); time.sleep(60)
+            finally: time.sleep(0.5); open("tidied", "w")
         case "spawn": subprocess.Popen(["sleep", "0.3"])
 
 run_in_worker(run, *sys.argv[1:])
@@ -81,9 +87,29 @@ def test_no_stage_follows_one_that_failed_or_left_much_behind(stage, name, code,
     assert (after := stage("split")).pid != first.pid and after.returncode == 0
 
 
+def test_no_stage_runs_in_a_worker_from_before_the_source_changed(stage, tmp_path):
+    shutil.copytree(PACKAGE, tmp_path / "site/volclass")
+    site = {"PYTHONPATH": str(tmp_path / "site")}
+    first = stage("split", **site)
+    assert stage("train", **site).pid == first.pid
+    (tmp_path / "site/volclass/learn/metrics.py").write_text("")
+    assert stage("summary", **site).pid != first.pid
+
+
+def test_ctrl_c_reaches_a_stage_of_a_later_job_which_clears_up_before_its_command_ends(
+    stage, tmp_path
+):
+    stage("split")
+    with running(tmp_path, *COMMAND, "tidy", env=BY_DVC, stdout=subprocess.PIPE) as command:
+        assert command.stdout.readline() and command.stdout.readline()
+        os.killpg(command.pid, signal.SIGINT)
+        assert command.wait(20) != 0 and (tmp_path / "tidied").exists()
+
+
 def test_a_busy_worker_holds_up_no_other_stage_and_ends_with_its_command(stage, tmp_path):
-    with running(tmp_path, *COMMAND, "sleep", env=BY_DVC, stdout=subprocess.PIPE) as command:
-        worker = int(command.stdout.readline().split()[0])
+    options = {"cwd": tmp_path, "env": os.environ | BY_DVC, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "family"], **options) as command:
+        worker, child = (int(command.stdout.readline().split()[0]) for _ in range(2))
         assert stage("summary").pid not in (worker, None) and worker != command.pid
         command.kill()
-        wait_until(lambda: has_ended(worker), seconds=3)
+        wait_until(lambda: has_ended(worker) and has_ended(child), seconds=3)

@@ -5,7 +5,6 @@ arguments and its output streams, then waits. Stages that run side by side get a
 This is for Linux alone: on macOS, the OpenMP libraries of torch and XGBoost clash in one process.
 """
 
-import hashlib
 import json
 import os
 import socket
@@ -17,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from volclass.core.errors import InputError
+from volclass.core.files import content_hash, files_state
 
 _IDLE_S = 5
 _MOST_WORKERS = 4
@@ -47,14 +47,17 @@ def _socket() -> socket.socket:
 def _claim_address(claim: socket.socket) -> str | None:
     """That of a worker which no other stage uses while `claim` stays open.
 
-    `check` writes its notes anew in each run, so no worker has older code than they describe.
+    `check` writes its notes anew in each run. Ctrl-C and Ctrl-Z reach only one process group.
+    Caches are keyed by the source on disk, so a worker must not outlast an edit or an upgrade.
     """
+    source = files_state(Path(__file__).parents[1].rglob("*.py"))
     environment = sorted(item for item in os.environ.items() if item[0] != "DVC_STAGE")
     for lane in range(_MOST_WORKERS):
         with suppress(OSError):
-            run = os.getuid(), Path.cwd(), _NOTES.stat().st_mtime_ns, sys.executable, environment
+            job = os.getuid(), os.getpgrp(), sys.executable, environment
+            run = *job, Path.cwd(), _NOTES.stat().st_mtime_ns, source
             # A name that starts with a zero is no file, and goes when its process does.
-            address = f"\0volclass-{hashlib.sha256(ascii(run).encode()).hexdigest()}-{lane}"
+            address = f"\0volclass-{content_hash(ascii(run).encode())}-{lane}"
             claim.bind(f"{address}-claimed")
             return address
     return None
@@ -84,7 +87,13 @@ def _hand_over(address: str, stage: str, *names: str) -> bool:
                 return False
         except OSError:
             return False
-        outcome = b"".join(iter(lambda: worker.recv(1), b""))
+        answer = iter(lambda: worker.recv(1), b"")
+        try:
+            outcome = b"".join(answer)
+        except KeyboardInterrupt:
+            # The worker has had it too, and is clearing up. A second Ctrl-C cuts that short.
+            b"".join(answer)
+            raise
     if not outcome:
         raise InputError(f"The stage {stage} was killed, perhaps for lack of memory.")
     if outcome == _FAILED:
@@ -100,10 +109,9 @@ def _is_same_user(connection: socket.socket) -> bool:
 def _serve(listener: socket.socket, run: Callable[..., None]) -> None:
     """Until it is idle or should not go on. An error ends it, as it would end the command."""
     listener.settimeout(_IDLE_S)
+    _release_streams()
     with listener:
         while True:
-            # Whoever reads a command's output waits until every holder has let go of it.
-            _write_to([os.open(os.devnull, os.O_WRONLY) for _ in _STREAMS])
             try:
                 command, _ = listener.accept()
             except TimeoutError:
@@ -111,11 +119,14 @@ def _serve(listener: socket.socket, run: Callable[..., None]) -> None:
             if _is_same_user(command) and not _may_follow(_run_request(command, run)):
                 # The connection stays open, so the command waits until this process has ended.
                 return
+            _release_streams()
             command.shutdown(socket.SHUT_RDWR)
 
 
 def _run_request(command: socket.socket, run: Callable[..., None]) -> str:
     """Give the stage that was run."""
+    from volclass.project.children import end_with_children
+
     request, streams, *_ = socket.recv_fds(command, 2**16, len(_STREAMS))
     _write_to(streams)
     stage, *names = json.loads(request)
@@ -125,7 +136,7 @@ def _run_request(command: socket.socket, run: Callable[..., None]) -> str:
         with command, suppress(OSError):
             command.recv(1)
         if not finished.is_set():
-            os._exit(1)
+            end_with_children()
 
     threading.Thread(target=end_if_abandoned, daemon=True).start()
     command.send(_BEGUN)
@@ -146,6 +157,11 @@ def _may_follow(stage: str) -> bool:
 
     is_large = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > _MOST_KEPT_KB
     return not (stage == _LAST or is_large or "torch" in sys.modules or psutil.Process().children())
+
+
+def _release_streams() -> None:
+    """Whoever reads a command's output waits until every holder has let go of it."""
+    _write_to([os.open(os.devnull, os.O_WRONLY) for _ in _STREAMS])
 
 
 def _write_to(streams: list[int]) -> None:

@@ -41,10 +41,15 @@ def end_with_parent() -> None:
             parent = psutil.Process(pid)
             while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.2)
-        _kill([*psutil.Process().children(recursive=True), psutil.Process()])
+        end_with_children()
 
     if pid := os.environ.pop(_PARENT, None):
         threading.Thread(target=follow, args=[int(pid)], daemon=True).start()
+
+
+def end_with_children() -> None:
+    """At once, from any thread."""
+    _kill([*psutil.Process().children(recursive=True), psutil.Process()])
 
 
 def _kill(processes: list[psutil.Process]) -> None:
