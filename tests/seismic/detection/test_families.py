@@ -33,7 +33,31 @@ def test_correlations_are_obspys():
     spectra[:, families.BINS] = shapes.view(np.complex64)
     waves = np.fft.irfft(spectra)
     expected = [[correlate(one, other, 75).max() for other in waves] for one in waves]
-    assert families.correlations(shapes, shapes) == pytest.approx(np.array(expected), abs=0.01)
+    found = [families.correlations(shape, shapes) for shape in shapes]
+    assert np.array(found) == pytest.approx(np.array(expected), abs=0.01)
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.integers(0, 2**32), st.integers(1, 100), st.integers(1, 300))
+def test_no_correlation_exceeds_its_bound(seed, lines, count):
+    """Spectra from one line to all, and noisy copies of them at any lag."""
+    rng, hz = np.random.default_rng(seed), families.BINS / 10
+    sources = rng.normal(size=(5, 200)).view(complex) * (rng.permutation(100) < lines)
+    copies = sources[rng.integers(5, size=count)] * np.exp(
+        2j * np.pi * hz * rng.uniform(-1.5, 1.5, (count, 1))
+    )
+    copies += rng.uniform(0, 1, (count, 1)) ** 3 * rng.normal(size=(count, 200)).view(complex)
+    shapes, others = (
+        (of / np.linalg.norm(of, axis=1, keepdims=True)).astype("c8").view("f4")
+        for of in (sources, copies)
+    )
+    exact = [families.correlations(shape, others) for shape in shapes]
+    assert (families.bounds(shapes, others) >= exact).all()
+
+
+def test_the_bound_rules_out_most_unlike_events():
+    shapes = shapes_of(range(60))
+    assert (families.bounds(shapes[:30], shapes[30:]) < 0.7).mean() > 0.9
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)

@@ -4,6 +4,7 @@ Events are taken in turn, and each joins the family in which it matches the most
 an event never changes its family, and families never merge.
 """
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -23,7 +24,10 @@ SHAPE_STATIONS = 2
 HORIZON = 5000
 """An event is compared with this many before it, and with the first and last of every family."""
 NO_FAMILY = -1
-_BATCH, _ROWS_AT_ONCE = 256, 8
+_BATCH = 256
+_BANDS, _BOUND_LAGS = 10, 7
+# The products of this many pairs stay in the processor's cache.
+_BLOCK = (4, 256)
 
 
 def shapes_at(trace: np.ndarray, onsets: np.ndarray, room_s: np.ndarray) -> np.ndarray:
@@ -42,15 +46,43 @@ def shapes_at(trace: np.ndarray, onsets: np.ndarray, room_s: np.ndarray) -> np.n
     return np.ascontiguousarray(spectra, np.complex64).view(np.float32)
 
 
-def correlations(shapes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The highest correlation within `MAX_LAG_S`, of each of `shapes` with each of the `others`."""
-    spectra, others = shapes.astype(np.float32).view(np.complex64), others.astype(np.float32)
-    best = np.empty((len(shapes), len(others)), np.float32)
-    for at in range(0, len(shapes), _ROWS_AT_ONCE):
-        shifted = (spectra[at : at + _ROWS_AT_ONCE, None] * _shifts()).view(np.float32)
-        products = shifted.reshape(-1, SHAPE_TERMS) @ others.T
-        best[at : at + _ROWS_AT_ONCE] = products.reshape(*shifted.shape[:2], -1).max(axis=1)
+def correlations(shape: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The highest correlation within `MAX_LAG_S` of one shape with each of the `others`."""
+    shifted = (shape.view(np.complex64) * _shifts()).view(np.float32)
+    best: np.ndarray = (shifted @ others.T).max(axis=0)
     return best
+
+
+def bounds(shapes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """What each pair's correlation cannot exceed, at a sixth of the cost of finding it.
+
+    A correlation is at most the sum of its envelopes in narrow bands. Those change slowly with the
+    lag, so a few lags will do, with an allowance for their curvature in between.
+    """
+    spectra = [of.view(np.complex64).reshape(len(of), _BANDS, -1) for of in (shapes, others)]
+    sizes = [np.linalg.norm(of, axis=2) + np.float32(1e-12) for of in spectra]
+    lags_s, step_s = np.linspace(-MAX_LAG_S, MAX_LAG_S, _BOUND_LAGS, retstep=True)
+    band = 2 * np.pi * _HZ[BINS[: len(BINS) // _BANDS]]
+    curvature = np.tile(((band - band.mean()) * step_s) ** 2 / 8, _BANDS).astype(np.float32)
+    own, other = (np.abs(of).reshape(len(of), -1) for of in spectra)
+    allowance = (own * curvature) @ other.T
+    # So weighted, the Cauchy-Schwarz inequality bounds the sum with one root, and loses little.
+    own, other = (of / np.sqrt(size)[..., None] for of, size in zip(spectra, sizes, strict=True))
+    turns = np.multiply.outer([1, 1j], np.exp(1j * lags_s[:, None, None] * band)).astype("c8")
+    shifted = (own.swapaxes(0, 1)[:, None, None] * turns).view(np.float32)
+    squares, (height, width) = np.empty_like(allowance), _BLOCK
+    rows = {
+        at: shifted[..., at : at + height, :].reshape(_BANDS, -1, shifted.shape[-1])
+        for at in range(0, len(shapes), height)
+    }
+    for first in range(0, len(others), width):
+        columns = other[first : first + width].view(np.float32).transpose(1, 2, 0).copy()
+        for at, some in rows.items():
+            parts = (some @ columns).reshape(2 * _BANDS, _BOUND_LAGS, -1, columns.shape[2])
+            sums = np.einsum("blij,blij->lij", parts, parts)
+            sums.max(axis=0, out=squares[at : at + height, first : first + width])
+    highest: np.ndarray = np.sqrt(squares * (sizes[0] @ sizes[1].T)) + allowance
+    return highest
 
 
 def find_families(
@@ -68,11 +100,11 @@ def find_families(
     codes = np.where(names[codes] == b"", -1, codes).reshape(channels.shape)
     for start in progress(range(done, len(shapes), _BATCH), "Finding families"):
         new = np.arange(start, min(start + _BATCH, len(shapes)))
-        earlier = np.union1d(np.arange(max(start - HORIZON, 0), new[-1]), _ends(families[:start]))
-        alike = _mean_correlations(new, earlier, codes, shapes) >= least
-        for event, row in zip(new.tolist(), alike, strict=True):
-            if len(matches := earlier[row & (earlier < event)]):
-                join(families, event, matches)
+        earlier = np.union1d(
+            np.arange(max(start - HORIZON, 0), new[-1] + 1), _ends(families[:start])
+        )
+        for event, matches in _matches(new, earlier, codes, shapes, least):
+            join(families, event, matches)
     return families
 
 
@@ -90,18 +122,32 @@ def _ends(families: np.ndarray) -> np.ndarray:
     return np.concatenate([of[np.unique(families[of], return_index=True)[1]] for of in orders])
 
 
-def _mean_correlations(
-    new: np.ndarray, earlier: np.ndarray, codes: np.ndarray, shapes: np.ndarray
-) -> np.ndarray:
-    """Over the stations that each pair shares; 0 if it shares none."""
-    total, shared = np.zeros((2, len(new), len(earlier)), np.float32)
+def _matches(
+    new: np.ndarray, earlier: np.ndarray, codes: np.ndarray, shapes: np.ndarray, least: float
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Each `new` event's `earlier` ones whose mean over the shared stations reaches `least`."""
+    # A mean reaches `least` where the sum of the excesses over it is not negative.
+    excess = np.zeros((len(new), len(earlier)), np.float32)
+    shared, stations = np.zeros(excess.shape, bool), []
     for code in np.setdiff1d(codes[new], [-1]):
         (rows, own), (columns, other) = (np.nonzero(codes[of] == code) for of in (new, earlier))
-        if len(columns):
-            pairs = np.ix_(rows, columns)
-            total[pairs] += correlations(shapes[new[rows], own], shapes[earlier[columns], other])
-            shared[pairs] += 1
-    return total / shared.clip(1)
+        own, other = (
+            shapes[new[rows], own].astype("f4"),
+            shapes[earlier[columns], other].astype("f4"),
+        )
+        stations.append((rows, own, columns, other))
+        for row, highest in zip(rows, bounds(own, other), strict=True):
+            excess[row, columns] += highest - least
+            shared[row, columns] = True
+    possible = shared & (excess >= 0) & (earlier < new[:, None])
+    excess[:] = 0
+    for rows, own, columns, other in stations:
+        for row, shape in zip(rows, own, strict=True):
+            if len(some := np.flatnonzero(possible[row, columns])):
+                excess[row, columns[some]] += correlations(shape, other[some]) - least
+    for event, alike in zip(new.tolist(), possible & (excess >= 0), strict=True):
+        if alike.any():
+            yield event, earlier[alike]
 
 
 @cache
