@@ -1,3 +1,4 @@
+import io
 import pickle
 import struct
 
@@ -5,12 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from obspy import Stream
+from obspy import Stream, Trace
 from pymseed import MS3TraceList
 
 from tests.seismic.signals import START, encoded, event_trace, measured
 from volclass.api import seismic
 from volclass.core.errors import InputError
+from volclass.seismic.waveform_formats import read_traces
 
 EVENT = event_trace()
 RIGHT = measured(encoded(EVENT))
@@ -101,3 +103,19 @@ def test_damaged_bytes_give_features_or_a_message(make, at, junk):
         assert np.isfinite(measured(bytes(content))).all()
     except InputError as error:
         assert str(error)
+
+
+@pytest.mark.parametrize("channel", ["SHZ", "S Z", "Z"])
+@pytest.mark.parametrize("second", ["i4", "f4"])
+@pytest.mark.parametrize("record_length", [512, 4096])
+def test_miniseed_is_read_as_obspy_reads_it(channel, second, record_length):
+    """Whatever its codes, and if its records change their encoding or length partway."""
+    trace, file = Trace(EVENT.data.astype("i4"), EVENT.stats), io.BytesIO()
+    trace.stats.channel = channel
+    trace.slice(endtime=START + 9.99).write(file, "MSEED", reclen=512)
+    rest = trace.slice(START + 10)
+    Trace(rest.data.astype(second), rest.stats).write(file, "MSEED", reclen=record_length)
+    found, truncated = read_traces(file.getvalue())
+    assert not truncated and {one.id for one in found} == {trace.id}
+    assert found[0].stats.starttime == START
+    assert np.concatenate([one.data for one in found]).tolist() == trace.data.tolist()

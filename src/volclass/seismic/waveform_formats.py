@@ -1,6 +1,7 @@
 """Reading any waveform format into ObsPy's traces."""
 
 import io
+import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,8 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from pymseed import MiniSEEDError, MS3Record, MS3TraceList, sourceid2nslc
+from pymseed.clib import clibmseed
 
 from volclass.core.errors import InputError
 
@@ -23,7 +26,7 @@ Source: TypeAlias = "Path | bytes | Stream | Trace"
 # Bytes may come from anyone. These formats cannot name another file, and apart from libmseed their
 # readers are plain Python. The first two are read from memory.
 _SELF_CONTAINED = ["MSEED", "SAC", "SEISAN", "SACXY", "SH_ASC", "SLIST", "TSPAIR"]
-_MINISEED_3 = b"MS\x03"
+_MINISEED_2, _MINISEED_3 = re.compile(rb"[\d \0]{6}[DRQM]"), b"MS\x03"
 # ObsPy's miniSEED reader swaps a global callback at each call.
 _READING = threading.Lock()
 
@@ -48,8 +51,6 @@ def read_traces(source: Source, headonly: bool = False) -> tuple[list["Trace"], 
 
 def first_record(path: Path) -> tuple[str, float] | None:
     """The channel and time with which a miniSEED file begins, read without the rest of it."""
-    from pymseed import MiniSEEDError, MS3Record, sourceid2nslc
-
     with suppress(MiniSEEDError, OSError, ValueError), MS3Record.from_file(path) as records:
         for record in records:
             return ".".join(sourceid2nslc(record.sourceid)), record.starttime_seconds
@@ -68,12 +69,18 @@ def is_text_waveform(path: Path) -> bool:
 def _read(source: Source, headonly: bool) -> tuple[list["Trace"], bool]:
     if not isinstance(source, Path | bytes):
         return _unmasked(source), False
-    if not (start := _content(source, len(_MINISEED_3))):
+    if not (start := _content(source, 8)):
         raise InputError("it is empty.")
-    if start == _MINISEED_3:
+    if start.startswith(_MINISEED_3):
         content = _content(source)
-        traces = _read_miniseed_3(content, headonly)
+        traces, _ = _read_miniseed(content, headonly)
         return traces, not traces or _ends_midway(content)
+    # libmseed alone is twice as fast. ObsPy reads round damage, and keeps irregular channel codes.
+    if _MINISEED_2.match(start):
+        with suppress(MiniSEEDError, ValueError):
+            traces, size = _read_miniseed(_content(source), headonly)
+            if size == size_of(source) and all(t.stats.channel.isalnum() for t in traces):
+                return traces, False
     with _recognised(source) as (name, opened):
         if name is None:
             others = "a text format such as SLIST" if isinstance(source, bytes) else "another"
@@ -124,27 +131,28 @@ def _content(source: Path | bytes, count: int | None = None) -> bytes:
         return file.read(count)
 
 
-def _read_miniseed_3(content: bytes, headonly: bool) -> list["Trace"]:
-    from obspy import Trace
-    from pymseed import MS3TraceList, sourceid2nslc
+def _read_miniseed(content: bytes, headonly: bool) -> tuple[list["Trace"], int]:
+    """The traces, and the bytes that they took if the records of each are of one length."""
+    from obspy import Trace, UTCDateTime
 
-    traces = []
-    with MS3TraceList.from_buffer(content, unpack_data=not headonly) as channels:
+    traces, size = [], 0
+    with MS3TraceList.from_buffer(content, record_list=True) as channels:
         for channel in channels:
             codes = sourceid2nslc(channel.sourceid)
             header = dict(zip(("network", "station", "location", "channel"), codes, strict=True))
             for part in channel:
-                times = {"starttime": part.starttime_seconds, "sampling_rate": part.samprate}
-                data = np.array([] if headonly else part.np_datasamples)
+                times = {
+                    "starttime": UTCDateTime(ns=part.starttime),
+                    "sampling_rate": part.samprate,
+                }
+                data = np.array([]) if headonly else part.create_numpy_array_from_recordlist()
                 traces.append(Trace(data, header | times | {"npts": part.samplecnt}))
-    return traces
+                size += len(part.recordlist) * next(iter(part.recordlist)).record.reclen
+    return traces, size
 
 
 def _ends_midway(content: bytes) -> bool:
     """Whether miniSEED's last record is cut short, which ObsPy often passes over in silence."""
-    from pymseed import MiniSEEDError, MS3Record
-    from pymseed.clib import clibmseed
-
     try:
         for _ in MS3Record.from_buffer(content):
             pass
