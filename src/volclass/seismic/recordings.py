@@ -167,7 +167,9 @@ def join_segments(
     count, first = round((end_s - start_s) * main.rate_hz), main.index(start_s)
     whole = main.samples[first : first + count]
     if len(inside) == 1 and first >= 0 and len(whole) == count and not _is_fill(whole).any():
-        return Recording(main.channel, start_s, main.rate_hz, np.array(whole, float), main.header)
+        # Detection only reads them, and copying an hour of counts would be a twentieth of its work.
+        kept = whole if exact_start and whole.dtype == np.int32 else np.array(whole, float)
+        return Recording(main.channel, start_s, main.rate_hz, kept, main.header)
     samples = np.full(count, np.nan)
     for part in inside:
         if abs(part.rate_hz / main.rate_hz - 1) < _SAME_RATE:

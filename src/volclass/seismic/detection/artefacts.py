@@ -38,7 +38,8 @@ def runs(mask: np.ndarray) -> np.ndarray:
     >>> runs(np.array([True, False, True, True])).tolist()
     [[0, 1], [2, 4]]
     """
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.concatenate([[False], mask, [False]])
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
 def clean(samples: np.ndarray, rate_hz: float) -> Cleaned:
@@ -106,9 +107,11 @@ def _fills(
 def _ramps(jumps: np.ndarray, quantum: float) -> list[list[int]]:
     """Gaps that were filled with a straight line, whose jumps are all alike but for rounding."""
     bends = np.abs(jumps[_STRIDE::_STRIDE] - jumps[_STRIDE - 1 : -1 : _STRIDE])
-    usual = np.median(bends[::16][bends[::16] > 0]) if (bends[::16] > 0).any() else 0
+    some = np.sort(bends[::16][bends[::16] > 0])
+    usual = some[len(some) // 2] if len(some) else 0
     straight = bends <= (rounding := max(quantum, usual / 1000))
-    if usual < 6 * quantum or not (straight[:-2] & straight[1:-1] & straight[2:]).any():
+    threes = straight[:-2] & straight[1:-1] & straight[2:]
+    if usual < 6 * quantum or not (threes[:-3] & threes[3:]).any():
         return []
     found = _STRIDE * runs(straight)
     return [
@@ -166,7 +169,7 @@ def _in_clipped_event(cells: np.ndarray, sizes: np.ndarray, levels: np.ndarray) 
 
 def _calibrations(levels: np.ndarray) -> list[tuple[int, int]]:
     """Cells of signals that start at once, hold steady and stop dead, as the ground's never do."""
-    padded = np.pad(levels, (_STEADY_CELLS, 5), mode="edge")
+    padded = np.concatenate([levels[:1].repeat(_STEADY_CELLS), levels, levels[-1:].repeat(5)])
     shifted = sliding_window_view(padded, len(levels))
     steady, after = shifted[:_STEADY_CELLS].min(axis=0), shifted[_STEADY_CELLS + 1 : -1]
     found = []

@@ -62,7 +62,7 @@ class Bands:
     def raw(self, start_s: float, end_s: float) -> np.ndarray:
         """The recorded samples between two times, from the start of the margin."""
         first, last = (round((at + _LEAD_S) * self.recording.rate_hz) for at in (start_s, end_s))
-        return self.recording.samples[max(first, 0) : last]
+        return self.recording.samples[max(first, 0) : last].astype(float)
 
 
 def needed_span_s(hour: int) -> tuple[float, float]:

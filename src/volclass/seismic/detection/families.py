@@ -25,7 +25,7 @@ HORIZON = 5000
 """An event is compared with this many before it, and with the first and last of every family."""
 NO_FAMILY = -1
 _BATCH = 256
-_BANDS, _BOUND_LAGS = 10, 7
+_BANDS, _BOUND_LAGS, _ROUNDING = 10, 7, 1e-5
 # The products of this many pairs stay in the processor's cache.
 _BLOCK = (4, 256)
 
@@ -59,30 +59,31 @@ def bounds(shapes: np.ndarray, others: np.ndarray) -> np.ndarray:
     A correlation is at most the sum of its envelopes in narrow bands. Those change slowly with the
     lag, so a few lags will do, with an allowance for their curvature in between.
     """
-    spectra = [of.view(np.complex64).reshape(len(of), _BANDS, -1) for of in (shapes, others)]
-    sizes = [np.linalg.norm(of, axis=2) + np.float32(1e-12) for of in spectra]
+    spectra = [of.reshape(len(of), _BANDS, -1) for of in (shapes, others)]
+    sizes = [np.sqrt(np.einsum("ebk,ebk->eb", of, of)) + np.float32(1e-12) for of in spectra]
     lags_s, step_s = np.linspace(-MAX_LAG_S, MAX_LAG_S, _BOUND_LAGS, retstep=True)
     band = 2 * np.pi * _HZ[BINS[: len(BINS) // _BANDS]]
     curvature = np.tile(((band - band.mean()) * step_s) ** 2 / 8, _BANDS).astype(np.float32)
-    own, other = (np.abs(of).reshape(len(of), -1) for of in spectra)
-    allowance = (own * curvature) @ other.T
+    own, other = (np.abs(of.view(np.complex64)) for of in (shapes, others))
+    allowance: np.ndarray = (own * curvature) @ other.T
     # So weighted, the Cauchy-Schwarz inequality bounds the sum with one root, and loses little.
     own, other = (of / np.sqrt(size)[..., None] for of, size in zip(spectra, sizes, strict=True))
     turns = np.multiply.outer([1, 1j], np.exp(1j * lags_s[:, None, None] * band)).astype("c8")
-    shifted = (own.swapaxes(0, 1)[:, None, None] * turns).view(np.float32)
+    shifted = (own.view(np.complex64).swapaxes(0, 1)[:, None, None] * turns).view(np.float32)
     squares, (height, width) = np.empty_like(allowance), _BLOCK
     rows = {
         at: shifted[..., at : at + height, :].reshape(_BANDS, -1, shifted.shape[-1])
         for at in range(0, len(shapes), height)
     }
     for first in range(0, len(others), width):
-        columns = other[first : first + width].view(np.float32).transpose(1, 2, 0).copy()
+        columns = other[first : first + width].transpose(1, 2, 0).copy()
         for at, some in rows.items():
             parts = (some @ columns).reshape(2 * _BANDS, _BOUND_LAGS, -1, columns.shape[2])
             sums = np.einsum("blij,blij->lij", parts, parts)
             sums.max(axis=0, out=squares[at : at + height, first : first + width])
-    highest: np.ndarray = np.sqrt(squares * (sizes[0] @ sizes[1].T)) + allowance
-    return highest
+    squares *= sizes[0] @ sizes[1].T
+    allowance += np.sqrt(squares, out=squares)
+    return allowance
 
 
 def find_families(
@@ -126,9 +127,8 @@ def _matches(
     new: np.ndarray, earlier: np.ndarray, codes: np.ndarray, shapes: np.ndarray, least: float
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each `new` event's `earlier` ones whose mean over the shared stations reaches `least`."""
-    # A mean reaches `least` where the sum of the excesses over it is not negative.
-    excess = np.zeros((len(new), len(earlier)), np.float32)
-    shared, stations = np.zeros(excess.shape, bool), []
+    # The excesses over `least` are summed, from just under 0 for pairs that share no station.
+    excess, stations = np.full((len(new), len(earlier)), -_ROUNDING, np.float32), []
     for code in np.setdiff1d(codes[new], [-1]):
         (rows, own), (columns, other) = (np.nonzero(codes[of] == code) for of in (new, earlier))
         own, other = (
@@ -137,13 +137,12 @@ def _matches(
         )
         stations.append((rows, own, columns, other))
         for row, highest in zip(rows, bounds(own, other), strict=True):
-            excess[row, columns] += highest - least
-            shared[row, columns] = True
-    possible = shared & (excess >= 0) & (earlier < new[:, None])
+            excess[row][columns] += highest + (3 * _ROUNDING - least)
+    possible = (excess >= 0) & (earlier < new[:, None])
     excess[:] = 0
     for rows, own, columns, other in stations:
         for row, shape in zip(rows, own, strict=True):
-            if len(some := np.flatnonzero(possible[row, columns])):
+            if len(some := np.flatnonzero(possible[row][columns])):
                 excess[row, columns[some]] += correlations(shape, other[some]) - least
     for event, alike in zip(new.tolist(), possible & (excess >= 0), strict=True):
         if alike.any():

@@ -82,8 +82,8 @@ def measure(channel: Scored, onsets_s: np.ndarray, next_s: np.ndarray) -> np.nda
 
 
 def _cut(trace: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
-    windows = np.lib.stride_tricks.sliding_window_view(trace, count)
-    return windows[starts.clip(0, len(windows) - 1)]
+    firsts = [min(max(start, 0), len(trace) - count) for start in starts.tolist()]
+    return np.array([trace[first : first + count] for first in firsts])
 
 
 def _change_points(pieces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

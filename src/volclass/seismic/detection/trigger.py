@@ -98,12 +98,15 @@ def score(bands: Bands) -> Scored:
             before, reference = 2 * span, noise.copy()
             np.maximum(noise[:, before:], behind[before][:, :-before], out=reference[:, before:])
             steady = 1 / (4 * (widths_hz * span * FRAME_S + 0.5)) + wander**2
-            rise = np.maximum(ahead[span] / reference - 1, 0)
+            rise = np.maximum(ahead[span], reference) - reference
             # In a coda the reference is itself a short, uncertain average.
-            in_coda = np.minimum(_CODA_GAIN * (1 - noise / reference), 1)
-            variance = steady + unsteady + in_coda * (steady + _UNSTEADY_CODA**2)
-            np.maximum(best, (rise**2 / variance).sum(axis=0), out=best)
-        return np.where(bands.blind, 0, np.sqrt(best))
+            variance = np.minimum(_CODA_GAIN * (reference - noise), reference)
+            variance *= steady + _UNSTEADY_CODA**2
+            variance += (steady + unsteady) * reference
+            variance *= reference
+            np.maximum(best, np.einsum("bf,bf->f", rise, rise / variance), out=best)
+        best[bands.blind] = 0
+        return np.sqrt(best)
 
     level = (power / background).mean(axis=0)
     return Scored(
@@ -142,15 +145,17 @@ def _noise(bands: Bands) -> tuple[np.ndarray, np.ndarray]:
     count, widths_hz = len(bands.power), _WIDTHS_HZ[: len(bands.power)]
     quarter = np.full(4, 0.25, np.float32)
     powers = (bands.power.reshape(-1, 4) @ quarter).reshape(count, -1)
-    blind = np.asarray(bands.blind.reshape(-1, 4).any(axis=1))
-    cells = (np.where(blind, np.inf, powers).reshape(-1, 4) @ quarter).reshape(count, -1)
+    blind = bands.blind.view(np.uint32) > 0
+    cells = (powers.reshape(-1, 4) @ quarter).reshape(count, -1)
+    cells[:, blind.view(np.uint32) > 0] = np.inf
     (quiet,) = _running_quantiles(cells, _REACH, 1, [_QUIET_SHARE])
     mean = quiet / (1 - _QUIET_DEVIATIONS / np.sqrt(widths_hz * _CELL * FRAME_S + 0.5))
     # Bands far below the loudest hold only what leaks from it, and rounding.
     mean = np.maximum(mean, 1e-9 * mean.max(axis=0) + 1e-35).clip(max=1e35)
     # Only the falls are looked at: a swarm's rises are events, and its codas all fall alike.
     logs = np.log(powers + np.float32(1e-35)) / 2
-    changes = np.where(blind | np.roll(blind, -2), np.inf, np.roll(logs, -2, axis=1) - logs)
+    changes = np.roll(logs, -2, axis=1) - logs
+    changes[:, blind | np.roll(blind, -2)] = np.inf
     steep, usual = _running_quantiles(changes, 4 * _REACH, 8, [0.1, 0.45]).clip(max=1e3)
     sampling = 1 / (4 * (widths_hz * 4 * FRAME_S + 0.5))
     variance = ((usual - steep) / _FALL_SPREAD) ** 2 - _ESTIMATE_SLACK * sampling
@@ -164,20 +169,24 @@ def _running_quantiles(
     values: np.ndarray, reach: int, stride: int, shares: Sequence[float]
 ) -> np.ndarray:
     """By share, band and place, of the finite values within `reach`."""
-    padded = np.pad(values, [(0, 0), (reach, reach)], constant_values=np.inf)
-    ranked = np.sort(sliding_window_view(padded, 2 * reach + 1, axis=1)[:, stride // 2 :: stride])
-    seen = np.isfinite(ranked[0]).sum(axis=1)
-    return np.array([ranked[:, np.arange(len(seen)), (q * seen).astype(int)] for q in shares])
+    beyond = np.full((len(values), reach), np.inf, values.dtype)
+    padded = np.hstack([beyond, values, beyond])
+    ranked = sliding_window_view(padded, 2 * reach + 1, axis=1)[:, stride // 2 :: stride].copy()
+    ranked.sort()
+    totals = np.concatenate([[0], np.isfinite(padded[0]).cumsum()])
+    seen = (totals[2 * reach + 1 :] - totals[: -2 * reach - 1])[stride // 2 :: stride]
+    places = np.multiply.outer(shares, seen).astype(int) + (2 * reach + 1) * np.arange(len(seen))
+    return ranked.reshape(len(values), -1).take(places, axis=1).swapaxes(0, 1)
 
 
 def _mean_amplitudes(power: np.ndarray) -> dict[int, np.ndarray]:
     """The root mean square from each frame on, over 2, 4, 8... frames."""
     means, span = {}, 1
     while span < 2 * _LONG[-1]:
-        doubled = power.copy()
-        doubled[:, :-span] += power[:, span:]
+        doubled = power * np.float32(0.5)
+        doubled[:, :-span] += doubled[:, span:]
         power, span = doubled, 2 * span
-        means[span] = np.sqrt(power / np.float32(span))
+        means[span] = np.sqrt(power)
     return means
 
 
@@ -213,7 +222,8 @@ def _coincidences(
     frames = np.flatnonzero(passes & peaks)
     spans = (frames[:, None] + np.arange(-scale.far, scale.far + 1)).clip(0, FRAMES - 1)
     # The edge of a span may lie on the way up to the next event.
-    nearby = (scores * np.where(scores == _widened(scores, scale.near), 1, 1e-3))[:, spans]
+    nearby = scores[:, spans]
+    nearby *= np.where(nearby == _widened(scores, scale.near)[:, spans], 1, 1e-3)
     places = nearby.argmax(axis=2).T
     heights = scores[np.arange(len(scores)), np.take_along_axis(spans, places, axis=1)]
     triggers = []
@@ -238,7 +248,7 @@ def _widened(values: np.ndarray, reach: int) -> np.ndarray:
 
 
 def _sums(values: np.ndarray) -> np.ndarray:
-    totals = np.pad(values, (_CHANCE_REACH + 1, _CHANCE_REACH)).cumsum(dtype=float)
+    totals = np.concatenate([np.zeros(_CHANCE_REACH + 1), values, np.zeros(_CHANCE_REACH)]).cumsum()
     return totals[2 * _CHANCE_REACH + 1 :] - totals[:FRAMES]
 
 
