@@ -147,7 +147,8 @@ def _read_miniseed(content: bytes, headonly: bool) -> tuple[list["Trace"], int]:
                 }
                 data = np.array([]) if headonly else part.create_numpy_array_from_recordlist()
                 traces.append(Trace(data, header | times | {"npts": part.samplecnt}))
-                size += len(part.recordlist) * next(iter(part.recordlist)).record.reclen
+                if records := part.recordlist:
+                    size += len(records) * next(iter(records)).record.reclen
     return traces, size
 
 

@@ -82,6 +82,7 @@ def describe_events(
     every_s = np.sort(np.concatenate([times_s, others_s, [np.inf]]))
     next_s = every_s[np.searchsorted(every_s, times_s + _SAME_S)]
     distinct = every_s[np.searchsorted(every_s, times_s - _SAME_S)] == times_s
+    distinct &= ~np.tril(times_s[:, None] == times_s, -1).any(axis=1)
     inside = distinct & (times_s >= MARGIN_S) & (times_s < MARGIN_S + HOUR_S)
     times_s, onsets_s, scores, next_s = (of[inside] for of in (times_s, onsets_s, scores, next_s))
     seen, picks = np.isfinite(onsets_s), np.zeros(onsets_s.shape, PICK)

@@ -74,7 +74,7 @@ def measure(channel: Scored, onsets_s: np.ndarray, next_s: np.ndarray) -> np.nda
     picks["amplitude"], picks["pulse"] = sizes, _are_pulses(bands.trace, starts)
     for at in np.flatnonzero(picks["snr"] > _MAY_CLIP_SNR):
         raw = bands.raw(onsets_s[at], onsets_s[at] + min(durations_s[at], _INDEX_S[1]))
-        picks["clipped"][at] = np.isfinite(raw.sum()) and is_clipped(raw)
+        picks["clipped"][at] = raw.size and np.ptp(raw) > 0 and is_clipped(raw)
     indices = _indices(channel, starts, durations_s, room_s)
     picks["frequency_index"] = np.where(picks["clipped"], np.nan, indices)
     picks["shape"] = shapes_at(bands.trace, starts, room_s)
