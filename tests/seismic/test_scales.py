@@ -15,6 +15,7 @@ from volclass.seismic.envelopes import measure_envelopes
 from volclass.seismic.event_files import EventReader
 from volclass.seismic.faults import Reason
 from volclass.seismic.features import NETWORK_NAMES
+from volclass.seismic.filters import running_mean
 from volclass.seismic.inventory import Inventory
 from volclass.seismic.model_input import SeismicPreprocessor
 from volclass.seismic.recordings import Recording
@@ -45,6 +46,14 @@ def quake(after_s):
 
 def rockfall(after_s):
     return 30 * np.sin(np.pi * (after_s / 110).clip(0, 1)) ** 2
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 7, 8, 50, 60])
+def test_a_running_mean_keeps_to_its_row_and_is_exact_after_a_loud_peak(count):
+    rows = np.random.default_rng(0).random((3, 60))
+    rows[:, 0] = 1e20
+    expected = [np.convolve(row, np.ones(count), "valid") / count for row in rows]
+    assert running_mean(rows, count) == pytest.approx(np.array(expected), rel=1e-12)
 
 
 @given(st.floats(0.7, 16), st.sampled_from([50, 75.19, 100]))

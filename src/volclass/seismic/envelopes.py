@@ -36,13 +36,14 @@ class Envelopes:
         step = round(1 / FRAME_S)
         smooth = running_mean(self.power, round(_QUIET_S / FRAME_S))[:, ::step]
         top = smooth[-BANDS // 3 :].sum(axis=0)
-        smooth = np.sort(smooth[:, top >= 1e-7 * top.max()], axis=1)
+        smooth = smooth.compress(top >= 1e-7 * top.max(), axis=1)
+        smooth.sort(axis=1)
         return smooth[:, int(_QUIET_SHARE * smooth.shape[1])] + 1e-7 * self.power.max() + 1e-300
 
     def above(self, noise: np.ndarray) -> np.ndarray:
         """By frame, the power over the `noise`'s: its mean in three wide bands of the core."""
         core = QUARTERS[1:]
-        return np.asarray((core / (core @ noise)[:, None]).mean(axis=0) @ self.power)
+        return np.asarray(1 / (len(core) * (core @ noise)) @ core @ self.power)
 
     def rough_onset_s(self) -> float | None:
         """Back from the peak to the last lull, however slowly the event grew; None in noise."""
@@ -53,8 +54,8 @@ class Envelopes:
             return None
         is_low = ratio[:peak] < max(_ABOVE_NOISE, _FLOOR_OF_PEAK * ratio[peak])
         # A slow rise wavers about the threshold, so a lull must last. The file's start is one.
-        lulls = np.flatnonzero(running_mean(is_low, round(_LULL_S / FRAME_S)) == 1 if peak else [])
-        return self.start_s + FRAME_S * (lulls[-1] + count if len(lulls) else 0)
+        lull = is_low.tobytes().rfind(b"\1" * min(round(_LULL_S / FRAME_S), peak)) if peak else -1
+        return self.start_s + FRAME_S * (lull + count if lull >= 0 else 0)
 
 
 def measure_envelopes(
@@ -66,18 +67,18 @@ def measure_envelopes(
     """
     rate_hz, pad = recording.rate_hz, round(_PAD_S * recording.rate_hz)
     padded = with_padding(recording, first, last, pad, window)
-    padded = padded - padded.mean()
+    padded = padded - padded.sum() / len(padded)
     padded[:pad] *= _fade(pad)
     padded[-pad:] *= _fade(pad)[::-1]
     spectrum = np.fft.rfft(padded, count := fast_length(len(padded)))
     bins, gains, shares = _filters(count, rate_hz, recording.response, window)
     steps = fast_length(max(bins.shape[1], round(count / rate_hz / FRAME_S)))
-    waves = np.fft.ifft(spectrum[bins] * gains, steps)
+    waves = np.fft.ifft(spectrum.take(bins) * gains, steps)
     power = shares @ (waves.real**2 + waves.imag**2) * (2 * (steps / count) ** 2)
     times_s = pad / rate_hz + FRAME_S * np.arange(max(1, int((last - first) / rate_hz / FRAME_S)))
-    at, beyond = np.divmod(times_s * (steps * rate_hz / count), 1)
-    earlier = power[:, at.astype(int)]
-    power = earlier + beyond * (power[:, at.astype(int) + 1] - earlier)
+    at = (places := times_s * (steps * rate_hz / count)).astype(int)
+    earlier = power.take(at, axis=1)
+    power = earlier + (places - at) * (power.take(at + 1, axis=1) - earlier)
     return Envelopes(recording.start_s + first / rate_hz, power)
 
 
@@ -110,4 +111,4 @@ def _filters(
         gains = gains * undone[bins]
     in_band = np.interp(np.log(knots_hz[1:-1]), np.log(edges_hz[1:-1]), np.arange(BANDS))
     shares = (1 - np.abs(in_band - np.arange(BANDS)[:, None])).clip(0)
-    return bins, gains, shares
+    return bins, gains.astype(complex), shares

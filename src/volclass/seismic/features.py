@@ -5,11 +5,12 @@ None depends on the gain, on the recording rate, or on the time at which the eve
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from volclass.seismic.filters import amplitude_spectrum, core_band, shared_band
+from volclass.seismic.filters import amplitude_spectrum, core_band, running_mean, shared_band
 from volclass.seismic.scales import HORIZONTAL_NAMES, LEVEL, SCALE_NAMES
 from volclass.seismic.settings import WindowSettings
 
@@ -33,7 +34,7 @@ _TIME_NAMES = (
 )
 _CORE_BANDS = 6
 _WIDE_BANDS = 7
-_CHUNK_SAMPLES = 30_000
+_CHUNK_SAMPLES, _CHUNK_BYTES = 30_000, 16_000_000
 WINDOW_NAMES = (
     "frequency_index",
     *_TIME_NAMES,
@@ -59,6 +60,8 @@ def measure_windows(
 ) -> np.ndarray:
     """A row of `WINDOW_NAMES` for each row of `samples`."""
     rows = np.empty((len(samples), len(WINDOW_NAMES)))
+    # Once it has freed a block this large, glibc keeps the memory of one chunk for the next.
+    np.empty(_CHUNK_BYTES, np.uint8)
     step = max(1, _CHUNK_SAMPLES // window.samples)
     for start in range(0, len(samples), step):
         features = _features(np.asarray(samples[start : start + step], float), window)
@@ -92,11 +95,11 @@ def _features(samples: np.ndarray, window: WindowSettings) -> _Features:
     core = _split(core_spectrum, count, window.core_hz, _CORE_BANDS, window)
     wide = _split(spectrum, count, window.band_hz[0], _WIDE_BANDS, window)
     # With the noise made white, a weak event stands out in whichever band shows it best.
-    whitening = np.sqrt(np.diff(core.edges_hz)[:, None] / core.noise)[..., None]
+    whitening = np.sqrt(np.diff(core.edges_hz)[:, None] / core.noise)
     views = {
         "": np.fft.irfft(core_spectrum, count),
         "high_": core.traces[_CORE_BANDS // 2 :].sum(axis=0),
-        "whitened_": (core.traces * whitening).sum(axis=0),
+        "whitened_": np.einsum("bw,bwt->wt", whitening, core.traces),
     }
     return {
         "frequency_index": frequency_index(samples, window),
@@ -118,8 +121,8 @@ def _time_features(traces: np.ndarray, window: WindowSettings) -> _Features:
     lag = max(1, window.samples // 80)
     power = _smoothed(energy, window.samples // 20)
     envelope, fine = np.sqrt(power), np.sqrt(_smoothed(energy, lag))
-    peak = envelope.max(axis=1)
-    start, early, middle, late, end = _quantiles(energy, times_s, (0.02, 0.25, 0.5, 0.75, 0.95))
+    peak, shares = envelope.max(axis=1), _shares(energy)
+    start, early, middle, late, end = _quantiles(shares, times_s, (0.02, 0.25, 0.5, 0.75, 0.95))
     return {
         "duration_s": end - start,
         "core_duration_s": late - early,
@@ -130,21 +133,21 @@ def _time_features(traces: np.ndarray, window: WindowSettings) -> _Features:
         "peak_to_quiet": -np.log10(_quiet_level(envelope) / peak + _FLOOR),
         "active_share": (envelope > peak[:, None] / 2).mean(axis=1),
         "envelope_roughness": np.abs(fine - envelope).sum(axis=1) / envelope.sum(axis=1),
-        "amplitude_kurtosis": np.log10((energy**2).mean(axis=1) / energy.mean(axis=1) ** 2),
+        "amplitude_kurtosis": np.log10(len(times_s) * np.vecdot(shares, shares)),
         **_shape("time", power, times_s),
     }
 
 
 def _spectral_features(power: np.ndarray, frequencies_hz: np.ndarray) -> _Features:
     """`_SPECTRAL_NAMES` of each row of `power`."""
-    level = _level(power, 5)
-    lower, median, upper = _quantiles(power, frequencies_hz, (0.25, 0.5, 0.75))
+    level, shares = _level(power, 5), _shares(power)
+    lower, median, upper = _quantiles(shares, frequencies_hz, (0.25, 0.5, 0.75))
     # The cepstrum's first terms outline the spectrum; its shape shows evenly spaced peaks.
     count = max(power.shape[1], len(_CEPSTRUM_NAMES) + 1)
     cepstrum = np.fft.irfft(np.log10(_level(power, 3)), 2 * count - 2)[:, 1:count]
     return {
         "peak_hz": frequencies_hz[level.argmax(axis=1)],
-        "centroid_hz": _shares(power) @ frequencies_hz,
+        "centroid_hz": shares @ frequencies_hz,
         "lower_quartile_hz": lower,
         "median_hz": median,
         "upper_quartile_hz": upper,
@@ -168,7 +171,7 @@ class _Bands:
     traces: np.ndarray
     power: np.ndarray
 
-    @property
+    @cached_property
     def noise(self) -> np.ndarray:
         return _quiet_level(self.power) + _FLOOR**2 * self.power.max(axis=2)
 
@@ -183,7 +186,8 @@ def _split(
     # A band is smoothed over two of its periods at least.
     lengths = np.maximum(window.samples // 20, 2 * window.rate_hz / edges_hz[:-1]).astype(int)
     power = np.stack([_smoothed(band**2, n) for band, n in zip(traces, lengths, strict=True)])
-    return _Bands(edges_hz, traces, power + _FLOOR**4)
+    power += _FLOOR**4
+    return _Bands(edges_hz, traces, power)
 
 
 def _evolution(bands: _Bands, window: WindowSettings) -> _Features:
@@ -192,7 +196,7 @@ def _evolution(bands: _Bands, window: WindowSettings) -> _Features:
     log_centres = np.log(bands.edges_hz[1:] * bands.edges_hz[:-1]) / 2
     elapsed = np.cumsum(_shares(energy.sum(axis=0)), axis=1)
     onset_hz, coda_hz = (
-        np.exp(_shares(np.einsum("bwt,wt->wb", energy, weight)) @ log_centres)
+        np.exp(_shares(np.vecdot(energy, weight).T) @ log_centres)
         for weight in ((1 - elapsed / 0.3).clip(0), (elapsed - 0.5).clip(0))
     )
     low, high = (np.sqrt(half).sum(axis=0) for half in np.split(bands.power, 2))
@@ -211,14 +215,13 @@ def _evolution(bands: _Bands, window: WindowSettings) -> _Features:
 
 def _prominence(bands: _Bands) -> _Features:
     """How far each band rises above its own noise: during the event, and at its own peak."""
-    relative = bands.power / bands.noise[..., None]
-    overall = np.tensordot(np.diff(bands.edges_hz), relative, axes=1)
+    overall = np.einsum("bw,bwt->wt", np.diff(bands.edges_hz)[:, None] / bands.noise, bands.power)
     during = _shares((overall - _quiet_level(overall)[:, None]).clip(0) ** 2)
-    ratios = {"snr": np.einsum("bwt,wt->bw", relative, during), "contrast": relative.max(axis=2)}
+    levels = {"snr": np.vecdot(bands.power, during), "contrast": bands.power.max(axis=2)}
     return {
         f"wide_{band + 1}_{name}": np.log10(values)
-        for name, by_band in ratios.items()
-        for band, values in enumerate(by_band)
+        for name, by_band in levels.items()
+        for band, values in enumerate(by_band / bands.noise)
     }
 
 
@@ -226,22 +229,21 @@ def _shape(domain: str, weights: np.ndarray, axis: np.ndarray) -> _Features:
     """The moments and entropy of each row along `axis`, with the wide-ranging ones compressed."""
     share = _shares(weights)
     offsets = axis - (share @ axis)[:, None]
-    second = share * offsets * offsets
+    squares = offsets * offsets
+    second = share * squares
     variance = second.sum(axis=1) + _TINY
     values = (
         np.sqrt(variance),
-        np.arcsinh((second * offsets).sum(axis=1) / variance**1.5),
-        np.log10((second * offsets * offsets).sum(axis=1) / variance**2 + 1),
-        -(share * np.log(share)).sum(axis=1) / np.log(len(axis)),
+        np.arcsinh(np.vecdot(second, offsets) / variance**1.5),
+        np.log10(np.vecdot(second, squares) / variance**2 + 1),
+        -np.vecdot(share, np.log(share)) / np.log(len(axis)),
     )
     return {f"{domain}_{name}": value for name, value in zip(_SHAPE_NAMES, values, strict=True)}
 
 
-def _quantiles(
-    weights: np.ndarray, axis: np.ndarray, levels: tuple[float, ...]
-) -> list[np.ndarray]:
-    """Where along `axis` each row has gathered each of `levels` of its weight."""
-    gathered = np.cumsum(_shares(weights), axis=1)
+def _quantiles(shares: np.ndarray, axis: np.ndarray, levels: tuple[float, ...]) -> list[np.ndarray]:
+    """Where along `axis` each row of `shares` has added up to each of `levels`."""
+    gathered = np.cumsum(shares, axis=1)
     return [axis[(gathered >= level).argmax(axis=1)] for level in levels]
 
 
@@ -257,16 +259,15 @@ def _smoothed(values: np.ndarray, count: int) -> np.ndarray:
     [1.0, 1.0, 1.0, 0.0]
     """
     count = max(1, count)
-    sums = np.zeros((*values.shape[:-1], values.shape[-1] + count))
-    sums[..., count // 2 + 1 :][..., : values.shape[-1]] = values
-    np.cumsum(sums, axis=-1, out=sums)
-    return (sums[..., count:] - sums[..., :-count]).clip(0) / count
+    padded = np.zeros((*values.shape[:-1], values.shape[-1] + count - 1))
+    padded[..., count // 2 :][..., : values.shape[-1]] = values
+    return running_mean(padded, count)
 
 
 def _quiet_level(envelopes: np.ndarray) -> np.ndarray:
     """The level that the quietest fifth of each smooth row stays under."""
     coarse = envelopes[..., :: max(1, envelopes.shape[-1] // 200)]
-    return np.sort(coarse, axis=-1)[..., coarse.shape[-1] // 5]
+    return np.partition(coarse, place := coarse.shape[-1] // 5)[..., place]
 
 
 def _standardised(rows: np.ndarray) -> np.ndarray:

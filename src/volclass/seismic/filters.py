@@ -111,10 +111,15 @@ def running_mean(values: np.ndarray, count: int) -> np.ndarray:
     [1.0, 3.0]
     """
     count = min(count, values.shape[-1])
-    sums = np.cumsum(values, axis=-1, dtype=float)
-    means = sums[..., count - 1 :].copy()
-    means[..., 1:] -= sums[..., :-count]
-    return means / count
+    # Laid end to end, the rows are added in one sweep. The runs that straddle two are dropped.
+    sums = flat = np.concatenate([values.ravel(), np.zeros(count - 1)])
+    length = 1
+    # Runs are doubled, a binary digit of `count` at a time. Unlike `cumsum`, that is vectorised.
+    for digit in f"{count:b}"[1:]:
+        sums, length = sums[:-length] + sums[length:], 2 * length
+        if digit == "1":
+            sums, length = sums[:-1] + flat[length:], length + 1
+    return sums.reshape(values.shape)[..., : values.shape[-1] - count + 1] / count
 
 
 def amplitude_spectrum(samples: np.ndarray, rate_hz: float) -> tuple[np.ndarray, np.ndarray]:

@@ -43,8 +43,8 @@ def pick_in_file(
     start_s = recording.start_s + first / recording.rate_hz
     start, end = (max(round((rough_s + off_s - start_s) * window.rate_hz), 0) for off_s in _ROUGH_S)
     near = trace[start:end]
-    change = _change_point(near, _FLOOR_OF_PEAK * np.mean(near**2) / 10 + 1e-300)
-    rises = np.mean(near[change:] ** 2) > np.mean(near[:change] ** 2)
+    change = _change_point(near, _FLOOR_OF_PEAK * _power(near) / 10 + 1e-300)
+    rises = _power(near[change:]) > _power(near[:change])
     onset = start + change if rises else round((rough_s - start_s) * window.rate_hz)
     phase = earliest_phase(trace, onset - window.samples, onset, window)
     return start_s + (_refined(trace, *phase, window) if phase else onset) / window.rate_hz
@@ -97,11 +97,12 @@ def signal_to_noise(trace: np.ndarray, lead: int, window: WindowSettings) -> flo
     positions, taper, bands, means, significant = _layout(len(trace), window)
     if not len(positions):
         return NO_EVENT
-    spectra = np.fft.rfft(trace[positions] * taper)
+    spectra = np.fft.rfft(trace.take(positions) * taper)
     power = spectra.real**2 + spectra.imag**2
     power += 1e-9 * power.max() + 1e-300
     # With each frequency at its own usual level, a hum or the microseism cannot rule a band.
-    levels = means @ (power @ (bands / np.exp(np.log(power).mean(axis=0))[:, None]))
+    usual = np.exp(np.log(power).sum(axis=0) / len(power))
+    levels = means @ (power @ (bands / usual[:, None]))
     loud = levels[:, 2 * lead // len(taper) :].max(axis=1, initial=0)
     quiet = np.sort(levels, axis=1)[:, int(_QUIET_SHARE * len(positions))]
     ratios = loud / quiet
@@ -177,7 +178,11 @@ def _refined(trace: np.ndarray, rough: int, is_high: bool, window: WindowSetting
     start = max(rough - 5 * hop, 0)
     near = trace[start : rough + 3 * hop]
     near = np.diff(near) if is_high else near
-    return start + _change_point(near, _FLOOR_OF_PEAK * np.mean(near**2) + 1e-300)
+    return start + _change_point(near, _FLOOR_OF_PEAK * _power(near) + 1e-300)
+
+
+def _power(trace: np.ndarray) -> float:
+    return float(trace @ trace / len(trace))
 
 
 def _trailing_power(trace: np.ndarray, count: int) -> np.ndarray:
@@ -191,8 +196,8 @@ def _change_point(trace: np.ndarray, floor: float) -> int:
 
     ObsPy's `aic_simple` has no `floor`, so on a clean trace it picks the filter's faint precursor.
     """
-    energy = np.cumsum(trace**2 + floor)
-    before = np.arange(1, len(trace))
+    energy = (trace**2 + floor).cumsum()
+    before = np.arange(1.0, len(trace))
     after = before[::-1]
     criterion = before * np.log(energy[:-1] / before)
     criterion += after * np.log((energy[-1] - energy[:-1]) / after)

@@ -13,7 +13,7 @@ _FRAMES_PER_WINDOW = 80
 _BRIEF, _LONG = 4, 12
 _MOST_EARLIER_PHASES = 3
 # Ratios of power, in the low, middle and high band. A band of few frequencies wavers more.
-_RISE = np.array([8, 5, 4])
+_RISE = np.array([8.0, 5, 4])
 _STAYS_UP, _MOSTLY = 2, 0.8
 _DISTINCT = 6
 _SHARE_OF_PEAK = 0.0004
@@ -46,8 +46,10 @@ def earliest_phase(
         before = _level_before(sums, at, floor * (1 + ((onset / hop - at) / _LONG) ** 2)[:, None])
         after = _means(sums, at, np.minimum(_BRIEF, end - at))
         margins = after / before / _RISE
+        if margins.max() <= 1:
+            break
         # What has died away again must have stood well out, or it was a gust of noise.
-        for frame, band in np.argwhere((margins > 1) & (margins <= _DISTINCT)):
+        for frame, band in zip(*((margins > 1) & (margins <= _DISTINCT)).nonzero(), strict=True):
             is_up = after[frame:, band] > _STAYS_UP * before[frame, band]
             margins[frame, band] *= np.count_nonzero(is_up) > _MOSTLY * len(is_up)
         if margins.max() <= 1:
@@ -85,7 +87,7 @@ def next_onset(trace: np.ndarray, onset: int, s_until: int, window: WindowSettin
     first, sums = max(onset // hop - 1, 0), _sums(power)
     if len(power) - first <= 2 * _BRIEF:
         return None
-    brief = (sums[_BRIEF:] - sums[:-_BRIEF]) / _BRIEF
+    brief = _brief(sums)
     # Each runs over the frames at which a second event could begin.
     after, before = brief[first + _BRIEF :], brief[first:-_BRIEF].copy()
     before[_BRIEF:] = (before[_BRIEF:] + before[:-_BRIEF]) / 2
@@ -96,10 +98,13 @@ def next_onset(trace: np.ndarray, onset: int, s_until: int, window: WindowSettin
     if first >= _BRIEF:
         noise = np.maximum(noise, brief[: first - _BRIEF + 1].min(axis=0))
     # If nothing has shown yet, what rises now is the event itself.
-    has_begun = (peak > _CLEAR_OF_NOISE * noise).any(axis=1, keepdims=True)
-    growth = after.sum(axis=1, keepdims=True) / peak.sum(axis=1, keepdims=True)
-    left = (before - noise).sum(axis=1, keepdims=True) / peak.sum(axis=1, keepdims=True)
+    risen &= (peak > _CLEAR_OF_NOISE * noise).any(axis=1, keepdims=True)
+    total = peak.sum(axis=1, keepdims=True)
+    growth = after.sum(axis=1, keepdims=True) / total
+    left = (before - noise).sum(axis=1, keepdims=True) / total
     stands_apart = (left < _DECAYED) & (after > _MATTERS * peak) & (after > _CLEAR_OF_NOISE * noise)
+    if not (risen & (stands_apart | (growth > _LARGER_THAN_S))).any():
+        return None
     is_strong = (peak > _CLEAR_OF_NOISE**2 * noise).any(axis=1)
     has_peaked = (left < _PEAKED) & (np.cumsum(is_strong) > _BRIEF // 2)[:, None]
     frames = first + _BRIEF + np.arange(len(after))[:, None]
@@ -108,7 +113,7 @@ def next_onset(trace: np.ndarray, onset: int, s_until: int, window: WindowSettin
         has_peaked & (growth > _LARGER_THAN_S) & (after > _LARGER_THAN_S_IN_A_BAND * peak),
         stands_apart | (growth > _LARGER),
     )
-    places, bands = np.nonzero(risen & has_begun & is_new)
+    places, bands = np.nonzero(risen & is_new)
     if not len(places):
         return None
     start, band = int(frames[places[0], 0]), bands[0]
@@ -118,13 +123,13 @@ def next_onset(trace: np.ndarray, onset: int, s_until: int, window: WindowSettin
 
 def _floor(sums: np.ndarray, start: int) -> np.ndarray:
     """What is too faint to matter, beside the peak that follows frame `start`."""
-    peaks = (sums[_BRIEF:] - sums[:-_BRIEF])[max(start, 0) :].max(axis=0, initial=0) / _BRIEF
+    peaks = _brief(sums[max(start, 0) :]).max(axis=0, initial=0)
     return np.asarray(_SHARE_OF_PEAK * np.maximum(peaks, peaks.sum() / 10))
 
 
 def _level_before(sums: np.ndarray, at: np.ndarray, floor: np.ndarray) -> np.ndarray:
     """What an arrival must rise above. A lull is not the noise, nor is a file's first second."""
-    brief = np.sort(_means(sums, np.arange(_BRIEF, at[-1] + 1), -_BRIEF), axis=0)
+    brief = np.sort(_brief(sums[: at[-1] + 1]), axis=0)
     level = np.maximum(_means(sums, at, -_LONG), brief[len(brief) // 5])
     return np.asarray(level * np.maximum(_LONG / at, 1)[:, None] + floor / _RISE)
 
@@ -136,7 +141,7 @@ def _band_power(trace: np.ndarray, window: WindowSettings) -> np.ndarray:
     hops = trace[: len(trace) // hop * hop].reshape(-1, hop)
     parts = hops[:-1] @ transform[:hop] + hops[1:] @ transform[hop:]
     power = parts**2 @ bands
-    return power + 1e-9 * power.max(initial=0) + 1e-300
+    return power + (1e-9 * power.max(initial=0) + 1e-300)
 
 
 @lru_cache(16)
@@ -151,11 +156,16 @@ def _transform(window: WindowSettings) -> tuple[np.ndarray, np.ndarray]:
 
 def _sums(power: np.ndarray) -> np.ndarray:
     sums = np.zeros((len(power) + 1, power.shape[1]))
-    np.cumsum(power, axis=0, out=sums[1:])
+    power.cumsum(axis=0, out=sums[1:])
     return sums
+
+
+def _brief(sums: np.ndarray) -> np.ndarray:
+    """The mean of the few frames from each on."""
+    return np.asarray((sums[_BRIEF:] - sums[:-_BRIEF]) / _BRIEF)
 
 
 def _means(sums: np.ndarray, at: np.ndarray, counts: np.ndarray | int) -> np.ndarray:
     """Of the frames from each of `at` on or, for a negative count, before it."""
     other = np.minimum(np.maximum(at + counts, 0), len(sums) - 1)
-    return np.asarray((sums[other] - sums[at]) / (other - at)[:, None])
+    return np.asarray((sums.take(other, 0) - sums.take(at, 0)) / (other - at)[:, None])

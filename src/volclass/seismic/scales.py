@@ -50,23 +50,22 @@ def outline_event(
     power, noise = _from_onset(vertical, onset_s)
     ratio = running_mean(Envelopes(0, power).above(noise), _SMOOTHING_S * _PER_SECOND)
     power = power[:, : _frames_to_end(ratio)]
-    whole = np.repeat(noise[:, None], (1 + SECONDS) * _PER_SECOND, axis=1)
+    whole = noise[:, None].repeat((1 + SECONDS) * _PER_SECOND, axis=1)
     whole[:, _PER_SECOND:][:, : power.shape[1]] = power
-    whole = whole.reshape(BANDS, -1, _PER_SECOND).sum(axis=2) / _PER_SECOND
-    energies = _energies(power, noise)
-    extras = np.append(np.full(len(HORIZONTAL_NAMES), np.nan), energies[:-1].sum())
+    whole = running_mean(whole.ravel(), _PER_SECOND)[::_PER_SECOND].reshape(BANDS, -1)
+    extras = np.array([np.nan] * len(HORIZONTAL_NAMES) + [_energies(power, noise)[:-1].sum()])
     others = [_from_onset(horizontal, onset_s) for horizontal in horizontals]
     if others and all(other.shape[1] >= min(power.shape[1], 20) for other, _ in others):
         shared = min(power.shape[1], *(other.shape[1] for other, _ in others))
         sideways = np.mean([_energies(other[:, :shared], own) for other, own in others], axis=0)
         extras[:-1] = sideways / _energies(power[:, :shared], noise)
-    row = np.append((whole / whole[_CORE].max()).clip(1e-7), extras)
+    row = np.concatenate([np.maximum(whole.ravel() / whole[_CORE].max(), 1e-7), extras])
     return np.asarray(np.log10(row), np.float32)
 
 
 def measure_outlines(outlines: np.ndarray) -> np.ndarray:
     """A row of `OUTLINE_NAMES` for each of `outlines`."""
-    count, levels = len(outlines), 10 ** _levels(outlines).astype(float)
+    count, levels = len(outlines), np.exp(np.log(10) * _levels(outlines).astype(float))
     noise, power = levels[..., :1], levels[..., 1:]
     excess = (power - noise).clip(0)
     excess[..., 0] += _FLOOR * noise[..., 0]
@@ -107,28 +106,27 @@ def _levels(outlines: np.ndarray) -> np.ndarray:
 def _from_onset(envelopes: Envelopes, onset_s: float) -> tuple[np.ndarray, np.ndarray]:
     """The power from just before the onset, and the noise in each band."""
     power = envelopes.power
-    onset = int(np.clip(round((onset_s - envelopes.start_s) / FRAME_S), 0, power.shape[1] - 1))
+    onset = min(max(round((onset_s - envelopes.start_s) / FRAME_S), 0), power.shape[1] - 1)
     before = power[:, max(onset - _NOISE_FROM_S * _PER_SECOND, 0) : max(onset - _PER_SECOND, 0)]
     # The quietest stretch stands in for noise that was not recorded, or that holds another's coda.
     noise = 1.5 * envelopes.quiet
     if before.shape[1] >= _LEAST_NOISE_S * _PER_SECOND:
-        noise = before.mean(axis=1).clip(noise / 4, 4 * noise)
+        noise = np.minimum(np.maximum(before.sum(axis=1) / before.shape[1], noise / 4), 4 * noise)
     return power[:, max(onset - _PER_SECOND // 2, 0) :][:, : SECONDS * _PER_SECOND], noise
 
 
 def _frames_to_end(ratio: np.ndarray) -> int:
     """An event lasts until its first long lull. A shorter one may part an LP from its rockfall."""
     is_active = ratio > np.maximum(_ABOVE_NOISE, _FLOOR_OF_PEAK * np.maximum.accumulate(ratio))
-    active = np.flatnonzero(np.append(True, is_active))
-    lulls = np.flatnonzero(np.diff(active) > _LONGEST_LULL_S * _PER_SECOND)
-    last = active[lulls[0] if len(lulls) else -1]
-    return int(max(last + _SMOOTHING_S * _PER_SECOND, _SHORTEST_S * _PER_SECOND))
+    # As bytes, a lull is a run of zeros.
+    event, _, _ = is_active.tobytes().partition(bytes(_LONGEST_LULL_S * _PER_SECOND))
+    return max(len(event.rstrip(b"\0")) + _SMOOTHING_S * _PER_SECOND, _SHORTEST_S * _PER_SECOND)
 
 
 def _energies(power: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """In each third of the core, and in all of it over the first two seconds; never below noise."""
     thirds = QUARTERS[1:] @ np.maximum(power.sum(axis=1), noise)
-    return np.append(thirds, power[_CORE, : 2 * _PER_SECOND].sum() + noise[_CORE].sum())
+    return np.array([*thirds, power[_CORE, : 2 * _PER_SECOND].sum() + noise[_CORE].sum()])
 
 
 def _timings(excess: np.ndarray) -> np.ndarray:
