@@ -162,6 +162,9 @@ def classes(folder: Path) -> None:
         for name, (fit, rows) in recipes.items()
     }
     logits["Average"] = np.mean([logits[name] for name in ("Linear", "XGBoost", "Spectrogram")], 0)
+    logits["Linear, with samples mixed"] = held_out(
+        linear, today.to_numpy(), truth.to_numpy(), table.index.to_numpy()
+    )
     print(f"{folder}: {len(table)} events, {window}, classes {list(truth)}")
     tell_scores(logits, truth.to_numpy(), table["sample"])
     if folder.name == "esec":
