@@ -1,10 +1,12 @@
 import io
+import re
+import zlib
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.image import imread
 
-from volclass.core.plotting import INK, date_axis, new_figure, styled, to_png
+from volclass.core.plotting import FONT, INK, date_axis, new_figure, save_pdf, styled, to_png
 
 # As a formula this is an error.
 NAME = r"$\nonsense{$"
@@ -36,6 +38,23 @@ def test_a_figure_that_the_user_saves_later_keeps_its_look_and_its_text():
     assert np.array_equal(imread(saved), imread(io.BytesIO(bars()._repr_png_())))
     last = figure.axes[0].get_xticklabels()[-1]
     assert (last.get_text(), last.get_color()) == (NAME, INK)
+
+
+def test_a_pdfs_text_is_encoded_as_its_font_says(tmp_path):
+    save_pdf(bars(), tmp_path / "bars.pdf")
+    pdf = (tmp_path / "bars.pdf").read_bytes()
+    page = zlib.decompressobj().decompress(re.search(rb"stream\n(.*)", pdf, re.S)[1])
+    # By the PDF standard, that encoding takes two bytes for each letter.
+    assert b"/Identity-H" in pdf and b"(\x00L" in page
+
+
+def test_common_and_rare_letters_look_as_they_do_in_the_whole_font():
+    @styled()
+    def written(**font):
+        (figure := new_figure(4, 1)).subplots().text(0.1, 0.5, "VT ±5 µm −1 Tūroa φ Вулкан", **font)
+        return to_png(figure)
+
+    assert written() == written(family=FONT)
 
 
 def test_a_time_axis_that_ends_at_midnight_names_the_day_of_its_data():

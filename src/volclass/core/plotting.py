@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,9 +15,16 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontEntry, fontManager
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import Formatter
 
+from volclass.core.files import content_hash, replacing
+
+FONT = "DejaVu Sans"
+"""Bold text must name it."""
+# Latin-1, with dashes and the minus sign.
+_COMMON = "20-ff,2013,2212"
 INK = "#22303c"
 MUTED = "#7b8794"
 ACCENT = "#c8451b"
@@ -38,6 +46,7 @@ _STYLE = {
     "text.parse_math": False,
     **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
 }
+_PICTURE_PX = 64
 # All threads share rcParams, and two that overlapped would restore each other's.
 _LOCK = threading.RLock()
 
@@ -45,16 +54,36 @@ _LOCK = threading.RLock()
 @contextmanager
 def styled() -> Iterator[None]:
     """Put `@styled()` on each function that builds a figure. The user's rcParams return after."""
-    with _LOCK, matplotlib.style.context(["default", _STYLE]):
+    with _LOCK, matplotlib.style.context(["default", _STYLE, _fonts()]):
         yield
+
+
+@cache
+def _fonts() -> dict[str, list[str]]:
+    """The font's common letters, and then all of it.
+
+    A PDF holds the letters that it uses. Picking them from all 6,000 takes longer than drawing.
+    """
+    whole = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
+    name = content_hash(f"{whole.stat().st_size} {matplotlib.__version__} {_COMMON}".encode())
+    if not (part := Path(matplotlib.get_cachedir(), f"volclass-{name[:16]}.ttf")).exists():
+        from fontTools import subset
+
+        with replacing(part) as draft:
+            kept = "--glyph-names", "--notdef-outline", "--name-IDs=*", "--drop-tables+=FFTM"
+            subset.main([str(whole), f"--unicodes={_COMMON}", f"--output-file={draft}", *kept])
+    fontManager.ttflist.append(FontEntry(str(part), name="volclass"))
+    return {"font.family": ["volclass", FONT]}
 
 
 class StyledFigure(Figure):
     """A figure that keeps its look when drawn later, as matplotlib makes ticks only then."""
 
-    @styled()
     def draw(self, renderer: RendererBase) -> None:
-        super().draw(renderer)
+        # A file's fonts are written after the drawing. Under other settings its text is blank.
+        of_formats = dict(matplotlib.rcParams.find_all(r"^(pdf|ps|svg)\."))
+        with styled(), matplotlib.rc_context(of_formats):
+            super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
         """A notebook shows it even if pyplot was never imported."""
@@ -80,6 +109,11 @@ def to_png(figure: Figure, dpi: int = 130) -> bytes:
 @styled()
 def save_pdf(figure: Figure, path: Path) -> None:
     """For print, as `to_png` laid it out. With no date in it, the same figure is the same file."""
+    # Pictures go in as they are. Enlarged, they would only be slower to write and bigger.
+    for image in (image for axes in figure.axes for image in axes.images):
+        if min(image.get_size()) >= _PICTURE_PX:
+            image.set_interpolation("none")
+    figure.suppressComposite = True
     with matplotlib.rc_context({"pdf.fonttype": 42}), _as_laid_out(figure):
         figure.savefig(path, dpi=300, metadata={"CreationDate": None})
 

@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
 from volclass.ash.pictures import MAX_GRAIN_PIXELS, decode_picture, encode_picture
-from volclass.core.plotting import MUTED, new_figure, styled, to_png
+from volclass.core.plotting import FONT, MUTED, new_figure, styled, to_png
 from volclass.report.page import Picture
 
 UNLABELLED = "not labelled"
@@ -42,6 +42,7 @@ def overlay(
         style = {
             "color": "white",
             "weight": "bold",
+            "family": FONT,
             "ha": "center",
             "va": "center",
             "in_layout": False,
