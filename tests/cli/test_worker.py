@@ -29,6 +29,7 @@ def run(stage, *names):
         case "tidy":
             try: print(flush=True); time.sleep(60)
             finally: time.sleep(0.5); open("tidied", "w")
+        case "helper": subprocess.Popen(["cat"], stdin=-1, stdout=-1, stderr=-1)
         case "spawn": subprocess.Popen(["sleep", "0.3"])
 
 run_in_worker(run, *sys.argv[1:])
@@ -61,9 +62,9 @@ def has_ended(pid):
 
 
 def test_stages_share_a_process_until_the_summary_and_each_has_its_own_output(stage):
-    first, second, last = stage("split", "volcán 2"), stage("train"), stage("summary")
+    first, second, last = stage("split", "volcán 2"), stage("helper"), stage("summary")
     assert first.stdout == f"{first.pid} None volcán 2\n" and first.stderr == "said by split\n"
-    assert (second.pid, second.stderr, second.returncode) == (first.pid, "said by train\n", 0)
+    assert (second.pid, second.stderr, second.returncode) == (first.pid, "said by helper\n", 0)
     assert last.pid == first.pid
     wait_until(lambda: has_ended(first.pid), seconds=3)
 

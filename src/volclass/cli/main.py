@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sqlite3
 import sys
 
@@ -14,6 +15,8 @@ def main() -> None:
     # Otherwise the collector walks the imported libraries over and over, and again at exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # By default each of its threads spins for 2**28 cycles after every product.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         match sys.argv[1:]:
             # DVC starts this for every stage, and Typer takes longer to load than many stages do.

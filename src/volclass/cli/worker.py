@@ -156,7 +156,16 @@ def _may_follow(stage: str) -> bool:
     import psutil
 
     is_large = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > _MOST_KEPT_KB
-    return not (stage == _LAST or is_large or "torch" in sys.modules or psutil.Process().children())
+    # MLflow leaves a `git` running, which has pipes of its own.
+    own = _streams_of(os.getpid())
+    are_held = any(own & _streams_of(child.pid) for child in psutil.Process().children())
+    return not (stage == _LAST or is_large or "torch" in sys.modules or are_held)
+
+
+def _streams_of(pid: int) -> set[str]:
+    with suppress(OSError):
+        return {os.readlink(f"/proc/{pid}/fd/{number}") for number in _STREAMS}
+    return set()
 
 
 def _release_streams() -> None:

@@ -116,6 +116,8 @@ class _Trial:
     """One candidate, evaluated."""
 
     held_out: HeldOut
+    _last_fit: Model | None
+    """That on the training folds, unless it is a network, which is too large to keep."""
 
     def __init__(self, model: Model, inputs: Inputs, examples: Examples) -> None:
         self._model, self._inputs, self._examples = model, inputs, examples
@@ -135,7 +137,7 @@ class _Trial:
         fit_neighbours(vectors, labels, groups, model.seed).save(folder.folder)
         explained = np.random.default_rng(model.seed).permutation(len(vectors))[:_EXPLAINED_ITEMS]
         if (shap_values := model.explain(vectors[explained])) is not None:
-            fitted = self._fit(examples.rows("train"))
+            fitted = self._last_fit or self._fit(examples.rows("train"))
             if not (curves := self._curves(fitted)).empty:
                 folder.save(curves=curves)
             explanations = {
@@ -153,6 +155,7 @@ class _Trial:
 
     def _predict(self, train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         fitted = self._fit(train)
+        self._last_fit = None if fitted.image_px else fitted
         return fitted.logits(fitted.vectors(self._inputs.take(held_out)))
 
     def _curves(self, fitted: Model) -> pd.DataFrame:
