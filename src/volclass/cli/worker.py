@@ -5,6 +5,7 @@ arguments and its output streams, then waits. Stages that run side by side get a
 This is for Linux alone: on macOS, the OpenMP libraries of torch and XGBoost clash in one process.
 """
 
+import gc
 import json
 import os
 import socket
@@ -121,6 +122,8 @@ def _serve(listener: socket.socket, run: Callable[..., None]) -> None:
                 return
             _release_streams()
             command.shutdown(socket.SHUT_RDWR)
+            # What is left is mostly libraries, which the collector need not walk again.
+            gc.freeze()
 
 
 def _run_request(command: socket.socket, run: Callable[..., None]) -> str:
@@ -162,9 +165,9 @@ def _may_follow(stage: str) -> bool:
     return not (stage == _LAST or is_large or "torch" in sys.modules or are_held)
 
 
-def _streams_of(pid: int) -> set[str]:
+def _streams_of(pid: int) -> set[Path]:
     with suppress(OSError):
-        return {os.readlink(f"/proc/{pid}/fd/{number}") for number in _STREAMS}
+        return {Path(f"/proc/{pid}/fd/{number}").readlink() for number in _STREAMS}
     return set()
 
 
