@@ -8,7 +8,7 @@ import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from volclass.core.files import folder_hash, read_json, write_json
+from volclass.core.files import files_state, folder_hash, read_json, write_json
 from volclass.datasets import KINDS
 from volclass.models import trained_models
 from volclass.models.card import ModelFolder
@@ -30,9 +30,9 @@ _NOTHING: dict[str, Any] = {"results": {"champions": {}, "verdicts": {}}}
 
 
 def publish_models(project: Project) -> None:
-    hashes = {model: _content_hash(model) for model in trained_models(project)}
+    models = trained_models(project)
     compared = [AlgorithmComparison.of(project, name) for name in project.params.comparison.sets]
-    contents = [*hashes.values(), *(folder_hash(record.folder) for record in compared)]
+    contents = files_state(record.folder for record in [*models, *compared])
     path = project.state_dir / _RECEIPT
 
     def state() -> list[object]:
@@ -42,6 +42,7 @@ def publish_models(project: Project) -> None:
     receipt = read_json(path) if path.exists() else {}
     elsewhere = shared_store() or in_experiment()
     if elsewhere or receipt.get("state") != state():
+        hashes = {model: _content_hash(model) for model in models}
         is_needed = hashes or store_stamp(project.root) or shared_store()
         receipt = _publish(project, hashes) if is_needed else _NOTHING
         write_json(receipt | {"state": None if elsewhere else state()}, path)

@@ -32,7 +32,7 @@ def test_one_format_is_fetched_and_loads(published, tmp_path, monkeypatch, absen
         return str(snapshot)
 
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr(weights, "snapshot_download", download)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
     folder = weights.fetch_weights("lab/net", tmp_path)
     assert [file.name for file in folder.glob("*model.*")] == [fetched]
     loaded, original = (Network(f, VitSettings()).state_dict() for f in (folder, published))

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
+from huggingface_hub import constants, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 
 from volclass.core.errors import InputError
@@ -55,6 +55,8 @@ def fetch_weights(backbone: str, root: Path) -> Path:
     try:
         return local_weights(backbone, root)
     except MissingWeights as missing:
+        from huggingface_hub import snapshot_download
+
         try:
             for name in _TENSORS:
                 folder = snapshot_download(backbone, allow_patterns=[*_SETTINGS, name])
