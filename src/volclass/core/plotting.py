@@ -47,6 +47,7 @@ _STYLE = {
     **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
 }
 _PICTURE_PX = 64
+_MOST_DOTS = 5000
 # All threads share rcParams, and two that overlapped would restore each other's.
 _LOCK = threading.RLock()
 
@@ -113,6 +114,10 @@ def save_pdf(figure: Figure, path: Path) -> None:
     for image in (image for axes in figure.axes for image in axes.images):
         if min(image.get_size()) >= _PICTURE_PX:
             image.set_interpolation("none")
+    # As shapes, 100,000 events would take 20 MB, and a reader many seconds to show.
+    for dots in (dots for axes in figure.axes for dots in axes.collections):
+        if len(np.asarray(dots.get_offsets())) > _MOST_DOTS:
+            dots.set_rasterized(True)
     figure.suppressComposite = True
     with matplotlib.rc_context({"pdf.fonttype": 42}), _as_laid_out(figure):
         figure.savefig(path, dpi=300, metadata={"CreationDate": None})

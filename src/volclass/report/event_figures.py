@@ -112,6 +112,8 @@ def index_timeline(events: pd.DataFrame) -> Figure:
     """Each event's `frequency_index` by `time`, coloured by `station`, with a running median."""
     figure = new_figure(8.5, 3)
     axes = figure.subplots()
+    # Times with a zone would be converted one by one.
+    events = events.assign(time=events["time"].dt.tz_convert(None))
     for station, own in events.groupby("station"):
         axes.plot(own["time"], own["frequency_index"], ".", alpha=0.6, label=station)
     span = max(9, len(events) // 25)
