@@ -107,7 +107,8 @@ stages:
       params:
         - catalogues.${key}.subset
       outs:
-        - data/sets/${key}/windows
+        # The stage replaces only the days that changed, so DVC need not hash the others again.
+        - data/sets/${key}/windows: {persist: true}
 
   event_features:
     foreach: ${catalogues}

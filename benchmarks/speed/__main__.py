@@ -24,7 +24,7 @@ def main():
     parser.add_argument("--scan", type=Path, help="a slide to count; by default, a synthetic one")
     parser.add_argument("--ratings", type=Path, help="from 0 to 100; by default, synthetic ones")
     parser.add_argument("--model", type=Path, help="by default, the one that `champion` trains")
-    parser.add_argument("--days", type=int, default=2, help="of archive; 35 give 100,000 events")
+    parser.add_argument("--days", type=int, default=10, help="of archive; 35 give 100,000 events")
     parser.add_argument("--native", action="store_true", help="allow instructions beyond AVX2")
     inputs = parser.parse_args()
     with TemporaryDirectory() as scratch:

@@ -4,7 +4,7 @@ import numpy as np
 import obspy
 import pandas as pd
 
-from benchmarks.speed.measure import Row, command, cpu_time
+from benchmarks.speed.measure import Row, Timing, command, cpu_time
 from volclass.api.project import init
 from volclass.demo.volcano import LEAD_S, SITES, draw_source, seismogram
 from volclass.pipeline.editing import set_params
@@ -74,4 +74,14 @@ def rows(inputs):
     stage("catalogue v")
     for name in ("windows", "features"):
         work, whole = f"`{name}` after one more day, CPU time", timings[f"{name} v"]
-        yield Row(work, size, stage(f"{name} v"), "The first run", whole)
+        yield Row(
+            work, size, stage(f"{name} v"), "A day of the first run", whole.scaled(1 / inputs.days)
+        )
+    # DVC must first have seen every stage, or it would run them all.
+    command("dvc", "repro", folder=root)
+    write_days(folder, [inputs.days + 1])
+    ours = command("dvc", "repro", folder=root, clock=cpu_time)
+    whole = Timing(sum(timing.seconds for timing in timings.values()), 0)
+    yield Row(
+        "`dvc repro` after one more day, CPU time", size, ours, "Every stage, at first", whole
+    )

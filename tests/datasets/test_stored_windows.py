@@ -7,6 +7,7 @@ import pytest
 from tests.seismic.signals import LP, START, encoded, event_trace
 from volclass.core.files import folder_hash
 from volclass.datasets import open_dataset
+from volclass.datasets.stored_windows import StoredWindows
 from volclass.pipeline import stages
 from volclass.seismic import archive
 
@@ -55,3 +56,24 @@ def test_a_day_is_cut_again_only_if_its_files_or_events_change(grow):
     opened, dataset = grow([])
     assert opened == {0, 1, 2, 3}
     assert [folder_hash(record.folder) for record in (dataset.cuts, dataset.measured)] == piecemeal
+
+
+def test_an_earlier_day_is_not_written_or_read_again_and_a_withdrawn_one_goes(
+    grow, monkeypatch, tmp_path
+):
+    dataset = grow([0, 1])[1]
+    days, read, original = dataset.cuts.days_folder, [], StoredWindows._read
+    before = {file: file.stat().st_ino for file in days.iterdir()}
+    monkeypatch.setattr(StoredWindows, "_read", lambda s, day: read.append(day) or original(s, day))
+    grow([2])
+    (new,) = set(days.iterdir()) - set(before)
+    assert read == [new.stem] and all(file.stat().st_ino == before[file] for file in before)
+
+    # As after `dvc checkout` of another commit.
+    right = (first := min(before)).read_bytes()
+    first.write_bytes(right[:-8] + bytes(range(8)))
+    header, *times, _ = (tmp_path / "events.csv").read_text().splitlines()
+    (tmp_path / "events.csv").write_text("\n".join([header, *times]))
+    for stage in ("catalogue", "windows"):
+        stages.run_stage(dataset.project, stage, "v")
+    assert set(days.iterdir()) == set(before) and first.read_bytes() == right

@@ -3,6 +3,7 @@
 Each day's results are cached under a key for all that they depend on, outside DVC's outputs.
 """
 
+import filecmp
 import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from volclass.core.files import content_hash, file_hash, read_json, replacing, write_text
+from volclass.core.files import content_hash, files_state, read_json, replacing, write_text
 from volclass.core.fingerprint import fingerprint
 from volclass.core.progress import progress
 from volclass.pipeline.records import CutWindows
@@ -21,9 +22,9 @@ from volclass.seismic.catalogue_windows import NEIGHBOURS, EventCuts
 from volclass.seismic.inventory import epoch_seconds
 from volclass.seismic.onset import NO_EVENT
 from volclass.seismic.scales import OUTLINE_SIZE
-from volclass.seismic.settings import CURRENT, StationSettings, WindowSettings
-from volclass.seismic.station_terms import CHANNEL_NAMES, channel_table, measure_channels
-from volclass.seismic.windows import Window, weights_of
+from volclass.seismic.settings import StationSettings, WindowSettings
+from volclass.seismic.station_terms import CHANNEL_NAMES, channel_table, measure_by_channel
+from volclass.seismic.windows import Window
 
 EVENTS_AT_ONCE = 6000
 _EVENTS_IN_A_FILE = 2000
@@ -59,16 +60,17 @@ def store_windows(
         cuts = iter(cut(np.concatenate([days[day] for day in some])))
         for day in some:
             _save_day([next(cuts) for _ in days[day]], nearest, window, cache / keys[day])
-    shutil.rmtree(record.days_folder, ignore_errors=True)
-    record.days_folder.mkdir(parents=True)
-    attempts, left_out = [], []
+        del cuts  # Or its windows would stay in memory beside the next.
+    record.path("samples").unlink(missing_ok=True)
+    _keep_only(record.days_folder, days)
+    attempts, left_out = [_attempts_table([], "")], []
     for day, key in keys.items():
-        shutil.copyfile(cache / f"{key}.npy", record.days_folder / f"{day}.npy")
+        _copy_if_other(cache / f"{key}.npy", record.days_folder / f"{day}.npy")
         tried, faults = read_json(cache / f"{key}.json")
-        attempts += [(*row, day) for row in tried]
+        attempts.append(_attempts_table(tried, day))
         left_out += faults
     record.save(
-        attempts=pd.DataFrame(attempts, columns=[*_ATTEMPT, "day"]).astype(_ATTEMPT | {"day": str}),
+        attempts=pd.concat(attempts, ignore_index=True),
         left_out=pd.DataFrame(left_out, columns=["event", "reason", "detail"]).set_index("event"),
     )
 
@@ -102,14 +104,17 @@ class StoredWindows:
         values = np.empty((len(self.usable), len(CHANNEL_NAMES) + 1), np.float32)
         keys, hashes, start = [], list[str](), 0
         for day, attempts in progress(list(self.usable.groupby("day", sort=False)), "Measuring"):
-            events = self.of(attempts).values()
-            keys.append(content_hash(f"{recipe}{file_hash(self._path(day))}".encode()))
-            if not (kept := cache / f"{keys[-1]}.npy").exists():
-                measured = measure_channels([cut for cuts in events for cut in cuts], self._window)
-                _save_array(measured.astype(np.float32), kept)
-            weights = np.concatenate([weights_of(cuts, CURRENT) for cuts in events])
-            values[start : (start := start + len(weights))] = np.c_[np.load(kept), weights]
-            hashes += [content_hash(cuts[0].samples.tobytes()) for cuts in events]
+            rows = pd.util.hash_pandas_object(attempts, index=False).to_numpy().tobytes()
+            keys.append(content_hash(f"{recipe}{files_state([self._path(day)])}".encode() + rows))
+            if not (kept := cache / f"{keys[-1]}.npz").exists():
+                events = self.of(attempts)
+                table = measure_by_channel(events, self._window).to_numpy(np.float32)
+                firsts = [content_hash(cuts[0].samples.tobytes()) for cuts in events.values()]
+                with replacing(kept) as draft:
+                    np.savez(draft, values=table, hashes=np.array(firsts, bytes))
+            with np.load(kept) as saved:
+                values[start : (start := start + len(attempts))] = saved["values"]
+                hashes += saved["hashes"].astype(str).tolist()
         _keep_only(cache, keys)
         return channel_table(self.usable[["event", "sensor"]].to_numpy(), values), hashes
 
@@ -171,17 +176,27 @@ def _save_day(
                 place, at = (got.sensor, len(got.samples), at), at + 1
             attempts.append((cut.event, arrival.channel, arrival.distance_km, *outcome, *place))
     faults = [(cut.event, *cut.why_left_out(nearest)) for cut in cuts if not cut.windows]
-    _save_array(rows, stem.with_suffix(".npy"))
+    with replacing(stem.with_suffix(".npy")) as draft:
+        np.save(draft, rows)
     write_text(json.dumps([attempts, faults]), stem.with_suffix(".json"))
 
 
-def _save_array(array: np.ndarray, path: Path) -> None:
-    with replacing(path) as draft:
-        np.save(draft, array)
+def _attempts_table(rows: list[list[object]], day: str) -> pd.DataFrame:
+    return (
+        pd.DataFrame(rows, columns=list(_ATTEMPT)).assign(day=day).astype(_ATTEMPT | {"day": str})
+    )
 
 
-def _keep_only(cache: Path, keys: Iterable[str]) -> None:
-    wanted = set(keys)
-    for file in cache.glob("*"):
+def _copy_if_other(source: Path, target: Path) -> None:
+    """Neither DVC nor `measure` reads a file again while its size and date stay."""
+    if not target.exists() or not filecmp.cmp(source, target):
+        with replacing(target) as draft:
+            shutil.copy2(source, draft)
+
+
+def _keep_only(folder: Path, stems: Iterable[str]) -> None:
+    wanted = set(stems)
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in folder.glob("*"):
         if file.stem not in wanted:
             file.unlink()
