@@ -27,10 +27,7 @@ def test_triggered_data_gives_the_share_of_events():
     assert uptime[["uptime", "measure"]].to_numpy().tolist() == [[0.75, "events"]]
 
 
-@pytest.mark.parametrize("exact_start", [False, True])
-def test_files_that_do_not_all_fit_in_memory_are_decoded_a_few_times(
-    tmp_path, monkeypatch, exact_start
-):
+def test_files_that_do_not_all_fit_in_memory_are_decoded_a_few_times(tmp_path, monkeypatch):
     records = np.round(network(2400, 6))
     records[2, 50_000:61_000] = np.nan
     for at, trace in enumerate(stream(records)):
@@ -42,7 +39,7 @@ def test_files_that_do_not_all_fit_in_memory_are_decoded_a_few_times(
     for first_s in [*range(0, 2300, 100), 300]:
         for samples, channel in zip(records, opened.channels, strict=True):
             start_s = START.timestamp + first_s
-            found = opened.read(channel, start_s, start_s + 120, exact_start)
+            found = opened.read(channel, start_s, start_s + 120)
             np.testing.assert_array_equal(found.samples, samples[100 * first_s :][:12_000])
     # Half fits, so a file is read in three parts, after a first try and before the step back.
     assert len(decoded) <= 5 * 7

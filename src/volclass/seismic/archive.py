@@ -41,7 +41,7 @@ SPAN_COLUMNS = ["file", "channel", "start_s", "end_s"]
 _SDS_NAME = re.compile(r"(\w*\.\w+\.\w*\.\w{3})\.D\.([12]\d{3})\.([0-3]\d\d)")
 # A day file ends with the last record that began on that day.
 _SDS_OVERHANG_S = 600
-_TRUNCATED = UnusableError(Reason.TRUNCATED, "it is truncated, and is read as far as it goes.")
+_TRUNCATED = UnusableError(Reason.TRUNCATED, "it is truncated or damaged. What is sound is read.")
 # An archive that is mostly in stretches shorter than this holds triggers, not continuous data.
 _CONTINUOUS_S = 1200
 _Part = TypeVar("_Part")
@@ -113,10 +113,12 @@ class Archive:
         """Hold no other channel's samples in memory."""
         self._by_channel = {name: own for name, own in self._by_channel.items() if name in channels}
 
-    def read(
-        self, channel: str, start_s: float, end_s: float, exact_start: bool = False
-    ) -> Recording | None:
+    def read(self, channel: str, start_s: float, end_s: float) -> Recording | None:
         """The samples between two times, NaN in gaps; None if there are none."""
+        return join_segments(self.segments(channel, start_s, end_s), start_s, end_s)
+
+    def segments(self, channel: str, start_s: float, end_s: float) -> list[Recording]:
+        """Those that touch a period."""
         wanted, passed_s = self.files(channel, start_s, end_s), start_s - (end_s - start_s)
         for file in wanted:
             first_s, last_s = self._held_s.get(file, (-np.inf, np.inf))
@@ -126,8 +128,7 @@ class Archive:
                 if self._crowded:
                     self._trim(file, passed_s, end_s)
         held = (own for file in wanted if (own := self._decoded[file].get(channel)))
-        segments = [part for own in held for part in own.between(start_s, end_s)]
-        return join_segments(segments, start_s, end_s, exact_start)
+        return [part for own in held for part in own.between(start_s, end_s)]
 
     def stamp(self, file: Path) -> int:
         """A number that changes when one of its files does."""

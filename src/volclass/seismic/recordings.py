@@ -122,6 +122,9 @@ class Recording:
     def end_s(self) -> float:
         return self.start_s + len(self.samples) / self.rate_hz
 
+    def has_rate_of(self, other: "Recording") -> bool:
+        return abs(self.rate_hz / other.rate_hz - 1) < _SAME_RATE
+
     def index(self, time_s: float) -> int:
         return round((time_s - self.start_s) * self.rate_hz)
 
@@ -172,7 +175,7 @@ def join_segments(
         return Recording(main.channel, start_s, main.rate_hz, kept, main.header)
     samples = np.full(count, np.nan)
     for part in inside:
-        if abs(part.rate_hz / main.rate_hz - 1) < _SAME_RATE:
+        if part.has_rate_of(main):
             first = part.index(start_s)
             piece = part.samples[max(first, 0) : max(first + len(samples), 0)]
             target = samples[max(-first, 0) :][: len(piece)]

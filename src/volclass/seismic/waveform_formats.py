@@ -27,6 +27,7 @@ Source: TypeAlias = "Path | bytes | Stream | Trace"
 # readers are plain Python. The first two are read from memory.
 _SELF_CONTAINED = ["MSEED", "SAC", "SEISAN", "SACXY", "SH_ASC", "SLIST", "TSPAIR"]
 _MINISEED_2, _MINISEED_3 = re.compile(rb"[\d \0]{6}[DRQM]"), b"MS\x03"
+_LONGEST_RECORD = 2**16
 # ObsPy's miniSEED reader swaps a global callback at each call.
 _READING = threading.Lock()
 
@@ -38,7 +39,7 @@ def read_traces(source: Source, headonly: bool = False) -> tuple[list["Trace"], 
     """
     with _READING, warnings.catch_warnings(action="ignore"):
         try:
-            traces, truncated = _read(source, headonly)
+            traces, truncated = _read_round_damage(source, headonly)
         except InputError:
             raise
         except Exception as error:  # The readers raise every kind, bare Exception included.
@@ -66,6 +67,24 @@ def is_text_waveform(path: Path) -> bool:
     return any(_plugin(name, "isFormat")(str(path)) for name in _SELF_CONTAINED[3:])
 
 
+def _read_round_damage(source: Source, headonly: bool) -> tuple[list["Trace"], bool]:
+    """One bad record must not cost a file of miniSEED all the others."""
+    try:
+        return _read(source, headonly)
+    except Exception:
+        if not (isinstance(source, Path) and (sound := b"".join(_sound_records(source)))):
+            raise
+    return _read(sound, headonly)[0], True
+
+
+def _sound_records(path: Path) -> Iterator[bytes]:
+    content = _content(path) if _MINISEED_2.search(_content(path, _LONGEST_RECORD)) else b""
+    for header in _MINISEED_2.finditer(content):
+        rest = memoryview(content)[header.start() :]
+        with suppress(MiniSEEDError, ValueError):
+            yield bytes(rest[: MS3Record.parse(rest, unpack_data=True).reclen])
+
+
 def _read(source: Source, headonly: bool) -> tuple[list["Trace"], bool]:
     if not isinstance(source, Path | bytes):
         return _unmasked(source), False
@@ -75,7 +94,7 @@ def _read(source: Source, headonly: bool) -> tuple[list["Trace"], bool]:
         content = _content(source)
         traces, _ = _read_miniseed(content, headonly)
         return traces, not traces or _ends_midway(content)
-    # libmseed alone is twice as fast. ObsPy reads round damage, and keeps irregular channel codes.
+    # libmseed alone is twice as fast. ObsPy takes what is irregular, such as a two-letter code.
     if _MINISEED_2.match(start):
         with suppress(MiniSEEDError, ValueError):
             traces, size = _read_miniseed(_content(source), headonly)

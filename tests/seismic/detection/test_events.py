@@ -62,6 +62,24 @@ def test_events_that_overlap_in_a_swarm_are_told_apart(stations):
     assert (misses_s.min(axis=1) >= 0.7).sum() <= 2
 
 
+@pytest.mark.parametrize("stations", [1, 3])
+@pytest.mark.parametrize("every_s", [8, 12])
+def test_drumbeats_that_leave_no_quiet_seconds_are_each_found(stations, every_s):
+    times_s = np.arange(100, 1000, every_s)
+    shape = {"seed": 1, "band_hz": (2, 9), "rise_s": 1, "decay_s": 1.7}
+    found_s = seconds(
+        seismic.detect(stream(network(1100, stations, [(t, 3000, shape) for t in times_s])))
+    )
+    misses_s = np.abs(found_s[:, None] - times_s)
+    assert (misses_s.min(axis=0) < 1.5).mean() > 0.95 and len(found_s) <= len(times_s)
+
+
+def test_a_blip_at_one_station_does_not_take_the_onset_of_an_event_after_it():
+    records = network(500, 2, [(206, 6000, VT)])
+    add(records[1], 200, 600 * quake(9, decay_s=0.3))
+    assert seconds(seismic.detect(stream(records)))[-1] == pytest.approx(206, abs=0.3)
+
+
 @pytest.mark.parametrize("width_s", [3, 5])
 @pytest.mark.parametrize("after_s", [60, 600])
 def test_a_spindle_is_no_part_of_a_small_event_that_has_ended(width_s, after_s):
@@ -119,6 +137,8 @@ FAULTS = {
     "slow sine calibration": 3000 * np.sin(2 * np.pi * TIMES_S[:1000]),
     "mass lift and drop": 1e5 * geophone(TIMES_S < 10),
     "burst of static": 2000 * np.random.default_rng(0).normal(size=400),
+    "second of static": 3000 * np.random.default_rng(0).uniform(-1, 1, 110),
+    "weak sine calibration": 1000 * np.sin(2 * np.pi * TIMES_S[:1000]),
 }
 
 
@@ -157,6 +177,43 @@ def test_a_gap_in_an_event_or_at_one_station_loses_nothing():
     found = seismic.detect(stream(records))
     assert seconds(found) == pytest.approx([200, 600.3], abs=0.3)
     assert found.events["stations"].tolist() == [3, 2]
+
+
+@pytest.mark.parametrize("resumes_s", [300, 600])
+@pytest.mark.parametrize("recorded_s", [3, 8])
+def test_an_event_that_runs_into_a_gap_lasts_as_far_as_it_was_recorded(recorded_s, resumes_s):
+    (samples,) = network(600, 1, [(200, 9000, VT)])
+    samples[100 * (200 + recorded_s) : 100 * resumes_s] = np.nan
+    events = seismic.detect(stream([samples])).events
+    assert events["duration_s"].tolist() == pytest.approx([recorded_s], abs=0.6)
+    assert events["frequency_index"].notna().tolist() == [recorded_s >= 4]
+
+
+@pytest.mark.parametrize("change", [{"location": "00"}, {"channel": "EHZ"}, {"factor": 2}])
+def test_a_station_that_changes_its_code_or_rate_within_the_hour_loses_nothing(change):
+    events = [(time_s, 3000, HYBRID | {"seed": 1}) for time_s in (200, 500, 1100, 1400)]
+    whole = stream(network(1600, 2, events))
+    later = whole.slice(START + 700).copy()
+    for one in later.decimate(**change) if "factor" in change else later:
+        one.stats.update(change)
+    found = seismic.detect(whole.slice(endtime=START + 699.99) + later)
+    assert seconds(found) == pytest.approx([200, 500, 1100, 1400], abs=0.3)
+    assert found.rsam.groupby("time").size().tolist() == [2] * 27
+    assert found.events["family"].nunique() == 1 + ("channel" in change)
+
+
+@pytest.mark.parametrize("at", [0, 20_011])
+def test_a_damaged_record_costs_only_its_own_seconds(tmp_path, caplog, at):
+    stream(network(900, 1, [(60, 900, VT), (800, 900, VT)])).write(
+        file := tmp_path / "a", "MSEED", reclen=512
+    )
+    content = bytearray(file.read_bytes())
+    content[at : at + 900] = np.random.default_rng(0).bytes(900)
+    file.write_bytes(content)
+    found = seismic.detect(file)
+    assert seconds(found) == pytest.approx([60, 800], abs=0.3)
+    assert (found.spans["end"] - found.spans["start"]).sum().total_seconds() > 880
+    assert "a: it is truncated or damaged" in caplog.text
 
 
 @pytest.mark.parametrize("shape", [VT, LP])

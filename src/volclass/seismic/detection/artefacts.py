@@ -54,7 +54,7 @@ def clean(samples: np.ndarray, rate_hz: float) -> Cleaned:
     gaps += _ramps(jumps, quantum)
     left = []
     for first, last in gaps:
-        rise = samples[last - 1] - samples[first - 1] if first > 1 else np.nan
+        rise = float(samples[last - 1]) - samples[first - 1] if first > 1 else np.nan
         bridged = last - first <= _BRIDGED_S * rate_hz and np.isfinite(rise)
         jumps[first:last] = rise / (last - first) if bridged else 0
         left += [(first, last)] * (not bridged)

@@ -110,7 +110,9 @@ def _families(events: np.ndarray, settings: DetectionSettings, store: Store) -> 
     names, new = stored[order], np.count_nonzero(is_new)
     settled = pd.Series(range(len(names) - new)).groupby(names[: len(names) - new]).transform("min")
     settled = settled.where(names[: len(settled)] != "", NO_FAMILY).to_numpy(int)
-    channels = events["channels"][order, :SHAPE_STATIONS]
+    # A new network or location code leaves a station's waveforms as they were.
+    used, places = np.unique(events["channels"][order, :SHAPE_STATIONS], return_inverse=True)
+    channels = np.array([b".".join(name.split(b".")[1::2]) for name in used], bytes)[places]
     channels[~(shapes := events["shapes"][order]).any(axis=2)] = b""
     numbers = find_families(channels, shapes, settings.min_correlation, settled)
     founded = "F" + event_ids(events["time_s"][order]).to_numpy(object)

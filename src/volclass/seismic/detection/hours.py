@@ -44,7 +44,7 @@ MINUTES = np.dtype(
 SPAN = np.dtype([("channel", CHANNEL), ("start_s", "i8"), ("end_s", "i8")])
 _FULL_SAY_SNR = 30
 _SURE_SCORE, _STRAY_S, _AGREED_S = 7, 3, 1.5
-_AT_ONCE_S = 0.1
+_AT_ONCE_S, _LOUD_SNR, _LONE_BURST_S = 0.1, 300, (1, 3)
 _SHAPE_SHARE = 0.15
 _SAME_S = 1.5
 
@@ -170,7 +170,11 @@ def _are_artefacts(picks: np.ndarray, seen: np.ndarray, onsets_s: np.ndarray) ->
     """The start of tremor, and pulses that are at one station or at all in the same instant."""
     weights = np.where(seen, picks["snr"].clip(1, _FULL_SAY_SNR), 0)
     sustained = (weights * picks["sustained"]).sum(axis=1) > weights.sum(axis=1) / 2
-    pulses = seen & picks["pulse"]
+    # An icequake beside one station can be as brief as static, but not at two, nor if it is large.
+    lengths_s, least_s = picks["burst_s"], np.where(picks["snr"] > _LOUD_SNR, *_LONE_BURST_S)
+    shared = np.count_nonzero(lengths_s, axis=1, keepdims=True) > 1
+    bursts = lengths_s >= np.where(shared, FRAME_S, least_s)
+    pulses = seen & (picks["pulse"] | bursts)
     times_s = np.ma.masked_where(~pulses, onsets_s)
     at_once = np.ma.filled(times_s.max(axis=1) - times_s.min(axis=1), np.inf) <= _AT_ONCE_S
     return sustained | (at_once & ((weights * pulses).sum(axis=1) > weights.sum(axis=1) * 2 / 3))

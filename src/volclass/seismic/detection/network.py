@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.seismic.archive import Archive
+from volclass.seismic.detection.artefacts import runs
 from volclass.seismic.detection.bands import (
     HOUR_S,
     MIN_RATE_HZ,
@@ -25,12 +26,13 @@ from volclass.seismic.inventory import (
     is_last_resort,
     station_of,
 )
-from volclass.seismic.recordings import Recording
+from volclass.seismic.recordings import Recording, join_segments
 from volclass.seismic.settings import CURRENT
 
 log = logging.getLogger(__name__)
 
 _PROBLEMS_SHOWN = 5
+_LONG_GAP_S = 120
 Sensed = tuple[Recording, float | None]
 """A recording with its response, and its sensor's gain."""
 # SEED's band codes for under 10 samples a second.
@@ -96,18 +98,40 @@ class Network:
         return dict(pd.Series(stamps).groupby(hours).sum().items())
 
     def read(self, hour: int, only: Collection[str] = ()) -> Iterator[Sensed]:
-        """One channel of each station that recorded anything in or near the hour."""
-        span_s = needed_span_s(hour)
+        """What each station recorded in or near the hour, on one channel at a time.
+
+        Its next channel, or the same one at another rate, stands in for a long gap.
+        """
+        start_s, end_s = needed_span_s(hour)
         wanted = [channel for channel in self.channels if not only or channel in only]
         for _, choices in groupby(wanted, lambda channel: codes_of(channel)[:2]):
-            for channel in choices:
-                found = self.archive.read(channel, *span_s, exact_start=True)
-                if found is None or found.rate_hz < MIN_RATE_HZ * 0.999:
-                    continue
-                sensor = self.inventory.sensor_at(channel, (hour + 0.5) * HOUR_S)
-                if not self.inventory.why_passed_over(channel, sensor.given(found.header), CURRENT):
-                    yield sensor.to_velocity(found, CURRENT), sensor.given(found.header).gain
+            missing = np.ones(round(end_s - start_s), bool)
+            for found, gain in (one for c in choices for one in self._at_each_rate(c, hour)):
+                if not missing.all():
+                    seconds = (np.arange(len(found.samples)) / found.rate_hz).astype(int)
+                    found = replace(
+                        found, samples=np.where(missing[seconds], found.samples, np.nan)
+                    )
+                    if np.isnan(found.samples).all():
+                        continue
+                yield found, gain
+                missing &= np.isnan(
+                    found.samples[(np.arange(len(missing)) * found.rate_hz).astype(int)]
+                )
+                for first, last in runs(missing):
+                    missing[first:last] = last - first >= _LONG_GAP_S
+                if not missing.any():
                     break
+
+    def _at_each_rate(self, channel: str, hour: int) -> Iterator[Sensed]:
+        span_s = needed_span_s(hour)
+        segments = self.archive.segments(channel, *span_s)
+        while found := join_segments(segments, *span_s, exact_start=True):
+            segments = [part for part in segments if not part.has_rate_of(found)]
+            sensor = self.inventory.sensor_at(channel, (hour + 0.5) * HOUR_S)
+            given, fast = sensor.given(found.header), found.rate_hz >= MIN_RATE_HZ * 0.999
+            if fast and not self.inventory.why_passed_over(channel, given, CURRENT):
+                yield sensor.to_velocity(found, CURRENT), given.gain
 
     def bands(self, hour: int, only: Collection[str] = ()) -> list[Bands]:
         return [split_bands(*sensed) for sensed in self.read(hour, only)]

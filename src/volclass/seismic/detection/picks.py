@@ -20,6 +20,7 @@ PICK = np.dtype(
         ("frequency_index", "f4"),
         ("sustained", "?"),
         ("pulse", "?"),
+        ("burst_s", "f4"),
         ("shape", "f2", SHAPE_TERMS),
     ]
 )
@@ -34,6 +35,7 @@ _SUSTAINED = 5
 _INDEX_S = (4, 20)
 _LOWEST_TOP_HZ, _MAY_CLIP_SNR = 15, 100
 _PULSE_SHARE, _PULSE_SWINGS = 0.9, 5
+_LONGEST_BURST_S, _STEADY_SHARE, _DEAD_SHARE, _BURST_SNR = 40, 0.3, 0.01, 30
 
 
 def onsets(channel: Scored, frames: np.ndarray, previous: np.ndarray) -> np.ndarray:
@@ -75,7 +77,11 @@ def measure(channel: Scored, onsets_s: np.ndarray, next_s: np.ndarray) -> np.nda
     for at in np.flatnonzero(picks["snr"] > _MAY_CLIP_SNR):
         raw = bands.raw(onsets_s[at], onsets_s[at] + min(durations_s[at], _INDEX_S[1]))
         picks["clipped"][at] = raw.size and np.ptp(raw) > 0 and is_clipped(raw)
-    indices = _indices(channel, starts, durations_s, room_s)
+    unseen = np.append(np.flatnonzero(bands.blind), np.inf)
+    until_gap_s = (unseen[unseen.searchsorted(frames + 2)] + 1) * FRAME_S - onsets_s
+    bursts_s = _burst_lengths(bands.trace, starts)
+    picks["burst_s"] = bursts_s * (until_gap_s > bursts_s + 1)
+    indices = _indices(channel, starts, durations_s, np.minimum(room_s, until_gap_s))
     picks["frequency_index"] = np.where(picks["clipped"], np.nan, indices)
     picks["shape"] = shapes_at(bands.trace, starts, room_s)
     return picks
@@ -118,7 +124,10 @@ def _lengths(
     peaks = np.where(own, means, 0)[:, :20].argmax(axis=1)
     ended = (means < _ENDED) & ~blind[:, 3:] & (steps >= peaks[:, None])
     last = np.where(ended.any(axis=1), ended.argmax(axis=1) + 1, count)
-    durations_s = np.minimum(last * FRAME_S, room_s).clip(1)
+    # If it ends in a gap, it lasted as far as it was recorded.
+    recorded = np.maximum.accumulate(np.where(blind, 0, np.arange(1, count + 1)), axis=1)
+    seen_for = recorded[np.arange(len(last)), (last - 2).clip(0)] + 1
+    durations_s = np.minimum(np.minimum(last, seen_for) * FRAME_S, room_s).clip(1)
     snr = np.where(own & (steps <= last[:, None]), means, 0)[:, : count // 3].max(axis=1)
     late = np.sort(np.where(blind, np.inf, level)[:, count // 3 :])
     seen = np.isfinite(late).sum(axis=1)
@@ -173,3 +182,19 @@ def _are_pulses(trace: np.ndarray, starts: np.ndarray) -> np.ndarray:
     limit = np.maximum(sizes.max(axis=1, keepdims=True) / 5, 3 * np.sqrt(noise))
     swings = np.count_nonzero(np.diff(np.sign(pieces) * (sizes > limit)), axis=1) / 2
     return brief & (swings <= _PULSE_SWINGS) & (sizes.max(axis=1) > 7 * np.sqrt(noise[:, 0]))
+
+
+def _burst_lengths(trace: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """In seconds, or 0. Static and calibration tones hold their strength, and stop dead."""
+    frames = _cut(trace, starts - 4 * _PER_FRAME, _LONGEST_BURST_S * RATE_HZ)
+    frames = frames.reshape(len(starts), -1, _PER_FRAME)
+    power = np.einsum("efs,efs->ef", frames, frames)
+    noise, early, power = power[:, :3].mean(axis=1), power[:, 4:6].max(axis=1), power[:, 5:]
+    ends = (power < _STEADY_SHARE * early[:, None]).argmax(axis=1)[:, None]
+    steps = np.arange(power.shape[1])
+    steady = _STEADY_SHARE * (power * (steps < ends)).max(axis=1) < early
+    # The trace's high-pass filter rings for a second.
+    after = (power * ((steps > ends + 1) & (steps <= ends + 4))).sum(axis=1) / 3
+    dead = (after < 2 * noise + _DEAD_SHARE * early) & (early > _BURST_SNR * noise)
+    lengths_s: np.ndarray = steady * dead * (ends[:, 0] + 1) * FRAME_S
+    return lengths_s

@@ -22,6 +22,8 @@ _CELL = 16
 _REACH = 12
 """The cells on each side from which it is taken."""
 _QUIET_SHARE, _QUIET_DEVIATIONS = 0.3, 0.52
+_LULL_SHARE, _LULL_DEVIATIONS, _LULL_SLACK = 0.15, 1.3, 1.5
+_SWARM_RATIO, _SWARM_BANDS, _UNSTEADY_SWARM = 1.5, 3, 0.25
 _ESTIMATE_SLACK, _BEATING = 1.8, 0.4
 _FALL_SPREAD = 1.63
 """From the 10th to the 45th percentile of the difference of two standard normal values."""
@@ -150,6 +152,11 @@ def _noise(bands: Bands) -> tuple[np.ndarray, np.ndarray]:
     cells[:, blind.view(np.uint32) > 0] = np.inf
     (quiet,) = _running_quantiles(cells, _REACH, 1, [_QUIET_SHARE])
     mean = quiet / (1 - _QUIET_DEVIATIONS / np.sqrt(widths_hz * _CELL * FRAME_S + 0.5))
+    # Events seconds apart fill every cell, but not the lulls between them.
+    (lull,) = _running_quantiles(np.where(blind, np.inf, powers), 4 * _REACH, 8, [_LULL_SHARE])
+    lull *= _LULL_SLACK * np.exp(_LULL_DEVIATIONS / np.sqrt(widths_hz * 4 * FRAME_S + 0.5))
+    in_swarm = np.count_nonzero(mean[:, ::2] > _SWARM_RATIO * lull, axis=0) >= _SWARM_BANDS
+    mean = np.minimum(mean, lull.repeat(2, axis=1))
     # Bands far below the loudest hold only what leaks from it, and rounding.
     mean = np.maximum(mean, 1e-9 * mean.max(axis=0) + 1e-35).clip(max=1e35)
     # Only the falls are looked at: a swarm's rises are events, and its codas all fall alike.
@@ -162,6 +169,8 @@ def _noise(bands: Bands) -> tuple[np.ndarray, np.ndarray]:
     unsteady = variance.clip(0, _MOST_UNSTEADY**2)
     # Where tremor begins or ends, half of what is in reach is quiet.
     unsteady = np.maximum(unsteady, _widened(unsteady * (unsteady > _BEATING**2), 3))
+    # Tones beat in their own bands. Where most bands rise and fall, that is the events.
+    unsteady[:, in_swarm] = unsteady[:, in_swarm].clip(max=_UNSTEADY_SWARM**2)
     return np.repeat(mean, _CELL, axis=1), np.repeat(unsteady, 2 * _CELL, axis=1)
 
 
@@ -258,8 +267,17 @@ def _continues(trigger: Trigger, earlier: Trigger, channels: Sequence[Scored]) -
     after = min(frame, trigger.frame) - earlier.frame
     if after < _SAME_ONSET:
         return True
-    if after <= _LATE_ARRIVAL and all(peak.channel != best for peak in earlier.peaks):
-        return True
+    before = {peak.channel: peak.score for peak in earlier.peaks}
+    if after <= _LATE_ARRIVAL and best not in before:
+        # Unless the stations that showed the earlier one show this far more.
+        again = [
+            peak for peak in trigger.peaks if peak.score > 2 * before.get(peak.channel, np.inf)
+        ]
+        if not again:
+            return True
+        frame, _, best = again[0]
+        if frame - earlier.frame < _SAME_ONSET:
+            return True
     channel, at = channels[best], frame - earlier.frame
     power = channel.bands.power[:, earlier.frame : frame + 8]
     ratios = power / channel.background[:, earlier.frame, None]
