@@ -57,3 +57,13 @@ def test_a_channel_is_chosen_by_its_dip_or_by_name(tmp_path):
     assert pd.read_csv(output)["frequency_index"][0] > 0
     volclass(*command, "--channel", "HH2")
     assert pd.read_csv(output)["frequency_index"][0] < 0
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("a.ms", "must end in .html"), ("a.html", "no web page")]
+)
+def test_a_page_never_replaces_waveforms(tmp_path, name, message):
+    (file := tmp_path / name).write_bytes(content := encoded(event_trace(LP)))
+    with pytest.raises(InputError, match=message):
+        volclass("detect", tmp_path, "-o", tmp_path / "out.csv", "--page", file)
+    assert file.read_bytes() == content

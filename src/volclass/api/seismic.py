@@ -122,8 +122,10 @@ def briefing(activity: Activity, path: str | Path) -> None:
     >>> "Seismic briefing" in Path("briefing.html").read_text(encoding="utf-8")
     True
     """
+    from volclass.core.output import check_outputs
     from volclass.report.briefing import write_briefing
 
+    check_outputs([], [], Path(path))
     write_briefing(activity, Path(path))
 
 

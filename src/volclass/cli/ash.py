@@ -19,12 +19,6 @@ def _positive(value: float | None) -> float | None:
     return value
 
 
-def _html(path: Path | None) -> Path | None:
-    if path and path.suffix.lower() not in {".html", ".htm"}:
-        raise typer.BadParameter("the page's name must end in .html.")
-    return path
-
-
 def _wanted(watch: str, margin: float, limit: float | None = None) -> "ComponentrySettings":
     from volclass.ash.settings import ComponentrySettings
 
@@ -60,7 +54,7 @@ Limit = Annotated[
     float | None,
     typer.Option(min=0.01, max=50, help="The smallest share of it, in percent, not to be missed."),
 ]
-Page = Annotated[Path | None, typer.Option(callback=_html, help="An HTML page to write.")]
+Page = Annotated[Path | None, typer.Option(help="An HTML page to write.")]
 
 
 @app.command()

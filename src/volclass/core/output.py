@@ -1,6 +1,7 @@
 """Writing tables. No output that a user names may take the place of a person's work."""
 
 import logging
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
@@ -30,6 +31,14 @@ _OF_RESULTS = {"unfamiliar", "detectionlimit", "events", "distancekm"}
 def _check_table_name(path: Path) -> None:
     if path.suffix.lower() not in {".csv", ".parquet"}:
         raise InputError(f"{path}: the output's name must end in .csv or .parquet.")
+
+
+def _check_page(path: Path) -> None:
+    if path.suffix.lower() not in {".html", ".htm"}:
+        raise InputError(f"{path}: the page's name must end in .html.")
+    # Waveforms are told by their content, so one in an input folder may have any name.
+    if path.is_file() and path.read_bytes().lstrip(BOM_UTF8).lstrip()[:1] not in b"<":
+        raise InputError(f"{path} is no web page, and would be lost. Choose another name.")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -94,6 +103,8 @@ def check_outputs(
             raise InputError(f"{path} is a folder. Name a file to write.")
         if any(_is_read(path, source) for source in sources) or _would_label(path, sources):
             raise InputError(f"{path} is also an input. Give the output another name.")
+    if page:
+        _check_page(page)
     for path in tables:
         _check_table_name(path)
         if (held := _persons_work(path)) and not (of_ratings and held == "ratings"):
