@@ -11,7 +11,7 @@ from tests.seismic.fdsn_server import SUMMIT, Service, serving, station
 from volclass.api import arrivals, project, seismic
 from volclass.core.errors import InputError
 from volclass.datasets import open_dataset
-from volclass.datasets.catalogue_activity import catalogue_activity
+from volclass.datasets.catalogue_activity import catalogue_activity, with_peoples_labels
 from volclass.pipeline.stages import run_stage
 from volclass.report.event_sections import catalogue_section
 from volclass.seismic.services import continuous
@@ -64,6 +64,16 @@ def test_with_a_catalogue_each_event_appears_once(archive, tmp_path):
     own = events[events["found_by"] == "catalogue"]
     assert own["event"].to_dict() == {0: "before", 4: "a", 5: "b", 10: "c"}
     assert own["amplitude"].notna().tolist() == [False, True, True, True]
+
+
+def test_peoples_labels_overrule_the_models_and_cover_a_family_unless_they_differ():
+    events = pd.DataFrame({"event": [*"abcdefgh"], "family": [*"FFGGG", "", "", ""]})
+    events["label"] = [*["VT"] * 7, ""]
+    given = pd.Series({"a": "HYB", "c": "LP", "d": "HYB", "f": "LP", "gone": "LP"})
+    found = with_peoples_labels(events, given)
+    assert found["label"].tolist() == ["HYB", "HYB", "LP", "HYB", "VT", "LP", "VT", ""]
+    assert " ".join(found["labelled_by"]) == "people family people people model people model "
+    assert with_peoples_labels(events, given[:0])["label"].equals(events["label"])
 
 
 def test_a_swarm_in_the_catalogue_after_the_waveforms_leads_the_report(archive, tmp_path):

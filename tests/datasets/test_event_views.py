@@ -9,7 +9,6 @@ from tests.seismic.signals import LP, START, VT, encoded, event_trace
 from volclass.datasets import open_dataset
 from volclass.datasets.exports import export_tags
 from volclass.datasets.splitting import join_labels
-from volclass.learn.predictions import Predictions
 from volclass.pipeline.stages import run_stage
 
 EVENTS, CLIPPED = 14, 6
@@ -61,6 +60,6 @@ def test_a_station_that_clips_changes_nobodys_view_and_its_labels_are_doubted(da
 
 def test_tags_go_on_the_helicorder_of_the_usual_station(dataset, tmp_path):
     ids = dataset.items().index
-    export_tags(dataset, Predictions.of(ids, ["VT", "LP"], [[0, 1]] * EVENTS), tmp_path / "tags")
+    export_tags(dataset, pd.Series("LP", ids), tmp_path / "tags")
     onsets = [(START + 100 * n + 20).strftime("%Y-%m-%d %H:%M:%S") for n in range(EVENTS)]
     assert (tmp_path / "tags").read_text().splitlines() == [f"{t},FAR HHZ XX --,LP" for t in onsets]

@@ -39,6 +39,7 @@ def classified(project):
 
 def test_the_guide_ends_with_labels(project):
     assert set(classified(project)["label"]) == {"VT", "LP"}
+    assert "people" in set(classified(project)["labelled_by"])
     assert pd.read_csv(project / "event.csv")["event"].tolist() == ["event"]
     columns = "event time duration_s stations amplitude amplitude_unit frequency_index"
     columns += " frequency_type family"
@@ -72,6 +73,7 @@ def test_the_deployment_classifies_each_event_once_and_retrains_on_new_labels(pr
 
     with running(project, "volclass", "watch", "--every", 0.1, "--port", port) as watch:
         assert wait_until(lambda: briefed(40), watch)
+        assert "people" in set(pd.read_csv(next(results.glob("*/events.csv")))["labelled_by"])
         write_sds(project.parent / "waveforms", record.slice(START + ARRIVED_S + 0.01))
         assert wait_until(lambda: briefed(50), watch)
         wait_until(lambda: answers(f"{api}/health"), watch)

@@ -21,9 +21,10 @@ def test_labels_that_false_alarms_explain_may_be_no_events_at_all():
 
 
 def test_events_that_people_labelled_count_as_they_said():
-    items = pd.DataFrame({"label": ["VT"] * 50 + [None], "known_class": ["LP"] * 49 + [None, "LP"]})
+    items = pd.DataFrame({"label": ["LP"] * 49 + ["VT", None]})
+    items["labelled_by"] = ["people"] * 9 + ["family"] * 40 + ["model", ""]
     found = class_counts(items, ["LP", "VT"], ONE_IN_TEN_WRONG)
-    assert found.loc["LP"].tolist() == [0, 49, 50] and found.at["VT", "high"] == 1
+    assert found.loc["LP"].tolist() == [49, 49, 50] and found.at["VT", "high"] == 1
 
 
 def test_a_model_whose_mistakes_vary_by_period_gets_wider_intervals():

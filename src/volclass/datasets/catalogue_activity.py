@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from volclass.datasets.catalogued import CataloguedEvents
+from volclass.datasets.dataset import Dataset
 from volclass.seismic.activity import (
     EVENT_COLUMNS,
     SPAN_COLUMNS,
@@ -38,6 +39,25 @@ def every_event(dataset: CataloguedEvents) -> pd.DataFrame:
     events["frequency_type"] = frequency_types(events["frequency_index"])
     text = [*(name for name, kind in EVENT_COLUMNS.items() if kind is str), "reason", "detail"]
     return events.assign(**events.reindex(columns=text[1:]).astype(str).fillna(""))
+
+
+def peoples_labels(dataset: Dataset) -> pd.Series:
+    """By id, the class of each event that people labelled."""
+    split = dataset.split
+    return split.targets.idxmax(axis=1) if split.has("targets") else pd.Series(dtype=str)
+
+
+def with_peoples_labels(events: pd.DataFrame, given: pd.Series) -> pd.DataFrame:
+    """People's `label` in place of the model's, and `labelled_by`: people, family or model.
+
+    A family's label is that of its labelled members, if they agree.
+    """
+    own, family = events["event"].map(given).astype(str), events["family"].replace("", np.nan)
+    members = own.groupby(family)
+    shared = family.map(members.first()[members.nunique() == 1]).astype(str)
+    by_model = events["label"].fillna("").ne("")
+    source = np.select([own.notna(), shared.notna(), by_model], ["people", "family", "model"], "")
+    return events.assign(label=own.fillna(shared).fillna(events["label"]), labelled_by=source)
 
 
 def catalogue_activity(dataset: CataloguedEvents) -> Activity:

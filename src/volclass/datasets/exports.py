@@ -6,24 +6,25 @@ import pandas as pd
 
 from volclass.datasets.catalogued import CataloguedEvents
 from volclass.datasets.event_views import usual_channels
-from volclass.learn.predictions import Predictions
 from volclass.seismic.catalogues.swarm import write_tags
 from volclass.seismic.catalogues.writing import write_quakeml
 
 
 def export_quakeml(
-    dataset: CataloguedEvents, found: Predictions, path: Path, synthetic: bool
+    dataset: CataloguedEvents, results: pd.DataFrame, path: Path, synthetic: bool
 ) -> None:
     own = dataset.params.catalogue and dataset.project.input_path(dataset.params.catalogue)
-    write_quakeml(dataset.catalogue.events, found.to_frame("event"), path, synthetic, own)
+    write_quakeml(
+        dataset.catalogue.events, results.reset_index(names="event"), path, synthetic, own
+    )
 
 
-def export_tags(dataset: CataloguedEvents, found: Predictions, path: Path) -> None:
+def export_tags(dataset: CataloguedEvents, labels: pd.Series, path: Path) -> None:
     """Swarm shows a tag on one helicorder only, so all go on that of the usual station."""
-    attempts = dataset.cuts.attempts[dataset.cuts.attempts["event"].isin(found.ids)]
+    attempts = dataset.cuts.attempts[dataset.cuts.attempts["event"].isin(labels.index)]
     usual = usual_channels(dataset)[:1]
     attempts = attempts.assign(elsewhere=~attempts["channel"].isin(usual))
     best = attempts.sort_values(["elsewhere", "fault"], kind="stable").drop_duplicates("event")
     times = pd.to_datetime(best["onset_s"], unit="s", utc=True).dt.round("s")
     channels = usual * len(best) or list(best["channel"])
-    write_tags(times, channels, found.label[best["event"]], path)
+    write_tags(times, channels, labels[best["event"]], path)

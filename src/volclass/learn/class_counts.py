@@ -51,16 +51,16 @@ def period_confusions(held_out: pd.DataFrame, classes: Sequence[str]) -> np.ndar
 def class_counts(
     items: pd.DataFrame, classes: Sequence[str], confusions: np.ndarray
 ) -> pd.DataFrame:
-    """The `true_counts` of items with a `label`. One with a `known_class` counts as that."""
-    items = items.reindex(columns=["label", "known_class"])
+    """The `true_counts` of items with a `label`. It is sure if not `labelled_by` the model."""
+    items = items.reindex(columns=["label", "labelled_by"], fill_value="model")
     items = items[items["label"].isin(classes)]
-    known = items["known_class"].isin(classes)
+    known = items["labelled_by"] != "model"
 
     def tally(names: pd.Series) -> pd.Series:
         return names.value_counts().reindex(list(classes), fill_value=0)
 
     found = true_counts(tally(items.loc[~known, "label"]), confusions)
-    found = found.add(tally(items.loc[known, "known_class"]), axis=0)
+    found = found.add(tally(items.loc[known, "label"]), axis=0)
     return found.assign(labelled=tally(items["label"]))
 
 

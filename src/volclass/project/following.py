@@ -14,6 +14,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import content_hash, files_state
 from volclass.core.output import write_table
 from volclass.datasets import open_dataset
+from volclass.datasets.catalogue_activity import peoples_labels, with_peoples_labels
 from volclass.datasets.catalogues import listed_stations
 from volclass.datasets.detections import detect_events, fetch_waveforms
 from volclass.models.classifier import Classifier
@@ -118,7 +119,7 @@ def _with_champions_labels(
     champion, events = Classifier(folder), found.events
     if not CheckedCatalogue.of(project, name).has("stations"):
         return found
-    if incompatibility(open_dataset(project, name), champion.card):
+    if incompatibility(dataset := open_dataset(project, name), champion.card):
         return found
     cache = project.cache_dir / f"labels-{name}.parquet"
     marks = content_hash(str(folder).encode())[:8] + events["p_picks"]
@@ -140,4 +141,5 @@ def _with_champions_labels(
     labels = pd.concat([labels.drop(new.index, errors="ignore"), new.assign(mark=marks)])
     labels = labels[[*new.columns, "mark"]].astype({"unfamiliar": "boolean"})
     labels.drop(events["event"][unfinished], errors="ignore").to_parquet(cache)
-    return with_labels(found, labels.drop(columns="mark"), champion)
+    found = with_labels(found, labels.drop(columns="mark"), champion)
+    return replace(found, events=with_peoples_labels(found.events, peoples_labels(dataset)))

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import pandas as pd
 
-from volclass.datasets.catalogue_activity import every_event
+from volclass.datasets.catalogue_activity import every_event, peoples_labels, with_peoples_labels
 from volclass.datasets.catalogued import CataloguedEvents
 from volclass.learn.class_counts import class_counts, period_confusions
 from volclass.models.card import SYNTHETIC_WARNING
@@ -40,34 +40,30 @@ def classify_catalogue(project: Project, name: str) -> None:
             events, "right", left_index=True, right_index=True, suffixes=("", "_of_event")
         )
         events["model_version"] = card.model_version
+        events = with_peoples_labels(events.assign(event=events.index), peoples_labels(dataset))
+        events = events.drop(columns="event")
         record.save(
             probabilities=found.probabilities,
             flags=found.flags,
             confusions=confusions,
-            counts=_counts(events.join(known_classes(dataset)), found.classes, confusions).assign(
+            counts=_counts(events, found.classes, confusions).assign(
                 model_version=card.model_version
             ),
             model=card.title,
         )
-        export_quakeml(dataset, found, record.quakeml_path, card.synthetic)
-        export_tags(dataset, found, record.folder / "swarm_tags.csv")
+        results = events.loc[found.ids, [*found.table, "labelled_by"]]
+        export_quakeml(dataset, results, record.quakeml_path, card.synthetic)
+        export_tags(dataset, results["label"], record.folder / "swarm_tags.csv")
         note = f"{name}: {labelled.sum():,} of {len(events):,} events classified by {card.title}."
         note += f" {SYNTHETIC_WARNING}" if card.synthetic else ""
     record.save(events=events.reset_index(names="event"), note=note)
     log.info(note)
 
 
-def known_classes(dataset: CataloguedEvents) -> pd.DataFrame:
-    """The `known_class` of each event that people labelled."""
-    split = dataset.split
-    known = split.targets.idxmax(axis=1) if split.has("targets") else pd.Series(dtype=str)
-    return known.to_frame("known_class")
-
-
 def _counts(events: pd.DataFrame, classes: list[str], confusions: np.ndarray) -> pd.DataFrame:
     tables = {
         (span.left, span.right): class_counts(own, classes, confusions).assign(
-            unclassified=own["label"].isna().sum()
+            unclassified=(~own["label"].isin(classes)).sum()
         )
         for span, own in events.groupby(time_bins(events["time"]), observed=False)
     }

@@ -35,6 +35,7 @@ _SHOWN = 3
 _FEWEST_TO_CHOOSE_FROM = 12
 # In robust standard deviations from the median event.
 _ODD = 2.5
+_LABELLED_BY = {"people": "labelled by people", "family": "as its family was labelled"}
 _SYNTHETIC = "The data or the model is synthetic, so this page says nothing about any volcano."
 
 
@@ -137,7 +138,9 @@ def _facts(situation: Situation, at: int) -> dict[str, str]:
     event = situation.events.loc[at]
     magnitude, amplitude = event.get("magnitude", np.nan), event["amplitude"]
     kind, index = situation.types[at], event["frequency_index"]
-    if kind in situation.activity.classes:
+    if (source := event.get("labelled_by")) in _LABELLED_BY:
+        kind += f" ({_LABELLED_BY[source]})"
+    elif kind in situation.activity.classes:
         kind += f" {event[kind]:.0%}"
     where = f" at {station_of(channel)}" if (channel := event["amplitude_channel"]) else ""
     return {

@@ -126,6 +126,9 @@ def _by_type(situation: Situation) -> Finding | None:
         sentences.append(
             "They are not compared, as another share of the earlier events has a type."
         )
+    sources = situation.during(situation.now).get("labelled_by", pd.Series())
+    if given := sources.isin(["people", "family"]).sum():
+        sentences.append(f"People labelled {given:,} of them, or their families.")
     if len(true):
         sentences.append("In brackets is the true number, given the model's mistakes (95% CI).")
     if not situation.activity.classes:

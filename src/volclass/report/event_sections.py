@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import pandas as pd
 
-from volclass.datasets.catalogue_activity import catalogue_activity
+from volclass.datasets.catalogue_activity import (
+    catalogue_activity,
+    peoples_labels,
+    with_peoples_labels,
+)
 from volclass.datasets.catalogued import CataloguedEvents
 from volclass.learn.class_counts import class_counts
 from volclass.pipeline.records import ClassifiedCatalogue, ProposedBatches, Reports
-from volclass.registry.classified_catalogue import known_classes
 from volclass.report.briefing_text import findings
 from volclass.report.event_figures import (
     counts_plot,
@@ -49,12 +52,12 @@ def classified_activity(dataset: CataloguedEvents) -> Activity:
     record = ClassifiedCatalogue.of(dataset.project, dataset.name)
     if (found := record.predictions()) is None:
         return activity
-    table = found.table.join(known_classes(dataset))
+    events = activity.events.merge(
+        found.table, "left", left_on="event", right_index=True, suffixes=("", "_p")
+    )
     return replace(
         activity,
-        events=activity.events.merge(
-            table, "left", left_on="event", right_index=True, suffixes=("", "_p")
-        ),
+        events=with_peoples_labels(events, peoples_labels(dataset)),
         classes=tuple(found.classes),
         confusions=record.confusions if record.has("confusions") else None,
         model=record.model if record.has("model") else "the champion",
@@ -116,7 +119,7 @@ def _counts(dataset: CataloguedEvents, situation: Situation) -> Plot:
     counts.index = pd.MultiIndex.from_arrays([spans.left, spans.right], names=["start", "end"])
     caption = f"All {len(situation.events):,} events, measured or not, by UTC."
     if model := situation.activity.model:
-        caption += f" Classes are from {model}."
+        caption += f" Classes are from {model}, or from people where they gave one."
     elif len(situation.colours) > 1:
         caption += " Types are provisional: they go by the frequency index alone."
     if len(uptime := dataset.cuts.uptime):
@@ -219,20 +222,22 @@ def _class_blocks(
     ):
         yield Paragraph(record.note if record.has("note") else "No champion has classified it yet.")
         return
-    labelled = found.label.value_counts().reindex(found.classes, fill_value=0)
+    by_model = events.index[events["labelled_by"] == "model"]
+    labelled = events["label"].value_counts().reindex(found.classes, fill_value=0)
     totals, caption = labelled.to_frame("Labelled"), f"Events in each class, by {activity.model}."
+    caption += " An event that people labelled, itself or through its family, counts as they said."
     if activity.confusions is not None:
         totals[["Low", "High"]] = class_counts(events, found.classes, activity.confusions)[
             ["low", "high"]
         ]
         caption += (
             " Low and High are the 95% interval of the true number, given how the model confuses "
-            "classes in held-out periods. An event that people labelled counts as they said."
+            "classes in held-out periods."
         )
-    unfamiliar = found.flags["unfamiliar"].groupby(found.label).sum()
+    unfamiliar = events["unfamiliar"].eq(True).groupby(events["label"]).sum()
     totals["Unfamiliar"] = unfamiliar.reindex(found.classes, fill_value=0)
     yield DataTable(totals.reset_index(names="Class"), caption, name="class_counts")
-    if (ids := ids.difference(known_classes(dataset).index, sort=False)).empty:
+    if (ids := ids.intersection(by_model)).empty:
         return
     classified, probabilities = found.take(ids).table, found.take(ids).probabilities
     # Unfamiliar events first, and then those whose likeliest class is least likely.

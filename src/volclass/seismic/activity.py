@@ -55,8 +55,9 @@ class Activity:
 
     `amplitude` is the highest peak among the stations that show the event, at `amplitude_channel`.
     If that `clipped`, the ground moved more.
-    A model adds `label`, a probability for each of the `classes`, and `unfamiliar`. A catalogue
-    adds `latitude`, `longitude`, `depth_km` and `magnitude`.
+    A model adds `label`, a probability for each of the `classes`, and `unfamiliar`. In a project
+    `labelled_by` says whose the label is. A catalogue adds `latitude`, `longitude`, `depth_km`
+    and `magnitude`.
     """
     rsam: pd.DataFrame = field(default_factory=lambda: typed(RSAM_COLUMNS))
     """A channel's mean absolute amplitude in each band and minute. A gap has no row."""
@@ -81,5 +82,5 @@ class Activity:
         cut = names.index("family") + 1
         by_model = ["label", *self.classes, "unfamiliar"] if self.classes else []
         return self.events.filter(
-            [*names[:cut], *by_model, *names[cut:], "model_version", "reason"]
+            [*names[:cut], *by_model, *names[cut:], "model_version", "reason", "labelled_by"]
         )

@@ -93,11 +93,12 @@ def _add_result(event: Any, name: str, notes: list[str]) -> None:
 
 
 def _notes(verdict: Mapping[Any, Any]) -> list[str]:
-    classes = [name for name in verdict if name not in {"label", "unfamiliar"}]
+    classes = [name for name in verdict if name not in {"label", "unfamiliar", "labelled_by"}]
     return [
         f"label={verdict['label']}",
         *(f"probability:{name}={verdict[name]:.4f}" for name in classes),
         f"unfamiliar={str(verdict['unfamiliar']).lower()}",
+        *([f"labelled_by={by}"] if (by := verdict.get("labelled_by", "model")) != "model" else []),
     ]
 
 
