@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from tests.seismic.detection.records import network, stream, write_sds
 from tests.seismic.signals import LP, encoded, event_trace
 from volclass.cli.app import app
 from volclass.core.errors import InputError
@@ -67,3 +68,14 @@ def test_a_page_never_replaces_waveforms(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         volclass("detect", tmp_path, "-o", tmp_path / "out.csv", "--page", file)
     assert file.read_bytes() == content
+
+
+def test_the_page_names_its_place_and_what_gave_no_data(tmp_path):
+    traces = stream(network(900, 3, [(300, 2000, {})]))
+    traces[2].data[:] = 7
+    archive = write_sds(tmp_path / "ruapehu/waveforms", traces)
+    (archive / "S03.mseed").write_bytes(b"lost" * 500)
+    volclass("detect", archive, "-o", tmp_path / "out.csv", "--page", page := tmp_path / "a.html")
+    text = page.read_text(encoding="utf-8")
+    assert "Nothing usable came from S02. Could not be read: S03.mseed." in text
+    assert "<h1>Seismic briefing: ruapehu</h1>" in text

@@ -5,11 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import mannwhitneyu, norm
 
-from tests.report.activities import CHANNEL, events, noise, rsam, spans, steady, tremor
+from tests.report.activities import CHANNEL, at, events, noise, rsam, spans, steady, tremor
 from volclass.report.briefing import write_briefing
-from volclass.report.briefing_text import findings, rank_sum_score
+from volclass.report.briefing_text import findings
 from volclass.report.situation import Situation
 from volclass.report.timeline import timeline
+from volclass.report.trends import rank_sum_score
 from volclass.seismic.activity import Activity
 
 EIGHT_DAYS = spans(S00=[(0, 192)], S01=[(0, 192)])
@@ -69,12 +70,118 @@ def test_a_near_station_that_comes_back_is_no_growth():
     assert text.startswith("No trend is given, since S01")
 
 
+@pytest.mark.parametrize("recorded", [[(0, 177)], [(177, 192)]], ids=["stops", "starts"])
+def test_a_station_that_stops_or_starts_changes_no_type_and_founds_no_family(recorded):
+    after = (hours := steady(0, 192, 10)) > 177
+    table = events(
+        hours, frequency_type=np.where(after, "low", "high"), family=np.where(after, "split", "old")
+    )
+    found = said(table)
+    assert "Low frequency rose from 0 to 150 a day" in found["Types"].text
+    assert found["Families"].text.endswith("New: split (150 events).")
+    found = said(table, spans=spans(S00=[(0, 192)], S01=recorded))
+    assert (
+        "No trend is given for low frequency and high frequency, since S01" in found["Types"].text
+    )
+    assert "1 may only seem new, since S01" in found["Families"].text
+    assert not found["Types"].notable and not found["Families"].notable
+
+
+@pytest.mark.parametrize(
+    "disturbed",
+    [
+        {"spans": spans(S00=[(0, 192)], S01=[(0, 186)])},
+        {"spans": spans(S00=[(0, 192)], S01=[(0, 100)])},
+        {"spans": spans(**{f"S0{n}": [(0, 192 if n < 7 else 168)] for n in range(8)})},
+        {"tremor": tremor((186, 192))},
+        {"rsam": rsam(EIGHT_DAYS, lambda hours: np.where(hours >= 168, 2, 1))},
+    ],
+    ids=["part of now", "long down", "one of eight", "tremor", "background"],
+)
+def test_a_real_swarm_is_told_in_spite_of_a_disturbance(disturbed):
+    high, low = steady(0, 192, 2), steady(168, 192, 8)
+    swarm = np.r_[high, low * 0] == 0
+    columns = {"frequency_type": ("low", "high"), "amplitude": (30, 10), "family": ("young", "")}
+    table = events(np.r_[high, low], **{k: np.where(swarm, *both) for k, both in columns.items()})
+    found = said(table, **disturbed)
+    assert "Low frequency rose from 0 to 192 a day" in found["Types"].text
+    assert found["Amplitudes"].text.startswith("Growing") and found["Families"].notable
+    assert "risen, to 5 times" in found["Rate"].text and "unsure" not in found["Rate"].text
+
+
+def test_a_rise_of_rsam_at_the_one_station_left_is_no_confirmed_tremor():
+    lone = tremor((180, 181)).assign(stations=1)
+    found = said(tremor=lone, spans=spans(S00=[(0, 192)], S01=[(0, 177)]))["Tremor"]
+    assert found.text.startswith("No confirmed episode") and "raised for 1 hour" in found.text
+    assert not found.notable and said(tremor=lone, spans=spans(S00=[(0, 192)]))["Tremor"].notable
+
+
+@pytest.mark.parametrize(
+    ("cause", "fields"),
+    [
+        ("tremor", {"tremor": tremor((172, 192))}),
+        ("the raised background", {"rsam": rsam(EIGHT_DAYS, lambda h: np.where(h >= 172, 4, 1))}),
+    ],
+)
+def test_noise_that_hides_the_small_events_is_no_growth_and_no_lull(cause, fields):
+    hours = steady(0, 192, 20)
+    sizes = np.resize([10, 10, 25], len(hours))
+    table = events(hours, amplitude=sizes)[(hours < 172) | (sizes > 10)]
+    assert "has fallen" in said(table)["Rate"].text and said(table)["Amplitudes"].notable
+    found = said(table, **fields)
+    assert f"need not be a lull, since {cause} hides" in found["Rate"].text
+    assert f"No trend is given for high frequency, since {cause}" in found["Types"].text
+    assert found["Amplitudes"].text.startswith(f"No trend is given, since {cause}")
+
+
+def test_drumbeats_that_merge_into_tremor_are_a_rise_of_their_type():
+    table = events(np.r_[steady(0, 190, 2), steady(190, 192, 300)], family="drum")
+    found = said(table, tremor=tremor((190, 192)))["Types"]
+    assert "High frequency rose from 48 to 644 a day" in found.text and found.notable
+
+
+def test_clipped_amplitudes_are_lower_bounds_and_more_of_them_is_growth():
+    def told(late_share, early_share):
+        hours = steady(0, 192, 10)
+        clipped = np.arange(len(hours)) % 10 < 10 * np.where(hours > 168, late_share, early_share)
+        sizes = np.where(clipped, 2048, np.random.default_rng(0).uniform(100, 2000, len(hours)))
+        return said(events(hours, amplitude=sizes, clipped=clipped))["Amplitudes"].text
+
+    assert "at least" not in told(0, 0)
+    text = told(0.1, 0)
+    assert text.startswith("Growing") and "largest was at least 2,048 µm/s" in text
+    assert "24 of 240, against 0 of 1,680" in text and "Energy came to at least" in text
+    assert told(1, 1).startswith("Most clip, so growth would not show: the median is at least")
+
+
+def test_a_few_magnitudes_do_not_displace_the_amplitudes_of_the_periods_compared():
+    detected, later = steady(0, 192, 2), steady(200, 300, 10)
+    located = np.r_[np.arange(len(detected)) % 10 == 0, np.ones(len(later), bool)]
+    table = events(np.r_[detected, later], found_by=np.where(located, "catalogue", "trigger"))
+    table["magnitude"] = np.where(located, 1, np.nan)
+    table.loc[len(detected) :, "amplitude"] = np.nan
+    assert "Amplitudes" in said(table)
+    assert timeline(Situation(Activity(table, spans=EIGHT_DAYS))).data["otherSize"]
+    assert "rests on 5 of the 48" in said(table.assign(amplitude=np.nan))["Magnitudes"].text
+
+
+@pytest.mark.parametrize("date", ["1970-01-01", "2004-07-16", "2106-02-07"])
+def test_a_record_with_a_wrong_date_is_named_and_changes_nothing_else(date, tmp_path):
+    hour = (pd.Timestamp(date, tz="UTC") - at(0)) / pd.Timedelta("1h")
+    recorded = spans(S00=[(0, 192), (hour, hour + 0.1)], S01=[(0, 192)])
+    table = events(np.r_[steady(0, 192, 2), hour + 0.05], amplitude=5, duration_s=9)
+    assert said(table, spans=recorded) == said(table[table["time"].dt.year == 2024])
+    write_briefing(Activity(table, rsam(recorded), spans=recorded), page := tmp_path / "page.html")
+    text = page.read_text(encoding="utf-8")
+    assert f"must be wrong: {CHANNEL} on {date}." in text and "Data from 2024-03-01" in text
+
+
 def test_a_swarm_that_adds_small_events_is_not_said_to_shrink():
     usual, swarm = steady(0, 192, 2), steady(168, 192, 8)
     sizes = np.r_[np.full(len(usual), 10), np.full(len(swarm), 5)]
     text = said(events(np.r_[usual, swarm], amplitude=sizes, duration_s=9))["Amplitudes"].text
     # Four times the events at half the amplitude add as much energy again.
-    assert text.startswith("More small events") and "at 2 times the earlier rate" in text
+    assert text.startswith("More small events") and "to 2 times the earlier rate" in text
 
 
 def test_a_type_does_not_fall_because_fewer_events_were_measured():
@@ -148,7 +255,7 @@ def bars(page):
 def test_the_timeline_counts_every_event_and_bins_anew_when_zoomed(opened):
     recorded, tag = spans(S00=[(0, 20), (21, 48)]), "<a href='x'></script>"
     table = events(steady(0, 48, 12), family=tag).assign(label=tag, LP=0.1, unfamiliar=False)
-    table[tag] = 0.9
+    table[tag], table["clipped"] = 0.9, table["amplitude"] == table["amplitude"].max()
     page = opened(
         Activity(
             table,
@@ -161,6 +268,8 @@ def test_the_timeline_counts_every_event_and_bins_anew_when_zoomed(opened):
         )
     )
     assert "linear, version 7" in page.inner_text("header")
+    symbols = page.evaluate("timeline.data.flatMap(t => t.marker?.symbol)")
+    assert symbols.count("triangle-up") == 1
     assert page.locator("img").count() >= 4 and not page.locator("#timeline a").count()
     assert bars(page).sum() == 576 and bars(page)["2024-03-01 05:00"] == 12
     assert "Mar 1, 2024" in page.text_content(".xaxislayer-above")

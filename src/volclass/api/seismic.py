@@ -1,6 +1,7 @@
 """Earthquake catalogues and waveforms, from files or ObsPy's objects, which are never changed."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,7 +15,7 @@ from pydantic import ValidationError
 from volclass.core.errors import InputError
 from volclass.core.settings import Settings
 from volclass.core.synthetic import is_synthetic
-from volclass.seismic.activity import Activity
+from volclass.seismic.activity import COUNTS, Activity
 from volclass.seismic.catalogues.classes import named_classes
 from volclass.seismic.catalogues.labelled_times import with_labelled_times
 from volclass.seismic.catalogues.reading import (
@@ -40,6 +41,11 @@ if TYPE_CHECKING:
     from volclass.models.classifier import Classifier
 
 log = logging.getLogger(__name__)
+
+# The second part is SDS: year, network, station and channel.
+_ARCHIVE_PARTS = re.compile(
+    r"(/(?i:waveforms?|data|archive|sds|mseed))*(/\d{4}(/\w{1,2}(/\w{1,5}(/\w{3}\.D)?)?)?)?$"
+)
 
 _CATALOGUE_COLUMNS = ["event", "time", "latitude", "longitude", "depth_km", "magnitude"]
 _Settings = TypeVar("_Settings", bound=Settings)
@@ -101,15 +107,28 @@ def detect(
     network = Network(Archive(given.sources), given.reader.inventory)
     files = [source for source in given.sources if isinstance(source, Path)]
     synthetic = is_synthetic(*{file.parent for file in files})
-    name = Path(commonpath([file.resolve().parent for file in files])).name if files else ""
-    activity = replace(detector.detect(network, settings), name=name, synthetic=synthetic)
+    activity = detector.detect(network, settings).with_faults(network.archive)
+    activity = replace(activity, name=_place_name(files), synthetic=synthetic)
+    raw = sorted(activity.rsam["channel"][activity.rsam["unit"] == COUNTS].unique())
+    if raw and network.inventory.stations is not None:
+        log.info(f"Amplitudes are in counts where there is no response: {', '.join(raw)}.")
     if model is None:
         return activity
 
     from volclass.models.detections import classify_detections, with_labels
 
     labels = classify_detections(activity.events, network, model, StationSettings())
+    if len(reasons := labels["reason"].value_counts()):
+        log.info(f"Not classified: {', '.join(f'{n:,} {why}' for why, n in reasons.items())}.")
     return with_labels(activity, labels, model)
+
+
+def _place_name(files: Sequence[Path]) -> str:
+    """That of their folder, or of the nearest above it that is not an archive's usual part."""
+    if not files:
+        return ""
+    folder = commonpath([file.resolve().parent for file in files])
+    return Path(_ARCHIVE_PARTS.sub("", Path(folder).as_posix())).name
 
 
 def briefing(activity: Activity, path: str | Path) -> None:

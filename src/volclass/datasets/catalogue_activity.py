@@ -31,6 +31,7 @@ def every_event(dataset: CataloguedEvents) -> pd.DataFrame:
             "stations": usable.size().reindex(given.index, fill_value=0),
             "amplitude": np.nan,
             "amplitude_channel": usable.first().reindex(given.index),
+            "clipped": False,
             "found_by": "catalogue",
             **dataset.cuts.left_out.reindex(given.index),
         }
@@ -83,4 +84,5 @@ def catalogue_activity(dataset: CataloguedEvents) -> Activity:
     from volclass.datasets.detections import DetectedCatalogue
 
     found = DetectedCatalogue.of(dataset.project, dataset.name)
-    return replace(activity, rsam=found.rsam, tremor=found.tremor, spans=found.spans)
+    faults = tuple(found.faults) if found.has("faults") else ()
+    return replace(activity, rsam=found.rsam, tremor=found.tremor, spans=found.spans, faults=faults)

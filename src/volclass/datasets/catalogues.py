@@ -78,6 +78,6 @@ def _with_detections(
         new = len(events) - len(listed)
         log.info(f"{len(found.events) - new:,} of them are in the catalogue, and {new:,} are not.")
     DetectedCatalogue.of(project, name).save(
-        rsam=found.rsam, tremor=found.tremor, spans=found.spans
+        rsam=found.rsam, tremor=found.tremor, spans=found.spans, faults=found.faults
     )
     return events, with_unlisted(stations, network.channels)

@@ -10,7 +10,7 @@ from filelock import FileLock
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash, read_json, write_json
 from volclass.core.fingerprint import fingerprint
-from volclass.core.records import Table
+from volclass.core.records import Json, Table
 from volclass.pipeline.folder import Project
 from volclass.pipeline.input_params import CatalogueSet, WaveformQuery
 from volclass.pipeline.records import CheckedCatalogue
@@ -32,6 +32,7 @@ class DetectedCatalogue(CheckedCatalogue):
     """By the minute for the last week, and by the hour before that."""
     tremor = Table("tremor.parquet")
     spans = Table("spans.parquet")
+    faults = Json("faults.json")
 
 
 def detect_events(
@@ -58,6 +59,7 @@ def detect_events(
         found = detect(
             network, params.detect, cache, content_hash(recipe.encode()), _MINUTES_FOR_DAYS
         )
+    found = found.with_faults(archive)
     return replace(found, name=name, synthetic=project.set_is_synthetic(name)), network
 
 

@@ -73,8 +73,10 @@ def match_ratings(
     if matched.isna().all():
         notes.append(f"The ratings of {study} match no item, so they train nothing.")
     elif matched.isna().any():
+        lost = list(matched.index[matched.isna()])
         notes.append(
-            f"{matched.isna().sum()} of {len(events)} labels of {study} match no usable item."
+            f"{len(lost)} of {len(events)} labels of {study} match no usable item: "
+            f"{', '.join(lost[:3])}{' and others' * (len(lost) > 3)}."
         )
     matched = matched[~stale].dropna()
     kept = replace(ratings, table=answers).only(answers["event"].isin(matched.index))

@@ -25,11 +25,11 @@ from volclass.report.page import (
 from volclass.report.situation import Situation
 from volclass.report.timeline import timeline
 from volclass.report.waveform_figures import BAND_HZ, event_figure, helicorder
-from volclass.report.wording import figures, lasting, the_last, utc
+from volclass.report.wording import figures, lasting, listed, the_last, utc
 from volclass.seismic.activity import Activity
 from volclass.seismic.archive import DAY_S, covered_shares
 from volclass.seismic.inventory import station_of
-from volclass.seismic.rates import HOUR_S, Period
+from volclass.seismic.rates import HOUR_S, MINUTE_S, Period
 
 _SHOWN = 3
 _FEWEST_TO_CHOOSE_FROM = 12
@@ -41,16 +41,22 @@ _SYNTHETIC = "The data or the model is synthetic, so this page says nothing abou
 
 def write_briefing(activity: Activity, path: Path) -> None:
     situation = Situation(activity)
-    sections = [Section("Summary", [Findings(findings(situation))], activity.synthetic)]
+    table = None if situation.is_empty else rate_table(situation)
+    summary: list[Block] = [Findings(findings(situation)), *filter(None, [table])]
+    sections = [Section("Summary", summary, activity.synthetic)]
     notices = [_SYNTHETIC] * activity.synthetic
     about = [f"Model: {activity.model}." if activity.model else "No model was used."]
+    if len(strays := situation.strays):
+        dated = (strays["name"] + strays["time"].dt.strftime(" on %Y-%m-%d")).unique()
+        notices.append(f"Left off this page, as the date must be wrong: {listed(list(dated))}.")
     if not situation.is_empty:
         whole = situation.whole
-        about.insert(0, f"Data from {utc(whole.start_s)} to {utc(whole.end_s)} UTC.")
+        clock = "%Y-%m-%d %H:%M" + ":%S" * bool(whole.length_s < 10 * MINUTE_S)
+        about.insert(0, f"Data from {utc(whole.start_s, clock)} to {utc(whole.end_s, clock)} UTC.")
         if (age_s := time.time() - whole.end_s) > HOUR_S and not activity.synthetic:
             notices.append(f"The data end {lasting(age_s)} before this page was made.")
         parts: dict[str, list[Block]] = {
-            "Timeline": [timeline(situation), *filter(None, [rate_table(situation)])],
+            "Timeline": [timeline(situation)],
             "Helicorder": list(_helicorder(situation)),
             "Events to look at": list(_notable_events(situation)),
         }
@@ -73,7 +79,7 @@ def _helicorder(situation: Situation) -> Iterator[Block]:
     if figure := helicorder(partial(read, channel), day, situation.times_s):
         caption = (
             f"{channel}, {utc(day.start_s)} to {utc(day.end_s)} UTC, in "
-            f"{BAND_HZ[0]:g}–{BAND_HZ[1]:g} Hz. A dot marks each event. Large ones are clipped."
+            f"{BAND_HZ[0]:g}–{BAND_HZ[1]:g} Hz. A dot marks each event. Large ones are cut off."
         )
         yield Plot("helicorder", figure, caption)
 
@@ -143,12 +149,11 @@ def _facts(situation: Situation, at: int) -> dict[str, str]:
     elif kind in situation.activity.classes:
         kind += f" {event[kind]:.0%}"
     where = f" at {station_of(channel)}" if (channel := event["amplitude_channel"]) else ""
+    peak = f"{figures(amplitude)} {event['amplitude_unit']}{where}" if amplitude > 0 else ""
     return {
         "Type": kind if len(situation.colours) > 1 else "",
         "Magnitude": f"M {magnitude:z.1f}" if pd.notna(magnitude) else "",
-        "Amplitude": f"{figures(amplitude)} {event['amplitude_unit']}{where}"
-        if amplitude > 0
-        else "",
+        "Amplitude": f"at least {peak} (clipped)" if peak and event["clipped"] == 1 else peak,
         "Frequency index": f"FI {index:z.2f}" if pd.notna(index) else "",
         "Family": f"family {event['family']}" if event["family"] else "",
     }

@@ -4,25 +4,33 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
+from volclass.report.disturbances import TREMOR
 from volclass.report.page import DataTable, Finding
 from volclass.report.situation import NOT_CLASSIFIED, NOT_MEASURED, Situation
+from volclass.report.trends import (
+    BACKGROUND,
+    FEWEST_SIZES,
+    NOT_COMPARABLE,
+    NOTABLE_RSAM,
+    by_period,
+    chief_cause,
+    has_tremor_now,
+    now_over_before,
+    seen_s,
+    size_trend,
+    size_trend_stands,
+    verdict_on,
+)
 from volclass.report.wording import counted, figures, lasting, listed, the_last, utc
 from volclass.seismic.activity import RSAM_BANDS_HZ, Activity
 from volclass.seismic.archive import DAY_S
-from volclass.seismic.inventory import epoch_seconds, station_of
-from volclass.seismic.rates import HOUR_S, MINUTE_S, Period, RateChange, rate_change, recorded_s
+from volclass.seismic.rates import HOUR_S, MINUTE_S, Period, RateChange, rate_change
 
-_FEWEST_SIZES = 5
-# Stricter than 5%, since one event's size is not independent of the last one's.
-_SIZE_P_VALUE = 0.01
 _SILENT_S = 15 * MINUTE_S
 _ONGOING_S = 5 * MINUTE_S
 _GOOD_UPTIME = 0.9
-_NOTABLE_RSAM = 1.5
 _ALIKE = 1.25
-_LEADING_CHANNEL = 0.2
 
 
 def findings(situation: Situation) -> list[Finding]:
@@ -45,13 +53,13 @@ def _later_catalogue(situation: Situation) -> Finding | None:
 def _rate(situation: Situation) -> Finding:
     now, before, spans = situation.now, situation.before, situation.watched
     times_s = situation.times_s[situation.counted]
-    count, seen_s = int(now.holds(times_s).sum()), _seen_s(situation.watched, now)
+    count, recorded = int(now.holds(times_s).sum()), seen_s(situation.watched, now)
     text = f"{counted(count, 'event') if count else 'No events'} in {the_last(now.length_s)}"
     text += f" to {utc(now.end_s)} UTC" + ", where the catalogue ends" * (
         spans is None and count > 0
     )
-    if seen_s < _GOOD_UPTIME * now.length_s:
-        text += f", of which {lasting(seen_s)} were recorded"
+    if recorded < _GOOD_UPTIME * now.length_s:
+        text += f", of which {lasting(recorded)} were recorded"
     if not before or not (change := rate_change(times_s, now, before, spans)):
         return Finding("Rate", f"{text}. There is too little earlier data to compare with.")
     if not change.now and not change.before:
@@ -60,8 +68,18 @@ def _rate(situation: Situation) -> Finding:
     rates = [figures(n / s * unit_s) for n, s in _sides(change)]
     text += f": {rates[0]} {per}" * (rates[0] != f"{count:,}")
     text += f", against {rates[1]} {per} in the {lasting(before.length_s)} before. "
-    if change.rose or change.fell:
-        text += f"The rate has {'risen' if change.rose else 'fallen'}, to {_ratio(change)}."
+    doubted = verdict_on(situation, situation.counted, change) == NOT_COMPARABLE
+    cause = chief_cause(situation)
+    if change.rose:
+        text += f"The rate has risen, to {_ratio(change)}."
+        if doubted and cause != BACKGROUND:
+            why = _since(situation, "hides some events and can pass for others")
+            text += f" That ratio is unsure, {why}."
+    elif change.fell and doubted and (cause != TREMOR or has_tremor_now(situation)):
+        why = _since(situation, "hides small events")
+        text += f"That is {_ratio(change)}, but need not be a lull, {why}."
+    elif change.fell:
+        text += f"The rate has fallen, to {_ratio(change)}."
     else:
         text += f"That is no clear change, at {_ratio(change)}."
     if now.length_s >= 6 * HOUR_S:
@@ -71,6 +89,12 @@ def _rate(situation: Situation) -> Finding:
             text += f" It is rising now: {burst.now:,} of them came in {the_last(latest.length_s)}."
             return Finding("Rate", text, True)
     return Finding("Rate", text, change.rose)
+
+
+def _since(situation: Situation, effect: str) -> str:
+    if (cause := chief_cause(situation)) in (TREMOR, BACKGROUND):
+        return f"since {cause} {effect}"
+    return f"since {cause} stopped or started, and each station sees events differently"
 
 
 def _ratio(change: RateChange) -> str:
@@ -91,16 +115,17 @@ def _typed_alike(situation: Situation, before: Period) -> bool:
     return bool(_ALIKE * shares.min() >= shares.max() > 0)
 
 
-def _changes_by_type(situation: Situation) -> dict[str, RateChange]:
-    """Their intervals hold together with 95% confidence, so that none stands out by luck."""
+def _changes_by_type(situation: Situation) -> dict[str, tuple[RateChange, str]]:
+    """With verdicts. The intervals hold together at 95%, so that none stands out by luck."""
     if not (before := situation.before) or not _typed_alike(situation, before):
         return {}
     level = 1 - 0.05 / len(situation.colours)
     changes = {}
     for name in situation.colours:
-        times_s = situation.times_s[situation.counted & situation.types.eq(name).to_numpy()]
+        own = situation.counted & situation.types.eq(name).to_numpy()
+        times_s = situation.times_s[own]
         if change := rate_change(times_s, situation.now, before, situation.watched, level):
-            changes[name] = change
+            changes[name] = change, verdict_on(situation, own, change, level)
     return changes
 
 
@@ -114,13 +139,13 @@ def _by_type(situation: Situation) -> Finding | None:
     ]
     sentences = [f"{listed(present, len(present))}."]
     changes = _changes_by_type(situation)
-    clear = {
-        name: change
-        for name, change in changes.items()
-        if (change.rose or change.fell) and name not in (NOT_MEASURED, NOT_CLASSIFIED)
-    }
-    sentences += [_type_change(situation, name, change) for name, change in clear.items()]
-    if changes and not clear:
+    verdicts = {n: v for n, (_, v) in changes.items() if n not in (NOT_MEASURED, NOT_CLASSIFIED)}
+    clear = [name for name, verdict in verdicts.items() if verdict in ("rose", "fell")]
+    sentences += [_type_change(situation, name, changes[name][0]) for name in clear]
+    if doubted := [name for name, verdict in verdicts.items() if verdict == NOT_COMPARABLE]:
+        why = _since(situation, "hides some types and can pass for others")
+        sentences.append(f"No trend is given for {listed(doubted)}, {why}.")
+    elif changes and not clear:
         sentences.append("No type has clearly changed.")
     elif situation.before and not _typed_alike(situation, situation.before):
         sentences.append(
@@ -135,7 +160,7 @@ def _by_type(situation: Situation) -> Finding | None:
         sentences.append("These types are provisional: they go by the frequency index alone.")
     elif unfamiliar := int(situation.during(situation.now)["unfamiliar"].eq(True).sum()):
         sentences.append(f"Unlike anything that the model was trained on: {unfamiliar:,}.")
-    return Finding("Types", " ".join(sentences), any(change.rose for change in clear.values()))
+    return Finding("Types", " ".join(sentences), "rose" in verdicts.values())
 
 
 def _type_change(situation: Situation, name: str, change: RateChange) -> str:
@@ -158,9 +183,9 @@ def rate_table(situation: Situation) -> DataTable | None:
         return None
     unit_s, per = _unit(situation.now)
     rows = []
-    for name, change in changes.items():
+    changes = {name: both for name, both in changes.items() if both[0].now or both[0].before}
+    for name, (change, verdict) in changes.items():
         now_rate, before_rate = (n / s * unit_s for n, s in _sides(change))
-        verdict = "rose" if change.rose else "fell" if change.fell else "not clear"
         rows.append((name, verdict, change.now, change.before, now_rate, before_rate))
     columns = ["Type", "Change", "Now", "Before", f"Now, {per}", f"Before, {per}"]
     caption = (
@@ -183,65 +208,40 @@ def rate_table(situation: Situation) -> DataTable | None:
 def _sizes(situation: Situation) -> Finding | None:
     sizes, by_magnitude = situation.sizes, situation.magnitudes is not None
     subject = "Magnitudes" if by_magnitude else "Amplitudes"
-    sizes = sizes.where(situation.counted)
-    now = sizes[situation.now.holds(situation.times_s)].dropna()
+    sizes, clipped = sizes.where(situation.counted), situation.clipped
+    now, before = by_period(situation, sizes)
     if now.empty:
         return None
 
-    def size(value: float) -> str:
-        return f"M {value:z.1f}" if by_magnitude else f"{figures(value)} {situation.unit}"
+    def size(own: pd.Series, quantile: float) -> str:
+        value = own.quantile(quantile)
+        text = f"M {value:z.1f}" if by_magnitude else f"{figures(value)} {situation.unit}"
+        # A clipped event at or below it may truly lie above it.
+        bounded = clipped[own.index[own <= own.quantile(quantile, "higher")]].any()
+        return f"at least {text}" if bounded else text
 
-    largest = f"The largest was {size(now.max())}, at {utc(situation.times_s[now.idxmax()])}"
-    before = sizes[situation.before.holds(situation.times_s)] if situation.before else now[:0]
-    if (before := before.dropna()).size:
-        largest += f"; before, {size(before.max())}"
-    if min(len(now), len(before)) < _FEWEST_SIZES:
-        return Finding(subject, f"Too few events to tell a trend. {largest}.")
-    if not by_magnitude and (station := _unsteady_station(situation)):
-        why = f"{station}, which gives many of them, recorded more of one period than of the other"
-        return Finding(subject, f"No trend is given, since {why}. {largest}.")
-    score = rank_sum_score(now, before)
-    clear = 2 * ndtr(-abs(score)) < _SIZE_P_VALUE
-    trend = "No clear change" if not clear else "Growing" if score > 0 else "Shrinking"
-    # In a swarm the median often falls while large events grow no rarer.
-    if clear and score < 0 and _now_over_before(situation, sizes >= before.median()) >= 1:
-        trend = "More small events"
-    medians = f"the median is {size(now.median())}, against {size(before.median())}"
-    energy = figures(_now_over_before(situation, situation.energies))
-    text = f"{trend}: {medians}. {largest}. Energy came at {energy} times the earlier rate."
-    return Finding(subject, text, clear and score > 0)
-
-
-def _unsteady_station(situation: Situation) -> str:
-    """An amplitude is the network's peak, so losing or gaining a near station mimics a trend."""
-    periods = [*filter(None, situation.periods)]
-    channels = situation.events["amplitude_channel"][situation.amplitudes.notna()]
-    for period in periods:
-        shares = channels[period.holds(situation.times_s[channels.index])].value_counts(True)
-        for channel in shares.index[shares > _LEADING_CHANNEL]:
-            if len(own := situation.spans[situation.spans["channel"] == channel]):
-                seen = [_seen_s(own, p) / max(1, _seen_s(situation.watched, p)) for p in periods]
-                if max(seen) > _ALIKE * min(seen):
-                    return station_of(channel)
-    return ""
-
-
-def _now_over_before(situation: Situation, values: pd.Series) -> float:
-    """Of the rate at which they add up."""
-    late, early = (
-        values[situation.counted & period.holds(situation.times_s)].sum()
-        / max(1, _seen_s(situation.watched, period))
-        for period in filter(None, situation.periods)
-    )
-    return float(late / early)
-
-
-def rank_sum_score(first: pd.Series, second: pd.Series) -> float:
-    """Mann and Whitney's z, positive if `first` is the larger. SciPy's takes a second to import."""
-    ranks = pd.concat([first, second]).rank()
-    variance = len(first) * len(second) * ranks.var() / len(ranks)
-    excess = (ranks.iloc[: len(first)] - ranks.mean()).sum()
-    return float(excess / np.sqrt(variance)) if variance else 0.0
+    facts = f"The largest was {size(now, 1)}, at {utc(situation.times_s[now.idxmax()])}"
+    facts += f"; before, {size(before, 1)}." if len(before) else "."
+    if len(now) < 0.9 * (count := situation.counts_now.sum()):
+        facts += f" This rests on {len(now):,} of the {count:,} events."
+    units = situation.events["amplitude_unit"][situation.events["amplitude"] > 0]
+    if not by_magnitude and (others := set(units) - {situation.unit}):
+        facts += f" Those in {others.pop()} are left out, as only some channels have a response."
+    late, early = (clipped[own.index] for own in (now, before))
+    if late.any() or early.any():
+        facts += f" Clipped, so larger than measured: {late.sum():,} of {len(late):,}"
+        facts += f", against {early.sum():,} of {len(early):,} before." if len(early) else "."
+    if min(len(now), len(before)) < FEWEST_SIZES:
+        return Finding(subject, f"Too few events in one period to tell a trend. {facts}")
+    medians = f"median is {size(now, 0.5)}, against {size(before, 0.5)}"
+    trend, growing = size_trend(situation, sizes)
+    if not by_magnitude and not size_trend_stands(situation, sizes, growing):
+        why = _since(situation, "hides small events and adds to the peaks of the rest")
+        return Finding(subject, f"No trend is given, {why}. The {medians}. {facts}")
+    bound = ["", "at least ", "at most ", "roughly "][late.any() + 2 * early.any()]
+    energy = f"{bound}{figures(now_over_before(situation, situation.energies))} times"
+    text = f"{trend}: the {medians}. {facts} Energy came to {energy} the earlier rate."
+    return Finding(subject, text, growing > 0)
 
 
 def _families(situation: Situation) -> Finding | None:
@@ -259,19 +259,31 @@ def _families(situation: Situation) -> Finding | None:
     if not situation.before:
         return Finding("Families", text)
     earlier = events.loc[situation.times_s <= situation.now.start_s, "family"].unique()
-    new = active.drop(earlier, errors="ignore")
-    named = [f"{name} ({counted(count, 'event')})" for name, count in new.items()]
-    text += f" New: {listed(named)}." if named else " None is new."
-    return Finding("Families", text, bool(new.gt(2).any()))
+    # Late data can leave a family with one member.
+    new = active[active > 1].drop(earlier, errors="ignore")
+    named = pd.Series({name: f"{name} ({counted(n, 'event')})" for name, n in new.items()})
+    sure = new.index.isin(events["family"][situation.in_known_family])
+    text += f" New: {listed(list(named[sure]))}." if sure.any() else " None is new." * new.empty
+    members = events["family"].isin(new.index[~sure]) & ~situation.undisturbed
+    if members.any() and situation.disturbances:
+        cause = pd.Series(situation.disturbances.at(situation.times_s[members])).mode()[0]
+        text += (
+            f" Seen in tremor, whose tone can pass for a family: {listed(list(named[~sure]))}."
+            if cause == TREMOR
+            else f" {(~sure).sum():,} may only seem new, since {cause} stopped or started."
+        )
+    return Finding("Families", text, bool(new[sure].gt(2).any()))
 
 
 def _tremor(situation: Situation) -> Finding | None:
-    tremor, now = situation.activity.tremor, situation.now
+    tremor, now = situation.tremor, situation.now
     if tremor.empty and situation.activity.rsam.empty:
         return None
-    starts_s, ends_s = epoch_seconds(tremor["start"]), epoch_seconds(tremor["end"])
-    if (recent := ends_s > now.start_s).any():
-        last = int(ends_s.argmax())
+    starts_s, ends_s = tremor["start_s"].to_numpy(), tremor["end_s"].to_numpy()
+    # An episode needs two stations, unless only one is recording.
+    alone = tremor["stations"].eq(1).to_numpy() & (len(situation.station_spans) > 1)
+    if (recent := (ends_s > now.start_s) & ~alone).any():
+        last = int(np.where(recent, ends_s, -np.inf).argmax())
         episode, start = tremor.iloc[last], utc(starts_s[last])
         when = (
             f"Going on since {start}"
@@ -284,10 +296,22 @@ def _tremor(situation: Situation) -> Finding | None:
         )
         if recent.sum() > 1:
             text += f" It is the last of {recent.sum()} episodes in {the_last(now.length_s)}."
+        if ends_s[last] >= now.end_s - _ONGOING_S:
+            text += " It hides small events. A dense swarm looks the same: try `--templates`."
     else:
         text = f"No episode in {the_last(now.length_s)}."
-        text += f" The last ended at {utc(ends_s.max())}." if len(tremor) else ""
-    return Finding("Tremor", " ".join([text, *_rsam_change(situation)]), bool(recent.any()))
+        text += f" The last ended at {utc(ends_s[~alone].max())}." if not alone.all() else ""
+    notable = bool(recent.any())
+    if (lone := (ends_s > now.start_s) & alone).any():
+        goes_on = ends_s[lone].max() >= now.end_s - _ONGOING_S
+        text = text.replace("No episode", "No confirmed episode") + (
+            f" While only one station was recording, its RSAM was raised for "
+            f"{lasting((ends_s - starts_s)[lone].sum())}, by up to "
+            f"{figures(tremor['rise'][lone].max())} times{', and still is' * bool(goes_on)}. "
+            "One station cannot tell tremor from local noise."
+        )
+        notable |= bool(goes_on)
+    return Finding("Tremor", " ".join([text, *_rsam_change(situation)]), notable)
 
 
 def band_name(column: str) -> str:
@@ -296,20 +320,10 @@ def band_name(column: str) -> str:
 
 def _rsam_change(situation: Situation) -> Iterator[str]:
     """A slow rise is no episode, and would otherwise go unsaid."""
-    if not (before := situation.before):
-        return
-    rsam = situation.activity.rsam
-    rsam = rsam[rsam["time"] >= pd.Timestamp(before.start_s, unit="s", tz="UTC")]
-    is_now = epoch_seconds(rsam["time"]) >= situation.now.start_s
-    late, early = (
-        part.groupby(["channel", "unit"])[list(RSAM_BANDS_HZ)].median()
-        for part in (rsam[is_now], rsam[~is_now])
-    )
-    ratios = (late / early.where(early > 0)).median()
-    if ratios.max() >= _NOTABLE_RSAM:
+    if situation.before and (ratios := situation.rsam_ratios).max() >= NOTABLE_RSAM:
         yield (
             f"Median RSAM in {band_name(ratios.idxmax())} is {figures(ratios.max())} times "
-            f"that of the {lasting(before.length_s)} before."
+            f"that of the {lasting(situation.before.length_s)} before."
         )
 
 
@@ -320,32 +334,29 @@ def _stations(situation: Situation) -> Finding | None:
     last_s = pd.Series({name: own["end_s"].max() for name, own in situation.station_spans.items()})
     down = last_s[last_s < now.end_s - min(_SILENT_S, now.length_s / 4)].sort_values()[::-1]
     patchy = uptime[uptime < _GOOD_UPTIME].drop(down.index, errors="ignore").sort_values()
-    parts = []
+    parts = list(faults := situation.activity.faults)
     if len(down):
         silent = [f"{name} since {utc(time_s)}" for name, time_s in down.items()]
         parts.append(f"No waveforms from {len(down)} of {len(uptime)}: {listed(silent)}.")
     if len(patchy):
         shares = [f"{name} recorded {share:.0%}" for name, share in patchy.items()]
+        shares = [share.replace(" 0%", " under 1%") for share in shares]
         parts.append(f"In {the_last(now.length_s)}, {listed(shares)}.")
     if situation.detected and (before := situation.before):
         # The mean number at work, while any was.
         late, early = (
             situation.uptime(period).sum()
             * period.length_s
-            / max(1, _seen_s(situation.watched, period))
+            / max(1, seen_s(situation.watched, period))
             for period in (now, before)
         )
         if min(late, early) > 0 and max(late, early) > _ALIKE * min(late, early):
             parts.append(
-                f"On average {figures(late)} were recording, against {figures(early)} before, so "
+                f"The mean number at work was {figures(late)}, against {figures(early)} before, so "
                 f"{'fewer' if late < early else 'more'} small events may be found."
             )
     fine = {1: f"{uptime.index[0]} is", 2: "Both are"}.get(len(uptime), f"All {len(uptime)} are")
-    return Finding("Stations", " ".join(parts) or f"{fine} recording.", len(down) > 0)
-
-
-def _seen_s(spans: pd.DataFrame | None, period: Period) -> float:
-    return float(recorded_s(spans, np.array([period.start_s, period.end_s]))[0])
+    return Finding("Stations", " ".join(parts) or f"{fine} recording.", bool(len(down) or faults))
 
 
 def _sides(change: RateChange) -> list[tuple[int, float]]:

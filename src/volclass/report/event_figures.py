@@ -93,7 +93,9 @@ def index_histogram(values: pd.Series, groups: pd.Series, drawn: pd.Series | Non
     figure = new_figure(6, 3)
     axes = figure.subplots()
     names = list(values.groupby(groups).median().sort_values().index)
-    colours = class_colours(names)
+    # In greys, so that strata are not taken for the types of the same names.
+    greys = [str(level) for level in np.linspace(0.8, 0.45, len(names))]
+    colours = class_colours(names) if drawn is None else dict(zip(names, greys, strict=True))
     parts = [values[groups == name] for name in names]
     bins = int(np.clip(2 * np.sqrt(len(values)), 8, 50))
     axes.hist(parts, bins, stacked=True, label=names, color=[colours[name] for name in names])
@@ -103,7 +105,7 @@ def index_histogram(values: pd.Series, groups: pd.Series, drawn: pd.Series | Non
         axes.plot(drawn, height, "|", color=INK, transform=place, label="In a batch")
     axes.set(xlabel="Frequency index", ylabel="Events")
     axes.locator_params(axis="y", integer=True)
-    figure.legend(loc="outside right upper")
+    figure.legend(loc="outside right upper", title=None if drawn is None else "Batch strata")
     return figure
 
 

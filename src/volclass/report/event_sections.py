@@ -131,7 +131,9 @@ def _counts(dataset: CataloguedEvents, situation: Situation) -> Plot:
 def _frequency_index(dataset: CataloguedEvents, events: pd.DataFrame) -> Iterator[Block]:
     if events.empty:
         return
-    values = events["frequency_index"]
+    # A detection's own index has no station term, and batches do not go by it.
+    values = dataset.features()["frequency_index"].reindex(events.index).dropna()
+    events = events.loc[values.index].assign(frequency_index=values)
     yield Heading("Frequency index")
     yield Plot(
         "frequency_index_by_time",
@@ -145,7 +147,8 @@ def _frequency_index(dataset: CataloguedEvents, events: pd.DataFrame) -> Iterato
     yield Plot(
         "frequency_index_histogram",
         index_histogram(values, strata := _strata(values, drawn), drawn["value"]),
-        "The strata from which each batch takes the same quota.",
+        "The strata from which each batch takes the same quota. They are not the types, whose "
+        "edges are fixed.",
         values.to_frame().assign(stratum=strata).reset_index(),
     )
     yield from _station_terms(dataset)

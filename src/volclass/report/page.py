@@ -1,6 +1,7 @@
 """Typed blocks, and the single HTML file that they make."""
 
 import base64
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -148,6 +149,7 @@ def render_page(
     environment.filters |= {
         "data_url": _data_url,
         "cell": _cell,
+        "commands": _commands,
         "kind": lambda b: type(b).__name__,
     }
     made = f"Made {datetime.now(UTC):%Y-%m-%d %H:%M} UTC by volclass {__version__}."
@@ -160,6 +162,11 @@ def render_page(
 def _data_url(image: bytes) -> str:
     kind = "png" if image.startswith(b"\x89PNG") else "jpeg"
     return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+
+
+def _commands(html: str) -> str:
+    """Messages are shared with the terminal, where a command stands between backticks."""
+    return re.sub("`([^`]+)`", r"<code>\1</code>", str(html))
 
 
 def _cell(value: object, decimals: int) -> str:

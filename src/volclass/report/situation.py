@@ -1,5 +1,7 @@
 """What every part of a briefing asks of an `Activity`, worked out once."""
 
+import time
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -7,31 +9,28 @@ import pandas as pd
 
 from volclass.core.plotting import MUTED, PALETTE, class_colours
 from volclass.learn.class_counts import class_counts
-from volclass.seismic.activity import FREQUENCY_TYPES, Activity
-from volclass.seismic.archive import covered_shares
+from volclass.report.disturbances import Disturbances, find_disturbances
+from volclass.seismic.activity import FREQUENCY_TYPES, RSAM_BANDS_HZ, Activity
+from volclass.seismic.archive import DAY_S, covered_shares
 from volclass.seismic.inventory import epoch_seconds, station_of
-from volclass.seismic.rates import Period, now_and_before
+from volclass.seismic.rates import HOUR_S, Period, now_and_before
 
 _TYPES = {name: f"{name} frequency" for name in FREQUENCY_TYPES}
 _TYPE_COLOURS = dict(zip(_TYPES.values(), [PALETTE[5], PALETTE[2], PALETTE[0]], strict=True))
 NOT_MEASURED, NOT_CLASSIFIED = "not measured", "not classified"
+_LEADING_CHANNEL = 0.2
+_YEAR_S = 365 * DAY_S
+_STRAY_SHARE = 0.01
 
 
 class Situation:
     """Times are seconds since 1970."""
 
     def __init__(self, activity: Activity) -> None:
-        self.activity = activity
-        self.events = activity.events.reset_index(drop=True)
+        self.activity, self.strays = _without_strays(activity)
+        self.events = self.activity.events.reset_index(drop=True)
         self.times_s = epoch_seconds(self.events["time"])
-        spans = activity.spans
-        self.spans = pd.DataFrame(
-            {
-                "channel": spans["channel"].to_numpy(),
-                "start_s": epoch_seconds(spans["start"]),
-                "end_s": epoch_seconds(spans["end"]),
-            }
-        )
+        self.spans, self.tremor = map(_in_seconds, (self.activity.spans, self.activity.tremor))
 
     @property
     def is_empty(self) -> bool:
@@ -91,6 +90,44 @@ class Situation:
         return self.events[period.holds(self.times_s)]
 
     @cached_property
+    def disturbances(self) -> Disturbances | None:
+        """None if there is nothing to compare, or if the events are a catalogue's."""
+        if not self.detected or not self.before:
+            return None
+        leading = set()
+        for events in map(self.during, (self.now, self.before)):
+            shares = events["amplitude_channel"][events["amplitude"] > 0].value_counts(True)
+            leading |= set(shares.index[shares > _LEADING_CHANNEL])
+        return find_disturbances(self.spans, self.tremor, leading, self.now, self.before)
+
+    @cached_property
+    def undisturbed(self) -> np.ndarray:
+        """The `counted` events that came outside tremor, with the network as it usually was."""
+        found = self.disturbances
+        return self.counted & (found.at(self.times_s) == "") if found else self.counted
+
+    @cached_property
+    def in_known_family(self) -> np.ndarray:
+        """The events whose family has two members that no disturbance touched."""
+        family = self.events["family"]
+        sizes = family[(self.undisturbed | ~self.counted) & family.ne("")].value_counts()
+        return family.isin(sizes.index[sizes > 1]).to_numpy()
+
+    @cached_property
+    def rsam_ratios(self) -> pd.Series:
+        """By band, the median RSAM now over that before, at the median channel."""
+        rsam = self.activity.rsam
+        if rsam.empty or not self.before:
+            return pd.Series(dtype=float)
+        rsam = rsam[rsam["time"] >= pd.Timestamp(self.before.start_s, unit="s", tz="UTC")]
+        is_now = epoch_seconds(rsam["time"]) >= self.now.start_s
+        late, early = (
+            part.groupby(["channel", "unit"])[list(RSAM_BANDS_HZ)].median()
+            for part in (rsam[is_now], rsam[~is_now])
+        )
+        return (late / early.where(early > 0)).median()
+
+    @cached_property
     def types(self) -> pd.Series:
         """Each event's class or, with no model, its provisional type."""
         if self.activity.classes:
@@ -142,13 +179,21 @@ class Situation:
 
     @cached_property
     def magnitudes(self) -> pd.Series | None:
-        """If they give the size of at least as many events as the `amplitudes` do."""
-        known = self.events["magnitude"].count() if "magnitude" in self.events else 0
-        return self.events["magnitude"] if known >= max(1, self.amplitudes.count()) else None
+        """If they size as many events as the `amplitudes` do, in the periods compared."""
+        compared = Period((self.before or self.now).start_s, self.now.end_s).holds(self.times_s)
+        if (magnitudes := self.events.get("magnitude")) is None or magnitudes.isna().all():
+            return None
+        known, measured = (sizes[compared].count() for sizes in (magnitudes, self.amplitudes))
+        return magnitudes if known >= measured else None
 
     @property
     def sizes(self) -> pd.Series:
         return self.amplitudes if self.magnitudes is None else self.magnitudes
+
+    @property
+    def clipped(self) -> pd.Series:
+        """The events whose `sizes` are only lower bounds."""
+        return self.events["clipped"].eq(True) & (self.magnitudes is None)
 
     @property
     def energies(self) -> pd.Series:
@@ -167,3 +212,46 @@ class Situation:
         edges_s = np.array([period.start_s, period.end_s])
         shares = {name: covered_shares(own, edges_s)[0] for name, own in self.station_spans.items()}
         return pd.Series(shares, dtype=float)
+
+
+def _in_seconds(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(start_s=epoch_seconds(table["start"]), end_s=epoch_seconds(table["end"]))
+
+
+def _without_strays(activity: Activity) -> tuple[Activity, pd.DataFrame]:
+    """Less what a wrong clock has dated, and the `name` and `time` of each thing set aside.
+
+    That is 1970, the future, or a scrap of waveforms that is over a year from any other.
+    """
+    spans, events = _in_seconds(activity.spans).sort_values("start_s"), activity.events
+    latest_s, times_s = time.time() + HOUR_S, epoch_seconds(events["time"])
+    lengths_s = spans["end_s"] - spans["start_s"]
+    blocks = (spans["start_s"] - spans["end_s"].cummax().shift() > _YEAR_S).cumsum()
+    stray = lengths_s.groupby(blocks).transform("sum") < min(HOUR_S, _STRAY_SHARE * lengths_s.sum())
+    stray |= (spans["start_s"] > latest_s) | (spans["start_s"].abs() < _YEAR_S)
+    # A catalogue in local time is hours ahead, and its last events matter most.
+    last_s = np.max(spans["end_s"][~stray].to_numpy(), initial=latest_s + DAY_S)
+    wrong = (times_s > last_s) | (np.abs(times_s) < DAY_S)
+    if not (stray.any() or wrong.any()) or (stray.all() and (len(spans) or wrong.all())):
+        return activity, pd.DataFrame()
+    bad = spans[stray]
+    ends_s = np.append(-np.inf, bad["end_s"].cummax())
+
+    def in_strays(times: pd.Series) -> np.ndarray:
+        at_s = epoch_seconds(times)
+        # RSAM is stamped with the start of its minute or hour.
+        return np.asarray(at_s <= ends_s[np.searchsorted(bad["start_s"] - HOUR_S, at_s, "right")])
+
+    lost = in_strays(events["time"])
+    strays = [
+        pd.DataFrame({"name": bad["channel"], "time": bad["start"]}),
+        pd.DataFrame({"name": "event " + events["event"], "time": events["time"]})[wrong & ~lost],
+    ]
+    kept = replace(
+        activity,
+        events=events[~wrong & ~lost],
+        rsam=activity.rsam[~in_strays(activity.rsam["time"])],
+        tremor=activity.tremor[~in_strays(activity.tremor["start"])],
+        spans=spans.loc[~stray, list(activity.spans)],
+    )
+    return kept, pd.concat(strays)

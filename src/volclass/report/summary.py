@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from volclass.datasets import KINDS
 from volclass.models import model_folders, trained_models
 from volclass.pipeline.folder import Project
+from volclass.pipeline.input_params import NOT_GIVEN
 from volclass.pipeline.records import Agreement, Reports
 from volclass.registry.location import shared_store
 from volclass.registry.published import published_champions, rollback_notes
@@ -117,7 +118,8 @@ def _next_step(project: Project) -> str:
         return "Next: these data are synthetic. `volclass init --help` says how to use your own."
     if commands := [f"`{_CLASSIFYING[kind]}`" for kind in champions if kind in _CLASSIFYING]:
         return f"Next: read the report, and classify new files with {' or '.join(commands)}."
-    if project.params.data_sets and not champions:
+    bare = [entry.waveforms == NOT_GIVEN for entry in project.params.catalogues.values()]
+    if len(project.params.data_sets) > sum(bare) and not champions:
         return (
             "Next: label some items with `volclass survey serve --quick`, then run "
             "`volclass survey export` and `dvc repro`."

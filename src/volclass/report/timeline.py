@@ -13,7 +13,6 @@ from volclass.report.page import Timeline
 from volclass.report.situation import Situation
 from volclass.seismic.activity import RSAM_BANDS_HZ
 from volclass.seismic.archive import DAY_S, covered_shares
-from volclass.seismic.inventory import epoch_seconds
 from volclass.seismic.rates import HOUR_S, MINUTE_S, MOST_BINS, STEPS_S, Period
 
 # RSAM and uptime keep every minute of the last days. Earlier ones share so many bins.
@@ -38,12 +37,11 @@ def timeline(situation: Situation) -> Timeline:
         "time": _packed(situation.times_s, "f8"),
         "type": _packed(pd.Index(names).get_indexer(situation.types), "i2"),
         "size": _sizes(situation),
+        "otherSize": _size_dots(situation, by_magnitude=situation.magnitudes is None),
         "index": _known(situation.events["frequency_index"]),
         "families": _families(situation),
         "edges": _packed(edges_s, "f8"),
-        "tremor": np.transpose(
-            [epoch_seconds(situation.activity.tremor[end]) for end in ("start", "end")]
-        ).tolist(),
+        "tremor": situation.tremor[["start_s", "end_s"]].to_numpy().tolist(),
         "rsam": _rsam(situation, edges_s),
         "uptime": [
             {"name": escape(name), "percent": _percent(own, edges_s)}
@@ -56,6 +54,8 @@ def timeline(situation: Situation) -> Timeline:
         caption += " Energy is a share of all that is in view, and goes by "
         by_magnitude = situation.magnitudes is not None
         caption += "magnitude." if by_magnitude else "amplitude squared times duration."
+    if situation.events["clipped"].eq(True).any():
+        caption += " A clipped event was larger than its triangle shows."
     if situation.before:
         caption += " The dotted line is where “now” begins."
     return Timeline(data, caption)
@@ -80,13 +80,22 @@ def _edges_s(whole: Period) -> np.ndarray:
 
 
 def _sizes(situation: Situation) -> dict[str, Any] | None:
-    if not (values := _known(situation.sizes)):
-        return None
-    title, energy = "Magnitude", situation.energies
-    if log := situation.magnitudes is None:
-        title = escape(f"Peak amplitude ({situation.unit})")
-    shares = (energy / energy.sum()).fillna(0)
-    return {"title": title, "log": log, "values": values, "energy": _packed(shares, "f4")}
+    dots, energy = _size_dots(situation, situation.magnitudes is not None), situation.energies
+    return dots and dots | {"energy": _packed((energy / energy.sum()).fillna(0), "f4")}
+
+
+def _size_dots(situation: Situation, by_magnitude: bool) -> dict[str, Any] | None:
+    if by_magnitude:
+        values = _known(situation.events.get("magnitude", pd.Series()))
+        return values and {"title": "Magnitude", "log": False, "values": values}
+    values, clipped = _known(situation.amplitudes), situation.events["clipped"].eq(True)
+    title = escape(f"Peak amplitude ({situation.unit}{'; ▲ clipped' * bool(clipped.any())})")
+    return values and {
+        "title": title,
+        "log": True,
+        "values": values,
+        "clipped": _packed(clipped, "i1"),
+    }
 
 
 def _families(situation: Situation) -> dict[str, Any] | None:

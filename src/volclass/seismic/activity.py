@@ -1,15 +1,19 @@
 """What a volcano did over a period: its events, RSAM and tremor, and which stations were up."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from volclass.seismic.archive import Archive
+from volclass.seismic.faults import Reason
+from volclass.seismic.inventory import station_of
 from volclass.seismic.recordings import Recording
 
 FREQUENCY_TYPES = ("low", "middle", "high")
 _TYPE_EDGES = (-np.inf, -0.75, -0.35, np.inf)
+_FILES_NAMED = 3
 COUNTS, VELOCITY = "counts", "µm/s"
 """The units of an amplitude."""
 RSAM_BANDS_HZ = {
@@ -75,6 +79,19 @@ class Activity:
     name: str = ""
     synthetic: bool = False
     """Whether the data, or the model's training data, is synthetic."""
+    faults: tuple[str, ...] = ()
+    """Sentences on the files and stations that gave no data."""
+
+    def with_faults(self, archive: Archive) -> "Activity":
+        """What was lost from the `archive` in which it was detected."""
+        recorded = set(map(station_of, self.spans["channel"].unique()))
+        lost = sorted(set(map(station_of, archive.channels)) - recorded)
+        faults = [f"Nothing usable came from {', '.join(lost)}."] * bool(lost)
+        unread = [f.name for f, why in archive.problems.items() if why.reason == Reason.UNREADABLE]
+        if unread:
+            more = f" and {count:,} more" if (count := len(unread[_FILES_NAMED:])) else ""
+            faults.append(f"Could not be read: {', '.join(unread[:_FILES_NAMED])}{more}.")
+        return replace(self, faults=tuple(faults))
 
     def table(self) -> pd.DataFrame:
         """The `events` as `volclass seismic detect` writes them."""

@@ -48,16 +48,22 @@
     return [...cells.values()];
   }
 
-  function dots(values, view, { log = false, symbol = "circle", text = "%{y:.3~r}" } = {}) {
+  function dots(values, view, { log = false, symbol = "circle", clipped, text = "%{y:.3~r}" } = {}) {
     const known = eventsIn(view).filter((at) => !Number.isNaN(values[at]));
     const shown = thinned(known, (at) => (log ? Math.log(values[at]) : values[at]), view);
+    const size = known.length > 600 ? 4 : 6;
     return data.types.map(({ name, colour }, type) => {
       const own = shown.filter((at) => data.type[at] === type);
       return {
         name, mode: "markers", legendgroup: name,
         x: own.map((at) => stamp(data.time[at])), y: own.map((at) => values[at]),
-        marker: { color: colour, size: known.length > 600 ? 4 : 6, opacity: 0.75, symbol },
-        hovertemplate: `%{x|%Y-%m-%d %H:%M:%S}<br>${text}`,
+        marker: {
+          color: colour, opacity: 0.75, line: { width: clipped ? 0 : undefined },
+          size: clipped ? own.map((at) => size * (clipped[at] ? 1.6 : 1)) : size,
+          symbol: clipped ? own.map((at) => (clipped[at] ? "triangle-up" : symbol)) : symbol,
+        },
+        text: clipped && own.map((at) => (clipped[at] ? "at least " : "")),
+        hovertemplate: `%{x|%Y-%m-%d %H:%M:%S}<br>${clipped ? "%{text}" : ""}${text}`,
       };
     });
   }
@@ -121,15 +127,20 @@
       panel.second = { range: [0, 100], visible: false };
       panel.traces.push({
         ...stairs({ ...watched, means: watched.means.map((mean) => 100 - mean) }),
-        name: "no data", second: true, showlegend: true, hoverinfo: "skip",
+        name: "no waveforms", second: true, showlegend: true, hoverinfo: "skip",
         fill: "tozeroy", fillcolor: "rgba(123,135,148,0.2)", line: { width: 0 },
       });
     }
     return panel;
   }
 
+  function sizeDots({ title, log, values, clipped }, view) {
+    const traces = dots(values, view, { log, clipped });
+    return { title, height: 90, traces, axis: log ? logAxis(traces) : {} };
+  }
+
   function sizes(view) {
-    const { title, log, values, energy } = data.size;
+    const { energy } = data.size;
     const events = eventsIn(view);
     const total = events.reduce((sum, at) => sum + energy[at], 0) || 1;
     const [x, y] = [[stamp(view[0])], [0]];
@@ -139,10 +150,10 @@
       if (sum - y.at(-1) > 0.1 || at === events.at(-1)) { x.push(stamp(data.time[at])); y.push(sum); }
     }
     const line = { x, y, second: true, mode: "lines", line: { color: ink, width: 1.2, shape: "hv" }, hoverinfo: "skip" };
-    const traces = dots(values, view, { log });
+    const { title, traces, axis } = sizeDots(data.size, view);
     return {
       title: `${title}, and cumulative energy`, height: 130,
-      traces: [...traces, line], axis: log ? logAxis(traces) : {},
+      traces: [...traces, line], axis,
       second: { range: [0, 103], tickvals: [0, 50, 100], ticksuffix: "%", showgrid: false },
     };
   }
@@ -154,10 +165,10 @@
   });
 
   const families = (view) => ({
-    title: "Repeating families", height: 24 * data.families.names.length,
+    title: "Repeating families", height: 21 * data.families.names.length, rigid: true,
     traces: dots(data.families.rows, view, { symbol: "line-ns-open", text: "" }),
     // Their names are too long for the margin.
-    axis: { ...rows(data.families.names), showticklabels: false, range: [data.families.names.length - 0.7, -0.7] },
+    axis: { ...rows(data.families.names), showticklabels: false, range: [data.families.names.length - 0.7, -0.9] },
     rowNames: data.families.names,
   });
 
@@ -184,13 +195,14 @@
     };
     return {
       title: `Station uptime; <span style="color:${accent}">red is no data</span>`,
-      height: 6 + 12 * each.length, traces: [heatmap], axis: rows(data.uptime.map(({ name }) => name)),
+      height: 4 + 10 * each.length, rigid: each.length <= 12, traces: [heatmap],
+      axis: { ...rows(data.uptime.map(({ name }) => name)), tickfont: { size: 9 } },
     };
   }
 
   const drawers = [
-    counts, data.size && sizes, data.index && index, data.families && families, data.rsam && rsam,
-    data.uptime.length && uptime,
+    counts, data.size && sizes, data.otherSize && ((view) => sizeDots(data.otherSize, view)),
+    data.index && index, data.families && families, data.rsam && rsam, data.uptime.length && uptime,
   ].filter(Boolean);
   const since = (start) => {
     const margin = 0.01 * Math.max(600, data.whole[1] - start);
@@ -204,8 +216,9 @@
     const headroom = ({ lines = 1 }) => TITLE_PX + 14 * (lines - 1);
     const legend = 20 * Math.ceil(130 * (data.types.length + 1) / width);
     const total = (part) => panels.reduce((sum, panel) => sum + part(panel), 0);
-    const scale = Math.min(1, (tallest - legend - AXIS_PX - total(headroom)) / total((panel) => panel.height));
-    for (const panel of panels) panel.height *= scale;
+    const free = tallest - legend - AXIS_PX - total((panel) => headroom(panel) + (panel.rigid ? panel.height : 0));
+    const scale = Math.min(1, free / total((panel) => (panel.rigid ? 0 : panel.height)));
+    for (const panel of panels) if (!panel.rigid) panel.height *= scale;
     const height = total((panel) => panel.height + headroom(panel));
     const line = { showline: true, linecolor: muted, ticks: "outside", ticklen: 3, gridcolor: "#eceef1" };
     const layout = {
@@ -234,7 +247,7 @@
         yanchor: "bottom", align: "left", showarrow: false, font: { size: 12 },
       });
       layout.annotations.push(...(panel.rowNames ?? []).map((text, row) => ({
-        text, x: 0, y: row, xref: "paper", yref: `y${own}`, xanchor: "left", yanchor: "bottom", yshift: 1,
+        text, x: 0, y: row, xref: "paper", yref: `y${own}`, xanchor: "left", yanchor: "bottom", yshift: 3,
         showarrow: false, font: { size: 9.5, color: muted },
       })));
       for (const [start, end] of (panel.shaded ?? []).filter(([s, e]) => e > view[0] && s < view[1])) {
