@@ -12,7 +12,7 @@ and level are tuned on the very trial that scores it, to miss least with no more
 import sys
 from collections import defaultdict
 from functools import cache
-from itertools import product
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +28,7 @@ RECORDS = {"redoubt-2009": "waveforms/*", "st-helens-2004": "continuous.mseed"}
 RATE_HZ, START = 100, obspy.UTCDateTime("2020-01-01")
 RATIOS = 2.0 ** np.arange(3, -1, -0.5)
 """Of an event's loudest 2 s to the noise, in amplitude from 1 to 15 Hz, at its best station."""
-HOURS, EVERY_S, LENGTH_S, HIT_S = 6, 60, 25, (-3, 6)
+ROUNDS, ROUND_S, EVERY_S, LENGTH_S, HIT_S = 14, 1980, 60, 25, (-3, 6)
 BANDS_HZ = [(1, 5), (2, 8), (1, 15), (3, 15), (6, 20)]
 WINDOWS_S = [(0.5, 10), (1, 10), (1, 30), (2, 30), (4, 40)]
 
@@ -88,7 +88,7 @@ def quiet_noise(samples, missing, events, rng):
             part[:, :RATE_HZ] = part[:, :RATE_HZ] * fade + parts[-1][:, -RATE_HZ:] * fade[::-1]
             parts[-1] = parts[-1][:, :-RATE_HZ]
         parts.append(part)
-    quiet, count = np.concatenate(parts, axis=1), HOURS * 3600 * RATE_HZ
+    quiet, count = np.concatenate(parts, axis=1), ROUNDS * ROUND_S * RATE_HZ
     # Each station's copy has its own length, so that no two stay in step when it is repeated.
     own = [np.roll(one[: -rng.integers(1, 20_000)], rng.integers(len(one))) for one in quiet]
     return np.array([np.resize(one, count) for one in own]), quiet.shape[1] / RATE_HZ / 3600
@@ -138,18 +138,25 @@ def bakers_events(folder, noise_rms, rng):
 
 def trial(noise, kinds, rng):
     """The record with events added, a table of those that count, and the times of all."""
-    plan = [("strong", at, 30) for at in range(len(kinds["strong"]))]
-    times_s = np.arange(300, HOURS * 3600 - 100, EVERY_S)
-    cases = list(product([kind for kind in kinds if kind != "strong"], RATIOS))
-    for _ in range((len(times_s) - len(plan)) // len(cases)):
-        plan += [(kind, rng.integers(len(kinds[kind])), ratio) for kind, ratio in cases]
-    added = pd.DataFrame(plan, columns=["kind", "event", "ratio"])
-    added["time_s"] = rng.permutation(times_s)[: len(added)] + rng.uniform(-10, 10, len(added))
-    samples = noise.copy()
+    plans = []
+    for start_s in ROUND_S * np.arange(ROUNDS):
+        plan = [("strong", at, 30) for at in range(len(kinds["strong"]))]
+        for kind in [kind for kind in kinds if kind != "strong"]:
+            plan += zip(repeat(kind), rng.permutation(len(kinds[kind])), RATIOS)
+        times_s = rng.permutation(np.arange(90, ROUND_S - 60, EVERY_S))[: len(plan)]
+        times_s = start_s + times_s + rng.uniform(-10, 10, len(plan))
+        plans.append(pd.DataFrame(plan, columns=["kind", "event", "ratio"]).assign(time_s=times_s))
+    samples, added = noise.copy(), pd.concat(plans)
     for kind, at, ratio, time_s in added.itertuples(index=False):
         first = round((time_s - 2) * RATE_HZ)
         samples[:, first : first + LENGTH_S * RATE_HZ] += ratio * kinds[kind][at]
     return samples, added[added["kind"] != "strong"], added["time_s"].to_numpy()
+
+
+def by_round(samples, **options):
+    """Each round is searched alone, so that an event which is added once has no family."""
+    parts = enumerate(np.split(samples, ROUNDS, axis=1))
+    return np.concatenate([at * ROUND_S + ours(part, **options)["time_s"] for at, part in parts])
 
 
 def missed(added, found_s):
@@ -198,7 +205,7 @@ def prepare(folder, name, seed):
         "Baker": bakers_events(folder, noise_rms, rng)
     }
     sizes = {kind: len(cuts) for kind, cuts in kinds.items()}
-    print(f"\n{name}: {hours:.1f} h of noise, repeated to {HOURS} h; events: {sizes}")
+    print(f"\n{name}: {hours:.1f} h of noise, repeated; events: {sizes}")
     return trial(noise, kinds, rng)
 
 
@@ -206,8 +213,8 @@ def main():
     folder, seed = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 1
     for name in RECORDS:
         samples, added, every_s = prepare(folder, name, seed)
-        found = {"volclass": ours(samples)["time_s"]}
-        found["with templates"] = ours(samples, templates=True)["time_s"]
+        found = {"volclass": by_round(samples)}
+        found["with templates"] = by_round(samples, templates=True)
         for method, name in [("volclass", "ObsPy"), ("with templates", "ObsPy, likewise")]:
             found[name], setting = tuned(
                 samples, added, every_s, false_alarms(every_s, found[method])
