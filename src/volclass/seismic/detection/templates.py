@@ -16,7 +16,7 @@ from volclass.seismic.detection.network import Network
 from volclass.seismic.detection.trigger import score
 
 MOST_TEMPLATES = 50
-_LEAST_MEMBERS, _MOST_STACKED = 3, 8
+_MOST_STACKED = 8
 _BEFORE_S, _LENGTH = 0.5, 6 * RATE_HZ
 _SLACK = 3 * RATE_HZ // 2
 """Samples on each side of a template, in which to align its members and to filter it."""
@@ -41,7 +41,7 @@ def make_templates(network: Network, events: np.ndarray, families: np.ndarray) -
     """For each of the largest families, a stack of clear members, at its clearest stations."""
     sizes = pd.Series(families[families != ""]).value_counts()
     stacked = {}
-    for family in sizes[sizes >= _LEAST_MEMBERS].index[:MOST_TEMPLATES]:
+    for family in sizes[sizes > 1].index[:MOST_TEMPLATES]:
         members = np.flatnonzero(families == family)
         members = members[events["snr"][members].argsort()]
         master, clear = members[int(_MASTER_RANK * len(members))], members[len(members) // 3 :]
