@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from volclass.core.errors import InputError
@@ -125,6 +125,7 @@ def test_size_fractions_and_paths_need_no_apostrophe(tmp_path):
     headings=st.lists(st.text('ab ,;|"\n', max_size=6), min_size=1, max_size=3),
     separator=st.sampled_from(",;\t"),
 )
+@example(headings=[";;;"], separator=",")
 def test_what_a_quoted_heading_holds_shifts_no_column(tmp_path_factory, headings, separator):
     path = tmp_path_factory.mktemp("quoted") / "table.csv"
     names = [f"h{number}{heading}" for number, heading in enumerate(headings)]

@@ -191,6 +191,11 @@ class _HeaderSearch:
         names = self.names(row)
         return [name for name in self.required if name not in names]
 
+    def misfit(self, row: Sequence[str]) -> tuple[int, int]:
+        """Split at the wrong separator, a row has fewer cells, or the right one clings to them."""
+        clean = [cell for cell in row if set(cell).isdisjoint(_SEPARATORS + '"')]
+        return len(self.missing(clean)), -len(row)
+
     def find(self, rows: Iterable[tuple[_Place, Sequence[str]]]) -> _Place:
         """The place of the first row that has every required column."""
         filled = [(place, row) for place, row in rows if "".join(row).strip()]
@@ -241,8 +246,7 @@ def _read_text(path: Path, header: _HeaderSearch) -> tuple[pd.DataFrame, str]:
     lines = text.readlines(_HEADER_SEARCH_BYTES)
     records = {separator: list(_records(lines, separator)) for separator in _SEPARATORS}
     rows = [((n, sep), row) for sep, found in records.items() for n, (_, row) in enumerate(found)]
-    # Of two separators that fit, the one that gives more cells.
-    above, separator = header.find(sorted(rows, key=lambda found: (found[0][0], -len(found[1]))))
+    above, separator = header.find(sorted(rows, key=lambda one: (one[0][0], header.misfit(one[1]))))
     text.seek(sum(map(len, lines[: records[separator][above][0]])))
     # Spare columns take trailing separators, which some programs add to every data row.
     width = max(len(row) for _, row in records[separator][above:])
