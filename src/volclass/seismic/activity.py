@@ -80,7 +80,7 @@ class Activity:
     synthetic: bool = False
     """Whether the data, or the model's training data, is synthetic."""
     faults: tuple[str, ...] = ()
-    """Sentences on the files and stations that gave no data."""
+    """Sentences on the files and stations whose data gave nothing."""
 
     def with_faults(self, archive: Archive) -> "Activity":
         """What was lost from the `archive` in which it was detected."""
@@ -91,7 +91,7 @@ class Activity:
         if unread:
             more = f" and {count:,} more" if (count := len(unread[_FILES_NAMED:])) else ""
             faults.append(f"Could not be read: {', '.join(unread[:_FILES_NAMED])}{more}.")
-        return replace(self, faults=tuple(faults))
+        return replace(self, faults=(*faults, *self.faults))
 
     def table(self) -> pd.DataFrame:
         """The `events` as `volclass seismic detect` writes them."""

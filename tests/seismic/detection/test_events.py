@@ -22,7 +22,12 @@ from tests.seismic.detection.records import (
 from tests.seismic.sensors import response, through, write_stations
 from volclass.api import seismic
 from volclass.core.errors import InputError
-from volclass.seismic.inventory import epoch_seconds
+from volclass.seismic.archive import Archive
+from volclass.seismic.detection.bands import MARGIN_S
+from volclass.seismic.detection.hours import describe_events
+from volclass.seismic.detection.network import Network
+from volclass.seismic.detection.trigger import score
+from volclass.seismic.inventory import Inventory, epoch_seconds
 
 VT = {"band_hz": (5, 15)}
 HYBRID = {"band_hz": (2, 7)}
@@ -78,6 +83,24 @@ def test_a_blip_at_one_station_does_not_take_the_onset_of_an_event_after_it():
     records = network(500, 2, [(206, 6000, VT)])
     add(records[1], 200, 600 * quake(9, decay_s=0.3))
     assert seconds(seismic.detect(stream(records)))[-1] == pytest.approx(206, abs=0.3)
+
+
+def test_a_flicker_of_noise_ahead_of_an_event_is_no_event():
+    times_s = 100 + 100.1 * np.arange(16)
+    records = network(1750, 3, [(time_s, 900, VT) for time_s in times_s])
+    for at, time_s in enumerate(times_s):
+        add(records[0], time_s - 6.5, 55 * quake(at, decay_s=0.7))
+    assert seconds(seismic.detect(stream(records))) == pytest.approx(times_s, abs=0.3)
+
+
+def test_of_two_triggers_at_one_onset_that_of_more_stations_is_kept():
+    record = Network(Archive([stream(network(600, 3, [(200, 900, VT)]))]), Inventory())
+    hour = int(START.timestamp // 3600)
+    onsets_s = (
+        MARGIN_S + 2000 + np.array([[0, np.nan, np.nan], [0, 0.3, 0.6], [np.nan, 0.3, np.nan]])
+    )
+    channels = list(map(score, record.bands(hour)))
+    assert describe_events(hour, channels, onsets_s, 0 * onsets_s)["stations"].tolist() == [3]
 
 
 @pytest.mark.parametrize("width_s", [3, 5])
@@ -236,6 +259,15 @@ def test_noise_at_one_of_several_stations_is_no_event():
         add(records[at % 5], 100 + 160 * at, 3000 * quake(at))
     assert len(seismic.detect(stream(records)).events) <= 1
     assert len(seismic.detect(stream(records), min_stations=1).events) == 10
+
+
+def test_a_swarm_at_one_station_alone_is_named(caplog):
+    records = network(1700, 3)
+    for at in range(25):
+        add(records[1], 100 + 60 * at, 3000 * quake(at))
+    found = seismic.detect(stream(records))
+    assert len(found.events) <= 1
+    assert "S01 alone showed 25 more" in found.faults[0] and found.faults[0] in caplog.text
 
 
 def test_a_small_events_index_is_not_that_of_the_noise():

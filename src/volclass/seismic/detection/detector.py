@@ -25,12 +25,14 @@ from volclass.seismic.detection.store import Known, Store, open_store
 from volclass.seismic.detection.tables import event_ids, event_table, rsam_table, span_table
 from volclass.seismic.detection.templates import Template, make_templates, search_hour
 from volclass.seismic.detection.tremor import find_tremor
+from volclass.seismic.inventory import station_of
 
 log = logging.getLogger(__name__)
 
 _HOURS_IN_A_JOB, _JOBS_BETWEEN_SAVES = 24, 32
 # Each holds an hour of every station.
 _MOST_THREADS = 4
+_MANY_ALONE = 20
 
 
 def detect(
@@ -57,12 +59,30 @@ def detect(
     network.archive.tell_problems()
     if not len(spans):
         raise InputError(f"No channel has moving ground at {MIN_RATE_HZ} samples a second or more.")
+    for sentence in (alone := _seen_alone(events, minutes)):
+        log.warning(sentence)
     return Activity(
         event_table(events, families),
         rsam_table(minutes, minutes_for_days),
         find_tremor(minutes),
         span_table(spans),
         network.archive.read,
+        faults=alone,
+    )
+
+
+def _seen_alone(events: np.ndarray, minutes: np.ndarray) -> tuple[str, ...]:
+    """A sentence on each station that had more rises of its own than there were events."""
+    first = minutes["hour"].max() - 23
+    day, found = (
+        minutes[minutes["hour"] >= first],
+        np.count_nonzero(events["time_s"] >= first * HOUR_S),
+    )
+    counts = pd.Series(day["alone"]).groupby([station_of(c.decode()) for c in day["channel"]]).sum()
+    return tuple(
+        f"In the last day {station} alone showed {count:,} more signals, which may be noise. If it "
+        "is the only station near the vent, count them with --min-stations 1."
+        for station, count in counts[counts >= max(found, _MANY_ALONE)].nlargest(2).items()
     )
 
 

@@ -10,7 +10,7 @@ from volclass.seismic.detection.bands import FRAME_S, HOUR_S, MARGIN_S, Bands
 from volclass.seismic.detection.families import SHAPE_STATIONS, SHAPE_TERMS
 from volclass.seismic.detection.picks import PICK, measure, onsets
 from volclass.seismic.detection.settings import DetectionSettings
-from volclass.seismic.detection.trigger import Scored, Trigger, find_triggers, score
+from volclass.seismic.detection.trigger import Scored, Trigger, find_triggers, lone_rises, score
 
 KEPT_PICKS = 4
 CHANNEL = "S40"
@@ -39,8 +39,10 @@ MINUTES = np.dtype(
         ("calibrated", "?"),
         ("mean", "f4", (len(RSAM_BANDS_HZ), 60)),
         ("median", "f4", (len(RSAM_BANDS_HZ), 60)),
+        ("alone", "i4"),
     ]
 )
+"""`alone` counts the clear rises that no other station showed."""
 SPAN = np.dtype([("channel", CHANNEL), ("start_s", "i8"), ("end_s", "i8")])
 _FULL_SAY_SNR = 30
 _SURE_SCORE, _STRAY_S, _AGREED_S = 7, 3, 1.5
@@ -56,14 +58,15 @@ class Hour(NamedTuple):
 
 
 def analyse_hour(hour: int, bands: Sequence[Bands], settings: DetectionSettings) -> Hour:
-    recorded = [one for one in bands if len(one.spans_s)]
-    minutes = [(hour, one.channel.encode(), one.calibrated, *one.rsam) for one in recorded]
-    spans = [(b.channel.encode(), *span) for b in recorded for span in b.spans_s + hour * HOUR_S]
-    events = np.zeros(0, EVENT)
-    if recorded:
+    spans = [(b.channel.encode(), *span) for b in bands for span in b.spans_s + hour * HOUR_S]
+    events, minutes = np.zeros(0, EVENT), []
+    if spans:
         channels = list(map(score, bands))
         if triggers := find_triggers(channels, settings):
             events = describe_events(hour, channels, *_picked(triggers, channels))
+        for one, alone in zip(bands, lone_rises(channels, triggers, settings), strict=True):
+            if len(one.spans_s):
+                minutes.append((hour, one.channel.encode(), one.calibrated, *one.rsam, alone))
     return Hour(events, np.array(minutes, MINUTES), np.array(spans, SPAN))
 
 
@@ -79,12 +82,15 @@ def describe_events(
     Times run from the start of the margin. Measurements also stop at the onsets of any `others`.
     """
     times_s = _first_onsets(onsets_s, scores)
-    every_s = np.sort(np.concatenate([times_s, others_s, [np.inf]]))
+    # Of triggers that were picked at one onset, the one that most stations showed.
+    order = times_s.argsort()
+    groups = (np.diff(times_s[order], prepend=-np.inf) >= _SAME_S).cumsum()
+    kept = order[np.lexsort([np.isnan(onsets_s[order]).sum(axis=1), groups])]
+    kept = kept[np.diff(groups, prepend=0) > 0]
+    every_s = np.sort(np.concatenate([times_s[kept], others_s, [np.inf]]))
+    kept = kept[(times_s[kept] >= MARGIN_S) & (times_s[kept] < MARGIN_S + HOUR_S)]
+    times_s, onsets_s = times_s[kept], onsets_s[kept]
     next_s = every_s[np.searchsorted(every_s, times_s + _SAME_S)]
-    distinct = every_s[np.searchsorted(every_s, times_s - _SAME_S)] == times_s
-    distinct &= ~np.tril(times_s[:, None] == times_s, -1).any(axis=1)
-    inside = distinct & (times_s >= MARGIN_S) & (times_s < MARGIN_S + HOUR_S)
-    times_s, onsets_s, scores, next_s = (of[inside] for of in (times_s, onsets_s, scores, next_s))
     seen, picks = np.isfinite(onsets_s), np.zeros(onsets_s.shape, PICK)
     for at, channel in enumerate(channels):
         if (rows := seen[:, at]).any():
@@ -96,8 +102,8 @@ def describe_events(
     events["time_s"] = times_s
     for name in ("time_s", "onsets_s"):
         events[name] += hour * HOUR_S - MARGIN_S
-    real = events[~_are_artefacts(picks, seen, onsets_s)]
-    return real[real["time_s"].argsort()]
+    real: np.ndarray = events[~_are_artefacts(picks, seen, onsets_s)]
+    return real
 
 
 def _picked(

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from volclass.seismic.detection.bands import EDGES_HZ, FRAME_S, FRAMES, Bands
+from volclass.seismic.detection.artefacts import runs
+from volclass.seismic.detection.bands import EDGES_HZ, FRAME_S, FRAMES, MARGIN_S, Bands
 from volclass.seismic.detection.settings import DetectionSettings
 
 _CELL = 16
@@ -139,6 +140,17 @@ def find_triggers(channels: Sequence[Scored], settings: DetectionSettings) -> li
     return triggers
 
 
+def lone_rises(
+    channels: Sequence[Scored], triggers: Sequence[Trigger], settings: DetectionSettings
+) -> list[int]:
+    """How often in the hour each channel rose clearly where there is no trigger."""
+    free, margin = np.zeros(FRAMES, bool), round(MARGIN_S / FRAME_S)
+    free[margin:-margin] = True
+    for trigger in triggers:
+        free[max(trigger.frame - _LATE_ARRIVAL, 0) : trigger.frame + _SWELL] = False
+    return [len(runs(free & (one.short > _ALONE * settings.threshold))) for one in channels]
+
+
 def _noise(bands: Bands) -> tuple[np.ndarray, np.ndarray]:
     """The background's power, and the variance of its amplitude beyond that of white noise.
 
@@ -209,8 +221,9 @@ def _coincidences(
     """
     threshold = settings.threshold * scale.caution
     own = np.log(np.maximum(scores / np.float32(_EVIDENT * threshold), 1))
-    near = _widened(own, scale.near)
-    evidence = np.maximum(near, _FAR_WEIGHT * _widened(near, scale.far - scale.near))
+    # The edge of a span may lie on the way up to the next event, so only peaks count there.
+    tops = scores == _widened(scores, scale.near)
+    evidence = np.maximum(_widened(own, scale.near), _FAR_WEIGHT * _widened(own * tops, scale.far))
     first, second = np.zeros((2, FRAMES), np.float32)
     for one in evidence:
         first, second = np.maximum(first, one), np.maximum(second, np.minimum(first, one))
@@ -230,9 +243,7 @@ def _coincidences(
     peaks = (timing == _widened(timing, 2 * scale.near)) & (timing > np.roll(timing, 1))
     frames = np.flatnonzero(passes & peaks)
     spans = (frames[:, None] + np.arange(-scale.far, scale.far + 1)).clip(0, FRAMES - 1)
-    # The edge of a span may lie on the way up to the next event.
-    nearby = scores[:, spans]
-    nearby *= np.where(nearby == _widened(scores, scale.near)[:, spans], 1, 1e-3)
+    nearby = scores[:, spans] * np.where(tops[:, spans], 1, 1e-3)
     places = nearby.argmax(axis=2).T
     heights = scores[np.arange(len(scores)), np.take_along_axis(spans, places, axis=1)]
     triggers = []
