@@ -23,7 +23,7 @@ _CELL = 16
 _REACH = 12
 """The cells on each side from which it is taken."""
 _QUIET_SHARE, _QUIET_DEVIATIONS = 0.3, 0.52
-_LULL_SHARE, _LULL_DEVIATIONS, _LULL_SLACK = 0.15, 1.3, 1.5
+_LULL_SHARE, _LULL_DEVIATIONS, _LULL_SLACK = 0.3, 1.6, 1.5
 _SWARM_RATIO, _SWARM_BANDS, _UNSTEADY_SWARM = 1.5, 3, 0.25
 _ESTIMATE_SLACK, _BEATING = 1.8, 0.4
 _FALL_SPREAD = 1.63
@@ -159,13 +159,16 @@ def _noise(bands: Bands) -> tuple[np.ndarray, np.ndarray]:
     count, widths_hz = len(bands.power), _WIDTHS_HZ[: len(bands.power)]
     quarter = np.full(4, 0.25, np.float32)
     powers = (bands.power.reshape(-1, 4) @ quarter).reshape(count, -1)
+    # Read as one number, four flags say whether any is set.
     blind = bands.blind.view(np.uint32) > 0
+    broken = blind.view(np.uint32) > 0
     cells = (powers.reshape(-1, 4) @ quarter).reshape(count, -1)
-    cells[:, blind.view(np.uint32) > 0] = np.inf
+    lulls = np.minimum.reduce([powers[:, at::4] for at in range(4)])
+    cells[:, broken] = lulls[:, broken] = np.inf
     (quiet,) = _running_quantiles(cells, _REACH, 1, [_QUIET_SHARE])
     mean = quiet / (1 - _QUIET_DEVIATIONS / np.sqrt(widths_hz * _CELL * FRAME_S + 0.5))
     # Events seconds apart fill every cell, but not the lulls between them.
-    (lull,) = _running_quantiles(np.where(blind, np.inf, powers), 4 * _REACH, 8, [_LULL_SHARE])
+    (lull,) = _running_quantiles(lulls, _REACH, 2, [_LULL_SHARE])
     lull *= _LULL_SLACK * np.exp(_LULL_DEVIATIONS / np.sqrt(widths_hz * 4 * FRAME_S + 0.5))
     in_swarm = np.count_nonzero(mean[:, ::2] > _SWARM_RATIO * lull, axis=0) >= _SWARM_BANDS
     mean = np.minimum(mean, lull.repeat(2, axis=1))
