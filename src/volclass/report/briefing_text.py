@@ -31,6 +31,7 @@ _SILENT_S = 15 * MINUTE_S
 _ONGOING_S = 5 * MINUTE_S
 _GOOD_UPTIME = 0.9
 _ALIKE = 1.25
+_CHANGED = "stopped, started or changed channel"
 
 
 def findings(situation: Situation) -> list[Finding]:
@@ -94,7 +95,7 @@ def _rate(situation: Situation) -> Finding:
 def _since(situation: Situation, effect: str) -> str:
     if (cause := chief_cause(situation)) in (TREMOR, BACKGROUND):
         return f"since {cause} {effect}"
-    return f"since {cause} stopped or started, and each station sees events differently"
+    return f"since {cause} {_CHANGED}, and each sensor sees events differently"
 
 
 def _ratio(change: RateChange) -> str:
@@ -270,7 +271,7 @@ def _families(situation: Situation) -> Finding | None:
         text += (
             f" Seen in tremor, whose tone can pass for a family: {listed(list(named[~sure]))}."
             if cause == TREMOR
-            else f" {(~sure).sum():,} may only seem new, since {cause} stopped or started."
+            else f" {(~sure).sum():,} may only seem new, since {cause} {_CHANGED}."
         )
     return Finding("Families", text, bool(new[sure].gt(2).any()))
 
