@@ -52,6 +52,13 @@ def test_a_burst_in_the_last_hour_is_not_lost_in_the_day():
     assert "It is rising now: 35 of them came in the last hour" in found.text and found.notable
 
 
+@pytest.mark.parametrize(("level", "named"), [(0.01, True), (0.5, False)])
+def test_a_sensor_that_has_gone_quiet_is_named(level, named):
+    up = spans(S00=[(0, 192)])
+    found = said(spans=up, rsam=rsam(up, lambda hours: np.where(hours > 190, level, 1)))["Stations"]
+    assert ("dead sensor: S00" in found.text) == found.notable == named
+
+
 def test_a_station_that_stopped_is_named_and_the_smaller_network_too():
     text = said(events(steady(0, 192, 1)), spans=spans(S00=[(0, 192)], S01=[(0, 168)]))["Stations"]
     assert "No waveforms from 1 of 2: S01 since 2024-03-08 00:00" in text.text

@@ -335,7 +335,10 @@ def _stations(situation: Situation) -> Finding | None:
     last_s = pd.Series({name: own["end_s"].max() for name, own in situation.station_spans.items()})
     down = last_s[last_s < now.end_s - min(_SILENT_S, now.length_s / 4)].sort_values()[::-1]
     patchy = uptime[uptime < _GOOD_UPTIME].drop(down.index, errors="ignore").sort_values()
-    parts = list(faults := situation.activity.faults)
+    faults = list(situation.activity.faults)
+    if dead := situation.dead_stations:
+        faults.append(f"Far quieter than before, so perhaps a dead sensor: {listed(dead)}.")
+    parts = faults.copy()
     if len(down):
         silent = [f"{name} since {utc(time_s)}" for name, time_s in down.items()]
         parts.append(f"No waveforms from {len(down)} of {len(uptime)}: {listed(silent)}.")

@@ -21,6 +21,7 @@ NOT_MEASURED, NOT_CLASSIFIED = "not measured", "not classified"
 _LEADING_CHANNEL = 0.2
 _YEAR_S = 365 * DAY_S
 _STRAY_SHARE = 0.01
+_DEAD_S, _DEAD_SHARE = 900, 0.1
 
 
 class Situation:
@@ -126,6 +127,21 @@ class Situation:
             for part in (rsam[is_now], rsam[~is_now])
         )
         return (late / early.where(early > 0)).median()
+
+    @cached_property
+    def dead_stations(self) -> list[str]:
+        """Those whose last minutes are far below their quiet ones in every band."""
+        if (rsam := self.activity.rsam).empty:
+            return []
+        first_s = (self.before or self.now).start_s
+        rsam = rsam[rsam["time"] >= pd.Timestamp(first_s, unit="s", tz="UTC")]
+        times_s = epoch_seconds(rsam["time"])
+        late, early = (
+            rsam[rows].groupby(["channel", "unit"])[list(RSAM_BANDS_HZ)]
+            for rows in (times_s >= self.now.end_s - _DEAD_S, times_s < self.now.start_s)
+        )
+        shares = (late.median() / early.quantile(0.1)).max(axis=1)
+        return sorted({station_of(channel) for channel, _ in shares.index[shares < _DEAD_SHARE]})
 
     @cached_property
     def types(self) -> pd.Series:

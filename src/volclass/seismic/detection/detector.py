@@ -22,7 +22,13 @@ from volclass.seismic.detection.hours import Hour, analyse_hour
 from volclass.seismic.detection.network import Network, Sensed
 from volclass.seismic.detection.settings import DetectionSettings
 from volclass.seismic.detection.store import Known, Store, open_store
-from volclass.seismic.detection.tables import event_ids, event_table, rsam_table, span_table
+from volclass.seismic.detection.tables import (
+    event_ids,
+    event_table,
+    latest_hour,
+    rsam_table,
+    span_table,
+)
 from volclass.seismic.detection.templates import Template, make_templates, search_hour
 from volclass.seismic.detection.tremor import find_tremor
 from volclass.seismic.inventory import station_of
@@ -73,7 +79,7 @@ def detect(
 
 def _seen_alone(events: np.ndarray, minutes: np.ndarray) -> tuple[str, ...]:
     """A sentence on each station that had more rises of its own than there were events."""
-    first = minutes["hour"].max() - 23
+    first = latest_hour(minutes["hour"]) - 23
     day, found = (
         minutes[minutes["hour"] >= first],
         np.count_nonzero(events["time_s"] >= first * HOUR_S),

@@ -1,5 +1,7 @@
 """The detector's records as the tables of an `Activity`."""
 
+import time
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +13,7 @@ from volclass.seismic.activity import (
     Activity,
     frequency_types,
 )
+from volclass.seismic.detection.bands import HOUR_S
 from volclass.seismic.inventory import station_of
 
 
@@ -54,11 +57,20 @@ def event_table(events: np.ndarray, families: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(table).astype(EVENT_COLUMNS | {"p_picks": str})
 
 
+def latest_hour(hours: np.ndarray) -> int:
+    """Apart from any that a wrong clock has put in the future.
+
+    >>> latest_hour(np.array([343_750, 343_751, 9_000_000]))
+    343751
+    """
+    return int(hours[hours < time.time() / HOUR_S + 24].max(initial=0))
+
+
 def rsam_table(minutes: np.ndarray, minutes_for_days: float) -> pd.DataFrame:
     """`RSAM_COLUMNS`. Each row is stamped with the start of its minute, or of its hour."""
     hours, means = minutes["hour"], minutes["mean"]
     seen = np.isfinite(means).any(axis=1)
-    recent = hours > hours.max(initial=0) - 24 * minutes_for_days
+    recent = hours > latest_hour(hours) - 24 * minutes_for_days
     (old,), (rows, columns) = (
         (~recent & seen.any(axis=1)).nonzero(),
         (seen & recent[:, None]).nonzero(),
@@ -108,7 +120,8 @@ def summarise(activity: Activity) -> str:
     if len(events):
         counts = events[column].replace("", "unknown").value_counts()
         lines.append(f"{title}: {', '.join(f'{n:,} {kind}' for kind, n in counts.items())}.")
-    if len(sizes := events["family"][events["family"] != ""].value_counts()):
+    sizes = events["family"][events["family"] != ""].value_counts()
+    if len(sizes := sizes[sizes > 1]):
         lines.append(f"Families: {len(sizes):,}, the largest of {sizes.max():,} events.")
     if len(activity.tremor):
         minutes = (activity.tremor["end"] - activity.tremor["start"]).sum().total_seconds() / 60
