@@ -24,13 +24,13 @@ def project(make_project):
     return project
 
 
-def label_gallery(project, others=0):
+def label_gallery(project, others=0, kept=slice(None)):
     """By the truth, apart from the first few tiles, which are OT."""
     survey = Survey(project, "vent", quick=True)
     with survey.open() as store:
         client = TestClient(quick_app(store, survey.questionnaire(store), False, "one", None))
         tiles = re.findall(r'data-key="(\w+)"[^>]*title="Magnitude M(\d+)', client.get("/").text)
-        labels = {key: "LP" if int(number) < 100 else "VT" for key, number in tiles}
+        labels = {key: "LP" if int(number) < 100 else "VT" for key, number in tiles[kept]}
         labels |= {key: "OT" for key, _ in tiles[::20][:others]}
         client.patch("labels", json={"labels": labels}).raise_for_status()
 
@@ -46,6 +46,18 @@ def test_the_advice_is_to_stop_only_when_the_curve_is_flat_and_no_class_is_short
     label_gallery(project, others=3)
     exported(project, "vent-quick")
     assert "Short of labels: OT (3)." in capsys.readouterr().err
+
+
+def test_nobody_is_told_to_stop_within_a_sample_or_to_go_on_past_the_last_item(project):
+    # On one evenly spaced feature, all would be near copies of each other.
+    measured = Measurements.of(project, "vent")
+    measured.save(features=measured.features.assign(noise=np.random.default_rng(0).random(200)))
+    add_round(project, quick=True, size=200)
+    label_gallery(project, kept=slice(None, None, 2))
+    assert api.progress(project=project.root).advice[-1].startswith("Finish the gallery's sample")
+    label_gallery(project, others=3)
+    advice = api.progress(project=project.root).advice
+    assert advice[-2:] == ["Short of labels: OT (3).", "Every item has a label, so you can stop."]
 
 
 def test_with_no_champion_a_round_goes_to_the_border_and_past_labelled_families(project):

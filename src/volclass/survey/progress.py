@@ -22,6 +22,7 @@ _LEAST_SCORED, _LEAST_TO_STOP = 20, 60
 _ENOUGH_IN_A_CLASS = 30
 _GOOD_F1 = 0.85
 _WORTHWHILE_GAIN = 0.01
+_NEARLY_ALL = 0.9
 
 
 def labels_so_far(survey: Survey) -> pd.DataFrame:
@@ -66,10 +67,14 @@ class Progress:
     ----------
     classes : pandas.DataFrame
         By class, the number of `labels`, the `f1` on held-out items, and whether it is `short`.
+    unlabelled : int
+        How many items have no label yet.
     """
 
     classes: pd.DataFrame
+    unlabelled: int
     _curve: LearningCurve
+    _half_done: bool
     _warning: str = ""
 
     @property
@@ -96,7 +101,16 @@ class Progress:
         ]
         if len(short):
             listed = ", ".join(f"{name} ({count})" for name, count in short["labels"].items())
-            told.append(f"Short of labels: {listed}. An uncertain round looks for more of those.")
+            told.append(f"Short of labels: {listed}.")
+        if not self.unlabelled:
+            told.append("Every item has a label, so you can stop.")
+        elif self._half_done:
+            told.append(
+                "Finish the gallery's sample before you trust this: like items come together, "
+                "so a part of it is not a fair sample."
+            )
+        elif len(short):
+            told.append("An uncertain round looks for more of those.")
         elif self._curve.labels < _LEAST_TO_STOP:
             told.append(f"Go on to {_LEAST_TO_STOP} labels, as fewer say little.")
         elif gain <= _WORTHWHILE_GAIN:
@@ -152,4 +166,15 @@ def progress_of(survey: Survey) -> Progress:
     few = classes["labels"] < max(_ENOUGH_IN_A_CLASS, classes["labels"].mean() / 3)
     classes["short"] = few & ~classes["f1"].ge(_GOOD_F1)
     warning = station_note(labels["label"], items["station"]) if "station" in items else ""
-    return Progress(classes.sort_values("labels").rename_axis("class"), curve, warning)
+    classes = classes.sort_values("labels").rename_axis("class")
+    unlabelled = len(dataset.items()) - len(labels)
+    return Progress(classes, unlabelled, curve, _is_half_done(survey), warning)
+
+
+def _is_half_done(survey: Survey) -> bool:
+    """Whether an audit in the gallery has been begun, and much of it is left."""
+    if not (gallery := Survey(survey.project, survey.name, quick=True)).has_begun():
+        return False
+    with gallery.open() as store:
+        audits = gallery.fill(store).query("selection == 'audit' and answers > 0")
+    return bool((audits["answers"] < _NEARLY_ALL * audits["items"]).any())

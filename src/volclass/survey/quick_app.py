@@ -65,7 +65,9 @@ def _add_progress(app: FastAPI, survey: Survey, pages: web.Pages) -> None:
         except InputError as error:
             return pages.render("progress", advice=[str(error)], classes={})
         drawn["curve"] = to_png(found.figure())
-        command = f"volclass survey round {survey.name} --quick --uncertain"
+        command = f"volclass survey round {survey.name} --quick --uncertain" * bool(
+            found.unlabelled
+        )
         classes = found.classes.to_dict("index")
         return pages.render("progress", advice=found.advice, classes=classes, command=command)
 
