@@ -42,10 +42,25 @@ def test_a_list_labels_what_it_is_near_and_says_what_it_missed(capsys):
         labelled(events, at(11))
 
 
-def test_a_list_in_local_time_is_pointed_out(capsys):
-    seconds = np.array([10, 170, 400])
-    seismic.catalogue(at(*seconds), (0, 0), labels=at(*seconds - 5 * 3600, label="LP"))
-    assert "Most would match +5 h later" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [(lambda s: s - 5 * 3600, "[+]5 h later"), (lambda s: s // 60 * 60, "to the minute only")],
+)
+def test_a_list_that_could_match_only_by_chance_labels_nothing(written, cause):
+    seconds = np.sort(np.random.default_rng(0).choice(86400, 2000, replace=False))
+    with pytest.raises(InputError, match=cause):
+        labelled(at(*seconds), at(*written(seconds[1000:1100]), label="LP"))
+
+
+def test_two_classes_at_one_time_are_a_revision_only_under_an_id():
+    events, classes = at(10, 100), ["LP", "VT", "VT"]
+    assert labelled(events, at(10, 10, 100, label=classes)) == ["", "VT"]
+    assert labelled(events, at(10, 10, 100, label=classes, id=["a", "a", "b"])) == ["VT", "VT"]
+
+
+def test_a_list_of_spans_is_matched_by_their_starts():
+    spans = at(11, label="LP", end=MIDNIGHT + pd.Timedelta("100s"))
+    assert labelled(at(10, 100), spans.rename(columns={"time": "start"})) == ["LP", ""]
 
 
 def test_an_unlocated_s_file_is_matched_by_its_pick(tmp_path):

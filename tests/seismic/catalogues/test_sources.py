@@ -104,6 +104,22 @@ def test_a_damaged_s_file_costs_no_other_and_a_damaged_pick_only_the_picks(tmp_p
         read_catalogue(files[0])
 
 
+def test_a_seiscomp_comment_is_known_by_its_id(tmp_path):
+    catalog = analysed([""])
+    catalog[0].comments = [qml.Comment(text="TO")]
+    path = write(catalog, tmp_path / "events.xml", "SCML")
+    text = path.read_text()
+    for key, columns in [("class", {}), ("eventTypeComment", {"label": "eventTypeComment"})]:
+        path.write_text(text.replace(str(catalog[0].comments[0].resource_id), key))
+        assert list(read_catalogue(path, columns)["label"]) == ["TO"]
+
+
+def test_volcanic_types_in_a_table_are_offered_as_classes(capsys):
+    table = pd.DataFrame({"time": ["2024-01-01 10:00"], "Tipo": "VT"})
+    assert "label" not in seismic.catalogue(table, SUMMIT)
+    assert "pass --column label=Tipo" in capsys.readouterr().err
+
+
 def test_two_events_in_one_second_stay_two(tmp_path):
     path = write(analysed(["VT", "LP"], step_s=0.3), tmp_path / "select.out", "NORDIC")
     assert list(seismic.catalogue(path, SUMMIT, unique=True)["label"]) == ["VT", "LP"]
@@ -125,6 +141,9 @@ def test_seiscomps_own_types_are_classes_or_withdraw_an_event(tmp_path):
         (["Felt in town", "Clase: TO"], "TO"),
         (["event_class=h"], "h"),
         (["Hybrid"], "Hybrid"),
+        (["analyst=ana\nclass=TO"], "TO"),
+        (["class=LP; analyst=ana"], "LP"),
+        (["analyst: ana, class: VT, distal"], "VT, distal"),
         (["reviewed", "quality: A"], ""),
         (["label=LP", "probability:LP=0.8100", "unfamiliar=false"], ""),
     ],

@@ -48,6 +48,7 @@ _MEANINGS = {
         *("eventtime", "onsettime", "onset", "triggertime", "ontime", "starttime", "origin"),
         f"(?:{_ORIGIN}|{_EVENT})?{_DAY}(?:y|e|et|and|dan)?{_HOUR}{_OF_EVENT}{_LAYOUT}",
         f"{_HOUR}{_OF_EVENT}{_LAYOUT}|(?:origin)?hour",
+        "start|begin|inicio|inizio|debut|mulai",
     ],
     "date": ["date", f"(?:{_ORIGIN}|{_EVENT})?{_DAY}{_OF_EVENT}{_LAYOUT}"],
     "year": ["(?:origin)?year|yr|yyyy|ano|anio|anno|annee|tahun|thn"],
@@ -276,7 +277,8 @@ def read_catalogue_table(source: TableSource, columns: Mapping[str, str]) -> Cat
     try:
         return read_headed_table(source, lacks, columns)
     except MissingColumnError as error:
-        raise InputError(f"{error} Name a column as {how_to_name('time')}.") from None
+        cure = f"Head one `time`, or name it as {how_to_name('time')}."
+        raise InputError(f"{error} {cure}") from None
 
 
 def read_headed_table(

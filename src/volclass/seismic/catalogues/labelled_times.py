@@ -8,7 +8,12 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.seismic.catalogues.classes import named_classes
-from volclass.seismic.catalogues.reading import catalogue_name, read_catalogue, without_repeats
+from volclass.seismic.catalogues.reading import (
+    catalogue_name,
+    ids_from_times,
+    read_catalogue,
+    without_repeats,
+)
 from volclass.seismic.xml_files import CatalogueSource
 
 log = logging.getLogger(__name__)
@@ -31,13 +36,19 @@ def with_labelled_times(
     labels = events["label"].copy()
     for source in sources:
         name = catalogue_name([source])
-        listed = without_repeats(read_catalogue(source, timezone=timezone, wants_labels=True))
+        listed = read_catalogue(source, timezone=timezone, wants_labels=True)
+        # Only an id of the list's own makes a row a revision, and not a second opinion.
+        if listed["event"].ne(ids_from_times(listed["time"])).any():
+            listed = without_repeats(listed)
         if listed["label"].eq("").all():
             raise InputError(f"{name} has no classes. In a table, head their column `label`.")
         listed["label"] = named_classes(listed["label"], classes or {}, key, name)
         listed = listed[listed["label"].ne("") & listed["time"].notna()]
         times_s, event_s = _seconds(listed), _seconds(events)
         found, lag_s = nearest_events(times_s, event_s)
+        # In a swarm, some wrong times meet an event by chance.
+        if 2 * (unmatched := (found < 0).sum()) > len(found) and (why := _fault(times_s, event_s)):
+            raise InputError(f"Most times in {name} match no event. {why}")
         given = listed["label"][found >= 0].groupby(events.index[found[found >= 0]])
         agreed = given.first()[given.nunique() == 1]
         labels[agreed.index] = agreed
@@ -45,12 +56,10 @@ def with_labelled_times(
         if abs(lag_s) >= 1:
             side = "after" if lag_s > 0 else "before"
             notes.append(f"Its times are about {abs(lag_s):.0f} s {side} theirs.")
-        if unmatched := (found < 0).sum():
+        if unmatched:
             notes.append(f"{unmatched:,} of its times are not within {TOLERANCE_S} s of an event.")
         if torn := given.ngroups - len(agreed):
             notes.append(f"{torn:,} events got two classes from it, so neither was used.")
-        if 2 * unmatched > len(found) and (hours := _hours_off(times_s, event_s)):
-            notes.append(f"Most would match {hours:+g} h later. Is one list in local time?")
         (log.warning if unmatched or torn else log.info)(" ".join(notes))
     return events.assign(label=labels)
 
@@ -102,10 +111,18 @@ def _usual_lag(times_s: np.ndarray, ordered_s: np.ndarray) -> float:
     return float(lags_s[merits.argmax()]) if stands_out else 0
 
 
-def _hours_off(times_s: np.ndarray, event_s: np.ndarray) -> float:
-    """A shift by a time zone that would match most of the times, or 0."""
+def _fault(times_s: np.ndarray, event_s: np.ndarray) -> str:
+    """What is wrong with all of a list's times, if that can be told."""
+    if len(times_s) < _LEAST_FOR_A_LAG or not len(event_s):
+        return ""
     ordered_s = np.sort(event_s)
-    for hours in np.arange(-_MOST_HOURS_OFF, _MOST_HOURS_OFF + 0.1, 0.5) if len(event_s) else ():
-        if np.mean(np.abs(_nearest(times_s + 3600 * hours, ordered_s)[1]) <= TOLERANCE_S) > 0.5:
-            return float(hours)
-    return 0
+    for hours in np.arange(-_MOST_HOURS_OFF, _MOST_HOURS_OFF + 0.1, 0.5):
+        gaps_s = _nearest(times_s + 3600 * hours, ordered_s)[1]
+        if hours and np.mean(np.abs(gaps_s) <= TOLERANCE_S) > 0.5:
+            return (
+                f"They would match {hours:+g} h later. Is one list in local time? Name its zone "
+                "with --timezone (`timezone` in params.yaml), or in a heading: time (UTC-5)."
+            )
+    if (times_s % 60).any():
+        return ""
+    return "They are to the minute only. A spreadsheet drops seconds unless its cells show them."

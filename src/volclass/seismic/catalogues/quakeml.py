@@ -103,15 +103,18 @@ def _field_name(text: str) -> str:
 
 def _fields(event: Element) -> dict[str, str]:
     """The event's own words. Of fields that share a name, the first counts."""
-    comments = [text_of(comment, "text") for comment in event.findall("comment")]
+    comments = [(one.get("id", ""), text_of(one, "text")) for one in event.findall("comment")]
     pairs = [
         *((part.tag, (part.text or "").strip() or text_of(part, "text")) for part in event),
         *event.items(),
         *(
             pair.groups()
-            for text in comments
-            if (pair := re.fullmatch(r"([\w ]+)[=:] *(.+)", text))
+            for _, text in comments
+            for clause in re.split(r"\n|[;,](?=[\w ]+[=:])", text)
+            if (pair := re.fullmatch(r"([\w ]+)[=:] *(.+)", clause.strip()))
         ),
+        # SeisComP keeps a comment's key in its id.
+        *((name, text) for key, text in comments if (name := short_id(key)).isidentifier()),
     ]
     return {_field_name(name): value for name, value in reversed(pairs) if value}
 

@@ -137,6 +137,8 @@ def _table(file: TableSource, columns: Mapping[str, str], wants_labels: bool) ->
                     f"Classes are from {heading.text}. For none, pass --column label="
                 )
                 return replace(source, mapped={**source.mapped, "label": heading.text})
+        if (kind := source.heading("type")) and any(map(is_volcanic, _types(source).unique())):
+            source.notes.append(f"To take its types as classes, pass --column label={kind.text}")
     return source
 
 
