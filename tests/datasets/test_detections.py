@@ -11,7 +11,11 @@ from tests.seismic.fdsn_server import SUMMIT, Service, serving, station
 from volclass.api import arrivals, project, seismic
 from volclass.core.errors import InputError
 from volclass.datasets import open_dataset
-from volclass.datasets.catalogue_activity import catalogue_activity, with_peoples_labels
+from volclass.datasets.catalogue_activity import (
+    catalogue_activity,
+    peoples_labels,
+    with_peoples_labels,
+)
 from volclass.pipeline.stages import run_stage
 from volclass.report.event_sections import catalogue_section
 from volclass.seismic.services import continuous
@@ -59,7 +63,11 @@ def test_waveforms_alone_give_a_data_set_whose_families_stay_in_one_fold(archive
 def test_with_a_catalogue_each_event_appears_once(archive, tmp_path):
     catalogue = listed([3, 4, 9], id=[*"abc"], latitude=10, longitude=20, depth_km=2, magnitude=1)
     catalogue.loc[3] = [(START - 86400).datetime, "before", 10, 20, 2, 1]
-    events = run(tmp_path, waveforms=archive, catalogue=catalogue, centre=CENTRE).catalogue.events
+    catalogue["label"] = ["", "", "VT", "LP"]
+    dataset = run(tmp_path, waveforms=archive, catalogue=catalogue, centre=CENTRE)
+    # An event keeps its analyst's class even where it has no waveforms.
+    assert peoples_labels(dataset).to_dict() == {"before": "LP", "c": "VT"}
+    events = dataset.catalogue.events
     assert len(events) == 31
     own = events[events["found_by"] == "catalogue"]
     assert own["event"].to_dict() == {0: "before", 4: "a", 5: "b", 10: "c"}

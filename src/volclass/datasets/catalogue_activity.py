@@ -43,9 +43,11 @@ def every_event(dataset: CataloguedEvents) -> pd.DataFrame:
 
 
 def peoples_labels(dataset: Dataset) -> pd.Series:
-    """By id, the class of each event that people labelled."""
-    split = dataset.split
-    return split.targets.idxmax(axis=1) if split.has("targets") else pd.Series(dtype=str)
+    """By id, the class of each event that people labelled, even if it could not be measured."""
+    own, split = pd.Series(dtype=str), dataset.split
+    if isinstance(dataset, CataloguedEvents) and dataset.catalogue.has("events"):
+        own = dataset.catalogue.events.query("label != ''").set_index("event")["label"]
+    return split.targets.idxmax(axis=1).combine_first(own) if split.has("targets") else own
 
 
 def with_peoples_labels(events: pd.DataFrame, given: pd.Series) -> pd.DataFrame:

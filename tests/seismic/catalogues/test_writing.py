@@ -34,6 +34,14 @@ def test_the_users_events_go_out_whole_and_a_second_result_replaces_the_first(tm
         assert event == own
 
 
+def test_an_event_that_could_not_be_classified_goes_out_as_it_came(tmp_path):
+    source = write(analysed(), tmp_path / "in.xml", "QUAKEML")
+    assert classify(source, tmp_path / "out.xml", 1)[1:] == obspy.read_events(source)[1:]
+    detections = read_catalogue(source).assign(public_id="")
+    write_quakeml(detections, pd.DataFrame({"event": []}), path := tmp_path / "none.xml")
+    assert not obspy.read_events(path)
+
+
 @pytest.mark.parametrize("form", ["NORDIC", "SCML"])
 def test_other_formats_go_out_as_obspy_reads_them_and_the_same_each_time(tmp_path, form):
     source = write(analysed(), tmp_path / "events", form)

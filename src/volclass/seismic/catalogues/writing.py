@@ -36,15 +36,18 @@ def write_quakeml(
 ) -> None:
     """Write the `events` that `classified` has (`event, label`, each class, `unfamiliar`).
 
-    Those that were read from QuakeML, SeisComP or Nordic files in `source` keep all that they had.
+    Those that were read from QuakeML, SeisComP or Nordic files in `source` keep all that they had,
+    and go out even with no result: the largest events are the ones that clip.
     """
     verdicts = classified.set_index("event").to_dict("index")
-    rows = events[events["event"].isin(verdicts)].to_dict("records")
+    is_own = events["public_id"].fillna("").ne("") if "public_id" in events else False
+    rows = events[events["event"].isin(verdicts) | is_own].to_dict("records")
     names = {row["public_id"]: row["event"] for row in rows if pd.notna(row.get("public_id"))}
     namespaces, written = dict(_NAMESPACES), {}
 
     def with_result(event: Any, name: str) -> bytes:
-        _add_result(event, name, _notes(verdicts[name]) + ["synthetic_model=true"] * synthetic)
+        mark = ["synthetic_model=true"] * synthetic
+        _add_result(event, name, _notes(verdicts[name]) + mark if name in verdicts else [])
         return bytes(tostring(event, encoding="utf-8", with_tail=False)) + b"\n"
 
     # As in reading, the last of an event's revisions counts.
