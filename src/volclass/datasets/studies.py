@@ -44,7 +44,8 @@ def measure_agreement(project: Project, name: str) -> None:
     record.save(classical=classical_table(ratings))
     medians = table.groupby("class", sort=False)["icc_average"].median().dropna()
     listed = ", ".join(f"{label} {median:.2f}" for label, median in medians.items())
-    log.info(f"{name}: median ICC(2,k) is {listed or 'undefined'}.")
+    if table["raters"].max() > 1:
+        log.info(f"{name}: median ICC(2,k) is {listed or 'undefined'}.")
     if "krippendorff_alpha" in table:
         alpha = pooled_alphas(ratings)["alpha"].dropna()
         found = f"{alpha.iloc[-1]:.2f}" if alpha.size else "undefined"

@@ -52,8 +52,7 @@ def reasons(
 
 
 def _in_words(feature: str, high: bool) -> str:
-    name = feature.replace("_", " ")
-    return FEATURE_WORDS.get(feature, (f"low {name}", f"high {name}"))[int(high)]
+    return FEATURE_WORDS.get(feature, (f"{feature} is low", f"{feature} is high"))[int(high)]
 
 
 def save_exemplars(dataset: "Dataset", examples: Examples, seed: int, folder: Path) -> None:
