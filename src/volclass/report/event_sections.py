@@ -102,8 +102,9 @@ def catalogue_section(dataset: CataloguedEvents) -> Section:
 def _whole_record(situation: Situation) -> Finding:
     times = situation.events["time"]
     by_day = times.dt.floor("D").value_counts()
-    text = f"{len(times):,} events from {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}."
+    text = f"{len(times):,} events on {times.min():%Y-%m-%d}."
     if len(by_day) > 1:
+        text = f"{len(times):,} events from {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}."
         text += f" The busiest day was {by_day.idxmax():%Y-%m-%d}, with {by_day.max():,}."
     if fit := fit_gutenberg_richter(situation.events["magnitude"].to_numpy()):
         text += f" The b-value is {fit.b_value:.2f} ± {fit.b_error:.2f}, above M {fit.mc:z.1f}."
