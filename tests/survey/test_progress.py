@@ -57,7 +57,10 @@ def test_nobody_is_told_to_stop_within_a_sample_or_to_go_on_past_the_last_item(p
     assert api.progress(project=project.root).advice[-1].startswith("Finish the gallery's sample")
     label_gallery(project, others=3)
     advice = api.progress(project=project.root).advice
-    assert advice[-2:] == ["Short of labels: OT (3).", "Every item has a label, so you can stop."]
+    assert advice[-2:] == [
+        "Short of labels: OT (3).",
+        "Every item has a label, so any more must come from new data.",
+    ]
 
 
 def test_with_no_champion_a_round_goes_to_the_border_and_past_labelled_families(project):

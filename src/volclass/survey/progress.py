@@ -103,7 +103,7 @@ class Progress:
             listed = ", ".join(f"{name} ({count})" for name, count in short["labels"].items())
             told.append(f"Short of labels: {listed}.")
         if not self.unlabelled:
-            told.append("Every item has a label, so you can stop.")
+            told.append("Every item has a label, so any more must come from new data.")
         elif self._half_done:
             told.append(
                 "Finish the gallery's sample before you trust this: like items come together, "
