@@ -72,6 +72,13 @@ def test_none_seen_gives_the_rule_of_three():
     assert "no glass grain was seen" in as_text(found)
 
 
+def test_the_watched_class_is_counted_however_it_is_typed():
+    pictures = pd.DataFrame({"label": ["Glass.", "Glass.", "glass", "rock"]})
+    found = labelled_componentry(pictures, SETTINGS)
+    assert found.samples[0].shares["share"].to_dict() == {"Glass.": 0.75, "rock": 0.25}
+    assert found.settings.watch == "Glass."
+
+
 def test_grains_needed_follow_the_binomial_formula():
     evidence = labelled_componentry(labelled(50, 50), SETTINGS).samples[0].evidence["glass"]
     assert 100 + evidence.more_for_margin(0.05, 0.5) == pytest.approx(1.96**2 / 0.01, rel=0.02)

@@ -30,6 +30,15 @@ def test_only_new_items_are_measured_and_a_bad_one_stops_nothing(tmp_path):
     assert seen == [1]
 
 
+def test_a_class_has_one_spelling_and_samples_keep_theirs(tmp_path):
+    typed = ["LP.", "LP", "LP", "\uff2c\uff30", "lp .", "VLP", "LP+", "rock fall", "Rock_Fall", ""]
+    rows = [f"{n}.sac,{label},A{' _'[n % 2]}1" for n, label in enumerate(typed)]
+    (tmp_path / "labels.csv").write_text("\n".join(["file,label,sample", *rows]), "utf-8")
+    index = index_folder(tmp_path, [f"{n}.sac" for n in range(len(typed))])
+    assert list(index["label"]) == [*["LP"] * 5, "VLP", "LP+", "rock fall", "rock fall", ""]
+    assert set(index["sample"]) == {"A 1", "A_1"}
+
+
 def test_folders_name_the_classes(tmp_path):
     assert index_folder(tmp_path, FILES)["label"].tolist() == ["lithic"] * 3 + ["juvenile"]
     assert index_folder(tmp_path, ["scans/a.png", "scans/b.png"])["label"].tolist() == ["", ""]

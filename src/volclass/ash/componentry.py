@@ -12,6 +12,7 @@ from volclass.ash.model_count import ModelCount
 from volclass.ash.settings import ComponentrySettings
 from volclass.ash.shares import Evidence, change_p_value, counts
 from volclass.core.items import duplicate_groups
+from volclass.core.labelled import one_spelling
 
 SAMPLE_KEYS = ["date", "sample", "size_fraction", "volcano"]
 _CHANGE_COLUMNS = ["size_fraction", "earlier", "later", "share_before", "share_after", "p_value"]
@@ -125,7 +126,7 @@ def is_uncounted(counted: pd.Series) -> pd.Series:
 
 def labelled_componentry(pictures: pd.DataFrame, settings: ComponentrySettings) -> Componentry:
     """Of the grains that have a `label` from a person. Intervals hold counting error alone."""
-    labels = pictures["label"]
+    labels = one_spelling(pictures["label"])
     if "counted" in pictures:
         labels = labels.mask(is_uncounted(pictures["counted"]), "")
     grains = one_row_a_grain(pictures.assign(truth=labels))

@@ -51,7 +51,9 @@ class ComponentrySettings(Settings):
     """While none of that class is seen, count on until so small a share would have shown."""
 
     def spelt_as(self, classes: Sequence[str]) -> Self:
-        same = [name for name in classes if name.casefold() == self.watch.casefold()]
+        from volclass.core.labelled import class_key  # It loads pandas, which --help must not.
+
+        same = [name for name in classes if class_key(name) == class_key(self.watch)]
         return self.model_copy(update={"watch": same[0]}) if same else self
 
     def belongs_with(self, classes: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import zip_longest
@@ -102,7 +102,8 @@ def index_folder(folder: Path, files: Sequence[str], all_listed: bool = True) ->
     With `all_listed`, every file that the table lists must be among `files`.
     """
     index = pd.DataFrame({"item": pd.Series(files, dtype=str), "row": 0})
-    index = index.join(folder_labels(files).apply(one_spelling))
+    index = index.join(folder_labels(files).apply(one_spelling, key=str.casefold))
+    index["label"] = one_spelling(index["label"])
     if (path := find_labels_table(folder)) is None:
         return index
     table = read_table(path, _SPELLINGS, required=["file"])
@@ -125,7 +126,8 @@ def index_folder(folder: Path, files: Sequence[str], all_listed: bool = True) ->
     for column in DESCRIPTORS:
         if column in table:
             values = described[column].fillna("")
-            index[column] = one_spelling(values.mask(values == "", index.get(column, "")))
+            values = values.mask(values == "", index.get(column, ""))
+            index[column] = one_spelling(values, str.casefold)
     return index
 
 
@@ -148,11 +150,22 @@ def _are_classes(folders: pd.Series, stated: pd.Series, samples: pd.Series | Non
     return bool(corrects)
 
 
-def one_spelling(names: pd.Series) -> pd.Series:
-    """Names that differ only in letter case become their commonest spelling."""
+def class_key(name: str) -> str:
+    """The same whatever the letters' case or width, with _ for a space, or with a full stop.
+
+    >>> {class_key(name) for name in ("LP", "lp.", "\\uff2c\\uff30")}
+    {'lp'}
+    """
+    plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ")
+    return " ".join(plain.rstrip(" .\N{IDEOGRAPHIC FULL STOP}").split()) or name
+
+
+def one_spelling(names: pd.Series, key: Callable[[str], str] = class_key) -> pd.Series:
+    """Names that have one `key` become their commonest spelling or, in a tie, the first."""
     names = names.astype(str).str.normalize("NFC")
-    commonest = {name.casefold(): name for name, _ in reversed(Counter(names).most_common())}
-    return names.map(lambda name: commonest[name.casefold()]).astype(str)
+    counts = Counter(names)
+    commonest = {key(name): name for name, _ in reversed(counts.most_common())}
+    return names.map({name: commonest[key(name)] for name in counts}).astype(str)
 
 
 def misspellings(counts: Mapping[str, int], rare: int = 2) -> dict[str, str]:

@@ -12,10 +12,11 @@ import pandas as pd
 
 from volclass.core.cells import is_empty
 from volclass.core.errors import InputError
+from volclass.core.labelled import class_key
 from volclass.core.output import write_table
 from volclass.core.tables import TableSource, source_name
 from volclass.labels import ratings_file
-from volclass.labels.ratings_file import KEY_COLUMNS, RatingsFile, class_key, read_ratings_file
+from volclass.labels.ratings_file import KEY_COLUMNS, RatingsFile, read_ratings_file
 from volclass.labels.settings import METHOD, Method
 
 Form = Literal["two_sided", "one_sided", "votes"]

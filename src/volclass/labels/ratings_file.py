@@ -1,7 +1,6 @@
 """A ratings file as it was saved: its columns, its three layouts and its rules."""
 
 import logging
-import unicodedata
 from collections.abc import Sized
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ import pandas as pd
 
 from volclass.core.cells import is_empty
 from volclass.core.errors import InputError, row_error
+from volclass.core.labelled import one_spelling
 from volclass.core.tables import Table, TableSource, heading_key, read_table
 
 log = logging.getLogger(__name__)
@@ -40,11 +40,6 @@ _CHOICE_HEADINGS = ("label", "class", "vote", "choice", "category", "classificat
 def is_class_column(name: str) -> bool:
     """Whether a column of this name would hold a class's scores."""
     return name not in (*KEY_COLUMNS, *RESERVED_COLUMNS) and not name.startswith(USEFULNESS_PREFIX)
-
-
-def class_key(name: str) -> str:
-    """The same for names that differ in letter case, an underscore for a space, or a full stop."""
-    return unicodedata.normalize("NFKC", name).casefold().replace("_", " ").rstrip(".")
 
 
 @dataclass(frozen=True)
@@ -189,10 +184,7 @@ def _class_names(table: Table, names: pd.Series) -> pd.Series:
         if not name or not is_class_column(name):
             heading = table.headings[str(names.name)]
             raise table.error(row, f"{heading} is {name!r}, which cannot be a class's name.")
-    distinct = names.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
-    tidy = distinct.to_series().str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
-    spellings = tidy.groupby(tidy.map(class_key)).transform("first")
-    return names.map(spellings.to_dict())
+    return one_spelling(names.str.replace(r"\s+", " ", regex=True))
 
 
 def _long_scores(table: Table, column: str) -> pd.DataFrame:

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from volclass.core.files import read_json, write_json
+from volclass.core.labelled import class_key
 from volclass.core.output import write_table
 from volclass.labels.ratings import Ratings
-from volclass.labels.ratings_file import class_key
 from volclass.labels.settings import Method
 from volclass.labels.soft import plain_labels, soft_labels
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from volclass.core.errors import InputError
+from volclass.core.labelled import class_key
 from volclass.datasets.identity import current_names, identities
 from volclass.labels.confounding import station_note
-from volclass.labels.ratings_file import class_key
 from volclass.learn.active import FURTHER_LABELS, LearningCurve, learning_curve
 from volclass.survey.answers import questionnaire_ratings, rated_classes
 from volclass.survey.database import frozen_items

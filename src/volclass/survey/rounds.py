@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from volclass.core.errors import InputError
-from volclass.core.labelled import match_paths
+from volclass.core.labelled import class_key, match_paths
 from volclass.core.tables import TableSource, read_table
 from volclass.datasets.identity import current_names, distinct_items, identities
-from volclass.labels.ratings_file import class_key
 from volclass.learn.active import doubt, fit_quickly, varied_choice
 from volclass.learn.clusters import alike
 from volclass.learn.metrics import softmax
