@@ -73,7 +73,7 @@ def composed(grains, background, seed, classifier):
 def kinds_of_scan(grains, seed, repeats=5):
     """Beside the plain method of preprocessing version 1, which knows only grains and seams."""
     rows = []
-    kinds = scenes.SCENES | scenes.HARD | scenes.PILES
+    kinds = scenes.SCENES | scenes.HARD | {"overlapping pairs": scenes.pairs} | scenes.PILES
     for (name, scene), repeat in product(kinds.items(), range(repeats)):
         scan, placed = scene(grains, np.random.default_rng([seed, repeat]))
         rows.append({"scan": name, "grains": len(placed)})

@@ -168,7 +168,7 @@ def scratched(grains, rng, step_px=(3, 22)):
     return taken(laid(picture, places), places, rng)
 
 
-def shadowed(grains, rng, count=20, diffuse=False):
+def shadowed(grains, rng, count=20, diffuse=False, hard=False):
     shape, size = ((700, 900), 75) if count > 1 else ((330, 330), 130)
     places = scattered(grains, rng, shape, size, count, gap_px=size // 5, spread=0.1)
     cover = laid(
@@ -177,6 +177,7 @@ def shadowed(grains, rng, count=20, diffuse=False):
     )
     turn, reach = rng.uniform(0, 6.3), size * rng.uniform(0.08, 0.2)
     reach, blur_px = (0, size * 0.12) if diffuse else (reach, size * rng.uniform(0.03, 0.07))
+    reach, blur_px = (1.5 * reach, blur_px / 4) if hard else (reach, blur_px)
     shift = np.float32([[1, 0, reach * np.cos(turn)], [0, 1, reach * np.sin(turn)]])
     shade = cv2.warpAffine(cover / 255, shift, shape[::-1])
     shade = cv2.GaussianBlur(shade, (0, 0), blur_px) * ([1.4, 1.2, 1] if diffuse else 1)
@@ -269,6 +270,19 @@ def tight(grains, rng):
     return taken(laid(picture, places), places, rng, rng.choice([0, 90]))
 
 
+def pairs(grains, rng):
+    """Every other grain lies partly under a second one."""
+    places = []
+    for number, (x, y) in enumerate(product(range(100, 800, 210), range(100, 600, 210))):
+        offset = 70 * rng.uniform(0.55, 0.85) * np.exp(1j * rng.uniform(0, 1.57))
+        for centre in x + 1j * y + np.array([0, offset][: 1 + number % 2]):
+            size = 70 * rng.lognormal(0, 0.12)
+            grain = sized(grains[rng.integers(len(grains))], size, rng.uniform(0, 360))
+            corner = centre - (grain.shape[1] + 1j * grain.shape[0]) / 2
+            places.append((int(corner.real), int(corner.imag), grain))
+    return taken(laid(blank(rng, (700, 900)), places), places, rng, 90)
+
+
 def pile(grains, rng, heap=False):
     """Grains on top of each other, all over the picture or in its middle."""
     picture, size = blank(rng, (1000, 1200)), rng.uniform(45, 80)
@@ -310,7 +324,10 @@ SCENES = {
     "ruler": ruler,
     "translucent": translucent,
 }
-HARD = {"tinted shadows all round": partial(shadowed, diffuse=True)}
+HARD = {
+    "tinted shadows all round": partial(shadowed, diffuse=True),
+    "hard-edged shadows": partial(shadowed, hard=True),
+}
 """On these, a grain that has its shadow's tone may lose a part."""
 PORTRAITS = {"tight crop": tight, "one shadow": partial(shadowed, count=1)}
 PILES = {"pile": pile, "heap": partial(pile, heap=True), "strewn": strewn}

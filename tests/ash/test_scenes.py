@@ -62,6 +62,26 @@ def test_a_shadow_changes_no_colour_but_version_1_keeps_it():
     assert area(picture, version=1) > 1.3 * grain.sum()
 
 
+def blocks(corners):
+    """Mottled grey grains, 62 pixels square."""
+    rng, picture = np.random.default_rng(0), np.full((300, 700, 3), 220, np.uint8)
+    for number, (x, y) in enumerate(corners):
+        mottle = cv2.GaussianBlur(rng.normal(0, 60, (62, 62)), (0, 0), 1.5)
+        picture[y : y + 62, x : x + 62] = (70 + 30 * (number % 2) + mottle[..., None]).clip(0)
+    return picture
+
+
+@pytest.mark.parametrize("one_lamp", [True, False])
+def test_flat_patches_are_shadows_only_if_they_lie_to_one_side(one_lamp):
+    corners = [(30 + 110 * number, 120) for number in range(6)]
+    picture = blocks(corners)
+    for number, (x, y) in enumerate(corners):
+        top = y + 62 if one_lamp or number % 2 else y - 16
+        picture[top : top + 16, x : x + 62] = 150
+    areas = [np.count_nonzero(filled(grain)) for grain in segment(scan_blobs(picture)).whole]
+    assert areas == pytest.approx([62 * (62 if one_lamp else 78)] * 6, rel=0.08)
+
+
 def test_version_1_keeps_its_outlines_on_a_scan_and_drops_the_caption():
     picture = np.full((400, 500, 3), 220, np.uint8)
     for number in range(4):

@@ -10,7 +10,12 @@ import numpy as np
 from volclass.ash.background import GRAIN_PX, SMALLEST_GRAIN_PX, Blobs, blobs_at
 from volclass.ash.doubts import background_doubt
 from volclass.ash.field_of_view import field_of_view
-from volclass.ash.fringes import with_clear_parts, without_halos, without_shadows
+from volclass.ash.fringes import (
+    with_clear_parts,
+    without_halos,
+    without_hard_shadows,
+    without_shadows,
+)
 from volclass.ash.marks import without_captions, without_scratches
 from volclass.ash.masks import (
     NO_GRAIN,
@@ -41,7 +46,8 @@ def find_blobs(pixels: np.ndarray) -> Blobs:
     blobs = _at_grain_scale(pixels, look, lambda first: without_captions(without_halos(first)))
     if filling := _filling_grain(blobs):
         return filling
-    blobs = without_captions(without_halos(without_shadows(with_clear_parts(blobs))))
+    blobs = without_hard_shadows(without_shadows(with_clear_parts(blobs)))
+    blobs = without_captions(without_halos(blobs))
     return without_scratches(blobs, blobs.typical_px)
 
 

@@ -22,6 +22,8 @@ from volclass.ash.masks import (
 _DARKEST_SHADOW = 0.3  # Of the background's brightness.
 _SHADOW_TINT = 0.08
 _DEEP_TINT = 0.45  # Of its depth, since what light is left in a shadow may have another colour.
+_FEWEST_HARD_SHADOWS = 5
+_TONE = 5  # How far a hard shadow's ratios stray.
 _TIP_PX = 8
 _HALO = 0.1  # Of the contrast of the edge that it lies beside.
 _HALO_PX = 7  # JPEG's ringing stays within a block of 8.
@@ -30,8 +32,7 @@ _FAINT = 8  # Times the background's tolerance.
 
 def without_shadows(blobs: Blobs) -> Blobs:
     """A shadow is the background, darker. It begins softly and ends at a grain's sharp edge."""
-    ratios = cv2.divide(cv2.blur(blobs.shrunk, (3, 3)), blobs.background, scale=200)
-    red, green, blue = cv2.split(ratios)
+    red, green, blue = cv2.split(_ratios(blobs))
     least, most = cv2.min(cv2.min(red, green), blue), cv2.max(cv2.max(red, green), blue)
     tint = np.maximum(200 * _SHADOW_TINT, _DEEP_TINT * (200 - np.minimum(least, 200)))
     shaded = (least > 200 * _DARKEST_SHADOW) & (most < 206) & (most - least < tint)
@@ -71,6 +72,41 @@ def without_shadows(blobs: Blobs) -> Blobs:
         shadows = dilated(shadows, 1) & unbroken
     penumbra = dilated(shadows, 6) & np.uint8(255) * ~near_body
     return replace(blobs.on(blobs.bare | shadows | penumbra), shadows=shadows)
+
+
+def without_hard_shadows(blobs: Blobs) -> Blobs:
+    """One could be a grain's flat face. But a lamp casts them all in one tone, and to one side."""
+    if len(grains := blobs.grain_sized()) < _FEWEST_HARD_SHADOWS:
+        return blobs
+    ratios, grey = _ratios(blobs), softened(cv2.cvtColor(blobs.shrunk, cv2.COLOR_RGB2GRAY))
+    darker = cv2.inRange(ratios, np.full(3, 200 * _DARKEST_SHADOW), np.full(3, 185.0))
+    rim = (darker > 0) & (cv2.dilate(blobs.bare, np.ones((21, 21))) > blobs.bare)
+    rim &= cv2.magnitude(*slopes(grey)) < blobs.tolerance / 2
+    if not rim.any():
+        return blobs
+    tone = np.median(ratios[rim], axis=0)
+    patches = touching(opened(cv2.inRange(ratios, tone - _TONE, tone + _TONE), 1), rim)
+    if patches[rim].mean() < 255 / 2 or abs(np.mean([_side(patches, g) for g in grains])) < 0.6:
+        return blobs
+    bodies = opened(blobs.mask & ~dilated(patches, 1), 3)
+    shadows = patches | dilated(patches, _TIP_PX) & ~dilated(bodies, 1)
+    every = shadows if blobs.shadows is None else shadows | blobs.shadows
+    return replace(blobs.on(blobs.bare | shadows), shadows=every)
+
+
+def _ratios(blobs: Blobs) -> np.ndarray:
+    """Each channel over the background's, which is 200."""
+    return cv2.divide(cv2.blur(blobs.shrunk, (3, 3)), blobs.background, scale=200)
+
+
+def _side(patches: np.ndarray, outline: np.ndarray) -> complex:
+    """The direction of the patches in a blob, or 0 if they are too much or little for a shadow."""
+    whole = filled(outline)
+    patch = whole & cropped(patches, outline)
+    if not 0.03 < patch.mean() / whole.mean() < 0.5:
+        return 0
+    down, across = np.argwhere(patch).mean(axis=0) - np.argwhere(whole).mean(axis=0)
+    return complex(np.sign(across + 1j * down))
 
 
 def without_halos(blobs: Blobs) -> Blobs:
