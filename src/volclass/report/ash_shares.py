@@ -145,6 +145,8 @@ def _trend_figure(samples: Sequence[SampleShares], watch: str) -> Figure:
     )
     figure = new_figure(7, 2.8)
     axes = figure.subplots()
+    if table["series"].nunique() == 1:  # Another colour would be read as another class's.
+        axes.set_prop_cycle(color=[class_colours(list(samples[0].shares.index))[watch]])
     for series, rows in table.groupby("series"):
         (line,) = axes.plot(rows["date"], rows["share"], marker="o", label=series)
         axes.vlines(rows["date"], rows["low"], rows["high"], line.get_color())

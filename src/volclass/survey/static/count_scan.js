@@ -90,6 +90,14 @@ form.addEventListener("change", () => {
   const { um_per_px: scale, ...names } = Object.fromEntries(new FormData(form));
   send("details", { ...names, um_per_px: Number(scale) || null });
 });
+// A field would swallow the page's keys. Enter leaves it, and N is no part of a date or a number.
+form.addEventListener("keydown", ({ key, target }) => {
+  if (key === "Enter") target.blur();
+  if (key.toLowerCase() === "n" && target.type !== "text") {
+    target.blur();
+    press("#next")();
+  }
+});
 for (const link of document.links) {
   link.addEventListener("click", (event) => {
     event.preventDefault();
