@@ -1,9 +1,12 @@
 """Componentry of mixtures with known shares, beside counting by hand.
 
-Run: python benchmarks/ash_componentry.py MODEL LABELLED_FOLDER
+Run: python benchmarks/ash_componentry.py MODEL LABELLED_FOLDER [TABLE...]
 
 Each mixture draws, with replacement, from one sample that the model did not see. If the model was
 trained on the folder, its held-out predictions are used, so its backbone should be a frozen one.
+
+Such a mixture is many copies of few grains. An even pick would take about one copy of each, which
+no slide allows. So it is measured on simulated probabilities, of grains that all differ.
 """
 
 import argparse
@@ -13,13 +16,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 from sklearn.metrics import f1_score
 
 from volclass.api.models import open_classifier
 from volclass.ash.componentry import checked_shares, model_shares
 from volclass.ash.index import index_images
 from volclass.ash.settings import DEFAULT_COMPONENTRY
-from volclass.ash.shares import change_p_value
+from volclass.ash.shares import change_p_value, even_pick
 from volclass.ash.sources import set_images
 from volclass.ash.verdicts import advice
 from volclass.counting.tally import ROUND
@@ -31,6 +35,7 @@ WATCH = DEFAULT_COMPONENTRY.watch
 WATCHED_SHARES = (0, 0.02, 0.05, 0.2, 0.5)
 SMALLEST_POOL = 4  # Fewer grains than this do not stand for a class in a sample.
 KEYS = [""] * 4
+EVEN = ", picked evenly"
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,34 @@ def unseen_samples(model, folder):
     ]
 
 
-def mixtures(classes, samples, count, size, halves=0):
+def simulated(samples):
+    """A function that gives new grains of a sample's classes, with Gaussian logits like the real.
+
+    A class's mean in a sample is shrunk by what its few grains would differ by chance.
+    """
+    logits = [np.log(sample.probabilities) for sample, _ in samples]
+    logits = np.vstack([rows - rows.mean(axis=1, keepdims=True) for rows in logits])
+    truths = np.concatenate([sample.truths for sample, _ in samples])
+    numbers = np.repeat(range(len(samples)), [len(sample.truths) for sample, _ in samples])
+    design = np.c_[np.eye(logits.shape[1])[truths], np.eye(len(samples))[numbers]]
+    additive = design @ np.linalg.lstsq(design, logits)[0]
+    cells = pd.DataFrame(logits - additive).groupby([numbers, truths])
+    own, sizes = cells.transform("mean").to_numpy(), cells[0].transform("size").to_numpy()
+    within = np.cov((logits - additive - own).T, ddof=cells.ngroups)
+    freedom, noise = cells.ngroups - np.linalg.matrix_rank(design), np.trace(within)
+    real = max(0, np.square(own).sum() / max(1, freedom) - noise) * cells.ngroups / len(logits)
+    means = additive + own * np.sqrt(real * sizes / (real * sizes + noise))[:, None]
+
+    def grains(number, rows, rng):
+        noise = rng.multivariate_normal(np.zeros(len(within)), within, len(rows))
+        probabilities = softmax(means[numbers == number][rows] + noise, axis=1)
+        looks = rng.standard_normal((len(rows), 100), np.float32)  # They tell nothing.
+        return Grains(truths[numbers == number][rows], probabilities, looks, np.arange(len(rows)))
+
+    return grains
+
+
+def mixtures(classes, samples, count, size, halves=0, simulate=False):
     """Each with its true shares and its confusion.
 
     With `halves`, the first so many grains come from one half of the sample, and the rest from the
@@ -78,8 +110,9 @@ def mixtures(classes, samples, count, size, halves=0):
     """
     rng, watch = np.random.default_rng(2027), classes.index(WATCH)
     samples = [pair for pair in samples if np.sum(pair[0].truths == watch) >= SMALLEST_POOL]
-    for number in range(count):
-        sample, confusion = samples[number % len(samples)]
+    new_grains = simulated(samples)
+    for number in np.arange(count) % len(samples):
+        sample, confusion = samples[number]
         others = np.bincount(sample.truths, minlength=len(classes)) >= SMALLEST_POOL
         others[watch], watched = False, rng.choice(WATCHED_SHARES)
         shares = others * rng.exponential(size=len(classes))
@@ -91,27 +124,57 @@ def mixtures(classes, samples, count, size, halves=0):
             early, late = (pool[::2], pool[1::2]) if halves else (pool, pool)
             drawn = np.r_[rng.choice(early, halves), rng.choice(late, size - halves)]
             rows[truths == truth] = drawn[truths == truth]
-        yield sample.take(rows), shares, confusion
+        yield new_grains(number, rows, rng) if simulate else sample.take(rows), shares, confusion
 
 
-def learner_for(way, grains, rng):
-    if way == "by hand":
-        return None
+def model_view(way, grains, rng):
+    """The grains as that way's model sees them."""
     if way == "frozen embeddings, no model":
-        grains = replace(grains, probabilities=np.ones_like(grains.probabilities))
+        return replace(grains, probabilities=np.ones_like(grains.probabilities))
     if way == "the model, each half predicted from the other":
-        grains = replace(
-            grains, groups=rng.integers(2, size=grains.groups.max() + 1)[grains.groups]
-        )
-    if way == "a useless model":
-        grains = grains.take(rng.permutation(len(grains.truths)))
-    return SampleLearner(grains.vectors, grains.probabilities, grains.groups)
+        return replace(grains, groups=rng.integers(2, size=grains.groups.max() + 1)[grains.groups])
+    if way.startswith("a useless model"):
+        return replace(grains.take(rng.permutation(len(grains.truths))), truths=grains.truths)
+    return grains
 
 
-def estimate(classes, grains, learner, checked):
-    labels = np.where(np.arange(len(grains.truths)) < checked, grains.truths, -1)
-    adapted = learner and learner.adapt(np.arange(checked), labels[:checked])
-    return checked_shares(KEYS, classes, labels, adapted and adapted.cross_fitted)
+def estimate(classes, grains, way, checked, rng):
+    """With so many checks, or else round by round until the page says to stop."""
+    seen = model_view(way, grains, rng)
+    learner = way != "by hand" and SampleLearner(seen.vectors, seen.probabilities, seen.groups)
+    labels, probabilities = np.full(len(grains.truths), -1), seen.probabilities
+    while (left := np.flatnonzero(labels < 0)).size:
+        is_even = way.endswith(EVEN)
+        rows = left[
+            even_pick(probabilities[left], ROUND, rng.random()) if is_even else np.s_[:ROUND]
+        ]
+        labels[rows] = grains.truths[rows]
+        known = np.flatnonzero(labels >= 0)
+        if learner and (is_even or len(known) >= checked):
+            probabilities = learner.adapt(known, labels[known]).cross_fitted
+        if len(known) >= checked:
+            result = checked_shares(KEYS, classes, labels, probabilities if learner else None)
+            if checked or advice(result, DEFAULT_COMPONENTRY).reached:
+                break
+    return result
+
+
+def worth(found, drawn_shares, truths, by_hand):
+    """The size of the hand count with the same squared error, and its standard error.
+
+    Two things are known exactly: a hand count's error, and that of the whole mixture's shares.
+    Neither is left to chance, and the hand count's luck on the same grains is taken out.
+    """
+    variance = (truths * (1 - truths)).sum(axis=1)
+    errors, by_hand_errors = (
+        np.square(np.array([one.shares["share"] for one in way]) - drawn_shares).sum(axis=1)
+        + variance / found[0].grains
+        for way in (found, by_hand)
+    )
+    luck = by_hand_errors - variance / found[0].checked
+    errors -= luck * np.polyfit(luck, errors - variance * errors.sum() / variance.sum(), 1)[0]
+    size = variance.mean() / errors.mean()
+    return size, size * np.std(errors - variance / size) / errors.mean() / len(errors) ** 0.5
 
 
 def scores(found, truths):
@@ -140,20 +203,17 @@ def scores(found, truths):
 
 
 def counted(classes, drawn, ways, checked=0):
-    """With so many checks, or else round by round until the page says to stop."""
-    rng, found, truths = np.random.default_rng(0), {way: [] for way in ways}, []
+    rng, found = np.random.default_rng(0), {way: [] for way in ["by hand", *ways]}
+    truths, drawn_shares = [], []
     for grains, shares, _ in drawn:
         truths.append(shares)
-        for way in ways:
-            learner = learner_for(way, grains, rng)
-            for labels in [checked] if checked else range(ROUND, len(grains.truths) + 1, ROUND):
-                result = estimate(classes, grains, learner, labels)
-                if checked or advice(result, DEFAULT_COMPONENTRY).reached:
-                    break
-            found[way].append(result)
+        drawn_shares.append(np.eye(len(classes))[grains.truths].mean(axis=0))
+        for way, results in found.items():
+            results.append(estimate(classes, grains, way, checked, rng))
     table = pd.DataFrame({way: scores(results, truths) for way, results in found.items()}).T
     if checked:
-        table["as by hand"] = checked * (table.at["by hand", "RMS error"] / table["RMS error"]) ** 2
+        known = np.array(drawn_shares), np.array(truths), found["by hand"]
+        table[["as by hand", "±"]] = [worth(results, *known) for results in found.values()]
     return table.drop(columns="share given")
 
 
@@ -178,39 +238,71 @@ def learning(samples, checked, repeats):
             after = learner.adapt(known, sample.truths[known]).best
             labels = np.c_[sample.truths, sample.probabilities.argmax(axis=1), after.argmax(axis=1)]
             parts.append(labels[~np.isin(sample.groups, sample.groups[known])])
-        truths, *labels = np.vstack(parts).T
-        f1 = [f1_score(truths, label, average="macro") for label in labels]
-        rows.append([*f1, *(np.mean(truths == label) for label in labels)])
-    table = pd.DataFrame(rows, columns=["before", "after", "accuracy before", "accuracy after"])
-    return table.assign(gain=table["after"] - table["before"]).agg(["mean", "std"])
+        pooled = np.vstack(parts)
+        rows.append(
+            {
+                (score, when): value
+                for when, column in (("before", 1), ("after", 2))
+                for score, value in {
+                    "macro-F1, pooled": macro_f1(pooled, column),
+                    "macro-F1, by sample": np.mean([macro_f1(part, column) for part in parts]),
+                    "accuracy": np.mean(pooled[:, 0] == pooled[:, column]),
+                }.items()
+            }
+        )
+    return pd.Series(np.mean([[*row.values()] for row in rows], axis=0), rows[0].keys()).unstack()
 
 
-def report(classes, samples, count):
-    ways = ["by hand", "the model", "frozen embeddings, no model", "a useless model"]
-    ways.append("the model, each half predicted from the other")
+def macro_f1(labels, column):
+    """Over the classes that the first column has."""
+    return f1_score(
+        labels[:, 0], labels[:, column], labels=np.unique(labels[:, 0]), average="macro"
+    )
 
-    def drawn(count, size=500, halves=0):
-        return mixtures(classes, samples, count, size, halves)
 
-    for title, table in {
-        "500 grains, 50 checked": lambda: counted(classes, drawn(count), ways, 50),
-        "The same, with every check from one half of the sample and all else from the other": (
-            lambda: counted(classes, drawn(count // 4, halves=50), ways[:2], 50)
+def tables(classes, samples, count):
+    """By name, each one's title and the work that gives it."""
+    others = ["frozen embeddings, no model", "a useless model"]
+    others += ["the model, each half predicted from the other"]
+    both = ["the model", f"the model{EVEN}"]
+
+    def run(ways, count, checked=0, **how):
+        return lambda: counted(
+            classes, mixtures(classes, samples, count, 500, **how), ways, checked
+        )
+
+    return {
+        "model": ("50 checked", run(["the model"], count, 50)),
+        "others": ("50 checked", run(others, count // 10, 50)),
+        "halves": (
+            "50 checked, all from one half of the sample and all else from the other",
+            run(["the model"], count // 20, 50, halves=50),
         ),
-        "500 grains, until told to stop": lambda: counted(classes, drawn(count // 4), ways[:2]),
-        "500 grains, none checked": lambda: unchecked(classes, drawn(count // 10)),
-    }.items():
-        print(f"\n{title}\n{table().round(1).to_string()}", flush=True)
-    print(f"\nMacro-F1 after 30 checks\n{learning(samples, 30, 100).round(3).to_string()}")
+        "even": ("50 checked, simulated", run(both, count, 50, simulate=True)),
+        "useless": (
+            "50 checked, simulated",
+            run([f"a useless model{EVEN}"], count // 4, 50, simulate=True),
+        ),
+        "stop": ("Until told to stop", run(["the model"], count // 25)),
+        "even-stop": ("Until told to stop, simulated", run(both[1:], count // 20, simulate=True)),
+        "unchecked": (
+            "None checked",
+            lambda: unchecked(classes, mixtures(classes, samples, count // 80, 500)),
+        ),
+        "learning": ("After 30 checks, in percent", lambda: 100 * learning(samples, 30, 100)),
+    }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--mixtures", type=int, default=1200)
+    parser.add_argument("tables", nargs="*", help="such as model or even; by default, all")
+    parser.add_argument("--mixtures", type=int, default=10_000)
     options = parser.parse_args()
-    report(*unseen_samples(options.model, options.folder), options.mixtures)
+    every = tables(*unseen_samples(options.model, options.folder), options.mixtures)
+    for title, table in (every[name] for name in options.tables or every):
+        print(f"\n{title}\n{table().round(1).to_string()}", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from volclass.ash.componentry import Componentry, labelled_componentry, model_shares
+from volclass.ash.checks import random_grains
+from volclass.ash.componentry import SAMPLE_KEYS, Componentry, labelled_componentry, model_shares
 from volclass.ash.settings import ComponentrySettings
 from volclass.ash.verdicts import advice, as_text
 from volclass.learn.confusion import confusion_draws, one_against_rest
@@ -77,6 +78,15 @@ def test_the_watched_class_is_counted_however_it_is_typed():
     found = labelled_componentry(pictures, SETTINGS)
     assert found.samples[0].shares["share"].to_dict() == {"Glass.": 0.75, "rock": 0.25}
     assert found.settings.watch == "Glass."
+
+
+def test_a_sheet_has_each_kind_in_proportion_and_an_empty_row_comes_up_again():
+    grains = pd.DataFrame({"area_px": range(200), "truth": "", **dict.fromkeys(SAMPLE_KEYS, "")})
+    unaided = pd.DataFrame(np.repeat(np.eye(2), [40, 160], axis=0))
+    first = random_grains(grains, unaided).index
+    assert (len(first), sum(first < 40)) == (50, 10) and np.diff(first < 40).sum() > 5
+    grains.loc[first[1:], "truth"] = "rock"
+    assert list(random_grains(grains, unaided).index.intersection(first)) == [first[0]]
 
 
 def test_grains_needed_follow_the_binomial_formula():

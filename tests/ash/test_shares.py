@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from scipy.stats import linregress
 
-from volclass.ash.shares import counts
+from volclass.ash.shares import counts, even_pick
 from volclass.learn.adaptation import SampleLearner
 
 SHARES = np.array([0.15, 0.25, 0.6])
@@ -54,6 +54,17 @@ def test_it_is_the_textbook_regression_estimator():
     count, _ = counts(labels, 2, np.c_[chance, 1 - chance])
     assert count.share == pytest.approx(line.intercept + line.slope * chance.mean())
     assert count.explained == pytest.approx(line.rvalue**2, abs=0.005)
+
+
+@given(st.integers(1, 60), st.integers(1, 25))
+def test_an_even_pick_gives_every_grain_one_chance_and_each_class_its_part(grains, count):
+    probabilities = np.random.default_rng(grains).dirichlet(np.ones(3), grains)
+    picks = [even_pick(probabilities, count, (at + 0.5) / grains) for at in range(grains)]
+    count, best = min(count, grains), np.eye(3)[probabilities.argmax(axis=1)]
+    assert np.bincount(np.concatenate(picks)).tolist() == [count] * grains
+    for rows in picks:
+        assert list(rows) == sorted(set(rows))
+        assert abs(best[rows].sum(axis=0) - count * best.mean(axis=0)).max() < 1
 
 
 def test_things_that_are_no_grain_take_no_share():

@@ -109,6 +109,30 @@ def test_the_model_learns_the_sample_and_narrows_the_interval(start, scan):
     assert learnt["checked_share"] == by_hand["share"]
 
 
+def test_rounds_have_each_kind_in_proportion_once_the_model_has_learnt_them(start, scan):
+    count = start(scan)
+    count.look()
+    count.label(count.deal())
+    for _ in range(3):
+        left = count.tally.sample(1).left
+        expected = 25 * np.mean([count.truth(key) == "juvenile" for key in left])
+        before, keys = count.juvenile()["share"], count.deal()
+        assert count.juvenile()["share"] == pytest.approx(before, abs=1e-5)
+        count.label(keys)
+        assert abs(sum(count.truth(key) == "juvenile" for key in keys) - expected) < 1
+        assert count.tally.grains["round"].gt(0).is_monotonic_decreasing
+
+
+def test_a_scan_that_joins_a_sample_late_catches_up(start, scan, tmp_path):
+    count = start(scan, sample="A")
+    count.look()
+    for _ in range(3):
+        count.label(count.deal())
+    count = start(write_scan(tmp_path / "late.png", dark=30, pale=90, seed=1), sample="A")
+    count.look()
+    assert set(count.tally.grains["picture"][list(map(int, count.deal()))]) == {2}
+
+
 def test_labels_that_follow_suggestions_are_kept_but_never_counted(start, scan, tmp_path):
     count = start(scan)
     count.look()

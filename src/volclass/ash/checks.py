@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from volclass.ash.componentry import SAMPLE_KEYS
+from volclass.ash.shares import even_pick
 from volclass.core.cells import is_empty
 from volclass.core.errors import InputError, row_error
 from volclass.core.labelled import match_paths
@@ -19,15 +21,22 @@ def require_empty(folder: Path) -> None:
         raise InputError(f"{folder} is not empty, and may hold your labels. Choose a new folder.")
 
 
-def random_grains(grains: pd.DataFrame) -> pd.DataFrame:
-    """Each sample's next unchecked grains, in one random order.
+def random_grains(grains: pd.DataFrame, unaided: pd.DataFrame) -> pd.DataFrame:
+    """Each sample's next unchecked grains, in one series of even picks by `unaided` probabilities.
 
     So a grain that was left empty on one sheet comes up again. Any other choice, passing over
     the hard ones included, would bias the estimate.
     """
-    shuffled = grains.sample(frac=1, random_state=0)
-    unchecked = shuffled[shuffled["truth"] == ""]
-    return unchecked.groupby(SAMPLE_KEYS).head(_GRAINS_TO_CHECK).sort_values(SAMPLE_KEYS)
+    chosen = []
+    for _, left in grains.groupby(SAMPLE_KEYS):
+        rng = np.random.default_rng(list(left["area_px"]))
+        left, unchecked = left.sample(frac=1, random_state=rng), list[int]()
+        while len(left) and len(unchecked) < _GRAINS_TO_CHECK:
+            rows = even_pick(unaided.loc[left.index].to_numpy(), _GRAINS_TO_CHECK, rng.random())
+            unchecked += list(left.iloc[rows].query("truth == ''").index)
+            left = left.drop(left.index[rows])
+        chosen += unchecked[:_GRAINS_TO_CHECK]
+    return grains.loc[chosen]
 
 
 def read_checks(source: TableSource, classes: Sequence[str]) -> pd.DataFrame:

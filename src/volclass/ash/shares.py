@@ -105,6 +105,20 @@ def wilson(share: float, grains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.clip(middle - half, 0, share), np.clip(middle + half, share, 1)
 
 
+def even_pick(probabilities: np.ndarray, count: int, start: float) -> np.ndarray:
+    """The rows of `count` grains, evenly spaced when all are sorted by class and by certainty.
+
+    If `start` is random between 0 and 1, every grain has the same chance, whatever the model.
+    The rows are given in their own order, which tells the person nothing of the model's view.
+
+    >>> even_pick(np.array([[0.9, 0.1], [0.2, 0.8], [0.6, 0.4], [0.4, 0.6]]), 2, 0.7).tolist()
+    [0, 1]
+    """
+    order = np.lexsort((probabilities.max(axis=1), probabilities.argmax(axis=1)))
+    count = min(count, len(order))
+    return np.sort(order[(np.arange(count) * len(order) + int(start * len(order))) // count])
+
+
 def counts(labels: np.ndarray, classes: int, probabilities: np.ndarray | None) -> list[Count]:
     """For each class, from each grain's class number, or −1 where it was not checked.
 

@@ -131,7 +131,7 @@ def add_grain(
         "file": next(name for name in names if not store.execute(taken, [name]).fetchone()),
         "area_px": cv2.countNonZero(pixels[..., 3]),
         "pale": is_pale(pixels),
-        # As good as random, and two people who count one scan are dealt the same grains.
+        # As good as random, and the same whenever the scan is counted.
         "draw": int(content_hash(content + file.encode())[:12], 16) / 16**12,
     }
     grain = insert(store, "grains", facts | values)

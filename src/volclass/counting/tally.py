@@ -2,7 +2,8 @@
 
 Every grain has a place in one random order. Counted rounds are dealt from the front of it, and show
 no suggestion. Rounds with suggestions are dealt from the back, and are never counted. So the
-counted grains stay a random pick, whatever else the person has seen.
+counted grains stay a random pick, whatever else the person has seen. Once the model has seen the
+sample, each round's grains are an even pick, which is first brought to the front.
 """
 
 from collections.abc import Mapping
@@ -22,6 +23,7 @@ from volclass.ash.pictures import MAX_SCAN_PIXELS, read_picture
 from volclass.ash.scans import Scan
 from volclass.ash.segmentation import Segmentation
 from volclass.ash.settings import ComponentrySettings, Preprocessing
+from volclass.ash.shares import even_pick
 from volclass.ash.sources import ImageFile, Source, picture_hash
 from volclass.core.errors import InputError
 from volclass.counting import store as stored
@@ -121,8 +123,9 @@ class Tally:
 
     def deal(self, sample: Sample) -> None:
         """The next grains to count, like with like."""
-        if (grains := sample.left[:ROUND]).empty:
+        if sample.left.empty:
             return
+        grains = self._brought_forward(sample)
         if self.looks.has(list(grains)):
             vectors = self.looks.vectors(list(grains))
         else:
@@ -186,6 +189,27 @@ class Tally:
         self.pictures = stored.read_pictures(self.store)
         self.grains = stored.read_grains(self.store)
 
+    def _brought_forward(self, sample: Sample) -> pd.Index:
+        """The next round's grains, which swap places in the order with those at its front."""
+        ids, front, draws = sample.grains.index, sample.left[:ROUND], sample.grains["draw"]
+        # A scan that was added late has grains ahead of those dealt, and must first catch up.
+        is_behind = draws[front[0]] < sample.dealt["draw"][sample.dealt["made_by"] == 0].max()
+        if is_behind or not self.looks.has(list(ids)):
+            return front
+        if adapted := self._adapted(sample, self._numbered(sample, ids)):
+            probabilities = adapted.cross_fitted
+        elif self.looks.classifier:
+            probabilities = self.looks.probabilities(list(ids), self.choices)
+        else:
+            return front
+        rows = even_pick(probabilities[ids.isin(sample.left)], ROUND, draws[sample.left].sum() % 1)
+        picked = sample.left[rows]
+        swapped = [*picked.difference(front, sort=False), *front.difference(picked, sort=False)]
+        with self.store:
+            for grain, other in zip(swapped, swapped[::-1], strict=True):
+                stored.update(self.store, "grains", [grain], draw=draws[other])
+        return picked
+
     def _add_round(self, clusters: list[tuple[pd.Index, str]]) -> None:
         (number,) = self.store.execute("SELECT max(round) + 1 FROM grains").fetchone()
         with self.store:
@@ -207,7 +231,7 @@ class Tally:
         known, learner = self._learners.get(sample.keys, (None, None))
         if learner is None or not ids.equals(known):
             prior = self.looks.probabilities(list(ids), self.choices)
-            learner = SampleLearner(self.looks.vectors(list(ids)), prior)
+            learner = SampleLearner(self.looks.vectors(list(ids)), prior, ids.to_numpy())
             self._learners[sample.keys] = ids, learner
         return learner.adapt(rows, labels[rows])
 

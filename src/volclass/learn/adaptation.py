@@ -15,16 +15,38 @@ _MOMENTUM = 0.7
 # Prior variances of a logit's correction: one for the whole sample, and one by an item's looks.
 _SHIFT = 0.5
 _LOOKS = 1.5
+# Shares gain if a class that the sample lacks can vanish. Labels would lose their rare classes.
+_SHIFT_FOR_SHARES = 4.0
 
 
 @dataclass(frozen=True)
 class Adapted:
-    """Probabilities by item and class."""
+    """Gives probabilities by item and class. The labelled items are at `rows`."""
 
-    best: np.ndarray
-    """From every label."""
-    cross_fitted: np.ndarray
-    """From the looks of the other folds alone, so no better for a labelled item than another."""
+    logits: np.ndarray
+    folds: np.ndarray
+    kernel: np.ndarray
+    rows: np.ndarray
+    targets: np.ndarray
+
+    @property
+    def best(self) -> np.ndarray:
+        """From every label."""
+        return _softmax(self.logits + (_SHIFT + self.kernel) @ self._weights(_SHIFT).astype(float))
+
+    @property
+    def cross_fitted(self) -> np.ndarray:
+        """From the looks of other folds alone, so no better for a labelled item than another."""
+        # All folds share the shift, since one fitted without a label leans away from that label.
+        shifted = self.logits + _SHIFT_FOR_SHARES * self._weights(_SHIFT_FOR_SHARES).sum(axis=0)
+        seen = self.folds[self.rows, None, None] != np.arange(_FOLDS)[:, None]
+        weights = _fit(self.kernel[self.rows], shifted[self.rows, None], self.targets, seen)
+        by_looks = np.tensordot(self.kernel, weights, 1)[np.arange(len(shifted)), self.folds]
+        return _softmax((shifted + by_looks).astype(float))
+
+    def _weights(self, shift: float) -> np.ndarray:
+        kernel, logits = shift + self.kernel[self.rows], self.logits[self.rows, None]
+        return _fit(kernel, logits, self.targets, np.ones((1, 1, 1)))[:, 0]
 
 
 class SampleLearner:
@@ -43,16 +65,9 @@ class SampleLearner:
 
     def adapt(self, rows: np.ndarray, labels: np.ndarray) -> Adapted:
         """Learn that the items at `rows`, at least one, have the classes numbered `labels`."""
-        rows, (items, classes) = rows[:_MOST_LABELS], self._logits.shape
-        targets = np.eye(classes, dtype=np.float32)[labels[:_MOST_LABELS], None]
-        kernel = self._kernel(rows)
-        weights = _fit(_SHIFT + kernel[rows], self._logits[rows, None], targets, np.ones((1, 1, 1)))
-        # All folds share the shift, since one fitted without a label leans away from that label.
-        shifted = self._logits + _SHIFT * weights.sum(axis=0)
-        seen = self._folds[rows, None, None] != np.arange(_FOLDS)[:, None]
-        by_fold = np.tensordot(kernel, _fit(kernel[rows], shifted[rows, None], targets, seen), 1)
-        corrections = kernel @ weights[:, 0], by_fold[np.arange(items), self._folds]
-        return Adapted(*(_softmax((shifted + change).astype(float)) for change in corrections))
+        rows, labels = rows[:_MOST_LABELS], labels[:_MOST_LABELS]
+        targets = np.eye(self._logits.shape[1], dtype=np.float32)[labels, None]
+        return Adapted(self._logits, self._folds, self._kernel(rows), rows, targets)
 
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
         """Each item's similarity to each of `rows`. A new label costs one new column."""

@@ -57,6 +57,8 @@ class Analysis:
     its `unaided` label: the model's own, before it learnt from the checks."""
     grain_predictions: Predictions
     """By the index of `grains`: the mean over each one's pictures, corrected by any checks."""
+    unaided: pd.DataFrame
+    """Their probabilities before any checks."""
     componentry: Componentry
     scans: Mapping[str, Scan]
     problems: Mapping[str, str]
@@ -88,7 +90,7 @@ class Analysis:
     def write_checks(self, folder: Path) -> Path:
         require_empty(folder)
         done = self.pictures[self.pictures["truth"] != ""]
-        chosen = pd.concat([random_grains(self.grains), done])
+        chosen = pd.concat([random_grains(self.grains, self.unaided), done])
         names = [f"{number:03d}.png" for number in range(1, len(chosen) + 1)]
         self.write_cut_outs(chosen.assign(file=names), folder)
         sheet = chosen.assign(picture=names, label=chosen["truth"])
@@ -151,6 +153,7 @@ def analyse(
         merged = replace(merged, vectors=dict(numbers[grains.index].map(means)))
     grains = grains.join([merged.label.rename("unaided"), merged.flags])
     samples, learnt = _estimate(grains, merged, classifier)
+    unaided = merged.probabilities.copy()
     merged.probabilities.update(learnt)
     by_number = learnt.set_axis(numbers[learnt.index])
     predictions.probabilities.update(by_number.reindex(numbers).set_axis(numbers.index))
@@ -159,6 +162,7 @@ def analyse(
         predictions,
         grains.join(merged.label),
         merged,
+        unaided,
         Componentry(samples, settings),
         run.scans,
         run.problems,
