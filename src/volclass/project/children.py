@@ -16,11 +16,14 @@ _STOP_S = 15
 
 @contextmanager
 def running(
-    command: list[str], folder: Path, environment: Mapping[str, str]
+    command: list[str], folder: Path, environment: Mapping[str, str], apart: bool = False
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """A process that is stopped in the end, with all it started. It must `end_with_parent`."""
+    """A process that is stopped in the end, with all it started. It must `end_with_parent`.
+
+    One that is `apart` gets no Ctrl-C from the terminal.
+    """
     environment = {**environment, _PARENT: str(os.getpid())}
-    with subprocess.Popen(command, cwd=folder, env=environment) as process:
+    with subprocess.Popen(command, cwd=folder, env=environment, start_new_session=apart) as process:
         try:
             yield process
         finally:

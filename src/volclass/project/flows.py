@@ -92,7 +92,8 @@ def _prefect_server(project: Project, port: int) -> Iterator[str]:
     command = [sys.executable, "-c", _SERVER, "--factory", "prefect.server.api.server:create_app"]
     command += ["--host", "127.0.0.1", "--port", str(port), "--log-level", "warning"]
     environment = _environment(project) | {"PREFECT_API_URL": url}
-    with running(command, project.root, environment) as server:
+    # It must outlast the flow, which talks to it while stopping.
+    with running(command, project.root, environment, apart=True) as server:
         deadline = time.monotonic() + _START_S
         while not _is_listening(port):
             if server.poll() is not None or time.monotonic() > deadline:
