@@ -10,7 +10,7 @@ import pandas as pd
 from volclass.core.cells import is_empty
 from volclass.core.clocks import squashed
 from volclass.core.errors import InputError
-from volclass.core.labelled import one_spelling
+from volclass.core.labelled import class_key, one_spelling
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,11 @@ def is_volcanic(word: str) -> bool:
 
 
 def named_classes(codes: pd.Series, classes: Mapping[str, str], key: str, path: Path) -> pd.Series:
-    """The class of each code, or "". NA is no label, unless `classes`, set at `key`, lists it."""
+    """The class of each code, or "". NA is no label, unless `classes`, set at `key`, lists it.
+
+    >>> named_classes(pd.Series(["lp.", "x"]), {"LP": "LP"}, "classes", Path("a.csv")).tolist()
+    ['LP', '']
+    """
     blank = is_empty(codes) | codes.str.lower().isin(_NO_CLASS)
     if not classes:
         if words := [word for word in codes[blank].unique() if word.isalpha()]:
@@ -51,8 +55,10 @@ def named_classes(codes: pd.Series, classes: Mapping[str, str], key: str, path: 
         raise InputError(
             f"{key} is set, but {path} has no classes. In a table, columns.label names theirs."
         )
-    any_case = {code.casefold(): label for code, label in classes.items()}
-    labels = codes.map(classes).fillna(codes.str.casefold().map(any_case))
+    any_case = {class_key(code): label for code, label in classes.items()}
+    labels = codes.map(classes).fillna(
+        codes.map({code: any_case.get(class_key(code)) for code in codes.unique()})
+    )
     if labels.isna().all() and (found := sorted(set(codes[~blank]))):
         raise InputError(f"{key} has none of the codes in {path}: {', '.join(found[:20])}.")
     return labels.fillna("").astype(str)
