@@ -84,20 +84,19 @@ def _hand_over(address: str, stage: str, *names: str) -> bool:
             if not _is_same_user(worker):
                 return False
             socket.send_fds(worker, [json.dumps([stage, *names]).encode()], _STREAMS)
-            if worker.recv(1) != _BEGUN:
-                return False
+            outcome = b"".join(iter(lambda: worker.recv(1), b""))
         except OSError:
             return False
-        answer = iter(lambda: worker.recv(1), b"")
-        try:
-            outcome = b"".join(answer)
         except KeyboardInterrupt:
             # The worker has had it too, and is clearing up. A second Ctrl-C cuts that short.
-            b"".join(answer)
+            with suppress(OSError):
+                b"".join(iter(lambda: worker.recv(1), b""))
             raise
     if not outcome:
+        return False
+    if outcome == _BEGUN:
         raise InputError(f"The stage {stage} was killed, perhaps for lack of memory.")
-    if outcome == _FAILED:
+    if outcome == _BEGUN + _FAILED:
         sys.exit(1)
     return True
 
