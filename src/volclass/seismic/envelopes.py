@@ -48,10 +48,14 @@ class Envelopes:
     def rough_onset_s(self) -> float | None:
         """Back from the peak to the last lull, however slowly the event grew; None in noise."""
         count = round(_SMOOTHING_S / FRAME_S)
-        ratio = running_mean(self.above(self.quiet), count)
-        ratio /= np.partition(ratio, len(ratio) // 10)[len(ratio) // 10] + 1e-300
+        ratio = running_mean(above := self.above(self.quiet), count)
+        ratio /= (usual := np.partition(ratio, len(ratio) // 10)[len(ratio) // 10] + 1e-300)
         if ratio[peak := int(ratio.argmax())] < _EVENT:
             return None
+        # A large microseism rings at the file's start, which would hide a lull just after it.
+        if peak > count:
+            above[:count] = above[:count].clip(max=above[count])
+            ratio[:count] = running_mean(above[: 2 * count - 1], count) / usual
         is_low = ratio[:peak] < max(_ABOVE_NOISE, _FLOOR_OF_PEAK * ratio[peak])
         # A slow rise wavers about the threshold, so a lull must last. The file's start is one.
         lull = is_low.tobytes().rfind(b"\1" * min(round(_LULL_S / FRAME_S), peak)) if peak else -1
