@@ -1,10 +1,12 @@
 """The counting page in Chromium: how soon it opens, and how soon a key shows in the shares."""
 
+import os
 import shutil
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
 
 import numpy as np
 import psutil
@@ -28,7 +30,10 @@ TIME_KEY = """(key) => new Promise((done) => {
 
 def rows(inputs):
     small = inputs.scan or synthetic_scan(inputs.scratch, 64)
-    with sync_playwright() as playwright:
+    with ExitStack() as stack:
+        # Playwright's driver crashes if it is held to AVX2, so only volclass is.
+        with patch.dict(os.environ, LD_PRELOAD=""):
+            playwright = stack.enter_context(sync_playwright())
         quiet = ["--disable-background-networking", "--disable-component-update"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         page = page.new_page(viewport={"width": 1440, "height": 900})

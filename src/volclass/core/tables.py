@@ -12,8 +12,6 @@ from typing import TypeAlias, TypeVar
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
-import pyarrow.parquet
-from bs4.dammit import UnicodeDammit
 
 from volclass.core.cells import CellError, is_empty, parse_numbers, parse_times
 from volclass.core.errors import InputError, row_error
@@ -214,6 +212,8 @@ def leading_rows(path: Path) -> list[list[str]]:
     """The rows of a CSV or Parquet file that may be its header; those split at commas first."""
     try:
         if path.suffix.lower() == ".parquet":
+            import pyarrow.parquet
+
             return [pyarrow.parquet.read_schema(path).names]
         lines = decoded_text(path, _HEADER_SEARCH_BYTES).readlines()
     except (InputError, ValueError):  # It is no table.
@@ -223,6 +223,8 @@ def leading_rows(path: Path) -> list[list[str]]:
 
 def decoded_text(path: Path, limit: int = MAX_TABLE_BYTES) -> io.StringIO:
     """The first `limit` bytes of a text file, in whichever usual encoding it has."""
+    from bs4.dammit import UnicodeDammit
+
     with path.open("rb") as file:
         content = file.read(min(limit, path.stat().st_size))
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
