@@ -32,6 +32,8 @@ def run(stage, *names):
         case "helper": subprocess.Popen(["cat"], stdin=-1, stdout=-1, stderr=-1)
         case "spawn": subprocess.Popen(["sleep", "0.3"])
 
+# A shell starts a job in the background with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 run_in_worker(run, *sys.argv[1:])
 """
 COMMAND = [sys.executable, "-c", PROGRAM]
