@@ -86,6 +86,14 @@ def test_a_family_outlasts_the_loss_of_a_station():
     assert events["family"].tolist() == [first, second, "", first, second, first, "", second]
 
 
+def test_stations_with_a_dot_in_their_codes_are_not_taken_for_one():
+    """Hi-net's. Two events are alike only across stations, each at one that the other missed."""
+    record = stream(network(400, 1, [(200, 2000, A)]))
+    later = stream(network(400, 1, [(200, 2000, A)], seed=1), start=START + 7200)
+    record[0].stats.station, later[0].stats.station = "N.AAAH", "N.BBBH"
+    assert seismic.detect(record + later).events["family"].tolist() == ["", ""]
+
+
 def test_a_template_correlates_as_in_obspy():
     trace = np.random.default_rng(0).normal(size=10_000).astype("f4")
     correlator = Correlator(trace, np.zeros(400, bool))

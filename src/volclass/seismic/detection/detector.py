@@ -31,7 +31,7 @@ from volclass.seismic.detection.tables import (
 )
 from volclass.seismic.detection.templates import Template, make_templates, search_hour
 from volclass.seismic.detection.tremor import find_tremor
-from volclass.seismic.inventory import station_of
+from volclass.seismic.inventory import codes_of, station_of
 
 log = logging.getLogger(__name__)
 
@@ -138,7 +138,8 @@ def _families(events: np.ndarray, settings: DetectionSettings, store: Store) -> 
     settled = settled.where(names[: len(settled)] != "", NO_FAMILY).to_numpy(int)
     # A new network or location code leaves a station's waveforms as they were.
     used, places = np.unique(events["channels"][order, :SHAPE_STATIONS], return_inverse=True)
-    channels = np.array([b".".join(name.split(b".")[1::2]) for name in used], bytes)[places]
+    sensors = [name and ".".join(codes_of(name.decode())[1::2]).encode() for name in used]
+    channels = np.array(sensors, bytes)[places]
     channels[~(shapes := events["shapes"][order]).any(axis=2)] = b""
     numbers = find_families(channels, shapes, settings.min_correlation, settled)
     founded = "F" + event_ids(events["time_s"][order]).to_numpy(object)
