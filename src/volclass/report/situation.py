@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 
 from volclass.core.plotting import MUTED, PALETTE, class_colours
 from volclass.learn.class_counts import class_counts
@@ -117,31 +118,28 @@ class Situation:
     @cached_property
     def rsam_ratios(self) -> pd.Series:
         """By band, the median RSAM now over that before, at the median channel."""
-        rsam = self.activity.rsam
-        if rsam.empty or not self.before:
+        if self.activity.rsam.empty or not self.before:
             return pd.Series(dtype=float)
-        rsam = rsam[rsam["time"] >= pd.Timestamp(self.before.start_s, unit="s", tz="UTC")]
-        is_now = epoch_seconds(rsam["time"]) >= self.now.start_s
-        late, early = (
-            part.groupby(["channel", "unit"])[list(RSAM_BANDS_HZ)].median()
-            for part in (rsam[is_now], rsam[~is_now])
-        )
+        late = self._rsam_from(self.now.start_s).median()
+        early = self._rsam_from(self.before.start_s, self.now.start_s).median()
         return (late / early.where(early > 0)).median()
 
     @cached_property
     def dead_stations(self) -> list[str]:
         """Those whose last minutes are far below their quiet ones in every band."""
-        if (rsam := self.activity.rsam).empty:
+        if self.activity.rsam.empty or not self.before:
             return []
-        first_s = (self.before or self.now).start_s
-        rsam = rsam[rsam["time"] >= pd.Timestamp(first_s, unit="s", tz="UTC")]
-        times_s = epoch_seconds(rsam["time"])
-        late, early = (
-            rsam[rows].groupby(["channel", "unit"])[list(RSAM_BANDS_HZ)]
-            for rows in (times_s >= self.now.end_s - _DEAD_S, times_s < self.now.start_s)
-        )
-        shares = (late.median() / early.quantile(0.1)).max(axis=1)
+        late = self._rsam_from(self.now.end_s - _DEAD_S).median()
+        quiet = self._rsam_from(self.before.start_s, self.now.start_s).quantile(0.1)
+        shares = (late / quiet).max(axis=1)
         return sorted({station_of(channel) for channel, _ in shares.index[shares < _DEAD_SHARE]})
+
+    def _rsam_from(self, start_s: float, end_s: float = np.inf) -> DataFrameGroupBy:
+        """Each band, by channel."""
+        rsam = self.activity.rsam
+        rsam = rsam[rsam["time"] >= pd.Timestamp(start_s, unit="s", tz="UTC")]
+        by_channel = rsam[epoch_seconds(rsam["time"]) < end_s].groupby(["channel", "unit"])
+        return by_channel[list(RSAM_BANDS_HZ)]
 
     @cached_property
     def types(self) -> pd.Series:

@@ -197,8 +197,7 @@ def _running_quantiles(
     padded = np.hstack([beyond, values, beyond])
     ranked = sliding_window_view(padded, 2 * reach + 1, axis=1)[:, stride // 2 :: stride].copy()
     ranked.sort()
-    totals = np.concatenate([[0], np.isfinite(padded[0]).cumsum()])
-    seen = (totals[2 * reach + 1 :] - totals[: -2 * reach - 1])[stride // 2 :: stride]
+    seen = _sums(np.isfinite(values[0]), reach)[stride // 2 :: stride]
     places = np.multiply.outer(shares, seen).astype(int) + (2 * reach + 1) * np.arange(len(seen))
     return ranked.reshape(len(values), -1).take(places, axis=1).swapaxes(0, 1)
 
@@ -235,7 +234,7 @@ def _coincidences(
     together = np.where(alone, total, total - (first - second - _LONE_LEAD).clip(0))
     most = _MOST_CHANCE * recording
     usual = ~_widened(together > least + _CHANCE_FACTOR * most, _LATE_ARRIVAL) & (recording > 0)
-    chance = _sums(together * usual) / _sums(usual).clip(1)
+    chance = _sums(together * usual, _CHANCE_REACH) / _sums(usual, _CHANCE_REACH).clip(1)
     chance = _CHANCE_FACTOR * np.minimum(chance, most)
     passes = (together > least + chance) & (first > least - _WEAKEST)
     # The louder it is at one station, the more the others should show of it.
@@ -270,9 +269,9 @@ def _widened(values: np.ndarray, reach: int) -> np.ndarray:
     return values
 
 
-def _sums(values: np.ndarray) -> np.ndarray:
-    totals = np.concatenate([np.zeros(_CHANCE_REACH + 1), values, np.zeros(_CHANCE_REACH)]).cumsum()
-    return totals[2 * _CHANCE_REACH + 1 :] - totals[:FRAMES]
+def _sums(values: np.ndarray, reach: int) -> np.ndarray:
+    totals = np.concatenate([np.zeros(reach + 1), values, np.zeros(reach)]).cumsum()
+    return totals[2 * reach + 1 :] - totals[: len(values)]
 
 
 def _continues(trigger: Trigger, earlier: Trigger, channels: Sequence[Scored]) -> bool:
