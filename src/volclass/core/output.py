@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from platformdirs import user_state_path
 
@@ -20,7 +21,6 @@ _FORMULA = r"^(?![+-]?[\d.]+$)([=+\-@\t\r])"
 _SIGNED_PHI = r"(?i)^([+-][\d.]+) ?(?:phi|φ)[ _]?([+-]?[\d.]+) ?(?:phi|φ)"
 FRACTION_COLUMNS = ("size_fraction", "sample")
 """A sample takes its name from a folder or scan, which is often named after the fraction."""
-_TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
 _PATH_COLUMNS = ("image", "file", "scan")
 _TABLES = {".csv", ".parquet", ".xlsx"}
 _LABELS = {"label", "class"}
@@ -48,12 +48,22 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         if path.suffix.lower() == ".parquet":
             table.to_parquet(draft, index=False)
         else:
-            _defused(table).to_csv(draft, index=False, date_format=_TIME_FORMAT)
+            _for_csv(table).to_csv(draft, index=False)
 
 
 def csv_text(table: pd.DataFrame) -> str:
     """What `write_table` would put in a CSV file."""
-    return _defused(table).to_csv(index=False, date_format=_TIME_FORMAT, lineterminator="\r\n")
+    return _for_csv(table).to_csv(index=False, lineterminator="\r\n")
+
+
+def iso_times(times: pd.Series) -> pd.Series:
+    """As text in UTC, and missing where they are. pandas would format them one by one.
+
+    >>> iso_times(pd.Series(pd.to_datetime(["2024-01-01 12:00:00.5+13:00"])))[0]
+    '2023-12-31T23:00:00.500000Z'
+    """
+    text = np.datetime_as_string(times.to_numpy("datetime64[us]"), timezone="UTC")
+    return pd.Series(text, times.index, str).where(times.notna().to_numpy())
 
 
 def unsigned_fractions(names: pd.Series) -> pd.Series:
@@ -66,9 +76,11 @@ def unsigned_fractions(names: pd.Series) -> pd.Series:
     return names.str.replace(r"^([+-].*(?:[^\d.]|\.\.).*)$", r"(\1)", regex=True)
 
 
-def _defused(table: pd.DataFrame) -> pd.DataFrame:
+def _for_csv(table: pd.DataFrame) -> pd.DataFrame:
     """With no text that a spreadsheet would run as a formula. An apostrophe is the last resort."""
     safe = table.copy()
+    for column, times in table.select_dtypes(["datetime", "datetimetz"]).items():
+        safe[column] = iso_times(times)
     for column in table.select_dtypes(["object", "str", "category"]):
         text = table[column].astype("str")
         if text.str.match(r"[=+\-@\t\r]").any():

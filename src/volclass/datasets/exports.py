@@ -21,10 +21,10 @@ def export_quakeml(
 
 def export_tags(dataset: CataloguedEvents, labels: pd.Series, path: Path) -> None:
     """Swarm shows a tag on one helicorder only, so all go on that of the usual station."""
-    attempts = dataset.cuts.attempts[dataset.cuts.attempts["event"].isin(labels.index)]
+    attempts = dataset.cuts.attempts.join(labels.rename("label"), "event", "inner")
     usual = usual_channels(dataset)[:1]
     attempts = attempts.assign(elsewhere=~attempts["channel"].isin(usual))
     best = attempts.sort_values(["elsewhere", "fault"], kind="stable").drop_duplicates("event")
     times = pd.to_datetime(best["onset_s"], unit="s", utc=True).dt.round("s")
     channels = usual * len(best) or list(best["channel"])
-    write_tags(times, channels, labels[best["event"]], path)
+    write_tags(times, channels, best["label"], path)

@@ -1,6 +1,11 @@
+import re
+from xml.etree import ElementTree
+
 import obspy
 import pandas as pd
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from obspy.io.quakeml.core import _validate
 
 from tests.seismic.catalogues.observatory import LABELS, analysed, write
@@ -72,6 +77,27 @@ def test_a_table_goes_out_with_its_types_classes_and_picks(tmp_path):
         read_catalogue(source)[kept][:2].to_numpy().tolist()
     )
     assert read_catalogue(path)["p_picks"].iloc[0] == "AAA=2024-01-01T00:00:02.000000Z"
+
+
+@given(
+    st.lists(st.text(st.characters(exclude_categories=["Cs"]), min_size=1), min_size=4, max_size=4)
+)
+@example(["smi:a.b/c&d'e", "]]></text>", "<!--", "\"'/>"])
+def test_any_text_in_a_table_stays_text(tmp_path_factory, texts):
+    name, kind, label, station = texts
+    station = re.sub("[=;]", "", station)
+    row = {"event": name, "type": f"own {kind}", "label": label, "p_picks": f"{station}=2024-01-01"}
+    events = pd.DataFrame([row]).assign(time=pd.Timestamp("2024-01-01", tz="UTC"))
+    result = pd.DataFrame([{"event": name, "label": label, "unfamiliar": False}])
+    write_quakeml(events, result, path := tmp_path_factory.getbasetemp() / "text.xml")
+    (event,) = ElementTree.parse(path).findall(".//{*}event")
+
+    def in_xml(text):
+        return "".join(c for c in text if c in "\t\n\r" or (c >= " " and c not in "\ufffe\uffff"))
+
+    notes = [f"type=own {kind}", f"class={label}", f"label={label}", "unfamiliar=false"]
+    assert [one.text for one in event.findall("{*}comment/{*}text")] == list(map(in_xml, notes))
+    assert event.findall(".//{*}waveformID")[1].get("stationCode") == in_xml(station)
 
 
 def test_tags_are_written_as_swarm_writes_them(tmp_path):

@@ -5,12 +5,14 @@ Swarm writes a line for each tag: `2009-03-20 17:23:22,REF EHZ AV --,LP`.
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import dropwhile
 from pathlib import Path
 
 import pandas as pd
 
 from volclass.core.files import write_text
+from volclass.core.output import iso_times
 from volclass.core.tables import leading_rows, read_headless_table
 from volclass.seismic.catalogues.headings import CatalogueTable, headings_for
 
@@ -50,14 +52,15 @@ def write_tags(times: pd.Series, channels: Sequence[str], labels: pd.Series, pat
     """A tag for each event. `channels` are ids such as AV.REF..EHZ."""
     from volclass.seismic.inventory import codes_of
 
-    lines = []
-    for time, channel, label in sorted(zip(times, channels, labels, strict=True)):
+    @cache
+    def cells(channel: str, label: str) -> str:
         network, station, location, code = codes_of(channel)
         # Swarm knows no quotes, and a spreadsheet would run a cell that begins with a sign.
-        cells = [f"{station} {code} {network} {location or '--'}", label]
-        cells = [re.sub(r"[,\s]+", " ", cell).lstrip("=+-@ ") for cell in cells]
-        lines.append(",".join([f"{time:%Y-%m-%d %H:%M:%S}", *cells]) + "\n")
-    write_text("".join(lines), path)
+        both = [f"{station} {code} {network} {location or '--'}", label]
+        return ",".join(re.sub(r"[,\s]+", " ", cell).lstrip("=+-@ ") for cell in both)
+
+    tags = sorted(zip(iso_times(times).tolist(), channels, labels.tolist(), strict=True))
+    write_text("".join(f"{at[:10]} {at[11:19]},{cells(*rest)}\n" for at, *rest in tags), path)
 
 
 def _is_header(row: Sequence[str]) -> bool:

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
-from xml.sax.saxutils import quoteattr
+from xml.sax.saxutils import escape, quoteattr
 
 import pandas as pd
-from lxml.etree import Element, QName, SubElement, XMLSyntaxError, iterparse, tostring
+from lxml.etree import QName, XMLSyntaxError, fromstring, iterparse, tostring
 
 from volclass.core.errors import InputError
 from volclass.core.files import replacing
+from volclass.core.output import iso_times
 from volclass.seismic.catalogues.quakeml import RESULT_ID
 from volclass.seismic.catalogues.sources import catalogue_files, quakeml_documents
 from volclass.seismic.xml_files import CatalogueSource, name_of, open_xml
@@ -23,7 +24,9 @@ from volclass.seismic.xml_files import CatalogueSource, name_of, open_xml
 _BED = "http://quakeml.org/xmlns/bed/1.2"
 _NAMESPACES = {None: _BED, "q": "http://quakeml.org/xmlns/quakeml/1.2"}
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_RETURN = {"\r": "&#13;"}
 _PUBLIC_ID = re.compile(r"(?:smi|quakeml):\w[\w.*()~'-]{2,}/[\w.*()~'-][\w.*()+?~'=,;#/&-]*")
+_NO_CLASSES = {"event", "label", "unfamiliar", "labelled_by"}
 _RESULT_OF_0_2 = ("label=", "probability:", "unfamiliar=", "synthetic_model=")
 
 
@@ -39,21 +42,23 @@ def write_quakeml(
     Those that were read from QuakeML, SeisComP or Nordic files in `source` keep all that they had,
     and go out even with no result: the largest events are the ones that clip.
     """
-    verdicts = classified.set_index("event").to_dict("index")
-    is_own = events["public_id"].fillna("").ne("") if "public_id" in events else False
-    rows = events[events["event"].isin(verdicts) | is_own].to_dict("records")
-    names = {row["public_id"]: row["event"] for row in rows if pd.notna(row.get("public_id"))}
-    namespaces, written = dict(_NAMESPACES), {}
+    verdicts = dict(zip(classified["event"].tolist(), _rows(classified), strict=True))
+    own = (
+        events.dropna(subset="public_id") if "public_id" in events else events.assign(public_id="")
+    )
+    names = dict(own.loc[own["public_id"] != "", ["public_id", "event"]].to_numpy().tolist())
+    namespaces, written, wanted = dict(_NAMESPACES), {}, {*verdicts, *names.values()}
 
-    def with_result(event: Any, name: str) -> bytes:
-        mark = ["synthetic_model=true"] * synthetic
-        _add_result(event, name, _notes(verdicts[name]) + mark if name in verdicts else [])
-        return bytes(tostring(event, encoding="utf-8", with_tail=False)) + b"\n"
+    def result(name: str) -> str:
+        mark, prefix = ["synthetic_model=true"] * synthetic, f"{RESULT_ID}{_escaped(name)}"
+        notes = enumerate(_notes(verdicts[name]) + mark if name in verdicts else [])
+        return "".join(f'<comment id="{prefix}/{n}">{_text("text", x)}</comment>' for n, x in notes)
 
     # As in reading, the last of an event's revisions counts.
     for event in _own_events(source) if names and source is not None else ():
         if name := names.get(event.get("publicID")):
-            written[name] = with_result(event, name)
+            _add_result(event, result(name))
+            written[name] = tostring(event, encoding="utf-8", with_tail=False) + b"\n"
             # ObsPy reads only the extensions that the root declares.
             namespaces = event.nsmap | namespaces
     declared = (f"xmlns{f':{p}' if p else ''}={quoteattr(uri)}" for p, uri in namespaces.items())
@@ -62,9 +67,15 @@ def write_quakeml(
             f'<?xml version="1.0" encoding="UTF-8"?>\n<q:quakeml {" ".join(declared)}>\n'
             f'<eventParameters publicID="{RESULT_ID}classified">\n'.encode()
         )
-        for row in rows:
-            file.write(written.get(row["event"]) or with_result(_new_event(row), row["event"]))
+        for row in _rows(events.assign(time=iso_times(events["time"]))):
+            if (name := row["event"]) in wanted:
+                file.write(written.get(name) or _new_event(row, result(name)).encode())
         file.write(b"</eventParameters>\n</q:quakeml>\n")
+
+
+def _rows(table: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    names = list(table)
+    return (dict(zip(names, row, strict=True)) for row in table.to_numpy(object))
 
 
 def _own_events(source: CatalogueSource) -> Iterator[Any]:
@@ -81,7 +92,7 @@ def _own_events(source: CatalogueSource) -> Iterator[Any]:
             raise InputError(f"{name_of(document)} cannot be read as XML: {error}.") from None
 
 
-def _add_result(event: Any, name: str, notes: list[str]) -> None:
+def _add_result(event: Any, result: str) -> None:
     """In place of any earlier one, and first, since the schema wants extensions to come last."""
     comments = {one: one.findtext("{*}text") or "" for one in event.findall("{*}comment")}
     of_0_2 = any(t.startswith("unfamiliar=") and not c.get("id") for c, t in comments.items())
@@ -89,14 +100,11 @@ def _add_result(event: Any, name: str, notes: list[str]) -> None:
         if RESULT_ID in comment.get("id", "") or (of_0_2 and text.startswith(_RESULT_OF_0_2)):
             event.remove(comment)
     place = max((event.index(one) + 1 for one in event.findall("{*}comment")), default=0)
-    for number, note in enumerate(notes):
-        comment = _child(event, "comment", id=f"{RESULT_ID}{_escaped(name)}/{number}")
-        _child(comment, "text", note)
-        event.insert(place + number, comment)
+    event[place:place] = list(fromstring(f'<event xmlns="{_BED}">{result}</event>'))
 
 
 def _notes(verdict: Mapping[Any, Any]) -> list[str]:
-    classes = [name for name in verdict if name not in {"label", "unfamiliar", "labelled_by"}]
+    classes = [name for name in verdict if name not in _NO_CLASSES]
     return [
         f"label={verdict['label']}",
         *(f"probability:{name}={verdict[name]:.4f}" for name in classes),
@@ -105,35 +113,38 @@ def _notes(verdict: Mapping[Any, Any]) -> list[str]:
     ]
 
 
-def _new_event(row: Mapping[Any, Any]) -> Any:
-    """All that a table said of the event."""
-    from obspy.core.event.header import EventType
-
+def _new_event(row: Mapping[Any, Any], result: str) -> str:
+    """All that a table said of the event. As elements it would take five times as long."""
     name = _escaped(row["event"])
     public_id = row["event"] if _PUBLIC_ID.fullmatch(row["event"]) else f"smi:local/event/{name}"
-    event = Element(QName(_BED, "event"), nsmap={None: _BED}, publicID=public_id)
     kind = row.get("type") or ""
-    if standard := kind.lower() in EventType.keys():  # noqa: SIM118
-        _child(event, "type", kind.lower())
-    for key, value in {"type": kind * (not standard), "class": row.get("label")}.items():
+    parts = [_text("type", kind.lower())] if kind and _is_standard(kind.lower()) else []
+    for key, value in {"type": kind * (not parts), "class": row.get("label")}.items():
         if value:
-            _child(_child(event, "comment"), "text", f"{key}={value}")
-    time = f"{row['time']:%Y-%m-%dT%H:%M:%S.%fZ}"
+            parts.append(f"<comment>{_text('text', f'{key}={value}')}</comment>")
+    parts.append(result)
     picks = [pick.partition("=")[::2] for pick in (row.get("p_picks") or "").split(";") if pick]
     if located := pd.notna(row.get("latitude")):
         place = {key: row[key] for key in ("latitude", "longitude")}
         depth_m = round(1000 * row["depth_km"], 3)
-        origin = _part(event, "origin", name, time=time, **place, depth=depth_m)
-        _child(event, "preferredOriginID", origin.get("publicID"))
+        parts.append(_preferred("origin", name, time=row["time"], **place, depth=depth_m))
     # An origin must have a place, so the time of an unlocated event is a pick at no station.
-    for number, (station, picked) in enumerate([("", time)] * (not located) + picks):
-        pick = _part(event, "pick", f"{name}/{number}", time=picked)
-        _child(pick, "waveformID", networkCode="", stationCode=_NOT_IN_XML.sub("", station))
-        _child(pick, "phaseHint", "P")
+    for number, (station, picked) in enumerate([("", row["time"])] * (not located) + picks):
+        code = quoteattr(_NOT_IN_XML.sub("", station))
+        parts.append(
+            f'<pick publicID="smi:local/pick/{name}/{number}">'
+            f'<time>{_text("value", picked)}</time><waveformID networkCode="" '
+            f"stationCode={code}/><phaseHint>P</phaseHint></pick>"
+        )
     if pd.notna(row.get("magnitude")):
-        magnitude = _part(event, "magnitude", name, mag=row["magnitude"])
-        _child(event, "preferredMagnitudeID", magnitude.get("publicID"))
-    return event
+        parts.append(_preferred("magnitude", name, mag=row["magnitude"]))
+    return f"<event publicID={quoteattr(public_id)}>{''.join(parts)}</event>\n"
+
+
+def _is_standard(kind: str) -> bool:
+    from obspy.core.event.header import EventType
+
+    return kind in EventType.keys()  # noqa: SIM118
 
 
 def _escaped(name: str) -> str:
@@ -141,15 +152,12 @@ def _escaped(name: str) -> str:
     return quote(name, safe="").replace("~", "%7E").replace("%", "~")
 
 
-def _child(parent: Any, tag: str, text: str | None = None, **attributes: str) -> Any:
-    child = SubElement(parent, QName(_BED, tag), attributes)
-    child.text = text and _NOT_IN_XML.sub("", text)
-    return child
+def _text(tag: str, text: str) -> str:
+    return f"<{tag}>{escape(_NOT_IN_XML.sub('', text), _RETURN)}</{tag}>"
 
 
-def _part(event: Any, tag: str, name: str, **quantities: str | float) -> Any:
-    part = _child(event, tag, publicID=f"smi:local/{tag}/{name}")
-    for quantity, value in quantities.items():
-        if pd.notna(value):
-            _child(_child(part, quantity), "value", str(value))
-    return part
+def _preferred(tag: str, name: str, **quantities: str | float) -> str:
+    """An event's only origin or magnitude."""
+    public_id, link = f"smi:local/{tag}/{name}", f"preferred{tag.capitalize()}ID"
+    known = (f"<{key}><value>{x}</value></{key}>" for key, x in quantities.items() if pd.notna(x))
+    return f'<{tag} publicID="{public_id}">{"".join(known)}</{tag}><{link}>{public_id}</{link}>'
