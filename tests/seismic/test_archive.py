@@ -43,3 +43,18 @@ def test_files_that_do_not_all_fit_in_memory_are_decoded_a_few_times(tmp_path, m
             np.testing.assert_array_equal(found.samples, samples[100 * first_s :][:12_000])
     # Half fits, so a file is read in three parts, after a first try and before the step back.
     assert len(decoded) <= 5 * 7
+
+
+def test_a_day_file_is_opened_to_check_its_name_only_when_it_is_new(tmp_path, monkeypatch):
+    def write(trace):
+        trace.write(tmp_path / f"{first.id}.D.{START.strftime('%Y.%j')}", "MSEED")
+
+    first, other = stream(np.round(network(60, 2)))
+    first.stats.starttime = other.stats.starttime = START + 60
+    write(first)
+    known, opened, first_record = Archive(tmp_path).learnt, [], archive.first_record
+    monkeypatch.setattr(archive, "first_record", lambda f: opened.append(f) or first_record(f))
+    again = Archive(tmp_path, known)
+    assert list(again.channels) == [first.id] and again.learnt == known and not opened
+    write(other.slice(endtime=START + 90))
+    assert other.id in Archive(tmp_path, known).channels and len(opened) == 1

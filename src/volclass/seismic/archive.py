@@ -237,12 +237,19 @@ class Archive:
         rows, files = [], [one for one in source if isinstance(one, Path)]
         for file in progress([*files, *self._streams], "Indexing waveforms"):
             spans = _sds_span(file)
-            if not spans or not _begins_as_named(file, spans[0]):
+            if not spans or not self._is_as_named(file, spans[0]):
                 for span, header in self._headers_in(file):
                     spans.append(span)
                     self._headers[span[0]] = header
             rows += [(file, *span) for span in spans]
         return pd.DataFrame(rows, columns=SPAN_COLUMNS).astype({"start_s": float, "end_s": float})
+
+    def _is_as_named(self, file: Path, named: Span) -> bool:
+        """Opening each of a year's files again would take longer than the new day's work."""
+        key = f"{self._key(file)} as named"
+        if key in self._known or _begins_as_named(file, named):
+            self.learnt[key] = [named]
+        return key in self.learnt
 
     def _headers_in(self, file: Path) -> list[tuple[Span, Header]]:
         key = self._key(file)
