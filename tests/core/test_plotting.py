@@ -48,6 +48,17 @@ def test_a_pdfs_text_is_encoded_as_its_font_says(tmp_path):
     assert b"/Identity-H" in pdf and b"(\x00L" in page
 
 
+def test_a_pdf_does_not_grow_with_the_dots_of_many_stations(tmp_path):
+    def size(events):
+        axes = (figure := new_figure(3, 2)).subplots()
+        for station in np.random.default_rng(0).random((20, 2, events)):
+            axes.plot(*station, ".")
+        save_pdf(figure, tmp_path / "dots.pdf")
+        return (tmp_path / "dots.pdf").stat().st_size
+
+    assert size(4000) < 2 * size(400)
+
+
 def test_common_and_rare_letters_look_as_they_do_in_the_whole_font():
     @styled()
     def written(**font):

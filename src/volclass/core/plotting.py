@@ -16,6 +16,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontEntry, fontManager
+from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import Formatter
 
@@ -115,9 +116,12 @@ def save_pdf(figure: Figure, path: Path) -> None:
         if min(image.get_size()) >= _PICTURE_PX:
             image.set_interpolation("none")
     # As shapes, 100,000 events would take 20 MB, and a reader many seconds to show.
-    for dots in (dots for axes in figure.axes for dots in axes.collections):
-        if len(np.asarray(dots.get_offsets())) > _MOST_DOTS:
-            dots.set_rasterized(True)
+    for axes in figure.axes:
+        marked = [line for line in axes.lines if line.get_linestyle() == "None"]
+        places = [*(one.get_offsets() for one in axes.collections), *map(Line2D.get_xydata, marked)]
+        if sum(len(np.asarray(some)) for some in places) > _MOST_DOTS:
+            for dots in [*axes.collections, *marked]:
+                dots.set_rasterized(True)
     figure.suppressComposite = True
     with matplotlib.rc_context({"pdf.fonttype": 42}), _as_laid_out(figure):
         figure.savefig(path, dpi=300, metadata={"CreationDate": None})
