@@ -80,6 +80,8 @@ def true_counts(labelled: pd.Series, confusions: np.ndarray) -> pd.DataFrame:
 
 def _true_count(counts: np.ndarray, confusions: np.ndarray, at: int) -> tuple[int, int]:
     total, others = counts.sum(), np.arange(len(counts)) != at
+    if not total:
+        return 0, 0
     # False alarms depend on what the other items are, at which their labels only hint.
     hint = 0.5 + _rows_to_one(counts[others]) * min(counts[others].sum(), 2 * len(counts))
     mix = np.random.default_rng(at).dirichlet(hint, len(confusions))

@@ -15,6 +15,7 @@ GAP_TERMS = slice(3, 3 + _BINS)
 """The columns of `score_terms` with each calibration bin's confidence less its accuracy."""
 _TEMPERATURES = np.geomspace(1 / 8, 8, 169)
 _SHUFFLES = 10
+_VALUES_AT_ONCE = 500_000
 
 
 def score(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> dict[str, float]:
@@ -91,22 +92,22 @@ def reliability(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -
     )
 
 
-def softmax(logits: np.ndarray, temperature: float = 1) -> np.ndarray:
+def softmax(logits: np.ndarray, temperature: float | np.ndarray = 1) -> np.ndarray:
     # Shifted in the logits' own precision, so that a stored model's answers keep every digit.
     shifted = (logits - logits.max(axis=1, keepdims=True)).astype(float)
-    return special.softmax(shifted / temperature, axis=1)
+    return special.softmax(shifted / temperature, axis=-1)
 
 
 def fit_temperature(logits: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
     """The most probable temperature. A log-normal prior holds it near 1 when items are few."""
     if not weights.any():
         return 1.0
-    costs = [
-        weights.sum() * log_loss(truth, softmax(logits, temperature), weights)
-        + 2 * np.log(temperature) ** 2
-        for temperature in _TEMPERATURES
+    parts = min(1 + len(_TEMPERATURES) * logits.size // _VALUES_AT_ONCE, len(_TEMPERATURES))
+    losses = [
+        _log_losses(truth, softmax(logits, some[:, None, None])) @ weights
+        for some in np.array_split(_TEMPERATURES, parts)
     ]
-    return float(_TEMPERATURES[np.argmin(costs)])
+    return float(_TEMPERATURES[np.argmin(np.hstack(losses) + 2 * np.log(_TEMPERATURES) ** 2)])
 
 
 def permutation_importance(
@@ -141,7 +142,7 @@ def _f1(hits: np.ndarray, true_plus_predicted: np.ndarray) -> np.ndarray:
 
 
 def _log_losses(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    return -(truth * np.log(predicted.clip(1e-12))).sum(axis=1)
+    return -(truth * np.log(predicted.clip(1e-12))).sum(axis=-1)
 
 
 def _top_class(probabilities: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What passes between stages. Each record is one stage's output, and names its files once."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -170,7 +171,9 @@ class Split(_WithPreprocessor):
         from volclass.labels.sources import LabelSources
 
         sources = LabelSources.load(self.label_sources_folder)
-        return replace(examples, relabel=lambda rows: sources.labels(ids[rows]))
+        # Each candidate is fitted and calibrated on the same few sets of rows.
+        made = cache(lambda *rows: sources.labels(ids[list(rows)]))
+        return replace(examples, relabel=lambda rows: made(*rows.tolist()))
 
 
 class Figures(_Output):
