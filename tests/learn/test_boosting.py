@@ -41,6 +41,8 @@ def test_a_saved_model_predicts_the_same(problem, tmp_path):
     assert np.array_equal(loaded.logits(features), trees.logits(features))
     assert "booster" not in vars(loaded)
     assert np.array_equal(loaded.contributions(features), trees.contributions(features))
+    many = np.tile(features, (10, 1))
+    assert np.array_equal(loaded.logits(many)[-300:], loaded.logits(features))
 
 
 def test_shuffling_shows_which_feature_each_class_needs(problem):

@@ -24,10 +24,10 @@ def every_event(dataset: CataloguedEvents) -> pd.DataFrame:
     """
     given = dataset.catalogue.events.set_index("event").drop(columns="label")
     usable = dataset.cuts.attempts.query("fault == ''").groupby("event")["channel"]
-    features = dataset.features().reindex(given.index, columns=["frequency_index", "duration_s"])
+    features = dataset.features().reindex(columns=["frequency_index", "duration_s"])
     known = pd.DataFrame(
         {
-            **features,
+            **features.reindex(given.index),
             "stations": usable.size().reindex(given.index, fill_value=0),
             "amplitude": np.nan,
             "amplitude_channel": usable.first().reindex(given.index),

@@ -90,13 +90,12 @@ def usual_channels(dataset: "EventDataset") -> list[str]:
     """A channel at each of the two stations that recorded most events well, if that is many."""
     items = dataset.items().index
     if dataset.measured.has("by_channel"):
-        heard = dataset.measured.by_channel
-        heard = heard[heard["weight"] > 0] if "weight" in heard else heard
-        channels = list(heard.index.get_level_values("channel"))
+        heard = dataset.measured.by_channel.filter(["weight"])
+        channels = heard.index.get_level_values("channel")[heard.gt(0).all(axis=1)].tolist()
     else:
         items = items[:: len(items) // _FILES_SAMPLED + 1]
         channels = [cut.channel for cuts in dataset.windows(list(items)).values() for cut in cuts]
-    counts = pd.Series(sorted(channels), dtype=str).value_counts(sort=False)
+    counts = pd.Series(channels, dtype=str).value_counts().sort_index()
     by_station = counts.groupby(counts.index.map(station_of))
     totals = by_station.sum().nlargest(_STATIONS_SHOWN)
     # The second station is worth its place if it saves a few events from being seen at one alone.

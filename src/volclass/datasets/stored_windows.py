@@ -15,6 +15,7 @@ import pandas as pd
 
 from volclass.core.files import content_hash, files_state, read_json, replacing, write_text
 from volclass.core.fingerprint import fingerprint
+from volclass.core.output import write_table
 from volclass.core.progress import progress
 from volclass.pipeline.records import CutWindows
 from volclass.seismic.archive import DAY_S, Archive
@@ -63,12 +64,11 @@ def store_windows(
         del cuts  # Or its windows would stay in memory beside the next.
     record.path("samples").unlink(missing_ok=True)
     _keep_only(record.days_folder, days)
-    attempts, left_out = [_attempts_table([], "")], []
+    attempts, left_out = [_attempts_table([]).assign(day="")], []
     for day, key in keys.items():
         _copy_if_other(cache / f"{key}.npy", record.days_folder / f"{day}.npy")
-        tried, faults = read_json(cache / f"{key}.json")
-        attempts.append(_attempts_table(tried, day))
-        left_out += faults
+        attempts.append(pd.read_parquet(cache / f"{key}.parquet").assign(day=day))
+        left_out += read_json(cache / f"{key}.json")
     record.save(
         attempts=pd.concat(attempts, ignore_index=True),
         left_out=pd.DataFrame(left_out, columns=["event", "reason", "detail"]).set_index("event"),
@@ -101,7 +101,8 @@ class StoredWindows:
     def measure(self, cache: Path) -> tuple[pd.DataFrame, list[str]]:
         """The `measure_by_channel` of them all, and a hash of each event's first window."""
         recipe = fingerprint(f"{__name__}:StoredWindows.measure") + repr(self._window)
-        values = np.empty((len(self.usable), len(CHANNEL_NAMES) + 1), np.float32)
+        # All that follows goes through it a column at a time.
+        values = np.empty((len(self.usable), len(CHANNEL_NAMES) + 1), np.float32, order="F")
         keys, hashes, start = [], list[str](), 0
         for day, attempts in progress(list(self.usable.groupby("day", sort=False)), "Measuring"):
             rows = pd.util.hash_pandas_object(attempts, index=False).to_numpy().tobytes()
@@ -178,13 +179,12 @@ def _save_day(
     faults = [(cut.event, *cut.why_left_out(nearest)) for cut in cuts if not cut.windows]
     with replacing(stem.with_suffix(".npy")) as draft:
         np.save(draft, rows)
-    write_text(json.dumps([attempts, faults]), stem.with_suffix(".json"))
+    write_table(_attempts_table(attempts), stem.with_suffix(".parquet"))
+    write_text(json.dumps(faults), stem.with_suffix(".json"))
 
 
-def _attempts_table(rows: list[list[object]], day: str) -> pd.DataFrame:
-    return (
-        pd.DataFrame(rows, columns=list(_ATTEMPT)).assign(day=day).astype(_ATTEMPT | {"day": str})
-    )
+def _attempts_table(rows: Sequence[tuple[object, ...]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(_ATTEMPT)).astype(_ATTEMPT)
 
 
 def _copy_if_other(source: Path, target: Path) -> None:

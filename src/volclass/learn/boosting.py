@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _FILE, _NODES = "xgboost.ubj", "trees.safetensors"
 # Below this many cells, starting threads costs more than it saves.
 _PARALLEL_CELLS = 200_000
+# XGBoost gives the same ten times as fast, which repays its import on a long catalogue.
+_WORTH_AN_IMPORT = 1000
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class BoostedTrees:
 
     def logits(self, features: np.ndarray, rounds: int = 0) -> np.ndarray:
         """From the first `rounds` of trees, or from all."""
-        if self.nodes and not rounds:
+        if self.nodes and not rounds and len(features) < _WORTH_AN_IMPORT:
             return _walk(self.nodes, features)
         return self.booster.inplace_predict(
             features, iteration_range=(0, rounds), predict_type="margin"

@@ -34,7 +34,7 @@ def classify_catalogue(project: Project, name: str) -> None:
         champion = champion_for(dataset)
         found = predict_items(dataset, champion)
         confusions = period_confusions(champion.held_out(), found.classes)
-        labelled = events.index.isin(found.ids)
+        labelled = found.ids.get_indexer(events.index) >= 0
         events["reason"] = events["reason"].mask(~labelled & events["reason"].eq(""), _UNUSABLE)
         events = found.table.merge(
             events, "right", left_index=True, right_index=True, suffixes=("", "_of_event")

@@ -39,7 +39,7 @@ from volclass.seismic.activity import Activity
 from volclass.seismic.panels import EventPainter
 from volclass.seismic.rates import time_bins
 from volclass.seismic.seismicity import fit_gutenberg_richter, magnitude_counts
-from volclass.seismic.station_terms import MIN_SHARED_EVENTS
+from volclass.seismic.station_terms import MIN_SHARED_EVENTS, read_station_terms
 
 _LEFT_OUT_SHOWN = 200
 _PANELS = 6
@@ -67,7 +67,7 @@ def classified_activity(dataset: CataloguedEvents) -> Activity:
 def catalogue_section(dataset: CataloguedEvents) -> Section:
     subset, situation = dataset.params.subset, Situation(classified_activity(dataset))
     events = situation.events.set_index("event")
-    events["measured"] = events.index.isin(dataset.items().index)
+    events["measured"] = dataset.items().index.get_indexer(events.index) >= 0
     events["station"] = dataset.items().get("station")
     reports = Reports.of(dataset.project)
     chosen = "were detected"
@@ -133,7 +133,7 @@ def _frequency_index(dataset: CataloguedEvents, events: pd.DataFrame) -> Iterato
     if events.empty:
         return
     # A detection's own index has no station term, and batches do not go by it.
-    values = dataset.features()["frequency_index"].reindex(events.index).dropna()
+    values = dataset.measured.features["frequency_index"].reindex(events.index).dropna()
     events = events.loc[values.index].assign(frequency_index=values)
     yield Heading("Frequency index")
     yield Plot(
@@ -162,9 +162,12 @@ def _strata(values: pd.Series, drawn: pd.DataFrame) -> pd.Series:
 
 
 def _station_terms(dataset: CataloguedEvents) -> Iterator[Block]:
-    by_channel = dataset.measured.by_channel.query("weight > 0").groupby("channel")
-    table = by_channel["frequency_index"].agg(**{"Events": "size", "Mean FI as recorded": "mean"})
-    table["Station term"] = dataset.measured.station_terms["frequency_index"]
+    by_channel = dataset.measured.by_channel[["frequency_index", "weight"]]
+    heard = by_channel[by_channel["weight"] > 0].groupby("channel")["frequency_index"]
+    table = heard.agg(**{"Events": "size", "Mean FI as recorded": "mean"})
+    table["Station term"] = read_station_terms(dataset.measured.path("station_terms"))[
+        "frequency_index"
+    ]
     yield DataTable(
         table.astype({"Station term": float}).rename_axis("Channel").reset_index(),
         "Each sensor's term is taken off its features. A sensor that shares fewer than "
