@@ -1,5 +1,7 @@
 """Labelled waveforms, from `init` to a model's answers."""
 
+import gzip
+
 from tests.seismic.databases import write_seisan, write_seisbench
 from tests.seismic.triggers import write_triggers
 from volclass.api import seismic
@@ -36,6 +38,9 @@ def test_a_seisan_database_trains_a_model_on_the_codes_that_are_named(tmp_path):
     write_seisan(tmp_path / "seismo", ["LP", "VT"] * 8)
     s_file = min((tmp_path / "seismo/REA").rglob("*.S2024*"))
     s_file.write_text(s_file.read_text().replace("MAIN LP", "MAIN u "))
+    wave = next((tmp_path / "seismo/WAV").rglob("trigger-5*"))
+    wave.write_bytes(gzip.compress(wave.read_bytes()))
+    wave.rename(f"{wave}.gz")
     root = init(tmp_path / "p", labelled_waveforms=tmp_path / "seismo/REA/VOLC_").root
     classes = {"lp": "long", "vt": "brittle"}
     set_params(root, {("labelled_waveforms", "VOLC_", "classes"): classes})

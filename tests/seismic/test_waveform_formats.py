@@ -1,3 +1,5 @@
+import bz2
+import gzip
 import io
 import pickle
 import struct
@@ -63,6 +65,27 @@ def test_a_truncated_file_is_named_as_such(tmp_path, format, share):
         seismic.features([file])
 
 
+@pytest.mark.parametrize("format", ["MSEED", "MSEED3", "SAC", "SEISAN"])
+@pytest.mark.parametrize(("packer", "suffix"), [(gzip, "gz"), (bz2, "BZ2")])
+def test_a_compressed_file_gives_what_it_holds(tmp_path, format, packer, suffix):
+    content = packer.compress((plain := written(tmp_path, format)).read_bytes())
+    (packed := tmp_path / f"event.wave.{suffix}").write_bytes(content)
+    found = seismic.features([packed])
+    assert found.equals(seismic.features([plain]))
+    np.testing.assert_array_equal(measured(content), found[RIGHT.index].iloc[0])
+    assert read_traces(packed) == read_traces(plain)
+    packed.write_bytes(content[:-20])
+    with pytest.raises(InputError, match=f"{packed.name}: .*truncated"):
+        seismic.features([packed])
+
+
+def test_a_compressed_event_is_held_to_the_limit_and_unpacked_once():
+    with pytest.raises(InputError, match="unpacks to more than the limit of 32 MB"):
+        measured(huge := gzip.compress(bytes(33 * 2**20), 1))
+    with pytest.raises(InputError, match="Unpack it first"):
+        measured(gzip.compress(huge))
+
+
 def test_records_of_two_lengths_are_not_taken_for_truncation(tmp_path):
     EVENT.slice(endtime=START + 30).write(file := tmp_path / "event", "MSEED", reclen=4096)
     both = file.read_bytes() + encoded(EVENT.slice(START + 30.01))
@@ -94,7 +117,7 @@ def test_bytes_cannot_name_another_file_or_be_unpickled(tmp_path):
     assert not marker.exists()
 
 
-@pytest.mark.parametrize("make", [miniseed_3, seisan])
+@pytest.mark.parametrize("make", [miniseed_3, seisan, lambda: gzip.compress(seisan(), mtime=0)])
 @given(st.integers(0, 2500), st.binary(min_size=1, max_size=8))
 def test_damaged_bytes_give_features_or_a_message(make, at, junk):
     content = bytearray(make())

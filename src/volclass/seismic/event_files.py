@@ -29,7 +29,7 @@ from volclass.seismic.onset import NO_EVENT, pick_in_file, pick_strongest, slow_
 from volclass.seismic.recordings import Recording, join_segments, read_file
 from volclass.seismic.scales import SECONDS, loud_seconds
 from volclass.seismic.settings import CURRENT, USABLE_SHARE_OF_RATE, Preprocessing, WindowSettings
-from volclass.seismic.waveform_formats import Source, is_text_waveform, size_of
+from volclass.seismic.waveform_formats import Source, is_text_waveform, size_of, unpacked
 from volclass.seismic.windows import (
     Window,
     cut_window,
@@ -297,11 +297,13 @@ def suggest_window(files: Iterable[Source], inventory: Inventory = NO_INVENTORY)
 
 
 def _channels(source: Source) -> _Channels:
-    if isinstance(source, Path | bytes) and size_of(source) > MAX_EVENT_BYTES:
-        raise InputError(
-            f"it is over the limit of {MAX_EVENT_BYTES >> 20} MB for one event. "
-            f"{_NEEDS_A_CATALOGUE}."
-        )
+    if isinstance(source, Path | bytes):
+        if size_of(source) > MAX_EVENT_BYTES:
+            raise InputError(
+                f"it is over the limit of {MAX_EVENT_BYTES >> 20} MB for one event. "
+                f"{_NEEDS_A_CATALOGUE}."
+            )
+        source = unpacked(source, MAX_EVENT_BYTES)
     segments, truncated = read_file(source)
     if truncated:
         raise UnusableError(Reason.TRUNCATED, "it ends partway through its data. Copy it again.")

@@ -18,7 +18,7 @@ from volclass.seismic.event_files import ChannelNotes, EventReader, find_event_f
 from volclass.seismic.inventory import FOLDER_STATIONS_FILE, Inventory
 from volclass.seismic.onset import NO_EVENT
 from volclass.seismic.stations import read_stations
-from volclass.seismic.waveform_formats import Source
+from volclass.seismic.waveform_formats import Source, unpacked_name
 from volclass.seismic.windows import Window
 from volclass.seismic.xml_files import StationSource
 
@@ -119,8 +119,9 @@ def _named(given: Sequence[Source], continuous: bool) -> tuple[list[str], list[A
         else:
             found |= {file: file for file in find_event_files([one])}
     keys = [key if isinstance(key, Path) else Path(str(key)) for key in found]
-    uses = Counter([*(key.stem for key in keys), *listed])
-    names = [key.stem if uses[key.stem] == 1 else key.as_posix() for key in keys]
+    stems = {key: unpacked_name(key).stem for key in keys}
+    uses = Counter([*map(stems.get, keys), *listed])
+    names = [stems[key] if uses[stems[key]] == 1 else key.as_posix() for key in keys]
     return [*names, *listed], [*found.values(), *listed.values()]
 
 

@@ -1,9 +1,12 @@
 """Reading any waveform format into ObsPy's traces."""
 
+import bz2
+import gzip
 import io
 import re
 import threading
 import warnings
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -28,6 +31,8 @@ Source: TypeAlias = "Path | bytes | Stream | Trace"
 _SELF_CONTAINED = ["MSEED", "SAC", "SEISAN", "SACXY", "SH_ASC", "SLIST", "TSPAIR"]
 _MINISEED_2, _MINISEED_3 = re.compile(rb"[\d \0]{6}[DRQM]"), b"MS\x03"
 _LONGEST_RECORD = 2**16
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}
+_MOST_UNPACKED_BYTES = 2**30
 # ObsPy's miniSEED reader swaps a global callback at each call.
 _READING = threading.Lock()
 
@@ -37,17 +42,35 @@ def read_traces(source: Source, headonly: bool = False) -> tuple[list["Trace"], 
 
     A path may be in any format that ObsPy reads, but for its pickles, or in miniSEED 3.
     """
+    if isinstance(source, Path):
+        source = unpacked(source, _MOST_UNPACKED_BYTES)
     with _READING, warnings.catch_warnings(action="ignore"):
         try:
             traces, truncated = _read_round_damage(source, headonly)
         except InputError:
             raise
         except Exception as error:  # The readers raise every kind, bare Exception included.
-            problem = "cannot be read" if getattr(error, "errno", 0) else "is truncated or damaged"
-            cause = " ".join(str(error).split())[:200] or type(error).__name__
-            raise InputError(f"it {problem}: {cause}") from None
+            raise _unreadable(error) from None
     usable = [t for t in traces if t.stats.npts and 0 < t.stats.sampling_rate < 1e6]
     return usable, truncated
+
+
+def unpacked(source: Path | bytes, most_bytes: int) -> Path | bytes:
+    """The content of a gzip or bzip2 file. Any other is given back as it is."""
+    try:
+        if not (unpacker := _UNPACKERS.get(_content(source, 3))):
+            return source
+        with unpacker(io.BytesIO(source) if isinstance(source, bytes) else source) as file:
+            content: bytes = file.read(most_bytes + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise _unreadable(error) from None
+    if len(content) > most_bytes:
+        raise InputError(f"it unpacks to more than the limit of {most_bytes >> 20:,} MB.")
+    return content
+
+
+def unpacked_name(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in {".gz", ".bz2"} else path
 
 
 def first_record(path: Path) -> tuple[str, float] | None:
@@ -65,6 +88,12 @@ def size_of(source: Path | bytes) -> int:
 def is_text_waveform(path: Path) -> bool:
     """Whether a file whose suffix promises notes holds samples."""
     return any(_plugin(name, "isFormat")(str(path)) for name in _SELF_CONTAINED[3:])
+
+
+def _unreadable(error: Exception) -> InputError:
+    problem = "cannot be read" if getattr(error, "errno", 0) else "is truncated or damaged"
+    cause = " ".join(str(error).split())[:200] or type(error).__name__
+    return InputError(f"it {problem}: {cause}")
 
 
 def _read_round_damage(source: Source, headonly: bool) -> tuple[list["Trace"], bool]:
@@ -103,7 +132,7 @@ def _read(source: Source, headonly: bool) -> tuple[list["Trace"], bool]:
     with _recognised(source) as (name, opened):
         if name is None:
             others = "a text format such as SLIST" if isinstance(source, bytes) else "another"
-            cure = " Unpack it first." * start.startswith((b"\x1f\x8b", b"PK", b"BZh"))
+            cure = " Unpack it first." * start.startswith((*_UNPACKERS, b"PK"))
             raise InputError(
                 f"it is not in a waveform format: miniSEED, SAC, SEISAN or {others}.{cure}"
             )

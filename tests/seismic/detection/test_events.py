@@ -1,3 +1,4 @@
+import gzip
 from itertools import pairwise
 
 import numpy as np
@@ -22,6 +23,7 @@ from tests.seismic.detection.records import (
 from tests.seismic.sensors import response, through, write_stations
 from volclass.api import seismic
 from volclass.core.errors import InputError
+from volclass.core.files import find_files
 from volclass.seismic.archive import Archive
 from volclass.seismic.detection.bands import MARGIN_S
 from volclass.seismic.detection.hours import describe_events
@@ -332,6 +334,15 @@ def test_day_files_and_a_shorter_run_give_the_same(across_midnight, tmp_path):
     pd.testing.assert_frame_equal(seismic.detect(write_sds(tmp_path, record)).events, whole.events)
     later = seismic.detect(record.slice(START + 1500))
     pd.testing.assert_frame_equal(later.events, whole.events[2:].reset_index(drop=True))
+
+
+def test_compressed_day_files_give_the_same_under_their_volcanos_name(across_midnight, tmp_path):
+    record, whole = across_midnight
+    for file in find_files([archive := write_sds(tmp_path / "Ruapehu/SDS", record)]):
+        file.write_bytes(gzip.compress(file.read_bytes(), 1))
+        file.rename(f"{file}.gz")
+    pd.testing.assert_frame_equal((found := seismic.detect(archive)).events, whole.events)
+    assert found.name == "Ruapehu"
 
 
 def test_input_with_nothing_to_use_says_why(tmp_path):

@@ -11,7 +11,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import content_hash, file_hash, walk_files
 from volclass.core.labelled import one_spelling
 from volclass.seismic.catalogues.nordic import is_s_file, named_events
-from volclass.seismic.waveform_formats import Source, read_traces
+from volclass.seismic.waveform_formats import Source, read_traces, unpacked_name
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,10 @@ class SeisanDatabase:
         if not (s_files := list(filter(is_s_file, inside))):
             return None
         outside = waveforms or wav_beside(folder)
-        files = {f.name.lower(): f for f in [*inside, *(walk_files(outside) if outside else ())]}
+        found = [*inside, *(walk_files(outside) if outside else ())]
+        # A file that was compressed later keeps its old name in the S-file.
+        files = {unpacked_name(f).name.lower(): f for f in found}
+        files |= {f.name.lower(): f for f in found}
         rows = {}
         for name, event in named_events(s_files):
             if name is None:
