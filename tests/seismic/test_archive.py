@@ -1,8 +1,11 @@
+import gzip
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from tests.seismic.detection.records import START, network, stream
+from tests.seismic.signals import encoded
 from volclass.seismic import archive
 from volclass.seismic.archive import Archive, daily_uptime
 
@@ -58,3 +61,11 @@ def test_a_day_file_is_opened_to_check_its_name_only_when_it_is_new(tmp_path, mo
     assert list(again.channels) == [first.id] and again.learnt == known and not opened
     write(other.slice(endtime=START + 90))
     assert other.id in Archive(tmp_path, known).channels and len(opened) == 1
+
+
+def test_a_compressed_day_file_is_known_by_its_name_without_being_decoded(tmp_path, monkeypatch):
+    (trace,) = stream(np.round(network(60, 1)))
+    (tmp_path / f"{trace.id}.D.2024.061.gz").write_bytes(gzip.compress(encoded(trace)))
+    monkeypatch.delattr(archive, "read_headers")
+    found = Archive(tmp_path).read(trace.id, START.timestamp, START.timestamp + 60)
+    np.testing.assert_array_equal(found.samples, trace.data)

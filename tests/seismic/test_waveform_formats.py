@@ -142,3 +142,8 @@ def test_miniseed_is_read_as_obspy_reads_it(channel, second, record_length):
     assert not truncated and {one.id for one in found} == {trace.id}
     assert found[0].stats.starttime == START
     assert np.concatenate([one.data for one in found]).tolist() == trace.data.tolist()
+
+
+def test_an_open_file_is_not_taken_for_a_list_of_its_lines():
+    with pytest.raises(InputError, match="of type BytesIO, not a path"):
+        seismic.features(io.BytesIO(encoded(EVENT)))

@@ -30,7 +30,7 @@ from volclass.seismic.recordings import (
     read_spans,
 )
 from volclass.seismic.settings import CURRENT
-from volclass.seismic.waveform_formats import Source, first_record
+from volclass.seismic.waveform_formats import Source, first_record, unpacked_name
 
 log = logging.getLogger(__name__)
 
@@ -307,7 +307,7 @@ def daily_uptime(spans: pd.DataFrame, attempts: pd.DataFrame, days: Sequence[int
 
 def _sds_span(file: Path) -> list[Span]:
     """What an SDS file's name says that it holds, which saves reading it."""
-    if not (name := _SDS_NAME.fullmatch(file.name)):
+    if not (name := _SDS_NAME.fullmatch(unpacked_name(file).name)):
         return []
     start_s = datetime(int(name[2]), 1, 1, tzinfo=UTC).timestamp() + (int(name[3]) - 1) * DAY_S
     return [(name[1], start_s - _SDS_OVERHANG_S, start_s + DAY_S + _SDS_OVERHANG_S)]

@@ -297,14 +297,16 @@ def suggest_window(files: Iterable[Source], inventory: Inventory = NO_INVENTORY)
 
 
 def _channels(source: Source) -> _Channels:
+    truncated = False
     if isinstance(source, Path | bytes):
         if size_of(source) > MAX_EVENT_BYTES:
             raise InputError(
                 f"it is over the limit of {MAX_EVENT_BYTES >> 20} MB for one event. "
                 f"{_NEEDS_A_CATALOGUE}."
             )
-        source = unpacked(source, MAX_EVENT_BYTES)
-    segments, truncated = read_file(source)
+        source, truncated = unpacked(source, MAX_EVENT_BYTES)
+    if not truncated:
+        segments, truncated = read_file(source)
     if truncated:
         raise UnusableError(Reason.TRUNCATED, "it ends partway through its data. Copy it again.")
     channels = defaultdict(list)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set, ValuesView
 from dataclasses import replace
 from functools import partial
+from io import IOBase
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -30,9 +31,9 @@ _PROBLEMS_SHOWN = 20
 
 
 def as_list(given: Any) -> list[Any]:
-    """One thing or several. A `Stream` or a `Catalog` is one thing, though it is iterable."""
+    """One thing or several. A `Stream`, a `Catalog` or an open file is one, though iterable."""
     several = list | tuple | Set | Iterator | ValuesView | pd.Series | pd.Index | np.ndarray
-    return list(given) if isinstance(given, several) else [given]
+    return list(given) if isinstance(given, several) and not isinstance(given, IOBase) else [given]
 
 
 class EventList:

@@ -42,31 +42,38 @@ def read_traces(source: Source, headonly: bool = False) -> tuple[list["Trace"], 
 
     A path may be in any format that ObsPy reads, but for its pickles, or in miniSEED 3.
     """
+    own, cut_short = None, False
     if isinstance(source, Path):
-        source = unpacked(source, _MOST_UNPACKED_BYTES)
+        own, cut_short = unpacked(source, _MOST_UNPACKED_BYTES)
     with _READING, warnings.catch_warnings(action="ignore"):
         try:
-            traces, truncated = _read_round_damage(source, headonly)
+            traces, truncated = (
+                _read_round_damage(own, headonly) if own else _read(source, headonly)
+            )
         except InputError:
             raise
         except Exception as error:  # The readers raise every kind, bare Exception included.
             raise _unreadable(error) from None
     usable = [t for t in traces if t.stats.npts and 0 < t.stats.sampling_rate < 1e6]
-    return usable, truncated
+    return usable, truncated or cut_short
 
 
-def unpacked(source: Path | bytes, most_bytes: int) -> Path | bytes:
-    """The content of a gzip or bzip2 file. Any other is given back as it is."""
+def unpacked(source: Path | bytes, most_bytes: int) -> tuple[Path | bytes, bool]:
+    """The content of a gzip or bzip2 file, and whether it is cut short. Any other is given back."""
+    content = io.BytesIO()
     try:
         if not (unpacker := _UNPACKERS.get(_content(source, 3))):
-            return source
+            return source, False
         with unpacker(io.BytesIO(source) if isinstance(source, bytes) else source) as file:
-            content: bytes = file.read(most_bytes + 1)
+            while content.write(file.read1(_LONGEST_RECORD)):
+                if content.tell() > most_bytes:
+                    limit = f"{most_bytes >> 20:,} MB"
+                    raise InputError(f"it unpacks to more than the limit of {limit}.")
     except (OSError, EOFError, zlib.error) as error:
+        if isinstance(error, EOFError) and content.tell():
+            return content.getvalue(), True
         raise _unreadable(error) from None
-    if len(content) > most_bytes:
-        raise InputError(f"it unpacks to more than the limit of {most_bytes >> 20:,} MB.")
-    return content
+    return content.getvalue(), False
 
 
 def unpacked_name(path: Path) -> Path:
@@ -75,9 +82,10 @@ def unpacked_name(path: Path) -> Path:
 
 def first_record(path: Path) -> tuple[str, float] | None:
     """The channel and time with which a miniSEED file begins, read without the rest of it."""
-    with suppress(MiniSEEDError, OSError, ValueError), MS3Record.from_file(path) as records:
-        for record in records:
-            return ".".join(sourceid2nslc(record.sourceid)), record.starttime_seconds
+    with suppress(MiniSEEDError, OSError, EOFError, zlib.error, ValueError):
+        with _UNPACKERS.get(_content(path, 3), open)(path, "rb") as file:
+            record = MS3Record.parse(file.read(_LONGEST_RECORD))
+        return ".".join(sourceid2nslc(record.sourceid)), record.starttime_seconds
     return None
 
 
@@ -96,18 +104,18 @@ def _unreadable(error: Exception) -> InputError:
     return InputError(f"it {problem}: {cause}")
 
 
-def _read_round_damage(source: Source, headonly: bool) -> tuple[list["Trace"], bool]:
+def _read_round_damage(source: Path | bytes, headonly: bool) -> tuple[list["Trace"], bool]:
     """One bad record must not cost a file of miniSEED all the others."""
     try:
         return _read(source, headonly)
     except Exception:
-        if not (isinstance(source, Path) and (sound := b"".join(_sound_records(source)))):
+        if not (sound := b"".join(_sound_records(source))):
             raise
     return _read(sound, headonly)[0], True
 
 
-def _sound_records(path: Path) -> Iterator[bytes]:
-    content = _content(path) if _MINISEED_2.search(_content(path, _LONGEST_RECORD)) else b""
+def _sound_records(source: Path | bytes) -> Iterator[bytes]:
+    content = _content(source) if _MINISEED_2.search(_content(source, _LONGEST_RECORD)) else b""
     for header in _MINISEED_2.finditer(content):
         rest = memoryview(content)[header.start() :]
         with suppress(MiniSEEDError, ValueError):
