@@ -76,7 +76,9 @@ def _with_detections(
     log.info(f"{name}: {summarise(found)}")
     if listed is not None:
         new = len(events) - len(listed)
-        log.info(f"{len(found.events) - new:,} of them are in the catalogue, and {new:,} are not.")
+        log.info(
+            f"{len(found.events) - new:,} match a kept event of the catalogue; {new:,} do not."
+        )
     DetectedCatalogue.of(project, name).save(
         rsam=found.rsam, tremor=found.tremor, spans=found.spans, faults=found.faults
     )

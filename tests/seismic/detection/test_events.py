@@ -227,18 +227,42 @@ def test_a_station_that_changes_its_code_or_rate_within_the_hour_loses_nothing(c
     assert found.events["family"].nunique() == 1 + ("channel" in change)
 
 
-@pytest.mark.parametrize("at", [0, 20_011])
-def test_a_damaged_record_costs_only_its_own_seconds(tmp_path, caplog, at):
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("at", [0, 20_011, 20_100])
+def test_a_damaged_record_costs_only_its_own_seconds(tmp_path, caplog, at, pack):
     stream(network(900, 1, [(60, 900, VT), (800, 900, VT)])).write(
         file := tmp_path / "a", "MSEED", reclen=512
     )
     content = bytearray(file.read_bytes())
     content[at : at + 900] = np.random.default_rng(0).bytes(900)
-    file.write_bytes(content)
+    file.write_bytes(pack(content))
     found = seismic.detect(file)
     assert seconds(found) == pytest.approx([60, 800], abs=0.3)
     assert (found.spans["end"] - found.spans["start"]).sum().total_seconds() > 880
     assert "a: it is truncated or damaged" in caplog.text
+
+
+def test_a_compressed_file_that_is_cut_short_is_read_as_far_as_it_goes(tmp_path, caplog):
+    write_sds(tmp_path, stream(network(900, 1, [(60, 900, VT), (600, 900, VT), (880, 900, VT)])))
+    (file,) = tmp_path.rglob("XX.*.0*")
+    content = gzip.compress(file.read_bytes())
+    (packed := tmp_path / f"{file.name}.gz").write_bytes(content[: len(content) * 9 // 10])
+    assert seconds(seismic.detect(packed)) == pytest.approx([60, 600], abs=0.3)
+    assert "gz: it is truncated or damaged" in caplog.text
+
+
+@pytest.mark.parametrize("named", ["AA.S00..HHZ", "XX.S00..HHZ"])
+def test_a_station_under_two_networks_codes_does_not_confirm_itself(tmp_path, named):
+    """As when it is streamed twice, or when only its files were renamed."""
+    records = network(900, 3, [(200, 900, VT)])
+    add(records[0], 600, 900 * quake(7))
+    traces = stream(records)
+    write_sds(tmp_path, traces)
+    traces[0].stats.network = "AA"
+    traces[0].write(next(tmp_path.rglob("XX.S00..*")).with_name(f"{named}.D.2024.061"), "MSEED")
+    found = seismic.detect(tmp_path)
+    assert seconds(found) == pytest.approx([200], abs=0.3)
+    assert found.events["stations"].tolist() == [found.rsam["channel"].nunique()] == [3]
 
 
 @pytest.mark.parametrize("shape", [VT, LP])

@@ -66,9 +66,9 @@ class Network:
         """Those that are used, station by station, with each station's first choice first."""
 
         def order(channel: str) -> tuple:
-            network, station, _, code = codes_of(channel)
-            slow = code[:1] not in "HECDFG"
-            return station, network, is_last_resort(channel, None), slow, channel
+            _, station, _, code = codes_of(channel)
+            slow, unlisted = code[:1] not in "HECDFG", not self.inventory.epochs_of(channel)
+            return station, is_last_resort(channel, None), slow, unlisted, channel
 
         channels = sorted(set(self.archive.channels) - set(self.passed_over), key=order)
         self.archive.keep(channels)
@@ -100,11 +100,12 @@ class Network:
     def read(self, hour: int, only: Collection[str] = ()) -> Iterator[Sensed]:
         """What each station recorded in or near the hour, on one channel at a time.
 
-        Its next channel, or the same one at another rate, stands in for a long gap.
+        Its next channel, or the same one at another rate, stands in for a long gap. A station that
+        comes under two networks' codes is one station, or it would confirm its own noise.
         """
         start_s, end_s = needed_span_s(hour)
         wanted = [channel for channel in self.channels if not only or channel in only]
-        for _, choices in groupby(wanted, lambda channel: codes_of(channel)[:2]):
+        for _, choices in groupby(wanted, station_of):
             missing = np.ones(round(end_s - start_s), bool)
             for found, gain in (one for c in choices for one in self._at_each_rate(c, hour)):
                 if not missing.all():
