@@ -8,15 +8,17 @@ from volclass.datasets.catalogued import CataloguedEvents
 from volclass.datasets.event_views import usual_channels
 from volclass.seismic.catalogues.swarm import write_tags
 from volclass.seismic.catalogues.writing import write_quakeml
+from volclass.seismic.inventory import codes_of
 
 
 def export_quakeml(
     dataset: CataloguedEvents, results: pd.DataFrame, path: Path, synthetic: bool
 ) -> None:
     own = dataset.params.catalogue and dataset.project.input_path(dataset.params.catalogue)
-    write_quakeml(
-        dataset.catalogue.events, results.reset_index(names="event"), path, synthetic, own
-    )
+    channels = dataset.cuts.attempts["channel"].unique()
+    networks = {station: network for network, station, *_ in map(codes_of, channels)}
+    events, results = dataset.catalogue.events, results.reset_index(names="event")
+    write_quakeml(events, results, path, synthetic, own, networks)
 
 
 def export_tags(dataset: CataloguedEvents, labels: pd.Series, path: Path) -> None:

@@ -1,6 +1,7 @@
 import re
 from xml.etree import ElementTree
 
+import numpy as np
 import obspy
 import pandas as pd
 import pytest
@@ -9,9 +10,11 @@ from hypothesis import strategies as st
 from obspy.io.quakeml.core import _validate
 
 from tests.seismic.catalogues.observatory import LABELS, analysed, write
+from volclass.core.output import iso_times
 from volclass.seismic.catalogues.reading import read_catalogue
 from volclass.seismic.catalogues.swarm import write_tags
 from volclass.seismic.catalogues.writing import write_quakeml
+from volclass.seismic.detection.matching import with_detections
 
 RESULT = ["label=L&P", "probability:L&P=0.7500", "probability:VT=0.2500", "unfamiliar=false"]
 
@@ -72,11 +75,30 @@ def test_a_table_goes_out_with_its_types_classes_and_picks(tmp_path):
     assert located.event_type == "explosion"
     notes = [comment.text for comment in unlocated.comments]
     assert notes == ["type=b", *RESULT, "synthetic_model=true"]
-    kept = ["time", "label"]
+    kept = ["event", "time", "label"]
     assert read_catalogue(path)[kept].to_numpy().tolist() == (
         read_catalogue(source)[kept][:2].to_numpy().tolist()
     )
     assert read_catalogue(path)["p_picks"].iloc[0] == "AAA=2024-01-01T00:00:02.000000Z"
+
+
+def test_the_detectors_picks_are_marked_as_automatic_and_move_no_time(tmp_path):
+    (source := tmp_path / "events.csv").write_text(
+        "id,time,lat,lon,p_picks\n"
+        "smi:a.b/c#d#e,2024-01-01T00:00:10,,,AAA=2024-01-01T00:00:11\nb,2024-01-01T00:01:10,,,"
+    )
+    times = pd.Timestamp("2024-01-01", tz="UTC") + pd.to_timedelta([11, 69, 130], "s")
+    picks = "AAA=" + iso_times(pd.Series(times))
+    detected = pd.DataFrame({"event": [*"xyz"], "time": times, "p_picks": picks})
+    listed = read_catalogue(source).assign(distance_km=np.nan)
+    events = with_detections(listed, detected.assign(clipped=False, found_by="trigger"))
+    results = events[["event"]].assign(label="VT", unfamiliar=False)
+    write_quakeml(events, results, path := tmp_path / "out.xml", networks={"AAA": "XX"})
+    found = obspy.read_events(path)
+    assert _validate(str(path)) and found[0].picks[1].waveform_id.network_code == "XX"
+    modes = [[pick.evaluation_mode for pick in event.picks] for event in found]
+    assert modes == [[None, None], [None, "automatic"], ["automatic", "automatic"]]
+    assert read_catalogue(path)["time"].tolist() == [*listed["time"], times[2]]
 
 
 @given(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import chain
 from math import isfinite, nan
 from pathlib import Path
+from urllib.parse import quote, unquote
 from xml.etree.ElementTree import Element
 
 import pandas as pd
@@ -32,6 +33,8 @@ _DIRECT_P = {"P", "p", "Pg", "Pb", "Pn", "P1"}
 _NORDIC_UNUSED = {"4", "9"}
 # NonLinLoc gives an outlier a tiny weight, not 0. Locators scale their weights differently.
 _LEAST_SHARE_OF_TOP_WEIGHT = 0.01
+EVENT_ID = "smi:local/event/"
+"""How the id begins that we give to an event of a table."""
 RESULT_ID = "smi:local/volclass/"
 """How the id of each comment that holds one of our results begins."""
 
@@ -69,8 +72,16 @@ def short_id(public_id: str) -> str:
     >>> short_id("quakeml:usgs.gov/query?eventid=uw619&format=quakeml"), short_id("smi:nz/24p1")
     ('uw619', '24p1')
     """
+    name = unquote(public_id.removeprefix(EVENT_ID).replace("~", "%"))
+    if public_id == EVENT_ID + escaped_id(name):
+        return name
     query = re.search(r"[?&]ev(?:ent)?id=([^&]+)", public_id, re.IGNORECASE)
     return query[1] if query else public_id.rstrip("/").rpartition("/")[2]
+
+
+def escaped_id(name: str) -> str:
+    """QuakeML's ids allow no percent sign, so a tilde marks each escaped byte."""
+    return quote(name, safe="").replace("~", "%7E").replace("%", "~")
 
 
 def _distinct_ids(public_ids: pd.Series, times: pd.Series) -> pd.Series:
@@ -89,7 +100,7 @@ def _event_row(event: Element) -> list[str]:
     time, *place = (text_of(origin, field) for field in _ORIGIN_FIELDS.values())
     return [
         event.get("publicID", ""),
-        time or min(picks.values(), default=""),
+        time or picks.get("") or min(picks.values(), default=""),
         *place,
         text_of(magnitude, "mag/value"),
         ";".join(f"{station}={time}" for station, time in picks.items()),

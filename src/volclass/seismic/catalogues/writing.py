@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 from xml.sax.saxutils import escape, quoteattr
 
 import pandas as pd
@@ -17,7 +16,7 @@ from lxml.etree import QName, XMLSyntaxError, fromstring, iterparse, tostring
 from volclass.core.errors import InputError
 from volclass.core.files import replacing
 from volclass.core.output import iso_times
-from volclass.seismic.catalogues.quakeml import RESULT_ID
+from volclass.seismic.catalogues.quakeml import EVENT_ID, RESULT_ID, escaped_id
 from volclass.seismic.catalogues.sources import catalogue_files, quakeml_documents
 from volclass.seismic.xml_files import CatalogueSource, name_of, open_xml
 
@@ -25,7 +24,11 @@ _BED = "http://quakeml.org/xmlns/bed/1.2"
 _NAMESPACES = {None: _BED, "q": "http://quakeml.org/xmlns/quakeml/1.2"}
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _RETURN = {"\r": "&#13;"}
-_PUBLIC_ID = re.compile(r"(?:smi|quakeml):\w[\w.*()~'-]{2,}/[\w.*()~'-][\w.*()+?~'=,;#/&-]*")
+# The schema's pattern, and a URI, which has one fragment at most.
+_PUBLIC_ID = re.compile(
+    r"(?!.*#.*#)(?:smi|quakeml):\w[\w.*()~'-]{2,}/[\w.*()~'-][\w.*()+?~'=,;#/&-]*"
+)
+_AUTOMATIC = "<evaluationMode>automatic</evaluationMode>"
 _NO_CLASSES = {"event", "label", "unfamiliar", "labelled_by"}
 _RESULT_OF_0_2 = ("label=", "probability:", "unfamiliar=", "synthetic_model=")
 
@@ -36,11 +39,13 @@ def write_quakeml(
     path: Path,
     synthetic: bool = False,
     source: "CatalogueSource | None" = None,
+    networks: Mapping[str, str] | None = None,
 ) -> None:
     """Write the `events` that `classified` has (`event, label`, each class, `unfamiliar`).
 
     Those that were read from QuakeML, SeisComP or Nordic files in `source` keep all that they had,
-    and go out even with no result: the largest events are the ones that clip.
+    and go out even with no result: the largest events are the ones that clip. The others'
+    picks take their station's code in `networks`.
     """
     verdicts = dict(zip(classified["event"].tolist(), _rows(classified), strict=True))
     own = (
@@ -50,7 +55,7 @@ def write_quakeml(
     namespaces, written, wanted = dict(_NAMESPACES), {}, {*verdicts, *names.values()}
 
     def result(name: str) -> str:
-        mark, prefix = ["synthetic_model=true"] * synthetic, f"{RESULT_ID}{_escaped(name)}"
+        mark, prefix = ["synthetic_model=true"] * synthetic, f"{RESULT_ID}{escaped_id(name)}"
         notes = enumerate(_notes(verdicts[name]) + mark if name in verdicts else [])
         return "".join(f'<comment id="{prefix}/{n}">{_text("text", x)}</comment>' for n, x in notes)
 
@@ -69,7 +74,7 @@ def write_quakeml(
         )
         for row in _rows(events.assign(time=iso_times(events["time"]))):
             if (name := row["event"]) in wanted:
-                file.write(written.get(name) or _new_event(row, result(name)).encode())
+                file.write(written.get(name) or _new_event(row, result(name), networks or {}))
         file.write(b"</eventParameters>\n</q:quakeml>\n")
 
 
@@ -113,10 +118,10 @@ def _notes(verdict: Mapping[Any, Any]) -> list[str]:
     ]
 
 
-def _new_event(row: Mapping[Any, Any], result: str) -> str:
+def _new_event(row: Mapping[Any, Any], result: str, networks: Mapping[str, str]) -> bytes:
     """All that a table said of the event. As elements it would take five times as long."""
-    name = _escaped(row["event"])
-    public_id = row["event"] if _PUBLIC_ID.fullmatch(row["event"]) else f"smi:local/event/{name}"
+    name = escaped_id(row["event"])
+    public_id = row["event"] if _PUBLIC_ID.fullmatch(row["event"]) else EVENT_ID + name
     kind = row.get("type") or ""
     parts = [_text("type", kind.lower())] if kind and _is_standard(kind.lower()) else []
     for key, value in {"type": kind * (not parts), "class": row.get("label")}.items():
@@ -128,28 +133,26 @@ def _new_event(row: Mapping[Any, Any], result: str) -> str:
         place = {key: row[key] for key in ("latitude", "longitude")}
         depth_m = round(1000 * row["depth_km"], 3)
         parts.append(_preferred("origin", name, time=row["time"], **place, depth=depth_m))
+    is_detection = row.get("found_by", "catalogue") != "catalogue"
     # An origin must have a place, so the time of an unlocated event is a pick at no station.
     for number, (station, picked) in enumerate([("", row["time"])] * (not located) + picks):
-        code = quoteattr(_NOT_IN_XML.sub("", station))
+        codes = networks.get(station, ""), station
+        network, code = (quoteattr(_NOT_IN_XML.sub("", one)) for one in codes)
+        mode = _AUTOMATIC * bool(row.get("automatic_picks") if station else is_detection)
         parts.append(
             f'<pick publicID="smi:local/pick/{name}/{number}">'
-            f'<time>{_text("value", picked)}</time><waveformID networkCode="" '
-            f"stationCode={code}/><phaseHint>P</phaseHint></pick>"
+            f"<time>{_text('value', picked)}</time><waveformID networkCode={network} "
+            f"stationCode={code}/><phaseHint>P</phaseHint>{mode}</pick>"
         )
     if pd.notna(row.get("magnitude")):
         parts.append(_preferred("magnitude", name, mag=row["magnitude"]))
-    return f"<event publicID={quoteattr(public_id)}>{''.join(parts)}</event>\n"
+    return f"<event publicID={quoteattr(public_id)}>{''.join(parts)}</event>\n".encode()
 
 
 def _is_standard(kind: str) -> bool:
     from obspy.core.event.header import EventType
 
     return kind in EventType.keys()  # noqa: SIM118
-
-
-def _escaped(name: str) -> str:
-    """QuakeML's ids allow no percent sign, so a tilde marks each escaped byte."""
-    return quote(name, safe="").replace("~", "%7E").replace("%", "~")
 
 
 def _text(tag: str, text: str) -> str:

@@ -40,18 +40,22 @@ def match_detections(catalogue: pd.DataFrame, detected_s: np.ndarray) -> np.ndar
 
 
 def with_detections(catalogue: pd.DataFrame | None, detected: pd.DataFrame) -> pd.DataFrame:
-    """Oldest first. A catalogued event keeps its id, time, place and picks, and gains the rest."""
+    """Oldest first. A catalogued event keeps its id, time, place and picks, and gains the rest.
+
+    `automatic_picks` marks the events whose picks are the detector's.
+    """
     unknown = dict.fromkeys(
         ["latitude", "longitude", "depth_km", "magnitude", "distance_km"], np.nan
     )
-    as_listed = detected.assign(**unknown, label="", type="")
+    as_listed = detected.assign(**unknown, label="", type="", automatic_picks=True)
     if catalogue is None:
         return as_listed
     catalogue = catalogue.reset_index(drop=True)
     matches = match_detections(catalogue, epoch_seconds(detected["time"]))
     own = detected.reindex(matches).set_axis(catalogue.index)
     listed = catalogue.join(own.drop(columns=catalogue.columns, errors="ignore"))
-    listed["p_picks"] = listed["p_picks"].mask(listed["p_picks"].eq(""), own["p_picks"])
+    listed["automatic_picks"] = listed["p_picks"].eq("") | listed.get("automatic_picks", False)
+    listed["p_picks"] = listed["p_picks"].mask(listed["automatic_picks"], own["p_picks"])
     others = as_listed.drop(matches[matches >= 0])
     others = others[~others["event"].isin(catalogue["event"])]
     events = pd.concat([listed.assign(found_by="catalogue"), others])
