@@ -74,6 +74,36 @@ def test_with_a_catalogue_each_event_appears_once(archive, tmp_path):
     assert own["amplitude"].notna().tolist() == [False, True, True, True]
 
 
+def test_new_detections_leave_the_split_alone_and_each_is_recorded_once(tmp_path):
+    """One station is late, and the others' next events repeat earlier ones."""
+    events = [
+        (time_s, 2000, {"seed": at % 20, "band_hz": [(5, 15), (1, 4)][at % 2]})
+        for at, time_s in enumerate(TIMES_S)
+    ]
+    first, *others = stream(network(2500, 3, events), start=START - 0.2)
+    write_sds(folder := tmp_path / "etna", [one.slice(None, START + 1570) for one in others])
+    labels = listed(range(20), label=["VT", "LP"] * 10)
+    made = run(tmp_path / "project", waveforms=folder, labels=labels).project
+    (name,) = made.params.catalogues
+
+    def rerun(*stages):
+        for stage in ("catalogue", "windows", "features", "split"):
+            run_stage(made, stage, name)
+        for stage in stages:
+            run_stage(made, *stage.format(name).split())
+        return open_dataset(made, name)
+
+    before = rerun("train {} linear", "figures {}", "publish", "classify {}").split.items
+    assert arrivals.record_catalogues(made.root) == 20
+    write_sds(folder, [one.slice(START + 1570.01) for one in others])
+    pd.testing.assert_frame_equal(rerun("classify {}").split.items, before)
+    assert arrivals.record_catalogues(made.root) == 10
+    write_sds(folder, [first])
+    assert len(set(rerun("classify {}").items().index) - set(before.index)) > 20
+    assert arrivals.record_catalogues(made.root) == 0
+    assert len(pd.read_csv(made.root / "results/catalogue_events.csv")) == 30
+
+
 def test_peoples_labels_overrule_the_models_and_cover_a_family_unless_they_differ():
     events = pd.DataFrame({"event": [*"abcdefgh"], "family": [*"FFGGG", "", "", ""]})
     events["label"] = [*["VT"] * 7, ""]

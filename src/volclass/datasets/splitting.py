@@ -105,7 +105,10 @@ def _split(dataset: Dataset, sources: LabelSources) -> dict[str, str]:
     items = dataset.items().drop(columns="label")
     if (ids := items.index[items.index.isin(sources.items)]).empty:
         return {"obstacle": "No item has a label; `volclass survey serve` collects them."}
-    # Unlabelled items may have brought columns of their own.
+    # Unlabelled items may have brought columns of their own, or made a labelled one a family.
+    if "family" in items:
+        families = items.loc[ids, "family"]
+        items["family"] = families.where(families.duplicated(keep=False), "")
     items = items.loc[ids, items.loc[ids].ne("").any()].sort_index(axis=1).reset_index()
     targets, truth = sources.labels(ids)
     if (classes := len(set(targets.to_numpy().argmax(axis=1)))) < 2 or len(items) < _MIN_ITEMS:

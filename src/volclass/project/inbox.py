@@ -23,6 +23,8 @@ from volclass.pipeline.folder import Project
 from volclass.pipeline.records import CheckedCatalogue, ClassifiedCatalogue, Reports
 from volclass.project.ledger import Ledger, open_ledger, page_name
 from volclass.registry.published import champion_folder
+from volclass.seismic.detection.matching import match_detections
+from volclass.seismic.detection.tables import id_times_s
 from volclass.seismic.event_files import find_event_files
 
 log = logging.getLogger(__name__)
@@ -65,13 +67,15 @@ def record_new_events(project: Project) -> int:
             synthetic = bool(champion and champion["card"]["synthetic"])
             if not champion or (synthetic and not project.set_is_synthetic(name)):
                 continue
-            events = classified.to_frame("event").astype(str)
-            keys = f"catalogue/{name}/" + events["event"]
-            new = ~keys.map(ledger.__contains__).astype(bool)
-            times = CheckedCatalogue.of(project, name).events
-            rows = times[["event", "time"]].merge(events[new]).assign(catalogue=name)
+            labels, prefix = classified.to_frame("event").astype(str), f"catalogue/{name}/"
+            events, entered = CheckedCatalogue.of(project, name).events, ledger.names_under(prefix)
+            new = events[events["event"].isin(set(labels["event"]) - entered)]
+            # Late data move a detection's onset, and so its id. So does an analyst who locates it.
+            renamed = match_detections(new, id_times_s(entered - set(events["event"]))) >= 0
+            rows = new.loc[~renamed, ["event", "time"]].merge(labels).assign(catalogue=name)
             origin = _origin(champion["version"], synthetic)
-            if ledger.enter(list(keys[new]), {"catalogue_events": rows.assign(**origin)}):
+            keys = list(prefix + new["event"])
+            if ledger.enter(keys, {"catalogue_events": rows.assign(**origin)}):
                 count += len(rows)
     return count
 

@@ -5,6 +5,7 @@ long the history is. Schema 1 kept a Parquet file for each entry, and is convert
 """
 
 import csv
+import glob
 import hashlib
 import io
 import json
@@ -44,6 +45,12 @@ class Ledger:
 
     def __contains__(self, key: str) -> bool:
         return bool(self.database.execute("SELECT 1 FROM items WHERE key = ?", [key]).fetchone())
+
+    def names_under(self, prefix: str) -> set[str]:
+        """The rest of each key that begins with `prefix`."""
+        query = "SELECT key FROM items WHERE key GLOB ?"
+        keys = self.database.execute(query, [f"{glob.escape(prefix)}*"])
+        return {key.removeprefix(prefix) for (key,) in keys}
 
     def file_key(self, kind: str, file: Path) -> str:
         """By the file's content, which is read again only if the file has changed.
