@@ -33,6 +33,18 @@ def test_reserved_columns_are_not_classes(saved):
     assert list(ratings.table.loc[0, ["comment", "usefulness_trace"]]) == ["=odd", 9]
 
 
+def test_a_raters_confidence_or_a_total_is_no_class(saved):
+    wide = read_ratings(saved("event,rater,grain,dust,Confidence,Total\ne,r,1,0,80,1"))
+    votes = read_ratings(saved("grain,rater,label,confidence\ne,r,1,5\nf,r,2,3"))
+    assert (wide.classes, votes.classes) == (["grain", "dust"], ["1", "2"])
+
+
+def test_a_rater_is_one_person_in_either_case_unless_both_rated_an_event(saved):
+    rows = "e,r1,VT\nf,r1,VT\ng,R1,LP\ne,ab,VT\ne,AB,LP"
+    raters = read_ratings(saved(f"event,rater,label\n{rows}")).table["rater"]
+    assert raters.value_counts().to_dict() == {"r1": 3, "ab": 1, "AB": 1}
+
+
 def test_a_column_that_is_added_later_is_no_class_even_once_saved(saved, tmp_path):
     ratings = read_ratings(saved("event,rater,VT,LP\n1,a,0,1\n"), (0, 1))
     replace(ratings, table=ratings.table.assign(depth_km=3)).save(tmp_path / "ratings.parquet")

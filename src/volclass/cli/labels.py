@@ -56,4 +56,5 @@ def soft(
     ends = number_pair(scale, "--scale")
     table = labels.soft(ratings, ends, cast(Method, method), temperature, exclude_rater or ())
     write_output(table, output)
-    typer.echo(f"Wrote {len(table):,} soft labels to {output}.")
+    classes = ", ".join(table.columns.drop(["batch", "event"]))
+    typer.echo(f"Wrote {len(table):,} soft labels to {output}. The classes are {classes}.")

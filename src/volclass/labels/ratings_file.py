@@ -28,13 +28,14 @@ _MAX_CLASSES = 200
 _SPELLINGS = {
     **dict.fromkeys(RESERVED_COLUMNS, ()),
     "batch": ["batch id"],
-    "event": ["event id", "item", "target"],
+    "event": ["event id", "item", "target", "grain"],
     "rater": ["rater id", "annotator", "expert", "analyst"],
     "comment": ["comments", "notes"],
     "class": [],
     "score": [],
 }
 _CHOICE_HEADINGS = ("label", "class", "vote", "choice", "category", "classification")
+_NO_CLASSES = ("confidence", "certainty", "total", "sum")
 
 
 def is_class_column(name: str) -> bool:
@@ -120,9 +121,13 @@ def _score_columns(table: Table) -> list[str]:
     return [name for name in table.cells if is_class_column(name) and name not in usefulness]
 
 
+def _class_columns(table: Table) -> list[str]:
+    return [name for name in _score_columns(table) if heading_key(name) not in _NO_CLASSES]
+
+
 def _choice_column(table: Table) -> str | None:
     """The column that names a class in each row, unless each class has a column of its own."""
-    columns = {heading_key(name): name for name in _score_columns(table)}
+    columns = {heading_key(name): name for name in _class_columns(table)}
     choice = next((columns[key] for key in _CHOICE_HEADINGS if key in columns), None)
     if choice is None or "score" in table or len(columns) == 1:
         return choice
@@ -142,8 +147,18 @@ def _usefulness_columns(table: Table) -> dict[str, str]:
     }
 
 
+def _one_case(raters: pd.Series, events: pd.Series) -> pd.Series:
+    """`r01` and `R01` are one person, unless both rated some event."""
+    if len(set(map(str.casefold, names := raters.unique()))) == len(names):
+        return raters
+    merged = one_spelling(raters, str.casefold)
+    spellings = raters.groupby([merged, events]).transform("nunique")
+    return merged.mask(merged.isin(merged[spellings > 1]), raters)
+
+
 def _answers(table: Table) -> pd.DataFrame:
     text = table.cells.filter([*KEY_COLUMNS, *RESERVED_COLUMNS])
+    text["rater"] = _one_case(text["rater"], text["event"])
     answers = text.mask(text == "")
     if "batch" not in table:
         answers.insert(0, "batch", _ONLY_BATCH)
@@ -155,8 +170,10 @@ def _answers(table: Table) -> pd.DataFrame:
 
 
 def _wide_scores(table: Table) -> pd.DataFrame:
-    if not (columns := _score_columns(table)):
+    if not (columns := _class_columns(table)):
         raise InputError(f"{table.path} has no scores. It needs one column per class, or `label`.")
+    if unused := [table.headings[name] for name in _score_columns(table) if name not in columns]:
+        log.warning(f"{table.path}: not taken for a class: {', '.join(unused)}.")
     try:
         scores = pd.DataFrame({name: table.scores(name) for name in columns})
     except InputError as error:
