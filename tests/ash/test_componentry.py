@@ -7,10 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
+from volclass.api import ash
 from volclass.ash.checks import random_grains
 from volclass.ash.componentry import SAMPLE_KEYS, Componentry, labelled_componentry, model_shares
 from volclass.ash.settings import ComponentrySettings
 from volclass.ash.verdicts import advice, as_text
+from volclass.core.errors import InputError
 from volclass.learn.confusion import confusion_draws, one_against_rest
 from volclass.report.ash_shares import recycled_note
 
@@ -118,6 +120,26 @@ def test_grains_that_were_labelled_outside_a_count_are_not_counted():
 def test_a_grain_counts_once_however_many_views_it_has():
     pictures = labelled(3, 3, grain=["a", "a", "a", "a", "", ""], sample=list("111222"))
     assert [sample.grains for sample in labelled_componentry(pictures, SETTINGS).samples] == [1, 3]
+
+
+def test_a_tally_counts_its_grains_and_not_its_rows_or_its_dust():
+    tally = pd.DataFrame({"label": ["glass", "rock", "Not a grain"], "Count": [5, 15, 9]})
+    (sample,) = ash.componentry(tally, SETTINGS).samples
+    assert (sample.grains, sample.shares["share"].tolist()) == (20, [0.25, 0.75])
+    for counts, why in [([0.2, 0.8, 0], "row 2: Count is no number"), ([1e12, 1, 1], "limit")]:
+        with pytest.raises(InputError, match=why):
+            ash.componentry(tally.assign(Count=counts))
+
+
+def test_a_sample_that_is_not_tested_for_change_is_named():
+    pictures = [
+        labelled(0, 50, sample="a", date="2030-01-01", volcano="Etna"),
+        labelled(0, 50, sample="b", date="2030-01-02", volcano="etna"),
+        labelled(40, 10, sample="c", date="2030-01-03", volcano=""),
+    ]
+    text = as_text(labelled_componentry(pd.concat(pictures, ignore_index=True), SETTINGS))
+    assert "From a (2030-01-01) to b (2030-01-02), the glass share shows no change" in text
+    assert "Not tested for change: c (2030-01-03)." in text
 
 
 def test_only_like_size_fractions_are_compared_and_in_order_of_date():

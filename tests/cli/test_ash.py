@@ -19,6 +19,7 @@ from volclass.cli.ash import app
 from volclass.core.errors import InputError
 from volclass.core.files import folder_hashes
 from volclass.core.synthetic import mark_synthetic
+from volclass.counting.looks import Looks
 from volclass.datasets import open_dataset
 from volclass.demo.particles import draw_particle, write_particles
 from volclass.pipeline import stages
@@ -222,6 +223,23 @@ def one_sample(particles, tmp_path):
     for file in particles.glob("*/*.png"):
         shutil.copy(file, folder)
     return folder
+
+
+@pytest.mark.parametrize("seed", [1, 2], ids=["trained on", "new"])
+def test_a_model_that_was_trained_on_the_checks_narrows_no_interval(model, tmp_path, seed):
+    write_particles(tmp_path / "made", 96, seed=seed)
+    files = sorted(tmp_path.glob("made/*/*.png"))
+    sheet = pd.DataFrame({"image": map(str, files), "label": [file.parent.name for file in files]})
+    found = ash.classify(files, model, sheet[::2], sample={"sample": "one"}).componentry.table()
+    assert found["high"].equals(found["checked_high"]) == (seed == 1)
+    looks = Looks(tmp_path, open_classifier("ash", model), "")
+    looks.add(range(96), lambda at: decode_picture(files[at].read_bytes(), 10**7))
+    assert len(looks.trained_on) == 96 * (seed == 1)
+
+
+def test_a_samples_details_are_checked(scan, model):
+    with pytest.raises(InputError, match="Give it as YYYY-MM-DD"):
+        ash.classify(scan[0], model, sample={"date": "9 March"})
 
 
 def test_a_second_sheet_carries_on_and_every_sheet_counts(one_sample, model, tmp_path):

@@ -10,16 +10,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
+from PIL import Image
 
 from tests.counting.slides import write_scan, write_views
 from volclass.api import ash
 from volclass.ash.segmentation import segment
-from volclass.ash.settings import DEFAULT_SCANNING, ComponentrySettings
+from volclass.ash.settings import DEFAULT_SCANNING, ComponentrySettings, ScanSettings
 from volclass.core.errors import InputError
 from volclass.counting import store as stored
 from volclass.counting.app import counting_app
 from volclass.counting.intake import settle_classes
 from volclass.counting.labelled_set import write_labelled_set
+from volclass.counting.results import tell_unfinished, write_results
 from volclass.counting.serving import open_tally
 from volclass.datasets import open_dataset
 from volclass.pipeline import stages
@@ -64,10 +66,10 @@ def scan(tmp_path):
 def start(tmp_path):
     """Each start ends the one before."""
 
-    def start(*paths, classes=(), margin=0.05, **sample):
+    def start(*paths, classes=(), margin=0.05, scanning=DEFAULT_SCANNING, folder="out", **sample):
         running.close()
-        settings = ComponentrySettings(margin=margin), DEFAULT_SCANNING, sample
-        opened = open_tally(tmp_path / "out", paths, None, classes, *settings)
+        settings = ComponentrySettings(margin=margin), scanning, sample
+        opened = open_tally(tmp_path / folder, paths, None, classes, *settings)
         return Counter(running.enter_context(opened))
 
     with ExitStack() as running:
@@ -107,6 +109,8 @@ def test_the_model_learns_the_sample_and_narrows_the_interval(start, scan):
     assert learnt["share"] == pytest.approx(0.25, abs=0.02)
     assert learnt["high"] - learnt["low"] < 0.9 * (by_hand["high"] - by_hand["low"])
     assert learnt["checked_share"] == by_hand["share"]
+    count.tally.looks.trained_on = set(count.tally.sample(1).counted)
+    assert count.juvenile().equals(by_hand)
 
 
 def test_rounds_have_each_kind_in_proportion_once_the_model_has_learnt_them(start, scan):
@@ -148,7 +152,8 @@ def test_labels_that_follow_suggestions_are_kept_but_never_counted(start, scan, 
     write_labelled_set(count.tally)
     assert pd.read_csv(tmp_path / "out/labels.csv")["label"].eq("altered").sum() == 60
     table = ash.componentry(tmp_path / "out").table()
-    assert list(table["class"]) == ["juvenile", "lithic"] and set(table["grains"]) == {50}
+    assert list(table["class"]) == ["juvenile", "lithic"] and set(table["checked"]) == {50}
+    assert set(table["grains"]) == {120}
     assert len(rest := count.deal()) == 10 and not {*rest} & {*suggested}
 
 
@@ -176,7 +181,14 @@ def test_the_folder_is_a_labelled_set_without_what_is_no_grain(start, scan, make
 def test_a_split_grain_is_asked_about_again_and_undo_restores_its_label(start, tmp_path):
     count = start(write_scan(tmp_path / "few.png", 4, 8))
     count.label(count.deal())
+    assert "the juvenile share is 33%" in count.client.get("/page").text
     assert count.edit("split", (35, 5), (35, 55)).status_code == 204
+    write_results(count.tally)
+    assert "Not counted yet: few" in (
+        page := (tmp_path / "out/componentry.html").read_text("utf-8")
+    )
+    assert "33%" not in re.sub("(?s)<style.*</style>", "", page)
+    assert "juvenile" not in (tmp_path / "out/componentry.csv").read_text()
     assert len(count.deal()) == 13 and count.page.count('data-label=""') == 2
     assert not count.tally.componentry().samples
     count.edit("undo", (0, 0))
@@ -201,6 +213,55 @@ def test_later_scans_join_their_sample_or_give_the_trend(start, tmp_path):
     details = {"sample": "<b>flank", "date": "", "size_fraction": "-1phi0phi", "volcano": ""}
     count.client.patch("/details?picture=2", json=details | {"um_per_px": 5}).raise_for_status()
     assert "&lt;b&gt;flank (phi-1phi0): the juvenile share is 4%" in count.client.get("/page").text
+
+
+def test_what_a_sample_lacked_goes_to_all_its_scans_and_to_later_ones(start, tmp_path):
+    scans = [write_scan(tmp_path / f"{seed}.png", 4, 8, seed) for seed in range(3)]
+    count = start(*scans[:2], sample="vent")
+
+    def describe(date):
+        details = {"sample": "vent", "date": date, "size_fraction": "", "volcano": "Etna"}
+        count.client.patch("/details?picture=2", json=details | {"um_per_px": None})
+        return [len(sample.pictures) for sample in count.tally.samples()]
+
+    assert describe("2027-03-01") == [2] and describe("2027-03-02") == [1, 1]
+    assert start(scans[2], date="2027-03-09").tally.pictures["volcano"].tolist() == ["Etna"] * 3
+
+
+def test_a_scan_that_was_saved_again_is_not_counted_twice(start, scan):
+    start(scan)
+    Image.open(scan).copy().save(scan, dpi=(1200, 1200))
+    count = start(scan)
+    assert len(count.tally.grains) == 120
+    assert count.edit("split", (35, 5), (35, 55)).status_code == 204
+
+
+def test_options_that_come_too_late_for_a_scan_are_named(start, scan, caplog):
+    start(scan, scanning=(first := ScanSettings(um_per_px=52)))
+    start(scan, scanning=first)
+    assert "keeps" not in caplog.text
+    start(scan, scanning=ScanSettings(um_per_px=5.2, smallest_px=90))
+    assert "slide keeps the scale" in caplog.text and "slide keeps its grains" in caplog.text
+
+
+def test_on_stopping_the_watched_grains_of_an_unfinished_round_are_named(start, scan, caplog):
+    count = start(scan)
+    count.label(count.deal(), "lithic")
+    count.label(count.deal()[:6], "juvenile")
+    tell_unfinished(count.tally)
+    assert "slide: none of the counted grains is juvenile. But you labelled 6" in caplog.text
+
+
+def test_counts_of_scans_that_share_a_name_stay_apart_with_their_other_grains(
+    start, scan, tmp_path
+):
+    for label in (labels := ["juvenile", "lithic"]):
+        count = start(scan, folder=label)
+        count.label(count.deal(), label)
+        write_labelled_set(count.tally)
+    found = ash.componentry([tmp_path / label for label in labels]).table()
+    juvenile = found.loc[found["class"] == "juvenile", ["grains", "checked", "share"]]
+    assert juvenile.to_numpy().tolist() == [[120, 25, 1], [120, 25, 0]]
 
 
 def test_it_opens_at_the_first_sample_that_needs_work(start, tmp_path):

@@ -207,6 +207,7 @@ def classify(
     ('checks.csv', 'labels.csv')
     """
     from volclass.api.models import open_classifier
+    from volclass.ash.index import tidy_details
     from volclass.models.ash_analysis import analyse
     from volclass.models.classifier import Classifier
 
@@ -217,6 +218,7 @@ def classify(
         check_page(Path(page))
     sheets = [checked] if isinstance(checked, TableSource) else checked or []
     classifier = model if isinstance(model, Classifier) else open_classifier("ash", model)
+    sample = sample and tidy_details(sample)
     analysis = analyse(sources, classifier, sheets, settings, scanning, sample, explain=bool(page))
     if page:
         write_sample_page(analysis, Path(page))
@@ -254,8 +256,8 @@ def componentry(
     Parameters
     ----------
     paths
-        Pictures, or a DataFrame of `label` and any of `grain`, `sample`, `date`, `size_fraction`
-        and `volcano`.
+        Pictures, or a DataFrame of `label` and any of `grain`, `sample`, `date`, `size_fraction`,
+        `volcano` and `count`, which is how many grains a row stands for.
     page
         An HTML file to write.
     labels

@@ -1,7 +1,7 @@
 """Each class's share of each sample, and whether one changes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise, product
 from typing import Any
 
@@ -13,8 +13,10 @@ from volclass.ash.settings import ComponentrySettings
 from volclass.ash.shares import Evidence, change_p_value, counts
 from volclass.core.items import duplicate_groups
 from volclass.core.labelled import one_spelling
+from volclass.core.tables import heading_key
 
 SAMPLE_KEYS = ["date", "sample", "size_fraction", "volcano"]
+NOT_A_GRAIN = "not a grain"
 _CHANGE_COLUMNS = ["size_fraction", "earlier", "later", "share_before", "share_after", "p_value"]
 _CHANGE_COLUMNS += ["low_before", "high_before", "low_after", "high_after"]
 # Twice the share of grains that a familiar sample may have marked.
@@ -68,6 +70,12 @@ class Componentry:
             for name, row in sample.shares.to_dict("index").items()
         )
 
+    def series(self) -> list[list[SampleShares]]:
+        """The dated samples of each volcano and size fraction, however those are typed."""
+        watch = self.settings.watch
+        dated = [sample for sample in self.samples if sample.date and watch in sample.evidence]
+        return [list(series) for _, series in groupby(sorted(dated, key=_series), key=_series)]
+
     def changes(self) -> pd.DataFrame:
         """The watched class from each date to the next, and from the first to the last.
 
@@ -75,7 +83,6 @@ class Componentry:
         number of comparisons, so that a steady series claims a change at most one time in 20.
         """
         watch = self.settings.watch
-        dated = [sample for sample in self.samples if sample.date and watch in sample.evidence]
         rows = [
             (
                 before.size_fraction,
@@ -84,8 +91,8 @@ class Componentry:
                 change_p_value(before.evidence[watch], after.evidence[watch]),
                 *(one.shares.at[watch, end] for one in (before, after) for end in ("low", "high")),
             )
-            for _, series in groupby(sorted(dated, key=_series), key=_series)
-            for before, after in _pairs_in_time(list(series))
+            for series in self.series()
+            for before, after in _pairs_in_time(series)
         ]
         changes = pd.DataFrame(rows, columns=_CHANGE_COLUMNS)
         p_values = (changes["p_value"] * len(changes)).clip(upper=1)
@@ -93,7 +100,7 @@ class Componentry:
 
 
 def _series(sample: SampleShares) -> tuple[str, str]:
-    return sample.volcano, sample.size_fraction
+    return heading_key(sample.volcano), sample.size_fraction.casefold().replace(" ", "")
 
 
 def _pairs_in_time(samples: list[SampleShares]) -> list[tuple[SampleShares, SampleShares]]:
@@ -127,16 +134,19 @@ def is_uncounted(counted: pd.Series) -> pd.Series:
 def labelled_componentry(pictures: pd.DataFrame, settings: ComponentrySettings) -> Componentry:
     """Of the grains that have a `label` from a person. Intervals hold counting error alone."""
     labels = one_spelling(pictures["label"])
-    if "counted" in pictures:
-        labels = labels.mask(is_uncounted(pictures["counted"]), "")
-    grains = one_row_a_grain(pictures.assign(truth=labels))
-    grains = grains[grains["truth"] != ""]
-    settings = settings.spelt_as(seen := grains["truth"].unique().tolist())
+    uncounted = is_uncounted(pictures.get("counted", labels[:0]).reindex(labels.index))
+    grains = pictures.assign(truth=labels.mask(uncounted, ""), uncounted=uncounted)
+    grains = one_row_a_grain(grains[labels.map(heading_key) != heading_key(NOT_A_GRAIN)])
+    settings = settings.spelt_as(seen := [name for name in grains["truth"].unique() if name])
     # A watched class that nobody saw still has a detection limit.
     classes = sorted({*seen, settings.watch} if settings.belongs_with(seen) else seen)
     samples = [
-        checked_shares(keys, classes, pd.Index(classes).get_indexer(rows["truth"]))
+        replace(
+            checked_shares(keys, classes, pd.Index(classes).get_indexer(rows["truth"])),
+            suggested=int(rows["uncounted"].sum()),
+        )
         for keys, rows in grains.groupby(SAMPLE_KEYS)
+        if rows["truth"].ne("").any()
     ]
     return Componentry(samples, settings)
 

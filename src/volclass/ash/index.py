@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -25,10 +26,11 @@ from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.labelled import find_labels_table, index_folder
 from volclass.core.output import FRACTION_COLUMNS, unsigned_fractions
-from volclass.core.tables import heading_key, read_table
+from volclass.core.tables import Table, heading_key, read_table
 
 log = logging.getLogger(__name__)
 
+_MOST_TALLIED = 1_000_000
 _EXTRAS = {"subtype": ["sub_type"], "sharpest_view": [], "counted": []}
 _SPELLINGS = {"file": ["filename", "image", "path"], **_EXTRAS}
 
@@ -94,20 +96,35 @@ def describe_images(
     return table[~table.index.duplicated()]
 
 
+def tidy_details(sample: Mapping[str, str]) -> dict[str, str]:
+    """Spelt as a labels table's would be."""
+    if unknown := set(sample) - set(SAMPLE_KEYS):
+        raise InputError(f"A sample has no {min(unknown)}, only {', '.join(SAMPLE_KEYS)}.")
+    details = pd.Series(sample, dtype=str).str.strip()
+    if given := details.get("date"):
+        try:
+            details["date"] = date.fromisoformat(given[:10]).isoformat()
+        except ValueError:
+            raise InputError(f"The date is {given!r}. Give it as YYYY-MM-DD.") from None
+    return dict(unsigned_fractions(details))
+
+
 def labelled_grains(
     pictures: Sequence[Path | HeldImage] | pd.DataFrame, labels: Sequence[str] | None = None
 ) -> pd.DataFrame:
     """`label`, `grain` and `SAMPLE_KEYS` of each picture, or of each row of a table."""
     if isinstance(pictures, pd.DataFrame):
         spellings = {"label": ["class"], **dict.fromkeys(["grain", "counted", *SAMPLE_KEYS], ())}
-        table = read_table(pictures, spellings, ["label"])
+        table = read_table(pictures, spellings | {"count": ["n", "grains"]}, ["label"])
         grains = table.cells.reindex(columns=list(spellings), fill_value="")
         if "date" in table:
             grains["date"] = table.times("date").dt.strftime("%Y-%m-%d").fillna("")
+        if "count" in table:
+            grains = grains.loc[grains.index.repeat(_tallies(table))].reset_index(drop=True)
     else:
         names = [image.name for image in require_images(pictures)]
         grains = describe_images(pictures).loc[names]
-        grains["sample"] = grains["sample"].mask(grains["sample"] == "", grains["folder"])
+        grains["sample"] = _samples_apart(grains, pictures)
     if labels is not None:
         if len(labels) != len(grains):
             raise InputError(f"There are {len(grains)} pictures, but {len(labels)} labels.")
@@ -123,6 +140,29 @@ def labelled_grains(
     if unlabelled.any():
         log.warning(f"{unlabelled.sum()} pictures have no label, and are not counted.")
     return grains.reset_index(drop=True)
+
+
+def _tallies(table: Table) -> pd.Series:
+    counts = table.numbers("count").fillna(0)
+    if (wrong := (counts < 0) | (counts % 1 != 0)).any():
+        raise table.error(int(wrong.idxmax()), f"{table.headings['count']} is no number of grains.")
+    if counts.sum() > _MOST_TALLIED:
+        raise InputError(f"The counts add up to more than the limit of {_MOST_TALLIED:,} grains.")
+    return counts.astype(int)
+
+
+def _samples_apart(grains: pd.DataFrame, sources: Sequence[Path | HeldImage]) -> pd.Series:
+    """Two folders, or two counts' scans, may share a name by chance. Then each gets its path."""
+    names = grains["sample"].mask(grains["sample"] == "", grains["folder"])
+    places = pd.Series("", grains.index)
+    for source in sources:
+        if isinstance(source, Path) and (source.is_dir() or is_zip(source)):
+            inside = grains.index.isin([image.name for image in find_images([source])])
+            is_count = grains["counted"][inside].ne("").any()
+            by_scan = names.eq(grains.index.map(scan_stem).to_numpy()) & is_count
+            places[inside & (grains["sample"].eq("") | by_scan)] = source.as_posix()
+    shared = places.groupby(names).transform("nunique").gt(1) & places.ne("")
+    return names.mask(shared, (places + "/" + names).where(grains["sample"] != "", places))
 
 
 def labels_source(path: Path) -> Path:

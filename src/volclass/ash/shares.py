@@ -25,6 +25,7 @@ _FEWEST_FOR_A_SLOPE = 10
 _POOLED = 1.0
 # With this many grains of a class, half of what the model seems to explain is believed.
 _HALF_BELIEVED = 3
+_MOST_TRAINED_ON = 0.1
 
 
 class Evidence(ABC):
@@ -117,6 +118,11 @@ def even_pick(probabilities: np.ndarray, count: int, start: float) -> np.ndarray
     order = np.lexsort((probabilities.max(axis=1), probabilities.argmax(axis=1)))
     count = min(count, len(order))
     return np.sort(order[(np.arange(count) * len(order) + int(start * len(order))) // count])
+
+
+def may_assist(trained_on: np.ndarray) -> bool:
+    """Not a model that was trained on the checked grains: it knows them better than the rest."""
+    return bool(trained_on.sum() <= _MOST_TRAINED_ON * len(trained_on))
 
 
 def counts(labels: np.ndarray, classes: int, probabilities: np.ndarray | None) -> list[Count]:

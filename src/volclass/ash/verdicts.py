@@ -11,6 +11,7 @@ from volclass.ash.settings import ComponentrySettings
 from volclass.ash.shares import Count
 
 CANNOT_TELL = "cannot tell"
+_MOST_NAMED = 5
 
 
 class Advice(NamedTuple):
@@ -151,9 +152,21 @@ def change_lines(componentry: Componentry) -> list[str]:
         )
         chance = "p < 0.001" if change["p_value"] < 0.001 else f"p = {change['p_value']:.3f}"
         lines.append(f"{when}, the {watch} share {verdict} ({shares}, {chance}).")
-    if not lines and len(componentry.samples) > 1:
-        return ["Samples are compared only if they are dated and their size fractions match."]
     return lines
+
+
+def not_compared(componentry: Componentry) -> list[str]:
+    """Or "no change" would seem to hold for a sample that was never tested."""
+    series = [one for one in componentry.series() if one[0].date != one[-1].date]
+    compared = {id(sample) for one in series for sample in one}
+    left = [sample.title for sample in componentry.samples if id(sample) not in compared]
+    if len(componentry.samples) < 2 or not left:
+        return []
+    rule = "compared only if they have different dates, and the same volcano and size fraction."
+    if not series:
+        return [f"Samples are {rule}"]
+    others = f" and {len(left) - _MOST_NAMED} others" * (len(left) > _MOST_NAMED)
+    return [f"Not tested for change: {'; '.join(left[-_MOST_NAMED:])}{others}. Samples are {rule}"]
 
 
 def as_text(componentry: Componentry) -> str:
@@ -162,4 +175,5 @@ def as_text(componentry: Componentry) -> str:
         heading = f"{sample.title}: {counts_line(sample)}"
         table = share_rows(sample).to_string(index=False)
         paragraphs.append("\n".join([heading, table, *watch_lines(sample, componentry.settings)]))
-    return "\n\n".join(filter(None, [*paragraphs, "\n".join(change_lines(componentry))]))
+    changes = "\n".join([*change_lines(componentry), *not_compared(componentry)])
+    return "\n\n".join(filter(None, [*paragraphs, changes]))

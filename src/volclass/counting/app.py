@@ -12,6 +12,7 @@ from pydantic import Field
 from starlette.exceptions import HTTPException
 
 from volclass.ash.componentry import SAMPLE_KEYS
+from volclass.ash.index import tidy_details
 from volclass.ash.outline_edits import Tool
 from volclass.ash.pictures import MAX_GRAIN_PIXELS, decode_picture, encode_picture
 from volclass.ash.portraits import with_scale_bar
@@ -19,7 +20,6 @@ from volclass.ash.verdicts import advice, percent, watch_lines
 from volclass.core.errors import InputError
 from volclass.core.settings import Settings
 from volclass.counting import store as stored
-from volclass.counting.intake import tidy_details
 from volclass.counting.tally import ROUND, SUGGESTED_ROUND, Sample, Tally
 from volclass.survey import web
 from volclass.survey.answers import (

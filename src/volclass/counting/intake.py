@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import date
 from importlib.resources import files
 from itertools import count
 from pathlib import Path
@@ -13,9 +12,9 @@ import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
 
-from volclass.ash.componentry import SAMPLE_KEYS
+from volclass.ash.componentry import NOT_A_GRAIN, SAMPLE_KEYS
 from volclass.ash.grains import Reading, read_grains
-from volclass.ash.index import describe_images
+from volclass.ash.index import describe_images, tidy_details
 from volclass.ash.masks import cut_out
 from volclass.ash.pictures import MAX_SCAN_PIXELS, Remarks, read_picture, tell_remarks
 from volclass.ash.portraits import sharpness
@@ -23,7 +22,6 @@ from volclass.ash.scans import distinct_stems, scan_stem
 from volclass.ash.settings import Preprocessing, ScanSettings
 from volclass.ash.sources import HeldImage, Source, picture_hash, require_images, tell_problems
 from volclass.core.errors import InputError
-from volclass.core.output import unsigned_fractions
 from volclass.core.synthetic import is_synthetic
 from volclass.core.tables import heading_key
 from volclass.counting import store as stored
@@ -41,12 +39,12 @@ def settle_classes(store: Store, given: Sequence[str], of_model: Sequence[str]) 
     )
     known = {heading_key(name): text for name, text in usual["classes"].items()}
     before, keys = stored.read_classes(store), [heading_key(name) for name in given]
-    if given and not 2 <= len({*keys} - {"", heading_key(stored.NOT_A_GRAIN)}) == len(keys):
-        raise InputError(f"Give two or more different classes, other than '{stored.NOT_A_GRAIN}'.")
+    if given and not 2 <= len({*keys} - {"", heading_key(NOT_A_GRAIN)}) == len(keys):
+        raise InputError(f"Give two or more different classes, other than '{NOT_A_GRAIN}'.")
     if len(given) > _MOST_CLASSES:
         raise InputError(f"A count can have at most {_MOST_CLASSES} classes.")
     used = {row["label"] for row in store.execute("SELECT DISTINCT label FROM grains")}
-    if given and (lost := used - {*given, "", stored.NOT_A_GRAIN}):
+    if given and (lost := used - {*given, "", NOT_A_GRAIN}):
         raise InputError(f"Grains are labelled {min(lost)}, so that must stay among the classes.")
     # A model of the usual classes may have met no juvenile grain yet, which still needs a key.
     spelt = {heading_key(name): name for name in of_model}
@@ -86,6 +84,11 @@ def add_pictures(
     described = describe_images(sources, list(stored.read_classes(store))).assign(
         **tidy_details(sample)
     )
+    # The command has no option for these, and without them a new scan would miss the trend.
+    for key in ("volcano", "size_fraction"):
+        if known[key].nunique() == 1:
+            described[key] = described[key].replace("", known[key].iloc[0])
+    _tell_unapplied(known[known["content"].isin(by_content)], scanning)
     with store:
         for picture, content in known["content"][known["content"].isin(by_content)].items():
             stored.update(store, "pictures", [picture], path=_lasting(by_content[content]))
@@ -103,17 +106,18 @@ def add_pictures(
     return by_content
 
 
-def tidy_details(sample: Mapping[str, str]) -> dict[str, str]:
-    """Spelt as a labels table's would be."""
-    if unknown := set(sample) - set(SAMPLE_KEYS):
-        raise InputError(f"A sample has no {min(unknown)}, only {', '.join(SAMPLE_KEYS)}.")
-    details = pd.Series(sample, dtype=str).str.strip()
-    if given := details.get("date"):
-        try:
-            details["date"] = date.fromisoformat(given[:10]).isoformat()
-        except ValueError:
-            raise InputError(f"The date is {given!r}. Give it as YYYY-MM-DD.") from None
-    return dict(unsigned_fractions(details))
+def _tell_unapplied(again: pd.DataFrame, scanning: ScanSettings) -> None:
+    """Labels belong to grains as they were cut, and the page may have corrected a scale."""
+    scale, depth = scanning.um_per_px, scanning.bit_depth
+    if scale and len(stems := again["stem"][again["um_per_px"].fillna(scale) != scale]):
+        log.warning(f"{stems.iloc[0]} keeps the scale that it has. Change that on its page.")
+    recut = (again["bit_depth"] != depth) & bool(depth)
+    recut |= again["preview_scale"].notna() & bool(scanning.smallest_px)
+    if recut.any():
+        log.warning(
+            f"{again['stem'][recut].iloc[0]} keeps its grains as they were first cut. To apply "
+            "another --bit-depth or --smallest-px, count it in a new folder."
+        )
 
 
 def _content(image: Source) -> str:
@@ -141,6 +145,11 @@ class _Intake:
         self._remarks[name] = read.remarks
         if not read.grains and not scan:
             self._problems[name] = read.problem
+            return
+        if scan and (same := stored.picture_with(self._store, scan.preview)):
+            path = _lasting(read.image)
+            stored.update(self._store, "pictures", [same], content=read.content, path=path)
+            log.warning(f"{name} is in the count already, from another file of the same picture.")
             return
         stems = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
         stem = next(free for free in stems if free.casefold() not in self._stems)

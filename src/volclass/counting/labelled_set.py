@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from volclass.ash.componentry import SAMPLE_KEYS
+from volclass.ash.componentry import NOT_A_GRAIN, SAMPLE_KEYS
 from volclass.core.files import replacing
 from volclass.core.output import write_output
 from volclass.core.synthetic import MARKER, mark_synthetic
@@ -16,7 +16,7 @@ def write_labelled_set(tally: Tally) -> None:
     """`labels.csv`, and those of the cut-outs that it lists which are not there yet."""
     counted = [grain for sample in tally.samples() for grain in sample.counted]
     grains = tally.grains.sort_index().join(tally.pictures, on="picture")
-    folder, is_grain = tally.folder / _GRAINS_FOLDER, grains["label"] != stored.NOT_A_GRAIN
+    folder, is_grain = tally.folder / _GRAINS_FOLDER, grains["label"] != NOT_A_GRAIN
     present = {file.name for file in folder.iterdir()} if folder.exists() else set()
     for grain, file in grains["file"][is_grain & ~grains["file"].isin(present)].items():
         with replacing(folder / file) as draft:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,7 @@ class Looks:
         self.classifier, self.rows = classifier, dict[int, np.ndarray]()
         self._cache_file, self._tag = folder / _CACHE_FILE, tag
         self._describe: tuple[str, _Describe] | None = None
+        self.trained_on = set[int]()
         self.failure = ""
 
     def add(self, grains: Sequence[int], pixels: Callable[[int], np.ndarray]) -> None:
@@ -37,6 +39,9 @@ class Looks:
         cache = ItemCache(self._cache_file, f"{self._tag} {__version__} {name} ")
         keys = list(map(str, grains))
         rows = cached(lambda new: describe([pixels(grains[at]) for at in new]), keys, cache)
+        if self.classifier:
+            vectors = np.array(rows)[:, len(self.classifier.card.classes) :]
+            self.trained_on.update(compress(grains, self.classifier.was_trained_on(vectors)))
         self.rows |= dict(zip(grains, rows, strict=True))
 
     def has(self, grains: Sequence[int]) -> bool:

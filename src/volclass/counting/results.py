@@ -2,7 +2,7 @@
 
 import logging
 
-from volclass.ash.componentry import SAMPLE_KEYS, Componentry, SampleShares
+from volclass.ash.componentry import NOT_A_GRAIN, SAMPLE_KEYS, Componentry, SampleShares
 from volclass.ash.pictures import encode_picture
 from volclass.ash.portraits import portrait
 from volclass.ash.scans import sizes
@@ -34,15 +34,17 @@ _PORTRAIT_PX = 150
 
 
 def write_results(tally: Tally) -> Componentry:
-    """The shares and the page, if any round is finished."""
-    if not (componentry := tally.componentry()).samples:
+    """The shares and the page. If no round is finished, only to replace earlier ones."""
+    componentry, samples = tally.componentry(), {one.keys: one for one in tally.samples()}
+    if not componentry.samples and not (tally.folder / PAGE_FILE).exists():
         return componentry
     model, synthetic = tally.looks.classifier, bool(tally.pictures["synthetic"].any())
     table = componentry.table().assign(model_version=model.card.model_version if model else "")
     write_output(table, tally.folder / "componentry.csv")
     start = f" It started from {model.card.title}." if model else ""
-    summary = [*overview_blocks(componentry), Paragraph(CHECKED_METHOD + start)]
-    samples = {sample.keys: sample for sample in tally.samples()}
+    summary: list[Block] = []
+    if componentry.samples:
+        summary = [*overview_blocks(componentry), Paragraph(CHECKED_METHOD + start)]
     if waiting := [" ".join(keys).strip() for keys, one in samples.items() if one.counted.empty]:
         summary.append(Paragraph(f"Not counted yet: {', '.join(waiting)}."))
     sections = [Section("Summary", [*summary, *recycled_note(componentry)], synthetic)]
@@ -57,6 +59,16 @@ def write_results(tally: Tally) -> Componentry:
     check_page(tally.folder / PAGE_FILE)
     write_text(render_page(TITLE, sections, doubts), tally.folder / PAGE_FILE)
     return componentry
+
+
+def tell_unfinished(tally: Tally) -> None:
+    """What the shares alone would hide from someone who stops."""
+    for sample in tally.samples():
+        title, note = " ".join(sample.keys).strip(), sample.seen_outside(tally.settings.watch)
+        if sample.counted.empty:
+            log.warning(f"{title} has no finished round, and so no shares.")
+        elif note:
+            log.warning(f"{title}: none of the counted grains is {tally.settings.watch}. {note}")
 
 
 def _sample_blocks(
@@ -77,11 +89,11 @@ def _sample_blocks(
                 stored.preview(tally.store, picture),
                 [outline * scan["preview_scale"] for outline in outlines.values()],
                 list(sample.grains["label"][list(outlines)]),
-                class_colours(tally.classes) | {stored.NOT_A_GRAIN: "#000000"},
+                class_colours(tally.classes) | {NOT_A_GRAIN: "#000000"},
                 caption,
             )
         )
-    grains = sample.grains[sample.grains["label"] != stored.NOT_A_GRAIN]
+    grains = sample.grains[sample.grains["label"] != NOT_A_GRAIN]
     grains = grains.join(
         sizes(grains["area_px"], grains["picture"].map(tally.pictures["um_per_px"]))
     )

@@ -67,8 +67,9 @@ def serve(tally: Tally, port: int, ready: Callable[[str], None]) -> Componentry:
         exporting.join()
         write_labelled_set(tally)
 
-        from volclass.counting.results import write_results
+        from volclass.counting.results import tell_unfinished, write_results
 
+        tell_unfinished(tally)
         return write_results(tally)
     finally:
         stop.set()

@@ -18,7 +18,6 @@ from volclass.core.files import content_hash, stored_version, walk_files
 from volclass.survey.database import Store
 
 STORE_FILE = "count.sqlite"
-NOT_A_GRAIN = "not a grain"
 _VERSION = 1
 _SCHEMA = f"""
 BEGIN;
@@ -153,6 +152,11 @@ def pixels(store: Store, grain: int) -> np.ndarray:
 def preview(store: Store, picture: int) -> bytes:
     query = store.execute("SELECT preview FROM pictures WHERE id = ?", [int(picture)])
     return bytes(query.fetchone()[0])
+
+
+def picture_with(store: Store, preview: bytes) -> int | None:
+    found = store.execute("SELECT id FROM pictures WHERE preview = ?", [preview]).fetchone()
+    return found and found["id"]
 
 
 def outlines(store: Store, picture: int) -> dict[int, np.ndarray]:

@@ -16,14 +16,20 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from volclass.ash.componentry import SAMPLE_KEYS, Componentry, SampleShares, checked_shares
+from volclass.ash.componentry import (
+    NOT_A_GRAIN,
+    SAMPLE_KEYS,
+    Componentry,
+    SampleShares,
+    checked_shares,
+)
 from volclass.ash.masks import cut_out
 from volclass.ash.outline_edits import Tool, edit_outlines
 from volclass.ash.pictures import MAX_SCAN_PIXELS, read_picture
 from volclass.ash.scans import Scan
 from volclass.ash.segmentation import Segmentation
 from volclass.ash.settings import ComponentrySettings, Preprocessing
-from volclass.ash.shares import even_pick
+from volclass.ash.shares import even_pick, may_assist
 from volclass.ash.sources import ImageFile, Source, picture_hash
 from volclass.core.errors import InputError
 from volclass.counting import store as stored
@@ -92,7 +98,7 @@ class Tally:
         self.folder, self.store, self.looks, self._sources = folder, store, looks, sources
         self.definitions = stored.read_classes(store)
         self.classes = list(self.definitions)
-        self.choices = [*self.classes, stored.NOT_A_GRAIN]
+        self.choices = [*self.classes, NOT_A_GRAIN]
         self.settings = settings.among(self.classes)
         self._learners: dict[tuple[str, ...], tuple[pd.Index, SampleLearner]] = {}
         self._scan: tuple[int, np.ndarray] | None = None
@@ -112,7 +118,8 @@ class Tally:
         """From the finished rounds or, if `provisional`, from an unfinished one too."""
         labels = self._numbered(sample, sample.dealt.index if provisional else sample.counted)
         adapted = self._adapted(sample, labels)
-        probabilities = adapted.cross_fitted if adapted else None
+        trained_on = sample.grains.index[labels >= 0].isin(self.looks.trained_on.copy())
+        probabilities = adapted.cross_fitted if adapted and may_assist(trained_on) else None
         shares = checked_shares(sample.keys, self.classes, labels, probabilities)
         return replace(shares, suggested=int(sample.grains["suggested"].ne("").sum()))
 
@@ -155,10 +162,17 @@ class Tally:
         self.grains = grains
 
     def describe(self, picture: int, **details: Any) -> None:
-        """A picture of a single grain is described together with the others of its sample."""
+        """A picture of a single grain is described together with the others of its sample.
+
+        So is a scan, in what its sample lacked. Any other change takes it out of that sample.
+        """
         pictures = self.sample(picture).pictures
         single = pictures.index[pictures["preview_scale"].isna()]
+        before = pictures.loc[picture, SAMPLE_KEYS]
+        names = {key: details[key] for key in SAMPLE_KEYS}
         with self.store:
+            if all(before[key] in ("", name) for key, name in names.items()):
+                stored.update(self.store, "pictures", list(pictures.index), **names)
             ids = list(single) if picture in single else [picture]
             stored.update(self.store, "pictures", ids, **details)
         self._reload()

@@ -10,6 +10,8 @@ _FILE = "familiar.safetensors"
 _MAX_REFERENCES = 4000
 _NEIGHBOURS = 3
 _IN_DISTRIBUTION_SHARE = 0.96
+# Of the limit. A training item lies at nearly 0, and few others lie this near to one.
+_SAME_ITEM = 0.15
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Neighbours:
 
     def unfamiliar(self, vectors: np.ndarray) -> np.ndarray:
         return _neighbour_distance(self._distances(vectors)) > self.limit
+
+    def are_references(self, vectors: np.ndarray) -> np.ndarray:
+        return self._distances(vectors).min(axis=1) < _SAME_ITEM * self.limit
 
     def by_distance(self, vectors: np.ndarray) -> np.ndarray:
         """For each vector, the places of the `references`, the nearest first."""

@@ -27,6 +27,7 @@ from volclass.ash.pictures import Remarks, encode_picture, tell_remarks
 from volclass.ash.portraits import portrait
 from volclass.ash.scans import Scan, distinct_stems, sizes
 from volclass.ash.settings import ComponentrySettings, Preprocessing, ScanSettings
+from volclass.ash.shares import may_assist
 from volclass.ash.sources import HeldImage, Source, require_images, tell_problems
 from volclass.core.errors import InputError
 from volclass.core.output import write_table
@@ -191,7 +192,9 @@ def _estimate(
         learner = SampleLearner(vectors, found.probabilities.loc[rows.index].to_numpy())
         adapted = learner.adapt(checked, labels[checked])
         learnt.append(pd.DataFrame(adapted.best, rows.index, classes))
-        shares = checked_shares(keys, found.classes, labels, adapted.cross_fitted)
+        assists = may_assist(classifier.was_trained_on(vectors[checked]))
+        probabilities = adapted.cross_fitted if assists else None
+        shares = checked_shares(keys, found.classes, labels, probabilities)
         samples.append(replace(shares, unfamiliar=unfamiliar))
     return samples, pd.concat(learnt)
 

@@ -196,6 +196,10 @@ class Classifier:
         """For each row, the runner-up, and what favours the likeliest class over it."""
         return list(reasons(self.card, self.model, self._neighbours, vectors, probabilities))
 
+    def was_trained_on(self, vectors: np.ndarray) -> np.ndarray:
+        """Whether each row is a training item's, under any name. It knows up to 4,000 of them."""
+        return self._neighbours.are_references(vectors)
+
     @cached_property
     def exemplars(self) -> Exemplars:
         return Exemplars(self.folder, self._neighbours)

@@ -13,7 +13,7 @@ from volclass.ash.componentry import (
     grain_numbers,
     labelled_componentry,
 )
-from volclass.ash.verdicts import change_lines, counts_line, share_rows, watch_lines
+from volclass.ash.verdicts import change_lines, counts_line, not_compared, share_rows, watch_lines
 from volclass.core.plotting import INK, MUTED, class_colours, date_axis, new_figure, styled
 from volclass.datasets.dataset import Dataset
 from volclass.datasets.splitting import join_labels
@@ -71,11 +71,11 @@ def overview_blocks(componentry: Componentry) -> list[Block]:
     if len(latest) < len(componentry.samples):
         caption += f" Only the last {_MOST_BARS} samples are drawn."
     blocks: list[Block] = [Plot("shares", _shares_figure(latest), caption, componentry.table())]
-    dated = [sample for sample in componentry.samples if sample.date and watch in sample.evidence]
-    if len({sample.date for sample in dated}) > 1:
+    series = componentry.series()
+    if len({sample.date for one in series for sample in one}) > 1:
         caption = f"The {watch} share by date, with 95% intervals."
-        blocks.append(Plot("trend", _trend_figure(dated, watch), caption))
-    return [*blocks, *map(Paragraph, change_lines(componentry))]
+        blocks.append(Plot("trend", _trend_figure(series, watch), caption))
+    return [*blocks, *map(Paragraph, [*change_lines(componentry), *not_compared(componentry)])]
 
 
 def sample_blocks(componentry: Componentry, sample: SampleShares) -> list[Block]:
@@ -136,25 +136,24 @@ def _shares_figure(samples: Sequence[SampleShares]) -> Figure:
 
 
 @styled()
-def _trend_figure(samples: Sequence[SampleShares], watch: str) -> Figure:
+def _trend_figure(series: Sequence[Sequence[SampleShares]], watch: str) -> Figure:
     """One class's share by date, with a line for each volcano and size fraction."""
-    table = pd.DataFrame(
-        {"date": pd.Timestamp(sample.date), **sample.shares.loc[watch]}
-        | {"series": f"{sample.volcano} {sample.size_fraction}".strip()}
-        for sample in samples
-    )
+    names = [f"{one[0].volcano} {one[0].size_fraction}".strip() for one in series]
     figure = new_figure(7, 2.8)
     axes = figure.subplots()
-    if table["series"].nunique() == 1:  # Another colour would be read as another class's.
-        axes.set_prop_cycle(color=[class_colours(list(samples[0].shares.index))[watch]])
-    for series, rows in table.groupby("series"):
-        (line,) = axes.plot(rows["date"], rows["share"], marker="o", label=series)
+    if len(series) == 1:  # Another colour would be read as another class's.
+        axes.set_prop_cycle(color=[class_colours(list(series[0][0].shares.index))[watch]])
+    for name, samples in zip(names, series, strict=True):
+        rows = pd.DataFrame(
+            {"date": pd.Timestamp(one.date), **one.shares.loc[watch]} for one in samples
+        )
+        (line,) = axes.plot(rows["date"], rows["share"], marker="o", label=name or "not stated")
         axes.vlines(rows["date"], rows["low"], rows["high"], line.get_color())
     axes.set(ylabel=f"{watch} share", ylim=(0, None))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     date_axis(axes)
-    if table["series"].ne("").any():
-        axes.legend()
+    if any(names):
+        figure.legend(loc="outside right upper")
     return figure
 
 
@@ -177,7 +176,8 @@ def _latest_shares(name: str, found: Componentry) -> Finding:
     sample, changes = found.samples[-1], found.changes()
     rows = share_rows(sample)[["Class", "Share", "95% interval"]].to_numpy()
     shares = ", ".join(f"{label} {share} ({interval})" for label, share, interval in rows)
-    lines = [f"{sample.title}: {shares}.", *change_lines(found)[-1:] * (not changes.empty)]
+    lines = [f"{sample.title}: {shares}."]
+    lines += [*change_lines(found)[-1:], *not_compared(found)] * (not changes.empty)
     return Finding(f"Shares: {name}", " ".join(lines), bool(changes["changed"].tail(1).any()))
 
 
