@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from obspy.signal.trigger import aic_simple
 
+from tests.seismic.detection.records import add, noise, quake, stream
 from tests.seismic.signals import PAPER, START, event_trace
 from volclass.seismic import onset
 from volclass.seismic.event_files import EventReader
@@ -21,3 +22,13 @@ def test_on_a_clean_trace_the_floor_keeps_the_pick_off_the_filters_precursor(mon
     assert error_s() < 0.15
     monkeypatch.setattr(onset, "_change_point", lambda trace, _: aic_simple(trace).argmin() + 1)
     assert error_s() > 0.25
+
+
+@pytest.mark.parametrize("coda", [600, 2000])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_coda_in_which_a_file_begins_is_not_its_event(coda, seed):
+    samples = noise(40, seed)
+    add(samples, 0, coda * quake(seed + 10, decay_s=7)[300:])
+    add(samples, 10, 1200 * quake(seed + 20))
+    (cut,) = EventReader(PAPER).cut(stream([samples], start=START))
+    assert cut.onset_s - START.timestamp == pytest.approx(10, abs=0.5)

@@ -20,7 +20,10 @@ _PAD_S = 4
 _QUIET_S, _QUIET_SHARE = 4, 0.1
 # Ratios of power. The quietest tenth of steady noise lies a third below its mean.
 _EVENT, _ABOVE_NOISE, _FLOOR_OF_PEAK = 4, 2.5, 0.005
+_STILL_LOW, _MATTERS = 1.5, 0.2
 _SMOOTHING_S, _LULL_S = 2, 1.5
+# In a file that was cut at P, an earlier rise is that event's S. A later one may be a flow's surge.
+_LATER_THAN_S, _LONGEST_CODA_S = 4, 20
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,21 @@ class Envelopes:
         is_low = ratio[:peak] < max(_ABOVE_NOISE, _FLOOR_OF_PEAK * ratio[peak])
         # A slow rise wavers about the threshold, so a lull must last. The file's start is one.
         lull = is_low.tobytes().rfind(b"\1" * min(round(_LULL_S / FRAME_S), peak)) if peak else -1
+        begins_loud = ratio[0] > _EVENT and (lull < 0 or not is_low.any())
+        if begins_loud and (dip := _dip_in_coda(ratio)):
+            return self.start_s + FRAME_S * (dip + count // 2)
         return self.start_s + FRAME_S * (lull + count if lull >= 0 else 0)
+
+
+def _dip_in_coda(ratio: np.ndarray) -> int:
+    """The frame before an event rises out of the coda in which a file begins, or 0."""
+    lowest = np.minimum.accumulate(ratio)
+    rises = np.where(ratio >= _MATTERS * ratio.max(), ratio / lowest, 0)
+    if rises[peak := int(rises.argmax())] < _EVENT:
+        return 0
+    dip = int(np.flatnonzero(ratio[:peak] < _STILL_LOW * lowest[peak])[-1])
+    has_decayed = ratio[:dip].max(initial=0) > _STILL_LOW * lowest[peak]
+    return dip if has_decayed and _LATER_THAN_S <= dip * FRAME_S <= _LONGEST_CODA_S else 0
 
 
 def measure_envelopes(
