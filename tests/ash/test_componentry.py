@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
+from tests.counting.slides import write_views
 from volclass.api import ash
 from volclass.ash.checks import random_grains
 from volclass.ash.componentry import SAMPLE_KEYS, Componentry, labelled_componentry, model_shares
@@ -124,6 +125,7 @@ def test_a_grain_counts_once_however_many_views_it_has():
 
 def test_a_tally_counts_its_grains_and_not_its_rows_or_its_dust():
     tally = pd.DataFrame({"label": ["glass", "rock", "Not a grain"], "Count": [5, 15, 9]})
+    assert ash.componentry(tally.rename(columns={"Count": "N"})).samples[0].grains == 2
     (sample,) = ash.componentry(tally, SETTINGS).samples
     assert (sample.grains, sample.shares["share"].tolist()) == (20, [0.25, 0.75])
     for counts, why in [([0.2, 0.8, 0], "row 2: Count is no number"), ([1e12, 1, 1], "limit")]:
@@ -211,3 +213,14 @@ def test_intervals_cover_when_confusion_differs_between_samples():
         claimed.append(row["detected"] and not share)
     assert np.mean(covered) >= 0.9
     assert sum(claimed) <= 1
+
+
+def test_two_folders_of_one_name_are_two_samples(tmp_path):
+    for month, label in {"jan": "glass", "feb": "rock"}.items():
+        (folder := tmp_path / month / "photos").mkdir(parents=True)
+        write_views(folder)
+        (folder / "labels.csv").write_text(
+            "file,label" + "".join(f"\n{n}.png,{label}" for n in "abc")
+        )
+    found = ash.componentry(sorted(tmp_path.glob("*/photos")), SETTINGS)
+    assert [sample.shares.at["glass", "share"] for sample in found.samples] == [0, 1]

@@ -220,11 +220,14 @@ def test_what_a_sample_lacked_goes_to_all_its_scans_and_to_later_ones(start, tmp
     count = start(*scans[:2], sample="vent")
 
     def describe(date):
-        details = {"sample": "vent", "date": date, "size_fraction": "", "volcano": "Etna"}
-        count.client.patch("/details?picture=2", json=details | {"um_per_px": None})
+        count.client.patch("/details?picture=1", json={"volcano": "Etna"})
+        count.client.patch("/details?picture=2", json={"date": date})
         return [len(sample.pictures) for sample in count.tally.samples()]
 
-    assert describe("2027-03-01") == [2] and describe("2027-03-02") == [1, 1]
+    assert describe("0002-03-01") == describe("2027-03-01") == [2] and describe("2027-03-02") == [
+        1,
+        1,
+    ]
     assert start(scans[2], date="2027-03-09").tally.pictures["volcano"].tolist() == ["Etna"] * 3
 
 

@@ -56,7 +56,7 @@ def test_a_scan_is_mended_and_counted_across_a_restart_and_gives_the_page(tmp_pa
         for key, (points, grains) in strokes.items():
             draw(page, key, *points)
             expect(page.locator("#total")).to_have_text(f"{grains} grains on slide")
-        page.get_by_label("Date").fill("2027-03-01")
+        page.get_by_label("Date").press_sequentially("03012027")
         page.keyboard.press("n")
         expect(unlabelled).to_have_count(25)
         page.wait_for_load_state()

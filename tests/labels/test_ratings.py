@@ -1,10 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from volclass.core.errors import InputError
-from volclass.labels.ratings import Ratings, cautions, rated_events, read_ratings
+from volclass.labels.ratings import Ratings, cautions, rated_events, read_ratings, read_study
 from volclass.labels.variance import panels
 
 
@@ -43,6 +44,8 @@ def test_a_rater_is_one_person_in_either_case_unless_both_rated_an_event(saved):
     rows = "e,r1,VT\nf,r1,VT\ng,R1,LP\ne,ab,VT\ne,AB,LP"
     raters = read_ratings(saved(f"event,rater,label\n{rows}")).table["rater"]
     assert raters.value_counts().to_dict() == {"r1": 3, "ab": 1, "AB": 1}
+    parts = [pd.DataFrame({"event": [e], "rater": r, "label": "VT"}) for e, r in ["ea", "fA"]]
+    assert read_study(parts, (-1, 1)).without(["A"]).table.empty
 
 
 def test_a_column_that_is_added_later_is_no_class_even_once_saved(saved, tmp_path):

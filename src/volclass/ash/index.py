@@ -1,6 +1,7 @@
 """What is known of each picture: its label, grain, sample and date."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
@@ -86,7 +87,12 @@ def describe_images(
     places: dict[Path, list[Path]] = {}
     for path in (source for source in sources if isinstance(source, Path)):
         places.setdefault(path if path.is_dir() or is_zip(path) else path.parent, []).append(path)
-    tables = [_describe(place, named, classes, sample is None) for place, named in places.items()]
+    uses = Counter(place.resolve().name for place in places)
+    tables = []
+    for place, named in places.items():
+        # `jan/photos` and `feb/photos` are two samples.
+        folder = place.as_posix() if uses[name := place.resolve().name] > 1 else name
+        tables.append(_describe(place, folder, named, classes, sample is None))
     held = pd.DataFrame(index=[source.name for source in sources if isinstance(source, HeldImage)])
     columns = ["label", "grain", *SAMPLE_KEYS, "counted", "sharpest_view", "folder"]
     table = pd.concat([*tables, held]).reindex(columns=columns).astype(str).fillna("")
@@ -104,6 +110,8 @@ def tidy_details(sample: Mapping[str, str]) -> dict[str, str]:
     if given := details.get("date"):
         try:
             details["date"] = date.fromisoformat(given[:10]).isoformat()
+            if details["date"] < "1000":
+                raise ValueError
         except ValueError:
             raise InputError(f"The date is {given!r}. Give it as YYYY-MM-DD.") from None
     return dict(unsigned_fractions(details))
@@ -115,16 +123,18 @@ def labelled_grains(
     """`label`, `grain` and `SAMPLE_KEYS` of each picture, or of each row of a table."""
     if isinstance(pictures, pd.DataFrame):
         spellings = {"label": ["class"], **dict.fromkeys(["grain", "counted", *SAMPLE_KEYS], ())}
-        table = read_table(pictures, spellings | {"count": ["n", "grains"]}, ["label"])
+        table = read_table(pictures, spellings | {"count": []}, ["label"])
         grains = table.cells.reindex(columns=list(spellings), fill_value="")
         if "date" in table:
             grains["date"] = table.times("date").dt.strftime("%Y-%m-%d").fillna("")
         if "count" in table:
-            grains = grains.loc[grains.index.repeat(_tallies(table))].reset_index(drop=True)
+            grains = grains.loc[grains.index.repeat(_tallies(table))].assign(grain="")
+            grains = grains.reset_index(drop=True)
     else:
         names = [image.name for image in require_images(pictures)]
         grains = describe_images(pictures).loc[names]
-        grains["sample"] = _samples_apart(grains, pictures)
+        grains["sample"] = grains["sample"].mask(grains["sample"] == "", grains["folder"])
+        grains["sample"] = _counts_apart(grains, pictures)
     if labels is not None:
         if len(labels) != len(grains):
             raise InputError(f"There are {len(grains)} pictures, but {len(labels)} labels.")
@@ -143,7 +153,7 @@ def labelled_grains(
 
 
 def _tallies(table: Table) -> pd.Series:
-    counts = table.numbers("count").fillna(0)
+    counts = table.numbers("count")
     if (wrong := (counts < 0) | (counts % 1 != 0)).any():
         raise table.error(int(wrong.idxmax()), f"{table.headings['count']} is no number of grains.")
     if counts.sum() > _MOST_TALLIED:
@@ -151,18 +161,16 @@ def _tallies(table: Table) -> pd.Series:
     return counts.astype(int)
 
 
-def _samples_apart(grains: pd.DataFrame, sources: Sequence[Path | HeldImage]) -> pd.Series:
-    """Two folders, or two counts' scans, may share a name by chance. Then each gets its path."""
-    names = grains["sample"].mask(grains["sample"] == "", grains["folder"])
+def _counts_apart(grains: pd.DataFrame, sources: Sequence[Path | HeldImage]) -> pd.Series:
+    """Two counts' samples may share a name by chance, as their scans do. Each then has its path."""
     places = pd.Series("", grains.index)
     for source in sources:
         if isinstance(source, Path) and (source.is_dir() or is_zip(source)):
             inside = grains.index.isin([image.name for image in find_images([source])])
-            is_count = grains["counted"][inside].ne("").any()
-            by_scan = names.eq(grains.index.map(scan_stem).to_numpy()) & is_count
-            places[inside & (grains["sample"].eq("") | by_scan)] = source.as_posix()
-    shared = places.groupby(names).transform("nunique").gt(1) & places.ne("")
-    return names.mask(shared, (places + "/" + names).where(grains["sample"] != "", places))
+            if grains["counted"][inside].ne("").any():
+                places[inside] = f"{source.as_posix()}/"
+    shared = places.groupby([grains[key] for key in SAMPLE_KEYS]).transform("nunique") > 1
+    return places.where(shared, "") + grains["sample"]
 
 
 def labels_source(path: Path) -> Path:
@@ -231,10 +239,9 @@ def _unpacked(file: ImageFile | None) -> Iterator[Path]:
 
 
 def _describe(
-    place: Path, named: list[Path], classes: Sequence[str] | None, beside: bool
+    place: Path, folder: str, named: list[Path], classes: Sequence[str] | None, beside: bool
 ) -> pd.DataFrame:
     names = [image.name for image in find_images(named)]
-    folder = place.resolve().name
     if place not in named and not (beside and find_labels_table(place)):
         return describe_names(names).assign(folder=folder)
     images = set_images(place)

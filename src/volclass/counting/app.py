@@ -46,11 +46,11 @@ class _Stroke(Settings):
 
 
 class _Details(Settings):
-    sample: Line
-    date: Line
-    size_fraction: Line
-    volcano: Line
-    um_per_px: Annotated[float, Field(ge=1e-3, le=1e4)] | None
+    sample: Line = ""
+    date: Line = ""
+    size_fraction: Line = ""
+    volcano: Line = ""
+    um_per_px: Annotated[float, Field(ge=1e-3, le=1e4)] | None = None
 
 
 def counting_app(tally: Tally) -> FastAPI:
@@ -176,10 +176,10 @@ class _Views:
         return web.save_response({})
 
     async def details(self, request: Request, picture: int) -> Response:
-        details = await web.read_body(request, _Details)
-        names = tidy_details(details.model_dump(exclude={"um_per_px"}))
-        self._sample(picture)
-        self._tally.describe(picture, um_per_px=details.um_per_px, **names)
+        given = (await web.read_body(request, _Details)).model_dump(exclude_unset=True)
+        names = tidy_details({key: given[key] for key in SAMPLE_KEYS if key in given})
+        before = self._sample(picture).pictures.loc[picture, SAMPLE_KEYS]
+        self._tally.describe(picture, **dict(before) | given | names)
         return web.save_response({})
 
     async def preview(self, picture: int) -> Response:

@@ -85,9 +85,10 @@ def add_pictures(
         **tidy_details(sample)
     )
     # The command has no option for these, and without them a new scan would miss the trend.
+    is_here = described["volcano"].isin(["", *known["volcano"]])
     for key in ("volcano", "size_fraction"):
         if known[key].nunique() == 1:
-            described[key] = described[key].replace("", known[key].iloc[0])
+            described.loc[is_here & described[key].eq(""), key] = known[key].iloc[0]
     _tell_unapplied(known[known["content"].isin(by_content)], scanning)
     with store:
         for picture, content in known["content"][known["content"].isin(by_content)].items():

@@ -21,9 +21,10 @@ def write_labelled_set(tally: Tally) -> None:
     for grain, file in grains["file"][is_grain & ~grains["file"].isin(present)].items():
         with replacing(folder / file) as draft:
             draft.write_bytes(stored.png(tally.store, grain))
+    is_spent = grains["label"].ne("") | grains["suggested"].ne("")
     table = grains.assign(
         file=f"{_GRAINS_FOLDER}/" + grains["file"],
-        counted=np.select([grains.index.isin(counted), grains["label"] != ""], ["yes", "no"], ""),
+        counted=np.select([grains.index.isin(counted), is_spent], ["yes", "no"], ""),
         scan=grains["stem"].where(grains["preview_scale"].notna(), ""),
     )
     columns = ["file", "label", *SAMPLE_KEYS, "counted", "scan", "number"]

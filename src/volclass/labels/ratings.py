@@ -82,7 +82,10 @@ class Ratings:
 
     def without(self, raters: Collection[str]) -> Self:
         """These ratings less those of `raters`, each of whom must be in them."""
-        if unknown := sorted(set(raters) - set(self.table["rater"].unique())):
+        known = set(self.table["rater"].unique())
+        spelt = {name.casefold(): name for name in known}
+        raters = [name if name in known else spelt.get(name.casefold(), name) for name in raters]
+        if unknown := sorted(set(raters) - known):
             raise InputError(f"Cannot exclude {', '.join(unknown)}: no rater has that name.")
         return self.only(~self.table["rater"].isin(raters))
 
@@ -121,6 +124,7 @@ def read_study(sources: Sequence[TableSource], scale: tuple[float, float]) -> Ra
     if len({part.form for part in parts}) != 1:
         raise InputError("A study needs one or more tables, all of votes or all of scores.")
     table = pd.concat([part.respelt(spellings).table for part in parts], keys=range(len(parts)))
+    table["rater"] = ratings_file.one_case(table["rater"], table["event"])
     classes, keys = list(spellings.values()), list(KEY_COLUMNS)
     if parts[0].form == "votes":
         # A vote is also against the classes that only the other tables have.

@@ -147,7 +147,7 @@ def _usefulness_columns(table: Table) -> dict[str, str]:
     }
 
 
-def _one_case(raters: pd.Series, events: pd.Series) -> pd.Series:
+def one_case(raters: pd.Series, events: pd.Series) -> pd.Series:
     """`r01` and `R01` are one person, unless both rated some event."""
     if len(set(map(str.casefold, names := raters.unique()))) == len(names):
         return raters
@@ -158,7 +158,7 @@ def _one_case(raters: pd.Series, events: pd.Series) -> pd.Series:
 
 def _answers(table: Table) -> pd.DataFrame:
     text = table.cells.filter([*KEY_COLUMNS, *RESERVED_COLUMNS])
-    text["rater"] = _one_case(text["rater"], text["event"])
+    text["rater"] = one_case(text["rater"], text["event"])
     answers = text.mask(text == "")
     if "batch" not in table:
         answers.insert(0, "batch", _ONLY_BATCH)

@@ -85,10 +85,10 @@ if (svg) {
   document.getElementById("further").addEventListener("click", () => zoomBy(1 / 1.5));
 }
 
-form.addEventListener("change", () => {
-  if (!form.reportValidity()) return;
-  const { um_per_px: scale, ...names } = Object.fromEntries(new FormData(form));
-  send("details", { ...names, um_per_px: Number(scale) || null });
+// Only the field that changed, as another tab may have filled the rest. A date changes at each digit of its year.
+form.addEventListener("change", ({ target }) => {
+  if (!(target.type === "date" ? target.checkValidity() : target.reportValidity())) return;
+  send("details", { [target.name]: target.type === "number" ? Number(target.value) || null : target.value });
 });
 // A field would swallow the page's keys. Enter leaves it, and N is no part of a date or a number.
 form.addEventListener("keydown", ({ key, target }) => {
