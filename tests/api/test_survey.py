@@ -20,7 +20,8 @@ from tests.survey.support import (
 )
 from volclass.api import survey
 from volclass.core.errors import InputError
-from volclass.datasets.identity import reassigned_items
+from volclass.datasets import open_dataset
+from volclass.datasets.splitting import join_labels
 from volclass.pipeline import stages
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import Measurements, ProposedBatches
@@ -48,6 +49,14 @@ def frozen(project):
 
 def numbers(ratings):
     return (ratings["VT"] * 100).round().astype(int)
+
+
+def trained_on(project):
+    """The item that each id in the exported file is taken for."""
+    for stage in ("ratings", "soft_labels"):
+        stages.run_stage(project := Project(project.root), stage, "vent-survey")
+    studies = join_labels(open_dataset(project, "vent")).sources.studies
+    return {old: new for study in studies for old, new in study.items.items()}
 
 
 def test_serving_freezes_the_proposal_once(project):
@@ -88,10 +97,23 @@ def test_a_survey_without_answers_leaves_the_pipeline_alone(project):
 def test_answers_follow_their_events_into_a_renumbered_catalogue(rated):
     before = exported(rated)
     measure(rated, range(40), names=range(39, -1, -1), content="cut again")
-    assert reassigned_items(Project(rated.root), "vent-survey") == set(before["event"])
-    after = exported(rated)
-    assert after["event"].tolist() == [f"quake{39 - number}" for number in numbers(after)]
-    assert not reassigned_items(Project(rated.root), "vent-survey")
+    renamed = [f"quake{39 - number}" for number in numbers(before)]
+    assert trained_on(rated) == dict(zip(before["event"], renamed, strict=True))
+    assert exported(rated)["event"].tolist() == renamed
+    assert trained_on(rated) == dict(zip(renamed, renamed, strict=True))
+
+
+@pytest.mark.parametrize(("origin_s", "onset_s", "kept"), [(3, 3, 10), (-6, 0.5, 10), (4, 4, 0)])
+def test_answers_follow_a_detection_whose_onset_moves_or_that_is_located(
+    rated, origin_s, onset_s, kept
+):
+    exported(rated)
+    measure(rated, range(40), names=range(100, 140), content="cut again")
+    items = (measured := Measurements.of(rated, "vent")).items
+    time, onset = (items["time"] + pd.Timedelta(by_s, "s") for by_s in (origin_s, onset_s))
+    measured.save(items=items.assign(time=time, onset=onset))
+    found = trained_on(rated)
+    assert [int(new[5:]) - int(old[5:]) for old, new in found.items()] == [100] * kept
 
 
 def test_answers_never_pass_to_new_events_with_the_old_ids(rated):

@@ -1,4 +1,5 @@
 import re
+from itertools import product
 from unittest.mock import patch
 
 import pytest
@@ -7,7 +8,12 @@ from fastapi.testclient import TestClient
 from tests.survey import support
 from tests.survey.support import add_round, exported, measured_project
 from volclass.core.items import ItemViews
+from volclass.datasets import open_dataset
+from volclass.datasets.splitting import join_labels
+from volclass.pipeline.editing import set_param
+from volclass.pipeline.folder import Project
 from volclass.pipeline.records import Measurements
+from volclass.pipeline.stages import run_stage
 from volclass.survey.quick_app import quick_app
 from volclass.survey.surveys import Survey
 
@@ -51,3 +57,21 @@ def test_one_label_covers_a_family_unless_its_events_got_different_ones(gallery)
     assert covered[["VT", "LP", "selection"]].drop_duplicates().to_numpy().tolist() == [
         [-1, 1, "uncertain"]
     ]
+
+
+@pytest.mark.parametrize(("expert", "covered"), [("LP", range(20, 30)), ("VT", [0])])
+def test_a_familys_label_is_not_peoples_and_yields_to_another_raters(gallery, expert, covered):
+    project, client, keys = gallery
+    client.patch("labels", json={"labels": {keys["Family a"][0]: "LP"}}).raise_for_status()
+    ratings = exported(project, "vent-quick")
+    own, *_, member = ratings["event"]
+    (project.root / "e.csv").write_text(f"event,rater,label\n{member},x,{expert}\nquake199,x,OT")
+    set_param(project.root, ["ratings", "expert"], {"path": "e.csv", "rates": "vent"})
+    project = Project(project.root)
+    for study, stage in product(project.params.ratings, ["ratings", "soft_labels"]):
+        run_stage(project, stage, study)
+    sources = join_labels(open_dataset(project, "vent")).sources
+    by_people = sources.by_people.idxmax(axis=1).drop("quake199", errors="ignore")
+    assert by_people.to_dict() == {own: "LP", member: expert}
+    assert len(sources.items) - len(sources.by_people) in covered
+    assert sources.labels(sources.items)[0].at[member, expert] > 0.9

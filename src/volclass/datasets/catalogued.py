@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _SPANS = "spans.json"
-_CARRIED = ["label", "time", "amplitude", "amplitude_unit", "family"]
+_CARRIED = ["label", "time", "onset", "amplitude", "amplitude_unit", "family"]
 _NOT_RECORDED = [
     Reason.NO_DATA,
     Reason.GAP,

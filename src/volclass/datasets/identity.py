@@ -18,17 +18,21 @@ from volclass.pipeline.records import Measurements
 
 # A relocation moves an origin time by less than this.
 SAME_EVENT_S = 2
+# Late stations move an onset. Detections lie further apart than this, so it is no neighbour's.
+_SAME_DETECTION_S = 3.4
+_EPOCH = pd.Timestamp(0, tz="UTC")
 
 
 def identities(project: Project, name: str) -> pd.DataFrame:
-    """`name, content, time_s` of the data set's items today, indexed by name."""
+    """By name, `name, content, time_s` of today's items, and `onset_s` if they were detected."""
     items = pd.DataFrame({"content": []}, pd.Index([], dtype=str), dtype=str)
     if name != NO_DATA_SET and (measured := Measurements.of(project, name)).has("items"):
         items = measured.items
-    time_s = np.nan
-    if "time" in items:
-        time_s = (items["time"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    return items[["content"]].assign(name=items.index, time_s=time_s).rename_axis(None)
+    times_s = {
+        f"{key}_s": (items[key] - _EPOCH).dt.total_seconds() if key in items else np.nan
+        for key in ("time", "onset")
+    }
+    return items[["content"]].assign(name=items.index, **times_s).rename_axis(None)
 
 
 def current_names(rated: pd.DataFrame, today: pd.DataFrame) -> pd.Series:
@@ -45,13 +49,12 @@ def recorded_identities(ratings: Path) -> pd.DataFrame:
     return pd.DataFrame(items, columns=["name", "content", "time_s"]).astype({"time_s": float})
 
 
-def reassigned_items(project: Project, study: str) -> set[str]:
-    """The ids in a study that have come to mean other items since it was exported."""
+def names_since_export(project: Project, study: str) -> pd.Series:
+    """By each id that a study was exported with, its item's id today; missing where it is gone."""
     params = project.params.ratings[study]
     rated = recorded_identities(project.input_path(params.path))
-    today = identities(project, params.rates)
-    rated = rated[rated["name"].isin(today.index)]
-    return set(rated["name"][~_same(today.loc[rated["name"]].set_axis(rated.index), rated)])
+    rated = rated.drop_duplicates("name")
+    return current_names(rated, identities(project, params.rates)).set_axis(rated["name"])
 
 
 def distinct_items(items: pd.DataFrame, taken: Collection[str] = ()) -> pd.Index:
@@ -73,6 +76,7 @@ def _distinct_names(rated: pd.DataFrame, today: pd.DataFrame) -> pd.Series:
     return names
 
 
-def _same(one: pd.DataFrame, other: pd.DataFrame | pd.Series) -> pd.Series:
-    close = (one["time_s"] - other["time_s"]).abs() <= SAME_EVENT_S
-    return one["content"].eq(other["content"]) | close
+def _same(today: pd.DataFrame, rated: pd.DataFrame | pd.Series) -> pd.Series:
+    close = (today["time_s"] - rated["time_s"]).abs() <= SAME_EVENT_S
+    close |= (today["onset_s"] - rated["time_s"]).abs() <= _SAME_DETECTION_S
+    return today["content"].eq(rated["content"]) | close

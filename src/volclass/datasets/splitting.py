@@ -10,7 +10,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import content_hash
 from volclass.core.labelled import match_names
 from volclass.datasets.dataset import Dataset, check_class_names
-from volclass.datasets.identity import reassigned_items
+from volclass.datasets.identity import names_since_export
 from volclass.labels.confounding import station_note
 from volclass.labels.ratings import Ratings
 from volclass.labels.sources import LabelSources, RatedItems, spelt_alike, usable_beside
@@ -52,7 +52,9 @@ def join_labels(dataset: Dataset) -> Labels:
     settings = project.params.soft_labels
     sources = LabelSources(own, studies, settings.method, settings.temperature)
     check_class_names(sources.classes)
-    if "station" in (items := dataset.items()) and len(sources.items):
+    if "family" in (items := dataset.items()):
+        sources = sources.with_agreed_families(items["family"])
+    if "station" in items and len(sources.items):
         likeliest = sources.strata(sources.items)[0].idxmax(axis=1)
         notes += filter(None, [station_note(likeliest, items["station"][likeliest.index])])
     return Labels(sources, synthetic, notes)
@@ -65,11 +67,8 @@ def match_ratings(
     answers = ratings.scored[["batch", "event", "rater", "selection", *ratings.classes]]
     events = answers["event"].drop_duplicates()
     matched = pd.Series(match_names(list(events), items), events, dtype=str)
-    if (stale := matched.index.isin(reassigned_items(project, study))).any():
-        notes.append(
-            f"{stale.sum()} ids that {study} rates now mean other items, and are left out. "
-            "Run `volclass survey export` again."
-        )
+    today = names_since_export(project, study)
+    matched = matched.mask(matched.index.isin(today.index), today[today.isin(items)])
     if matched.isna().all():
         notes.append(f"The ratings of {study} match no item, so they train nothing.")
     elif matched.isna().any():
@@ -78,7 +77,7 @@ def match_ratings(
             f"{len(lost)} of {len(events)} labels of {study} match no usable item: "
             f"{', '.join(lost[:3])}{' and others' * (len(lost) > 3)}."
         )
-    matched = matched[~stale].dropna()
+    matched = matched.dropna()
     kept = replace(ratings, table=answers).only(answers["event"].isin(matched.index))
     return RatedItems(kept, matched.to_dict())
 

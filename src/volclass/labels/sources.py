@@ -18,6 +18,9 @@ from volclass.labels.ratings import Ratings
 from volclass.labels.settings import Method
 from volclass.labels.soft import plain_labels, soft_labels
 
+COVERED = "families"
+"""The batch and the rater of the rows that a family's label gives to its unlabelled members."""
+
 
 @dataclass(frozen=True)
 class RatedItems:
@@ -28,6 +31,14 @@ class RatedItems:
     def of(self, items: pd.Index) -> Ratings:
         meant = pd.Series(self.items, dtype=str)
         return self.ratings.only(self.ratings.table["event"].isin(meant.index[meant.isin(items)]))
+
+    def covering(self, labels: pd.Series) -> "RatedItems":
+        """With only those `COVERED` rows that give an item its label in `labels`."""
+        table = self.ratings.scored
+        wanted = table["event"].map(self.items).map(labels.to_dict())
+        agrees = table[self.ratings.classes].idxmax(axis=1).eq(wanted)
+        kept = replace(self.ratings, table=table).only(table["rater"].ne(COVERED) | agrees)
+        return RatedItems(kept, {event: self.items[event] for event in kept.table["event"]})
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,20 @@ class LabelSources:
     def items(self) -> pd.Index:
         rated = [item for study in self.studies for item in study.items.values()]
         return pd.Index([*rated, *self.own.index], dtype=str).unique()
+
+    @property
+    def by_people(self) -> pd.DataFrame:
+        """The plain mean label of each item that people labelled one by one."""
+        own = replace(self, studies=[study.covering(pd.Series()) for study in self.studies])
+        return own.strata(own.items)[0]
+
+    def with_agreed_families(self, families: pd.Series) -> "LabelSources":
+        """A family's label yields to a member's own, and holds only while no one disputes it."""
+        families, given = families[families != ""], self.by_people.gt(0.5)
+        chosen = given.groupby(families).all().stack()
+        agreed = dict(list(chosen.index[chosen.to_numpy(bool)]))
+        labels = families.drop(given.index, errors="ignore").map(agreed).dropna()
+        return replace(self, studies=[study.covering(labels) for study in self.studies])
 
     def labels(self, items: pd.Index) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The targets and the truth of `items`, from the ratings of those items alone."""

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from volclass.labels.ratings_file import KEY_COLUMNS
+from volclass.labels.sources import COVERED
 
-COVERED = "families"
-"""The batch and the rater of the rows that nobody labelled one by one."""
 # A swarm of thousands must not outweigh all else that a model learns.
 _MOST_COVERED = 30
 

@@ -8,11 +8,12 @@ import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.labelled import class_key
-from volclass.datasets.identity import current_names, identities
+from volclass.datasets.identity import current_names, identities, names_since_export
 from volclass.labels.confounding import station_note
 from volclass.learn.active import FURTHER_LABELS, LearningCurve, learning_curve
 from volclass.survey.answers import questionnaire_ratings, rated_classes
 from volclass.survey.database import frozen_items
+from volclass.survey.families import families_of
 from volclass.survey.surveys import Survey
 
 if TYPE_CHECKING:
@@ -30,14 +31,18 @@ def labels_so_far(survey: Survey) -> pd.DataFrame:
 
     Answers go first, then the items' own labels, and then those that the last run was scored on.
     """
-    dataset, parts = survey.dataset, []
+    dataset, parts, exported = survey.dataset, [], list[str]()
     for other in (Survey(survey.project, survey.name, quick) for quick in (True, False)):
         if other.has_begun():
             parts.append(_answers(other))
+            if other.study in survey.project.params.ratings:
+                exported += list(names_since_export(survey.project, other.study))
     items = dataset.items()
     parts.append(items.loc[items["label"] != "", ["label"]].assign(scored=True))
     if dataset.split.has("truth"):
-        truth = dataset.split.truth[dataset.split.truth.any(axis=1)]
+        # An answer that was exported may since have been taken back.
+        truth = dataset.split.truth.drop(exported, errors="ignore")
+        truth = truth[truth.any(axis=1)]
         parts.append(pd.DataFrame({"label": truth.idxmax(axis=1), "scored": True}))
     labels = pd.concat(parts)
     labels = labels[~labels.index.duplicated() & labels.index.isin(items.index)].sort_index()
@@ -168,7 +173,13 @@ def progress_of(survey: Survey) -> Progress:
     warning = station_note(labels["label"], items["station"]) if "station" in items else ""
     classes = classes.sort_values("labels").rename_axis("class")
     unlabelled = len(dataset.items()) - len(labels)
-    return Progress(classes, unlabelled, curve, _is_half_done(survey), warning)
+    # One label covers a family, so its other members leave nothing undone.
+    families = families_of(dataset.items())
+    covered = families[families.isin(families[families.index.isin(labels.index)])]
+    is_half_done = (
+        _is_half_done(survey) and len(covered.index.difference(labels.index)) < unlabelled
+    )
+    return Progress(classes, unlabelled, curve, is_half_done, warning)
 
 
 def _is_half_done(survey: Survey) -> bool:

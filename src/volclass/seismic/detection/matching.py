@@ -42,11 +42,12 @@ def match_detections(catalogue: pd.DataFrame, detected_s: np.ndarray) -> np.ndar
 def with_detections(catalogue: pd.DataFrame | None, detected: pd.DataFrame) -> pd.DataFrame:
     """Oldest first. A catalogued event keeps its id, time, place and picks, and gains the rest.
 
-    `automatic_picks` marks the events whose picks are the detector's.
+    `automatic_picks` marks the events whose picks are the detector's. `onset` is its time.
     """
     unknown = dict.fromkeys(
         ["latitude", "longitude", "depth_km", "magnitude", "distance_km"], np.nan
     )
+    detected = detected.assign(onset=detected["time"])
     as_listed = detected.assign(**unknown, label="", type="", automatic_picks=True)
     if catalogue is None:
         return as_listed
