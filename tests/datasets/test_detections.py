@@ -67,6 +67,10 @@ def test_with_a_catalogue_each_event_appears_once(archive, tmp_path):
     dataset = run(tmp_path, waveforms=archive, catalogue=catalogue, centre=CENTRE)
     # An event keeps its analyst's class even where it has no waveforms.
     assert peoples_labels(dataset).to_dict() == {"before": "LP", "c": "VT"}
+    dataset.split.save(
+        targets=pd.DataFrame({"VT": [0.5, 0.4], "LP": [0.5, 0.6]}, [*"ab"]).rename_axis("item")
+    )
+    assert peoples_labels(dataset).to_dict() == {"b": "LP", "before": "LP", "c": "VT"}
     events = dataset.catalogue.events
     assert len(events) == 31
     own = events[events["found_by"] == "catalogue"]

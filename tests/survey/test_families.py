@@ -14,6 +14,7 @@ from volclass.pipeline.editing import set_param
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import Measurements
 from volclass.pipeline.stages import run_stage
+from volclass.survey.progress import labels_so_far
 from volclass.survey.quick_app import quick_app
 from volclass.survey.surveys import Survey
 
@@ -75,3 +76,14 @@ def test_a_familys_label_is_not_peoples_and_yields_to_another_raters(gallery, ex
     assert by_people.to_dict() == {own: "LP", member: expert}
     assert len(sources.items) - len(sources.by_people) in covered
     assert sources.labels(sources.items)[0].at[member, expert] > 0.9
+
+
+def test_a_label_that_was_taken_back_after_a_run_is_not_counted(gallery):
+    project, client, keys = gallery
+    kept, removed = keys["Family a"][:2]
+    client.patch("labels", json={"labels": {kept: "LP", removed: "VT"}}).raise_for_status()
+    truth = exported(project, "vent-quick").set_index("event")[["VT", "LP"]].clip(0)
+    survey = Survey(Project(project.root), "vent", quick=True)
+    survey.dataset.split.save(truth=truth.rename_axis("item"))
+    client.patch("labels", json={"labels": {removed: None}}).raise_for_status()
+    assert labels_so_far(survey)["label"].tolist() == ["LP"]
