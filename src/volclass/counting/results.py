@@ -45,7 +45,7 @@ def write_results(tally: Tally) -> Componentry:
     summary: list[Block] = []
     if componentry.samples:
         summary = [*overview_blocks(componentry), Paragraph(CHECKED_METHOD + start)]
-    if waiting := [" ".join(keys).strip() for keys, one in samples.items() if one.counted.empty]:
+    if waiting := [one.title for one in samples.values() if one.counted.empty]:
         summary.append(Paragraph(f"Not counted yet: {', '.join(waiting)}."))
     sections = [Section("Summary", [*summary, *recycled_note(componentry)], synthetic)]
     for shares in componentry.samples:
@@ -64,7 +64,7 @@ def write_results(tally: Tally) -> Componentry:
 def tell_unfinished(tally: Tally) -> None:
     """What the shares alone would hide from someone who stops."""
     for sample in tally.samples():
-        title, note = " ".join(sample.keys).strip(), sample.seen_outside(tally.settings.watch)
+        title, note = sample.title, sample.seen_outside(tally.settings.watch)
         if sample.counted.empty:
             log.warning(f"{title} has no finished round, and so no shares.")
         elif note:

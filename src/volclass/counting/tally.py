@@ -51,6 +51,10 @@ class Sample:
     pictures: pd.DataFrame
     grains: pd.DataFrame
 
+    @property
+    def title(self) -> str:
+        return " ".join(self.keys).strip()
+
     @cached_property
     def dealt(self) -> pd.DataFrame:
         """The grains of the rounds that count."""

@@ -17,6 +17,12 @@ def families_of(items: pd.DataFrame) -> pd.Series:
     return families[families.fillna("") != ""]
 
 
+def still_to_label(items: pd.DataFrame, labelled: pd.Index, wanted: pd.Index) -> pd.Index:
+    """The `wanted`, less those whose family has a label or an earlier member among them."""
+    family = families_of(items).reindex([*labelled, *wanted.difference(labelled, sort=False)])
+    return wanted[~wanted.isin(family.index[family.notna() & family.duplicated()])]
+
+
 def covered_ratings(
     ratings: pd.DataFrame, items: pd.DataFrame, classes: Sequence[str]
 ) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from volclass.labels.confounding import station_note
 from volclass.learn.active import FURTHER_LABELS, LearningCurve, learning_curve
 from volclass.survey.answers import questionnaire_ratings, rated_classes
 from volclass.survey.database import frozen_items
-from volclass.survey.families import families_of
+from volclass.survey.families import still_to_label
 from volclass.survey.surveys import Survey
 
 if TYPE_CHECKING:
@@ -172,14 +172,10 @@ def progress_of(survey: Survey) -> Progress:
     classes["short"] = few & ~classes["f1"].ge(_GOOD_F1)
     warning = station_note(labels["label"], items["station"]) if "station" in items else ""
     classes = classes.sort_values("labels").rename_axis("class")
-    unlabelled = len(dataset.items()) - len(labels)
-    # One label covers a family, so its other members leave nothing undone.
-    families = families_of(dataset.items())
-    covered = families[families.isin(families[families.index.isin(labels.index)])]
-    is_half_done = (
-        _is_half_done(survey) and len(covered.index.difference(labels.index)) < unlabelled
-    )
-    return Progress(classes, unlabelled, curve, is_half_done, warning)
+    unlabelled = dataset.items().index.difference(labels.index)
+    left = still_to_label(dataset.items(), labels.index, unlabelled)
+    is_half_done = not left.empty and _is_half_done(survey)
+    return Progress(classes, len(unlabelled), curve, is_half_done, warning)
 
 
 def _is_half_done(survey: Survey) -> bool:

@@ -24,7 +24,7 @@ from volclass.survey.database import (
     frozen_items,
     item_uses,
 )
-from volclass.survey.families import families_of
+from volclass.survey.families import families_of, still_to_label
 from volclass.survey.progress import labels_so_far
 from volclass.survey.surveys import Survey
 
@@ -125,11 +125,7 @@ def _doubtful_items(survey: Survey, store: Store, count: int) -> list[str]:
     counts = counts.reindex(map(class_key, probabilities.columns), fill_value=0)
     doubts = pd.Series(doubt(probabilities.to_numpy(), counts.to_numpy()), probabilities.index)
     ranked = pd.Index(_unanswered(survey, store, list((-doubts).sort_values(kind="stable").index)))
-    # One label covers a family.
-    family = families_of(items).reindex(
-        [*labels.index, *ranked.difference(labels.index, sort=False)]
-    )
-    ranked = ranked[~ranked.isin(family.index[family.notna() & family.duplicated()])]
+    ranked = still_to_label(items, labels.index, ranked)
     points = pd.DataFrame(centred_ranks(features), features.index)
     known, unknown = points.loc[labels.index].to_numpy(), points.loc[ranked].to_numpy()
     return list(ranked[varied_choice(unknown, doubts[ranked].to_numpy(), known, count)])
