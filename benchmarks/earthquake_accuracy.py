@@ -225,7 +225,7 @@ def onsets(folder: Path) -> None:
         )
         expected_s, whole = pick_s + rng.uniform(-1, 2), (0, len(recording.samples))
         for version, steps in VERSIONS.items():
-            near_s = pick_near(recording, *whole, PAPER, expected_s, 3, steps)
+            near_s = pick_near(recording, *whole, PAPER, expected_s, 3, steps) or expected_s
             errors["near an estimate", version].append(near_s - pick_s)
             with suppress(InputError):
                 (cut,) = EventReader(PAPER, steps=steps).cut(trace)

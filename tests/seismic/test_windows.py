@@ -163,6 +163,28 @@ def test_a_disturbance_at_another_time_has_no_say():
     assert cut.channel == "XX.AAA..HHZ"
 
 
+@pytest.mark.parametrize("other_s", [6, 46])
+def test_in_a_swarm_all_stations_measure_one_event(other_s, tmp_path, caplog):
+    traces = [event_trace(onset_s=20, length_s=60, channel=f"XX.{c}..HHZ") for c in "ABC"]
+    traces[2].data += 3 * event_trace(onset_s=other_s, length_s=60, centre_hz=LP, noise=0).data
+    (file := tmp_path / "swarm.mseed").write_bytes(encoded(*traces))
+    assert STRICT.cut(encoded(traces[2]))[0].onset_s - START.timestamp == pytest.approx(
+        other_s, 0.1
+    )
+    onsets_s = [cut.onset_s - START.timestamp for cut in STRICT.cut(file)]
+    assert onsets_s == pytest.approx([20, 20, 20], abs=0.5)
+    seismic.features(file)
+    assert "more than one event: 1" in caplog.text
+
+
+@pytest.mark.parametrize("own_s", [5, 15])
+def test_a_nearer_or_farther_station_keeps_its_onset(own_s):
+    onsets_s = {"XX.A..HHZ": 10, "XX.B..HHZ": 10.5, "XX.C..HHZ": own_s}
+    cuts = STRICT.cut(encoded(*(event_trace(onset_s=s, channel=c) for c, s in onsets_s.items())))
+    found = {cut.channel: cut.onset_s - START.timestamp for cut in cuts}
+    assert found == pytest.approx(onsets_s, abs=0.2)
+
+
 @pytest.mark.parametrize("onset_s", [None, 5])
 def test_noise_does_not_stand_in_for_a_faulty_station(onset_s):
     (clipped := event_trace()).data.clip(-4000, 4000, out=clipped.data)

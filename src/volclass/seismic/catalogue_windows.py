@@ -235,9 +235,10 @@ def cut_event_at(
     first, last = unbroken_run(recording.samples, recording.index(onset_s))
     if arrival.tolerance_s and last - first > recording.rate_hz * window.length_s / 2:
         between_s = (arrival.previous_s + onset_s) / 2, (onset_s + arrival.next_s) / 2
-        onset_s = pick_near(
+        found_s = pick_near(
             recording, first, last, window, onset_s, arrival.tolerance_s, steps, between_s
         )
+        onset_s = found_s or onset_s
     # The next event comes by much the same path, so its estimate is as far out as this one's.
     next_s = arrival.next_s + onset_s - arrival.time_s
     s_until_s = onset_s + _ORIGIN_ERROR_S + _LATEST_S_LAG_SHARE * arrival.travel_s

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import compress
 from math import inf
 from pathlib import Path
 
@@ -25,7 +24,13 @@ from volclass.seismic.inventory import (
     is_last_resort,
     station_of,
 )
-from volclass.seismic.onset import NO_EVENT, pick_in_file, pick_strongest, slow_signal_to_noise
+from volclass.seismic.onset import (
+    NO_EVENT,
+    pick_in_file,
+    pick_near,
+    pick_strongest,
+    slow_signal_to_noise,
+)
 from volclass.seismic.recordings import Recording, join_segments, read_file
 from volclass.seismic.scales import SECONDS, loud_seconds
 from volclass.seismic.settings import CURRENT, USABLE_SHARE_OF_RATE, Preprocessing, WindowSettings
@@ -55,6 +60,8 @@ _SLOWEST_HZ = 10
 _SHORTEST_S = 5
 _LONGEST_GLITCHES_S = 5
 """In an outline, of the two that a file may have."""
+# How far apart the onsets of one event are: mostly, and across 30 km. In shares of a window.
+_TOGETHER, _MOVEOUT = 0.15, 0.35
 _Channels = dict[str, list[Recording]]
 
 
@@ -76,12 +83,19 @@ class ChannelNotes:
 
     passed_over: dict[str, str] = field(default_factory=dict)
     uncorrected: dict[str, str] = field(default_factory=dict)
+    crowded_s: set[float] = field(default_factory=set)
+    """The onset that was taken in each file whose stations picked different events."""
 
     def tell(self) -> None:
         if self.passed_over:
             log.warning(f"Passed over in one file or more: {describe_channels(self.passed_over)}.")
         if self.uncorrected:
             log.warning(f"Measured as recorded: {describe_channels(self.uncorrected)}.")
+        if self.crowded_s:
+            log.warning(
+                f"Files that hold more than one event: {len(self.crowded_s):,} or more. The one "
+                "that is strongest at most stations was measured; --onset chooses by time instead."
+            )
 
 
 @dataclass(frozen=True)
@@ -126,7 +140,7 @@ class EventReader:
         kept = list(windows.values())
         passed_over |= {cut.channel: "the event hardly shows" for cut in kept}
         if self.steps.weights_stations and self.onset_s is None and loud and len(kept) > 1:
-            kept = self._agreeing(kept)
+            kept = self._of_one_event(kept, recordings, channels)
         self._note(passed_over, kept := with_say(kept, self.steps))
         return kept
 
@@ -172,14 +186,46 @@ class EventReader:
                 found.append(sensor.to_velocity(recording, self.steps))
         return found
 
-    def _agreeing(self, windows: list[Window]) -> list[Window]:
-        """What one station picked long before or after the others is a disturbance of its own."""
+    def _of_one_event(
+        self, windows: list[Window], recordings: Sequence[Recording], channels: _Channels
+    ) -> list[Window]:
+        """Each station picked its strongest event, which in a swarm need not be the others'."""
         onsets_s, snr = np.array([(cut.onset_s, cut.snr) for cut in windows]).T
-        near = np.abs(onsets_s - onsets_s[:, None]) < self.window.length_s
+        scale_s = max(self.window.length_s, _PAPER.length_s)
+        near = np.abs(onsets_s - onsets_s[:, None]) < _TOGETHER * scale_s
         best = np.lexsort([snr, near @ weights_of(windows, self.steps)])[-1]
-        return list(compress(windows, near[best]))
+        agreed_s, kept = float(np.median(onsets_s[near[best] & (snr > NO_EVENT)])), []
+        by_channel = {recording.channel: recording for recording in recordings}
+        for cut, is_near in zip(windows, near[best], strict=True):
+            recording = by_channel[cut.channel]
+            if is_near:
+                kept.append(cut)
+            elif time_s := self._arrival_near(recording, agreed_s, _TOGETHER * scale_s):
+                with suppress(UnusableError):
+                    horizontals = self._horizontals(channels, cut.channel)
+                    kept.append(self._cut(recording, horizontals, time_s))
+                if self.notes and cut.snr > NO_EVENT:
+                    self.notes.crowded_s.add(agreed_s)
+            elif abs(cut.onset_s - agreed_s) < _MOVEOUT * scale_s:
+                # A nearer or farther station, unless the event's arrival ended its window.
+                end_s = cut.start_s + len(cut.samples) / self.window.rate_hz
+                kept += [cut] * (end_s > agreed_s + self._least_s / 2)
+        return kept
 
-    def _cut(self, recording: Recording, horizontals: Sequence[Recording] = ()) -> Window:
+    def _arrival_near(self, recording: Recording, time_s: float, within_s: float) -> float | None:
+        if not recording.start_s <= time_s < recording.end_s - self._least_s:
+            return None
+        first, last = unbroken_run(recording.samples, recording.index(time_s))
+        if last - first < self._least_s * recording.rate_hz:
+            return None
+        return pick_near(recording, first, last, self.window, time_s, within_s, self.steps)
+
+    def _cut(
+        self,
+        recording: Recording,
+        horizontals: Sequence[Recording] = (),
+        picked_s: float | None = None,
+    ) -> Window:
         """A window that would overhang the file is moved inside it; one over a gap is refused."""
         window, onset_s = self.window, self.onset_s
         check_rate(recording, window)
@@ -199,7 +245,7 @@ class EventReader:
                 f"event. {_NEEDS_A_CATALOGUE}; --onset measures one event in it.",
             )
         given = None if onset_s is None else (recording.start_s + onset_s, None)
-        time_s, envelopes = given or self._pick(recording)
+        time_s, envelopes = given or ((picked_s, None) if picked_s else self._pick(recording))
         length_s = min(window.length_s, recorded_s)
         latest = len(recording.samples) - round(length_s * recording.rate_hz)
         first = min(max(recording.index(time_s - window.before_s), 0), latest)

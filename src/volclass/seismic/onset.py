@@ -69,8 +69,8 @@ def pick_near(
     tolerance_s: float,
     steps: Preprocessing = CURRENT,
     between_s: tuple[float, float] = (-inf, inf),
-) -> float:
-    """The time of the first onset within `tolerance_s` of the expected arrival, else that arrival.
+) -> float | None:
+    """The time of the first onset within `tolerance_s` of the expected arrival, if there is one.
 
     `between_s` keeps it from those of the events before and after.
     """
@@ -85,7 +85,7 @@ def pick_near(
     if steps.separates_events:
         onset = _first_arrival(trace, earliest, latest, onset, window)
     found = onset is not None and earliest <= onset <= latest
-    return start_s + (onset or 0) / window.rate_hz if found else arrival_s
+    return start_s + (onset or 0) / window.rate_hz if found else None
 
 
 def signal_to_noise(trace: np.ndarray, lead: int, window: WindowSettings) -> float:
