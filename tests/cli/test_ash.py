@@ -134,6 +134,21 @@ def test_checked_grains_correct_the_shares(scan, model, tmp_path):
         volclass_ash(*command, "--checked", sheet)
 
 
+def test_what_is_checked_as_not_a_grain_counts_nowhere_and_is_not_asked_again(
+    scan, model, tmp_path
+):
+    first = pd.read_csv(ash.classify(scan[0], model).write_checks(tmp_path / "a"))
+    first["label"] = ["Not a grain"] + ["juvenile"] * 6 + ["lithic"] * 2
+    first.to_csv(sheet := tmp_path / "a/checks.csv", index=False)
+    outputs = ["-o", tmp_path / "out.csv", "--shares", tmp_path / "shares.csv"]
+    outputs += ["--page", tmp_path / "page.html", "--to-check", tmp_path / "b"]
+    volclass_ash("classify", scan[0], "--model", model, "--checked", sheet, *outputs)
+    assert list(pd.read_csv(tmp_path / "shares.csv")["share"]) == pytest.approx([0, 0, 0.75, 0.25])
+    assert set(pd.read_csv(tmp_path / "out.csv")["image"]) == set(first["image"][1:])
+    second = pd.read_csv(tmp_path / "b/checks.csv").set_index("image")["label"]
+    assert second.to_dict() == first.set_index("image")["label"].str.lower().to_dict()
+
+
 def test_the_page_warns_first_and_shows_names_as_text(scan, model, tmp_path, browser):
     pixels = decode_picture(scan[0].read_bytes(), 10**7)
     strange = tmp_path / "<b>odd.png"

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from volclass.ash.componentry import SAMPLE_KEYS
+from volclass.ash.componentry import NOT_A_GRAIN, SAMPLE_KEYS
 from volclass.ash.shares import even_pick
 from volclass.core.cells import is_empty
 from volclass.core.errors import InputError, row_error
@@ -44,6 +44,7 @@ def read_checks(source: TableSource, classes: Sequence[str]) -> pd.DataFrame:
     table = read_table(
         source, {"image": ["file", "filename"], "label": ["class"]}, ["image", "label"]
     )
+    classes = [*classes, NOT_A_GRAIN]
     labels = table.cells["label"].map(heading_key).map({heading_key(c): c for c in classes})
     given = labels.notna() | ~is_empty(table.cells["label"])  # A class may be called `none`.
     checks, labels = table.cells.loc[given, ["image", "label"]], labels[given]

@@ -12,6 +12,7 @@ import pandas as pd
 
 from volclass.ash.checks import checked_labels, random_grains, read_checks, require_empty
 from volclass.ash.componentry import (
+    NOT_A_GRAIN,
     SAMPLE_KEYS,
     Componentry,
     SampleShares,
@@ -64,6 +65,8 @@ class Analysis:
     scans: Mapping[str, Scan]
     problems: Mapping[str, str]
     """Why each picture or grain that was left out could not be used."""
+    dust: pd.DataFrame
+    """The rows that left `pictures` because a check says that they are not grains."""
     classifier: Classifier
     sources: Mapping[str, Source]
     remarks: Mapping[str, Remarks]
@@ -91,7 +94,7 @@ class Analysis:
     def write_checks(self, folder: Path) -> Path:
         require_empty(folder)
         done = self.pictures[self.pictures["truth"] != ""]
-        chosen = pd.concat([random_grains(self.grains, self.unaided), done])
+        chosen = pd.concat([random_grains(self.grains, self.unaided), done, self.dust])
         names = [f"{number:03d}.png" for number in range(1, len(chosen) + 1)]
         self.write_cut_outs(chosen.assign(file=names), folder)
         sheet = chosen.assign(picture=names, label=chosen["truth"])
@@ -138,6 +141,14 @@ def analyse(
     pictures = pd.concat(run.tables)
     kept = ~_cut_twice(pictures)
     pictures = _with_samples(pictures[kept].reset_index(drop=True), described)
+    pictures["truth"] = checked_labels(checks, list(pictures["image"]))
+    is_dust = pictures["truth"].eq(NOT_A_GRAIN).groupby(grain_numbers(pictures)).transform("any")
+    if is_dust.all():
+        raise InputError(
+            f"Every picture is checked as {NOT_A_GRAIN}, so there is nothing to count."
+        )
+    dust, pictures = pictures[is_dust], pictures[~is_dust].reset_index(drop=True)
+    kept[kept] = ~is_dust.to_numpy()
     predictions = Predictions(
         pd.concat(part.probabilities for part in run.predictions)[kept].reset_index(drop=True),
         pd.concat(part.flags for part in run.predictions)[kept].reset_index(drop=True),
@@ -145,7 +156,6 @@ def analyse(
     vectors = pictures.pop("vector")
     own_scales = pictures.pop("um_per_px").astype(float)
     pictures = pictures.join(sizes(pictures["area_px"], scanning.um_per_px or own_scales))
-    pictures["truth"] = checked_labels(checks, list(pictures["image"]))
     grains = one_row_a_grain(pictures)
     numbers = grain_numbers(pictures)
     merged = _mean_by_grain(predictions, numbers).take(grains.index)
@@ -166,7 +176,8 @@ def analyse(
         unaided,
         Componentry(samples, settings),
         run.scans,
-        run.problems,
+        run.problems | dict.fromkeys(dust["image"], f"it is checked as {NOT_A_GRAIN}."),
+        dust.assign(truth=NOT_A_GRAIN),
         classifier,
         {image.name: image for image in images},
         run.remarks,
