@@ -1,5 +1,6 @@
 """Files that arrive at the stored project of the last release, which has both champions."""
 
+import gzip
 import os
 import shutil
 import subprocess
@@ -86,6 +87,13 @@ def test_odd_files_and_a_lost_folder_hold_up_nothing_else(project, monkeypatch):
     shutil.copy(project / "event.mseed", inbox / os.fsdecode(b"volc\xe1n.mseed"))
     assert classify_arrivals(project / "unmounted", project=project) == {"ash": 0, "seismic": 1}
     assert set(problems(project)) == {"poison", "dangling", "unmounted"}
+
+
+def test_a_compressed_file_is_named_as_classify_names_it(project):
+    packed = gzip.compress((project / "event.mseed").read_bytes())
+    (project / "inbox/events/a.mseed.gz").write_bytes(packed)
+    classify_arrivals(project=project)
+    assert list(results(project, "events")["event"]) == ["a"]
 
 
 @pytest.mark.parametrize("how", ["appending", "at full size", "under another name"])

@@ -15,12 +15,12 @@ from volclass.core.items import duplicate_groups
 from volclass.pipeline.folder import Project
 from volclass.pipeline.input_params import NO_DATA_SET, record_path
 from volclass.pipeline.records import Measurements
+from volclass.seismic.inventory import epoch_seconds
 
 # A relocation moves an origin time by less than this.
 SAME_EVENT_S = 2
 # Late stations move an onset. Detections lie further apart than this, so it is no neighbour's.
 _SAME_DETECTION_S = 3.4
-_EPOCH = pd.Timestamp(0, tz="UTC")
 
 
 def identities(project: Project, name: str) -> pd.DataFrame:
@@ -29,7 +29,7 @@ def identities(project: Project, name: str) -> pd.DataFrame:
     if name != NO_DATA_SET and (measured := Measurements.of(project, name)).has("items"):
         items = measured.items
     times_s = {
-        f"{key}_s": (items[key] - _EPOCH).dt.total_seconds() if key in items else np.nan
+        f"{key}_s": epoch_seconds(items[key]) if key in items else np.nan
         for key in ("time", "onset")
     }
     return items[["content"]].assign(name=items.index, **times_s).rename_axis(None)

@@ -26,6 +26,7 @@ from volclass.registry.published import champion_folder
 from volclass.seismic.detection.matching import match_detections
 from volclass.seismic.detection.tables import id_times_s
 from volclass.seismic.event_files import find_event_files
+from volclass.seismic.waveform_formats import unpacked_name
 
 log = logging.getLogger(__name__)
 
@@ -128,7 +129,7 @@ class _Run:
     def _enter_events(self, files: dict[str, Path], by: _Champion) -> int:
         (model, origin), paths = by, list(files.values())
         found = model.classify(paths)
-        rows = [(key, _legible(file.stem), _legible(str(file))) for key, file in files.items()]
+        rows = [(k, _legible(unpacked_name(f).stem), _legible(str(f))) for k, f in files.items()]
         named = pd.DataFrame(rows, columns=["key", "event", "file"])
         self.problems.update({paths[at]: why for at, why in found.problems.items()})
         table = named.join(found.table, how="inner").assign(**origin)

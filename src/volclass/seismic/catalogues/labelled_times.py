@@ -14,6 +14,7 @@ from volclass.seismic.catalogues.reading import (
     read_catalogue,
     without_repeats,
 )
+from volclass.seismic.inventory import epoch_seconds
 from volclass.seismic.xml_files import CatalogueSource
 
 log = logging.getLogger(__name__)
@@ -89,7 +90,7 @@ def _seconds(events: pd.DataFrame) -> np.ndarray:
         picks = events["p_picks"][events["latitude"].isna()].fillna("").str.extractall("=([^;]+)")
         times = times.copy()
         times.update(pd.to_datetime(picks[0], utc=True).groupby(level=0).min())
-    return np.asarray((times - pd.Timestamp(0, tz="UTC")).dt.total_seconds())
+    return epoch_seconds(times)
 
 
 def _nearest(times_s: np.ndarray, ordered_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
