@@ -14,6 +14,7 @@ from volclass.pipeline.editing import set_param
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import Measurements
 from volclass.pipeline.stages import run_stage
+from volclass.report.study import study_section
 from volclass.survey.progress import labels_so_far
 from volclass.survey.quick_app import quick_app
 from volclass.survey.surveys import Survey
@@ -76,6 +77,18 @@ def test_a_familys_label_is_not_peoples_and_yields_to_another_raters(gallery, ex
     assert by_people.to_dict() == {own: "LP", member: expert}
     assert len(sources.items) - len(sources.by_people) in covered
     assert sources.labels(sources.items)[0].at[member, expert] > 0.9
+
+
+def test_a_family_is_not_reported_as_a_rater(gallery):
+    project, client, keys = gallery
+    client.patch("labels", json={"labels": {keys["Family a"][0]: "LP"}}).raise_for_status()
+    covered = len(exported(project, "vent-quick")) - 1
+    project = Project(project.root)
+    for stage in ("ratings", "agreement", "soft_labels"):
+        run_stage(project, stage, "vent-quick")
+    overview, *_, counts = study_section(project, "vent-quick").blocks
+    assert f"Raters: 1. Answers: 1. The labels of families cover {covered} more" in overview.text
+    assert counts.rows.to_numpy().tolist() == [["LP", 1]]
 
 
 def test_a_label_that_was_taken_back_after_a_run_is_not_counted(gallery):

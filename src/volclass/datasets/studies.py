@@ -27,7 +27,7 @@ def check_ratings(project: Project, name: str) -> None:
         validate(project, "ratings", file.cells.astype({"class": str}), study.path, parameters)
     ratings = scaled_ratings(file, study.scale).without(study.exclude_raters)
     ratings.save(CheckedRatings.of(project, name).ratings_path)
-    scored = ratings.scored
+    scored = ratings.by_people.scored
     log.info(
         f"{name}: the ratings are valid. Answers: {len(scored):,}; "
         f"raters: {scored['rater'].nunique():,}; batches: {scored['batch'].nunique():,}."
@@ -38,7 +38,8 @@ def check_ratings(project: Project, name: str) -> None:
 
 def measure_agreement(project: Project, name: str) -> None:
     """How well a study's raters agree, and who among them stands apart."""
-    ratings, record = CheckedRatings.of(project, name).ratings(), Agreement.of(project, name)
+    ratings = CheckedRatings.of(project, name).ratings().by_people
+    record = Agreement.of(project, name)
     table = agreement_table(ratings, project.params.agreement.bootstrap_draws, project.params.seed)
     record.save(table=table)
     record.save(classical=classical_table(ratings))

@@ -21,6 +21,8 @@ from volclass.labels.settings import METHOD, Method
 
 Form = Literal["two_sided", "one_sided", "votes"]
 """Sliders that rest in the middle, sliders with no negative end, or a choice of one class."""
+COVERED = "families"
+"""The batch and the rater of the rows that a family's label gives to its unlabelled members."""
 _MANY_EMPTY = 0.3
 
 
@@ -79,6 +81,12 @@ class Ratings:
     def only(self, rows: pd.Series | np.ndarray) -> Self:
         """The rows that a mask picks out."""
         return replace(self, table=self.table[rows].reset_index(drop=True))
+
+    @property
+    def by_people(self) -> Self:
+        """Without the `COVERED` rows, which train a model but are nobody's answers."""
+        is_covered = self.table["rater"].eq(COVERED)
+        return self.only(~is_covered) if is_covered.any() else self
 
     def without(self, raters: Collection[str]) -> Self:
         """These ratings less those of `raters`, each of whom must be in them."""
@@ -171,7 +179,7 @@ def scaled_ratings(file: RatingsFile, scale: tuple[float, float]) -> Ratings:
 
 def cautions(ratings: Ratings, method: Method = METHOD) -> list[str]:
     """A sentence for each thing that may make the ratings or their labels mislead."""
-    scored = ratings.scored
+    scored = (ratings := ratings.by_people).scored
     if scored.empty:
         return ["There are no ratings yet."]
     scores, notes = scored[ratings.classes], []

@@ -14,12 +14,9 @@ import pandas as pd
 from volclass.core.files import read_json, write_json
 from volclass.core.labelled import class_key
 from volclass.core.output import write_table
-from volclass.labels.ratings import Ratings
+from volclass.labels.ratings import COVERED, Ratings
 from volclass.labels.settings import Method
 from volclass.labels.soft import plain_labels, soft_labels
-
-COVERED = "families"
-"""The batch and the rater of the rows that a family's label gives to its unlabelled members."""
 
 
 @dataclass(frozen=True)

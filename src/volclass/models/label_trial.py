@@ -199,7 +199,7 @@ def _trial(project: Project, name: str) -> Trial:
             f"The ratings match no item: ratings.{name}.rates names no data set."
         )
     dataset = open_dataset(project, rates)
-    items, answers = dataset.items(), CheckedRatings.of(project, name).ratings()
+    items, answers = dataset.items(), CheckedRatings.of(project, name).ratings().by_people
     rated = match_ratings(project, name, answers, list(items.index), [])
     ratings = rated.ratings
     labels = RaterLabels(ratings, ratings.table["event"].map(rated.items))

@@ -38,7 +38,7 @@ _MOST_HISTOGRAMS = 20
 
 
 def study_section(project: Project, name: str) -> Section:
-    ratings = CheckedRatings.of(project, name).ratings()
+    ratings = (everything := CheckedRatings.of(project, name).ratings()).by_people
     rated = project.params.ratings[name].rates
     noun = noun_of("" if rated == NO_DATA_SET else listing(project, rated)[0])
     blocks: list[Block] = [*map(Notice, cautions(ratings, project.params.soft_labels.method))]
@@ -47,7 +47,7 @@ def study_section(project: Project, name: str) -> Section:
     if not ratings.scored.empty:
         record = Agreement.of(project, name)
         blocks = [
-            _overview(ratings, noun),
+            _overview(ratings, noun, len(everything.table) - len(ratings.table)),
             *blocks,
             *agreement_blocks(ratings, record, noun),
             *rater_blocks(ratings, record, name, noun),
@@ -57,13 +57,14 @@ def study_section(project: Project, name: str) -> Section:
     return Section(f"Ratings: {name}", blocks, project.study_is_synthetic(name), answers)
 
 
-def _overview(ratings: Ratings, noun: str) -> Paragraph:
+def _overview(ratings: Ratings, noun: str, covered: int) -> Paragraph:
     scored = ratings.scored
     events = scored.groupby(["batch", "event"]).ngroups
     text = (
         f"{noun.capitalize()}s: {events:,}. Batches: {scored['batch'].nunique():,}. "
         f"Raters: {scored['rater'].nunique():,}. Answers: {len(scored):,}."
     )
+    text += f" The labels of families cover {covered:,} more {noun}s." * bool(covered)
     if "finished" in scored:
         stopped = scored["finished"].str.lower().isin(["0", "0.0", "false", "no"])
         if unfinished := scored.loc[stopped, "rater"].nunique():
@@ -75,10 +76,12 @@ def _overview(ratings: Ratings, noun: str) -> Paragraph:
 
 def _label_blocks(project: Project, study: str, ratings: Ratings, noun: str) -> list[Block]:
     record = SoftLabels.of(project, study)
+    answered = pd.MultiIndex.from_frame(ratings.events[_KEYS])
+    details = record.details[record.details.index.isin(answered)]
     labels, weighted, paper = (
-        of[ratings.classes] for of in (record.labels, record.weighted, record.paper)
+        of.loc[details.index, ratings.classes]
+        for of in (record.labels, record.weighted, record.paper)
     )
-    details = record.details
     if details["raters"].max() == 1 and labels.max(axis=1).min() > _CERTAIN:
         counts = labels.idxmax(axis=1).value_counts().rename_axis("Class")
         table = DataTable(counts.reset_index(name=f"{noun.capitalize()}s"), name="label_counts")

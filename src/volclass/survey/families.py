@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from volclass.labels.ratings import COVERED
 from volclass.labels.ratings_file import KEY_COLUMNS
-from volclass.labels.sources import COVERED
 
 # A swarm of thousands must not outweigh all else that a model learns.
 _MOST_COVERED = 30
