@@ -24,11 +24,11 @@ def project(make_project):
     return project
 
 
-def label_gallery(project, others=0, kept=slice(None)):
+def label_gallery(project, others=0, kept=slice(None), analyst="one"):
     """By the truth, apart from the first few tiles, which are OT."""
     survey = Survey(project, "vent", quick=True)
     with survey.open() as store:
-        client = TestClient(quick_app(store, survey.questionnaire(store), False, "one", None))
+        client = TestClient(quick_app(store, survey.questionnaire(store), False, analyst, None))
         tiles = re.findall(r'data-key="(\w+)"[^>]*title="Magnitude M(\d+)', client.get("/").text)
         labels = {key: "LP" if int(number) < 100 else "VT" for key, number in tiles[kept]}
         labels |= {key: "OT" for key, _ in tiles[::20][:others]}
@@ -53,8 +53,9 @@ def test_nobody_is_told_to_stop_within_a_sample_or_to_go_on_past_the_last_item(p
     measured = Measurements.of(project, "vent")
     measured.save(features=measured.features.assign(noise=np.random.default_rng(0).random(200)))
     add_round(project, quick=True, size=200)
-    label_gallery(project, kept=slice(None, None, 2))
-    assert api.progress(project=project.root).advice[-1].startswith("Finish the gallery's sample")
+    for analyst in ("one", "two"):
+        label_gallery(project, kept=slice(None, None, 2), analyst=analyst)
+        assert api.progress(project=project.root).advice[-1].startswith("Finish the gallery's")
     label_gallery(project, others=3)
     advice = api.progress(project=project.root).advice
     assert advice[-2:] == [

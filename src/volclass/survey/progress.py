@@ -11,7 +11,7 @@ from volclass.core.labelled import class_key
 from volclass.datasets.identity import current_names, identities, names_since_export
 from volclass.labels.confounding import station_note
 from volclass.learn.active import FURTHER_LABELS, LearningCurve, learning_curve
-from volclass.survey.answers import questionnaire_ratings, rated_classes
+from volclass.survey.answers import questionnaire_ratings, quick_ratings, rated_classes
 from volclass.survey.database import frozen_items
 from volclass.survey.families import still_to_label
 from volclass.survey.surveys import Survey
@@ -183,5 +183,8 @@ def _is_half_done(survey: Survey) -> bool:
     if not (gallery := Survey(survey.project, survey.name, quick=True)).has_begun():
         return False
     with gallery.open() as store:
-        audits = gallery.fill(store).query("selection == 'audit' and answers > 0")
-    return bool((audits["answers"] < _NEARLY_ALL * audits["items"]).any())
+        sizes = gallery.fill(store).set_index("batch")["items"]
+        audited = quick_ratings(store, [*rated_classes(store)]).query("selection == 'audit'")
+    # Two analysts may have labelled the same items.
+    labelled = audited.groupby("batch")["event"].nunique()
+    return bool((labelled < _NEARLY_ALL * sizes[labelled.index]).any())
