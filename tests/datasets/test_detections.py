@@ -3,7 +3,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from obspy import UTCDateTime
+from obspy import UTCDateTime, read_events
 from obspy.core.inventory import Inventory, Network
 
 from tests.seismic.detection.records import START, network, stream, write_sds
@@ -16,8 +16,12 @@ from volclass.datasets.catalogue_activity import (
     peoples_labels,
     with_peoples_labels,
 )
+from volclass.datasets.identity import among_events
+from volclass.pipeline.editing import set_param
+from volclass.pipeline.folder import Project
 from volclass.pipeline.stages import run_stage
 from volclass.report.event_sections import catalogue_section
+from volclass.seismic.catalogues.labelled_times import with_labelled_times
 from volclass.seismic.services import continuous
 
 TIMES_S = [200 + 70 * at for at in range(30)]
@@ -60,6 +64,15 @@ def test_waveforms_alone_give_a_data_set_whose_families_stay_in_one_fold(archive
     assert len(catalogue_activity(dataset).rsam) == 3 * 42
 
 
+def rated(dataset, votes):
+    (dataset.project.root / "votes.csv").write_text(votes)
+    set_param(dataset.project.root, ["ratings", "v"], {"path": "votes.csv", "rates": dataset.name})
+    made = Project(dataset.project.root)
+    for stage, name in [("ratings", "v"), ("soft_labels", "v"), ("split", dataset.name)]:
+        run_stage(made, stage, name)
+    return open_dataset(made, dataset.name)
+
+
 def test_with_a_catalogue_each_event_appears_once(archive, tmp_path):
     catalogue = listed([3, 4, 9], id=[*"abc"], latitude=10, longitude=20, depth_km=2, magnitude=1)
     catalogue.loc[3] = [(START - 86400).datetime, "before", 10, 20, 2, 1]
@@ -67,10 +80,10 @@ def test_with_a_catalogue_each_event_appears_once(archive, tmp_path):
     dataset = run(tmp_path, waveforms=archive, catalogue=catalogue, centre=CENTRE)
     # An event keeps its analyst's class even where it has no waveforms.
     assert peoples_labels(dataset).to_dict() == {"before": "LP", "c": "VT"}
-    dataset.split.save(
-        targets=pd.DataFrame({"VT": [0.5, 0.4], "LP": [0.5, 0.6]}, [*"ab"]).rename_axis("item")
-    )
-    assert peoples_labels(dataset).to_dict() == {"b": "LP", "before": "LP", "c": "VT"}
+    # So does one that raters labelled, but a tie is no label.
+    votes = "event,rater,label\na,x,VT\na,y,LP\nb,x,LP\nb,y,LP\nBEFORE,x,VT\nBEFORE,y,VT\nc,x,LP"
+    assert peoples_labels(rated(dataset, votes)).to_dict() == {"b": "LP", "before": "VT", "c": "LP"}
+    assert any("overrule 1 of the labels" in note for note in dataset.split.summary.notes)
     events = dataset.catalogue.events
     assert len(events) == 31
     own = events[events["found_by"] == "catalogue"]
@@ -106,6 +119,57 @@ def test_new_detections_leave_the_split_alone_and_each_is_recorded_once(tmp_path
     assert len(set(rerun("classify {}").items().index) - set(before.index)) > 20
     assert arrivals.record_catalogues(made.root) == 0
     assert len(pd.read_csv(made.root / "results/catalogue_events.csv")) == 30
+
+
+def test_peoples_labels_reach_every_result_and_a_revised_catalogue_adds_no_row(archive, tmp_path):
+    place = {"latitude": 10, "longitude": 20, "depth_km": 2}
+    catalogue = listed(range(30), id=[f"e{n}" for n in range(30)], label=["VT", "LP"] * 15, **place)
+    catalogue.loc[30] = [(START - 3600).datetime, "unrecorded", "LP", *place.values()]
+    catalogue.to_csv(file := tmp_path / "events.csv", index=False)
+    dataset = run(tmp_path / "p", "split", waveforms=archive, catalogue=file, centre=CENTRE)
+    made, name = dataset.project, dataset.name
+    for stage in ("train {} linear", "figures {}", "publish"):
+        run_stage(made, *stage.format(name).split())
+
+    def revised(table):
+        table.to_csv(file, index=False)
+        for stage in ("catalogue", "windows", "features", "batches", "split", "classify"):
+            run_stage(made, stage, name)
+        return arrivals.record_catalogues(made.root)
+
+    # The champion knows no tremor.
+    catalogue.loc[[1, 2], "label"], catalogue.loc[[3, 4], "label"] = "tremor", ""
+    assert revised(catalogue) == 30
+    expected = catalogue.set_index("id")["label"].drop(["e3", "e4"])
+    results = made.root / "data/classified" / name
+    counts = pd.read_csv(results / "counts.csv").groupby("class").sum()
+    assert counts["labelled"].sum() == 31 and not counts["unclassified"].any()
+    assert counts.loc["tremor", ["labelled", "low", "high"]].tolist() == [2, 2, 4]
+    blocks = catalogue_section(open_dataset(made, name)).blocks
+    (totals,) = (block.rows for block in blocks if getattr(block, "name", "") == "class_counts")
+    assert totals.set_index("Class")["Labelled"].to_dict() == counts["labelled"].to_dict()
+    first = read_events(results / "events.xml")[0]
+    assert [c.text for c in first.comments][-2:] == ["label=LP", "labelled_by=people"]
+    assert len((results / "swarm_tags.csv").read_text().splitlines()) == 31
+    recorded = pd.read_csv(made.root / "results/catalogue_events.csv").set_index("event")
+    by_people = recorded.query("labelled_by == 'people'")["label"]
+    assert by_people.to_dict() == expected.drop("unrecorded").to_dict()
+    # New ids, an event that goes back to being a detection, and an origin that moves by 4 s.
+    catalogue.loc[7, "time"] -= pd.Timedelta(4, "s")
+    assert revised(catalogue.assign(id="av" + catalogue["id"]).drop(5)) == 0
+
+
+def test_a_rated_event_is_found_by_its_time_after_its_id_has_gone():
+    events = pd.DataFrame({"event": [*"ab"], "time": pd.to_datetime([5, 60], unit="s", utc=True)})
+    given = pd.DataFrame({"name": ["old", "a", "A"], "time_s": [60.5, 900, np.nan]})
+    assert among_events(given, events).fillna("").tolist() == ["b", "", "a"]
+
+
+def test_a_listed_time_finds_a_detection_whose_first_pick_is_noise():
+    found = listed([0], latitude=np.nan, label="", automatic_picks=True)
+    found["time"] = found["time"].dt.tz_localize("UTC")
+    found["p_picks"] = f"A={(found['time'][0] - pd.Timedelta(8, 's')).isoformat()}"
+    assert with_labelled_times(found, [listed([0], label="LP")])["label"].tolist() == ["LP"]
 
 
 def test_peoples_labels_overrule_the_models_and_cover_a_family_unless_they_differ():

@@ -78,7 +78,9 @@ def labels_with(make_project):
 def test_experts_go_before_folders_and_repeats_are_pooled_by_raters(labels_with):
     targets, _, notes = labels_with("X,Y", ("a", "0,1", 3, "audit"), ("a.png", "1,0", 1, "audit"))
     expected = {"x/a.png": [0.25, 0.75], "x/b.png": [1, 0], "y/c.png": [0, 1]}
-    assert targets[["x", "y"]].T.to_dict("list") == expected and not notes
+    assert targets[["x", "y"]].T.to_dict("list") == expected
+    (note,) = notes
+    assert note.startswith("Raters overrule 1 of the labels that came with grains: x/a.png.")
 
 
 def test_a_doubted_item_trains_on_its_new_label_and_is_never_scored_on_it(labels_with):
@@ -99,7 +101,7 @@ def test_ratings_of_other_things_train_nothing_and_say_so(labels_with):
 
 
 def test_two_sets_of_class_names_that_partly_differ_are_pointed_out(labels_with):
-    *_, (note,) = labels_with("x,why", ("a", "0,1", 2, "audit"))
+    *_, (note, _) = labels_with("x,why", ("a", "0,1", 2, "audit"))
     assert "labels of grains have y, and only its ratings have why" in note
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from volclass.datasets.catalogued import CataloguedEvents
 from volclass.datasets.dataset import Dataset
-from volclass.labels.sources import LabelSources
+from volclass.datasets.identity import among_events
 from volclass.seismic.activity import (
     EVENT_COLUMNS,
     SPAN_COLUMNS,
@@ -44,21 +44,15 @@ def every_event(dataset: CataloguedEvents) -> pd.DataFrame:
 
 
 def peoples_labels(dataset: Dataset) -> pd.Series:
-    """By id, the class of each event that people labelled, even if it could not be measured.
-
-    A tie between raters is no label.
-    """
-    own, split = pd.Series(dtype=str), dataset.split
-    if isinstance(dataset, CataloguedEvents) and dataset.catalogue.has("events"):
-        own = dataset.catalogue.events.query("label != ''").set_index("event")["label"]
-    if not split.has("targets"):
+    """By id, the class of each event that people labelled, even if it could not be measured."""
+    if not isinstance(dataset, CataloguedEvents) or not dataset.catalogue.has("events"):
+        return pd.Series(dtype=str)
+    events = dataset.catalogue.events
+    own = events.query("label != ''").set_index("event")["label"]
+    if not dataset.split.has("verdicts"):
         return own
-    given = split.targets
-    if split.label_sources_folder.exists():
-        sources = LabelSources.load(split.label_sources_folder)
-        given = given[given.index.isin(sources.by_people.index)]
-    leading = given.ge(given.max(axis=1) - 1e-6, axis=0).sum(axis=1)
-    return given[leading == 1].idxmax(axis=1).combine_first(own)
+    given = dataset.split.verdicts
+    return given["label"].groupby(among_events(given, events)).first().combine_first(own)
 
 
 def with_peoples_labels(events: pd.DataFrame, given: pd.Series) -> pd.DataFrame:

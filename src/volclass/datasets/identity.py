@@ -12,6 +12,7 @@ import pandas as pd
 
 from volclass.core.files import read_json
 from volclass.core.items import duplicate_groups
+from volclass.core.labelled import match_names
 from volclass.pipeline.folder import Project
 from volclass.pipeline.input_params import NO_DATA_SET, record_path
 from volclass.pipeline.records import Measurements
@@ -28,6 +29,22 @@ def identities(project: Project, name: str) -> pd.DataFrame:
     items = pd.DataFrame({"content": []}, pd.Index([], dtype=str), dtype=str)
     if name != NO_DATA_SET and (measured := Measurements.of(project, name)).has("items"):
         items = measured.items
+    return _identities_of(items)
+
+
+def among_events(rated: pd.DataFrame, events: pd.DataFrame) -> pd.Series:
+    """The id that each `name` has in a catalogue, found by its `time_s` where that is known."""
+    events = events.set_index("event")
+    names = rated["name"].where(rated["name"].isin(events.index))
+    if len(respelt := rated["name"][names.isna() & rated["time_s"].isna()]):
+        names[respelt.index] = match_names(list(respelt), list(events.index))
+    if len(timed := rated.dropna(subset="time_s")):
+        today = _identities_of(events.assign(content=np.nan))
+        names[timed.index] = current_names(timed.assign(content=""), today)
+    return names
+
+
+def _identities_of(items: pd.DataFrame) -> pd.DataFrame:
     times_s = {
         f"{key}_s": epoch_seconds(items[key]) if key in items else np.nan
         for key in ("time", "onset")

@@ -4,15 +4,16 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash
-from volclass.core.labelled import match_names
+from volclass.core.labelled import class_key, match_names
 from volclass.datasets.dataset import Dataset, check_class_names
-from volclass.datasets.identity import names_since_export
+from volclass.datasets.identity import names_since_export, recorded_identities
 from volclass.labels.confounding import station_note
-from volclass.labels.ratings import Ratings
+from volclass.labels.ratings import COVERED, Ratings
 from volclass.labels.sources import LabelSources, RatedItems, spelt_alike, usable_beside
 from volclass.learn.splits import MIN_GROUPS, assign_folds, assign_roles, group_items
 from volclass.pipeline.folder import Project
@@ -54,6 +55,11 @@ def join_labels(dataset: Dataset) -> Labels:
     check_class_names(sources.classes)
     if "family" in (items := dataset.items()):
         sources = sources.with_agreed_families(items["family"])
+    if studies and len(overruled := sources.overruled):
+        notes.append(
+            f"Raters overrule {len(overruled):,} of the labels that came with {name}: "
+            f"{_some_of(list(overruled))}. To change those, change the ratings."
+        )
     if "station" in items and len(sources.items):
         likeliest = sources.strata(sources.items)[0].idxmax(axis=1)
         notes += filter(None, [station_note(likeliest, items["station"][likeliest.index])])
@@ -75,7 +81,7 @@ def match_ratings(
         lost = list(matched.index[matched.isna()])
         notes.append(
             f"{len(lost)} of {len(events)} labels of {study} match no usable item: "
-            f"{', '.join(lost[:3])}{' and others' * (len(lost) > 3)}."
+            f"{_some_of(lost)}."
         )
     matched = matched.dropna()
     kept = replace(ratings, table=answers).only(answers["event"].isin(matched.index))
@@ -96,7 +102,39 @@ def split_items(dataset: Dataset, has_models: bool) -> None:
             )
         log.info(f"{name}: nothing to train yet. {obstacle}")
     summary = SplitSummary(synthetic=labels.synthetic, notes=labels.notes, **facts)
-    dataset.split.save(summary=summary)
+    dataset.split.save(summary=summary, verdicts=_verdicts(dataset, labels.sources))
+
+
+def _some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + " and others" * (len(names) > 3)
+
+
+def _verdicts(dataset: Dataset, sources: LabelSources) -> pd.DataFrame:
+    """An item that cannot be measured trains nothing, but it keeps its label in the results."""
+    project = dataset.project
+    usable = sources.labels(sources.items)[0].loc[sources.by_people.index]
+    tables = [_leading(usable).assign(time_s=np.nan)]
+    spelt = {class_key(name): name for name in sources.classes}
+    for study, entry in project.params.ratings.items():
+        if entry.rates != dataset.name:
+            continue
+        record, items = SoftLabels.of(project, study), list(dataset.items().index)
+        if (ratings := record.ratings()).scored.empty:
+            continue
+        matched = list(match_ratings(project, study, ratings, items, []).items)
+        labels = record.labels.drop(COVERED, level="batch", errors="ignore")[ratings.classes]
+        labels = labels.groupby("event").mean().drop(matched, errors="ignore")
+        lost = _leading(labels.rename(columns=lambda name: spelt.get(class_key(name), name)))
+        times_s = recorded_identities(project.input_path(entry.path)).groupby("name")["time_s"]
+        tables.append(lost.assign(time_s=lost["name"].map(times_s.first()).astype(float)))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _leading(labels: pd.DataFrame) -> pd.DataFrame:
+    """A tie between raters is no label."""
+    is_top = labels.ge(labels.max(axis=1) - 1e-6, axis=0)
+    rows, classes = np.nonzero((is_top := is_top[is_top.sum(axis=1) == 1]).to_numpy())
+    return pd.DataFrame({"name": is_top.index[rows], "label": is_top.columns[classes]}, dtype=str)
 
 
 def _split(dataset: Dataset, sources: LabelSources) -> dict[str, str]:

@@ -62,6 +62,14 @@ class LabelSources:
         own = replace(self, studies=[study.covering(pd.Series()) for study in self.studies])
         return own.strata(own.items)[0]
 
+    @property
+    def overruled(self) -> pd.Index:
+        """The items whose own label is not the one that their raters give."""
+        if self.own.empty:
+            return self.own.index
+        rated = self.by_people.loc[self.own.index]
+        return self.own.index[rated.idxmax(axis=1) != self.own.idxmax(axis=1)]
+
     def with_agreed_families(self, families: pd.Series) -> "LabelSources":
         """A family's label yields to a member's own, and holds only while no one disputes it."""
         families, given = families[families != ""], self.by_people.gt(0.5)

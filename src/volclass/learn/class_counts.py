@@ -49,19 +49,29 @@ def period_confusions(held_out: pd.DataFrame, classes: Sequence[str]) -> np.ndar
 
 
 def class_counts(
-    items: pd.DataFrame, classes: Sequence[str], confusions: np.ndarray
+    items: pd.DataFrame, classes: Sequence[str], confusions: np.ndarray, also: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """The `true_counts` of items with a `label`. It is sure if not `labelled_by` the model."""
+    """The `true_counts` of items with a `label`. It is sure if not `labelled_by` the model.
+
+    A class that the model lacks, from people or in `also`, comes last. Any item that the model
+    labelled may be of it.
+    """
     items = items.reindex(columns=["label", "labelled_by"], fill_value="model")
-    items = items[items["label"].isin(classes)]
-    known = items["labelled_by"] != "model"
+    items = items[items["label"].fillna("") != ""]
+    known, every = items["labelled_by"] != "model", every_class(items["label"], [*classes, *also])
 
     def tally(names: pd.Series) -> pd.Series:
-        return names.value_counts().reindex(list(classes), fill_value=0)
+        return names.value_counts().reindex(every, fill_value=0)
 
-    found = true_counts(tally(items.loc[~known, "label"]), confusions)
+    found = true_counts(tally(items.loc[~known, "label"])[list(classes)], confusions)
+    found = found.reindex(every).fillna({"low": 0, "high": (~known).sum()})
     found = found.add(tally(items.loc[known, "label"]), axis=0)
-    return found.assign(labelled=tally(items["label"]))
+    return found.assign(labelled=tally(items["label"])).astype(int)
+
+
+def every_class(labels: pd.Series, classes: Sequence[str]) -> list[str]:
+    """A model's `classes`, and then any others among the `labels`."""
+    return list(dict.fromkeys([*classes, *sorted(set(labels.dropna().unique()) - {""})]))
 
 
 def true_counts(labelled: pd.Series, confusions: np.ndarray) -> pd.DataFrame:

@@ -157,6 +157,8 @@ class Split(_WithPreprocessor):
     truth = Table("truth.parquet", _ITEM)
     features = Table("features.parquet", _ITEM)
     label_sources_folder = Location("label_sources")
+    verdicts = Table("verdicts.parquet")
+    """The `label` that people gave each `name`, usable or not, and any `time_s` to find it by."""
 
     def examples(self) -> "Examples":
         """In the order of `features`, and able to label any of their rows without the others."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from volclass.ash.componentry import SAMPLE_KEYS
@@ -17,21 +18,25 @@ from volclass.core.files import find_files
 from volclass.core.labelled import find_labels_table, index_folder
 from volclass.core.output import write_table
 from volclass.core.synthetic import MARKER, is_synthetic
+from volclass.datasets.catalogue_activity import peoples_labels, with_peoples_labels
+from volclass.datasets.catalogued import CataloguedEvents
 from volclass.models.card import SYNTHETIC_WARNING
 from volclass.models.classifier import Classifier
 from volclass.pipeline.folder import Project
-from volclass.pipeline.records import CheckedCatalogue, ClassifiedCatalogue, Reports
+from volclass.pipeline.records import ClassifiedCatalogue, Reports
 from volclass.project.ledger import Ledger, open_ledger, page_name
 from volclass.registry.published import champion_folder
-from volclass.seismic.detection.matching import match_detections
-from volclass.seismic.detection.tables import id_times_s
+from volclass.seismic.detection.matching import pair_times
 from volclass.seismic.event_files import find_event_files
+from volclass.seismic.inventory import epoch_seconds
 from volclass.seismic.waveform_formats import unpacked_name
 
 log = logging.getLogger(__name__)
 
 SETTLE_S = 5
 """A file that changed more recently may still be arriving."""
+_MOVED_S = 10
+"""How far apart an origin and an onset of one event may be, or two onsets."""
 _Champion = tuple[Classifier, dict[str, str]]
 """The model, and the columns that mark its rows."""
 
@@ -68,17 +73,37 @@ def record_new_events(project: Project) -> int:
             synthetic = bool(champion and champion["card"]["synthetic"])
             if not champion or (synthetic and not project.set_is_synthetic(name)):
                 continue
-            labels, prefix = classified.to_frame("event").astype(str), f"catalogue/{name}/"
-            events, entered = CheckedCatalogue.of(project, name).events, ledger.names_under(prefix)
-            new = events[events["event"].isin(set(labels["event"]) - entered)]
-            # Late data move a detection's onset, and so its id. So does an analyst who locates it.
-            renamed = match_detections(new, id_times_s(entered - set(events["event"]))) >= 0
-            rows = new.loc[~renamed, ["event", "time"]].merge(labels).assign(catalogue=name)
+            dataset, prefix = CataloguedEvents.of(project, name), f"catalogue/{name}/"
+            events = dataset.catalogue.events.filter(["event", "time", "family"])
+            entered, labels = ledger.names_under(prefix), classified.to_frame("event")
+            if not (is_new := events["event"].isin(set(labels["event"]) - entered)).any():
+                continue
+            new = events[is_new]
+            if entered - set(events["event"]):
+                is_new &= ~events["event"].isin(_renamed(events, ledger, name))
+            rows = events.assign(family=events.get("family", "")).merge(labels.astype(str), "left")
+            rows = with_peoples_labels(rows, peoples_labels(dataset))[is_new.to_numpy()]
+            rows = rows.drop(columns="family").assign(catalogue=name)
             origin = _origin(champion["version"], synthetic)
             keys = list(prefix + new["event"])
             if ledger.enter(keys, {"catalogue_events": rows.assign(**origin)}):
                 count += len(rows)
     return count
+
+
+def _renamed(events: pd.DataFrame, ledger: Ledger, name: str) -> pd.Series:
+    """The ids that stand where an event's row has lost its own: one for each, the nearest.
+
+    Late data move a detection's onset, and so its id. A catalogue is revised, or takes one in.
+    """
+    rows = ledger.table("catalogue_events", ["catalogue", "event", "time"])
+    rows = rows[rows["catalogue"].eq(name)]
+    gone = rows["time"][~rows["event"].isin(events["event"])]
+    gone_s = np.sort(epoch_seconds(pd.to_datetime(gone, utc=True, format="ISO8601")))
+    rowless = events[~events["event"].isin(rows["event"])]
+    times_s = epoch_seconds(rowless["time"])
+    found = pair_times(times_s, gone_s, times_s - _MOVED_S, times_s + _MOVED_S)
+    return rowless["event"][found >= 0]
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,10 @@ class Ledger:
         keys = self.database.execute(query, [f"{glob.escape(prefix)}*"])
         return {key.removeprefix(prefix) for (key,) in keys}
 
+    def table(self, name: str, columns: Sequence[str]) -> pd.DataFrame:
+        """Some `columns` of a table, as its file shows them."""
+        return pd.DataFrame(self._rows(name), columns=list(columns), dtype=str)
+
     def file_key(self, kind: str, file: Path) -> str:
         """By the file's content, which is read again only if the file has changed.
 
@@ -108,19 +112,9 @@ class Ledger:
 
     def _write_table(self, name: str, last_row: int, had: str, status: str) -> tuple[str, str]:
         path = self.folder / f"{name}.csv"
-        query = self.database.execute(
-            "SELECT id, cells FROM headings WHERE name = ? ORDER BY id", [name]
-        )
-        headings = {number: json.loads(cells) for number, cells in query}
-        columns = list(dict.fromkeys(column for heading in headings.values() for column in heading))
-
-        def rows(after: int) -> Iterator[dict[str, str]]:
-            query = "SELECT heading, cells FROM rows WHERE id > ? ORDER BY id"
-            for heading, cells in self.database.execute(query, [after]):
-                if heading in headings:
-                    yield dict(zip(headings[heading], json.loads(cells), strict=True))
-
-        new = list(rows(last_row)) if status else []
+        headings = self._headings(name).values()
+        columns = list(dict.fromkeys(column for heading in headings for column in heading))
+        new = list(self._rows(name, last_row)) if status else []
         if status and path.exists() and not new:
             return had, status
         if path.exists() and status == _status(path) and had == json.dumps(columns):
@@ -128,8 +122,18 @@ class Ledger:
         else:
             with replacing(path) as draft:
                 _append(draft, columns, [dict(zip(columns, columns, strict=True))])
-                _append(draft, columns, rows(0))
+                _append(draft, columns, self._rows(name))
         return json.dumps(columns), _status(path)
+
+    def _headings(self, name: str) -> dict[int, list[str]]:
+        query = "SELECT id, cells FROM headings WHERE name = ? ORDER BY id"
+        return {number: json.loads(cells) for number, cells in self.database.execute(query, [name])}
+
+    def _rows(self, name: str, after: int = 0) -> Iterator[dict[str, str]]:
+        headings, query = self._headings(name), "SELECT heading, cells FROM rows WHERE id > ?"
+        for heading, cells in self.database.execute(f"{query} ORDER BY id", [after]):
+            if heading in headings:
+                yield dict(zip(headings[heading], json.loads(cells), strict=True))
 
     def _withdraw(self, key: str) -> None:
         self.database.execute(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from volclass.datasets.catalogue_activity import every_event, peoples_labels, with_peoples_labels
 from volclass.datasets.catalogued import CataloguedEvents
-from volclass.learn.class_counts import class_counts, period_confusions
+from volclass.learn.class_counts import class_counts, every_class, period_confusions
 from volclass.models.card import SYNTHETIC_WARNING
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import ClassifiedCatalogue
@@ -51,7 +51,7 @@ def classify_catalogue(project: Project, name: str) -> None:
             ),
             model=card.title,
         )
-        results = events.loc[found.ids, [*found.table, "labelled_by"]]
+        results = events.loc[events["labelled_by"] != "", [*found.table, "labelled_by"]]
         export_quakeml(dataset, results, record.quakeml_path, card.synthetic)
         export_tags(dataset, results["label"], record.folder / "swarm_tags.csv")
         note = f"{name}: {labelled.sum():,} of {len(events):,} events classified by {card.title}."
@@ -61,10 +61,8 @@ def classify_catalogue(project: Project, name: str) -> None:
 
 
 def _counts(events: pd.DataFrame, classes: list[str], confusions: np.ndarray) -> pd.DataFrame:
-    tables = {
-        (span.left, span.right): class_counts(own, classes, confusions).assign(
-            unclassified=(~own["label"].isin(classes)).sum()
-        )
-        for span, own in events.groupby(time_bins(events["time"]), observed=False)
-    }
+    every, tables = every_class(events["label"], classes), {}
+    for span, own in events.groupby(time_bins(events["time"]), observed=False):
+        counts = class_counts(own, classes, confusions, every)
+        tables[span.left, span.right] = counts.assign(unclassified=own["labelled_by"].eq("").sum())
     return pd.concat(tables, names=["start", "end", "class"]).reset_index()

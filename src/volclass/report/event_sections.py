@@ -11,7 +11,7 @@ from volclass.datasets.catalogue_activity import (
     with_peoples_labels,
 )
 from volclass.datasets.catalogued import CataloguedEvents
-from volclass.learn.class_counts import class_counts
+from volclass.learn.class_counts import class_counts, every_class
 from volclass.pipeline.records import ClassifiedCatalogue, ProposedBatches, Reports
 from volclass.report.briefing_text import findings
 from volclass.report.event_figures import (
@@ -230,7 +230,8 @@ def _class_blocks(
         yield Paragraph(record.note if record.has("note") else "No champion has classified it yet.")
         return
     by_model = events.index[events["labelled_by"] == "model"]
-    labelled = events["label"].value_counts().reindex(found.classes, fill_value=0)
+    classes = every_class(events["label"], found.classes)
+    labelled = events["label"].value_counts().reindex(classes, fill_value=0)
     totals, caption = labelled.to_frame("Labelled"), f"Events in each class, by {activity.model}."
     caption += " An event that people labelled, itself or through its family, counts as they said."
     if activity.confusions is not None:
@@ -242,7 +243,7 @@ def _class_blocks(
             "classes in held-out periods."
         )
     unfamiliar = events["unfamiliar"].eq(True).groupby(events["label"]).sum()
-    totals["Unfamiliar"] = unfamiliar.reindex(found.classes, fill_value=0)
+    totals["Unfamiliar"] = unfamiliar.reindex(classes, fill_value=0)
     yield DataTable(totals.reset_index(names="Class"), caption, name="class_counts")
     if (ids := ids.intersection(by_model)).empty:
         return

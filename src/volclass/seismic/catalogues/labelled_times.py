@@ -58,7 +58,10 @@ def with_labelled_times(
             side = "after" if lag_s > 0 else "before"
             notes.append(f"Its times are about {abs(lag_s):.0f} s {side} theirs.")
         if unmatched:
-            notes.append(f"{unmatched:,} of its times are not within {TOLERANCE_S} s of an event.")
+            notes.append(
+                f"{unmatched:,} of its times are not within {TOLERANCE_S} s of an event, such as "
+                f"{listed['time'][found < 0].iloc[0]:%Y-%m-%d %H:%M:%S} UTC."
+            )
         if torn := given.ngroups - len(agreed):
             notes.append(f"{torn:,} events got two classes from it, so neither was used.")
         (log.warning if unmatched or torn else log.info)(" ".join(notes))
@@ -87,7 +90,10 @@ def _seconds(events: pd.DataFrame) -> np.ndarray:
     """An unlocated event's first pick tells more than its time, which may be its file's start."""
     times = events["time"]
     if "p_picks" in events:
-        picks = events["p_picks"][events["latitude"].isna()].fillna("").str.extractall("=([^;]+)")
+        # The detector's first pick may be noise, which its time is not.
+        automatic = np.asarray(events.get("automatic_picks", False), bool)
+        by_hand = events["p_picks"][events["latitude"].isna() & ~automatic]
+        picks = by_hand.fillna("").str.extractall("=([^;]+)")
         times = times.copy()
         times.update(pd.to_datetime(picks[0], utc=True).groupby(level=0).min())
     return epoch_seconds(times)

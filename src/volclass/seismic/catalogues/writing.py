@@ -109,11 +109,13 @@ def _add_result(event: Any, result: str) -> None:
 
 
 def _notes(verdict: Mapping[Any, Any]) -> list[str]:
+    """An event that the model could not measure has only people's label."""
     classes = [name for name in verdict if name not in _NO_CLASSES]
+    by_model = [f"probability:{name}={verdict[name]:.4f}" for name in classes]
+    by_model.append(f"unfamiliar={str(verdict['unfamiliar']).lower()}")
     return [
         f"label={verdict['label']}",
-        *(f"probability:{name}={verdict[name]:.4f}" for name in classes),
-        f"unfamiliar={str(verdict['unfamiliar']).lower()}",
+        *(by_model if pd.notna(verdict["unfamiliar"]) else []),
         *([f"labelled_by={by}"] if (by := verdict.get("labelled_by", "model")) != "model" else []),
     ]
 

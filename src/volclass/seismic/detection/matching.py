@@ -12,9 +12,9 @@ _P_KM_S, _S_KM_S, _STATION_KM, _SUMMIT_KM = 5.0, 2.8, 5, 2
 
 
 def match_detections(catalogue: pd.DataFrame, detected_s: np.ndarray) -> np.ndarray:
-    """For each event of the `catalogue`, the position of its detection, or -1. None is shared.
+    """For each event of the `catalogue`, the position of its detection, or -1.
 
-    `detected_s` are in order. The pairs that fit best are made first.
+    `detected_s` are in order.
     """
     origins_s = epoch_seconds(catalogue["time"])
     away_km = catalogue["distance_km"].to_numpy(float)
@@ -24,14 +24,24 @@ def match_detections(catalogue: pd.DataFrame, detected_s: np.ndarray) -> np.ndar
     picks = catalogue["p_picks"].reset_index(drop=True).str.extractall("=([^;]+)")[0]
     first = pd.to_datetime(picks, utc=True, format="ISO8601").groupby(level=0).min()
     due_s[first.index] = epoch_seconds(first)
-    lows = np.searchsorted(detected_s, np.minimum(origins_s, due_s) - _ERROR_S)
-    highs = np.searchsorted(detected_s, np.maximum(latest_s, due_s) + _ERROR_S)
+    from_s, to_s = np.minimum(origins_s, due_s) - _ERROR_S, np.maximum(latest_s, due_s) + _ERROR_S
+    return pair_times(due_s, detected_s, from_s, to_s)
+
+
+def pair_times(
+    due_s: np.ndarray, ordered_s: np.ndarray, from_s: np.ndarray, to_s: np.ndarray
+) -> np.ndarray:
+    """For each of `due_s`, the position of one of `ordered_s` in its range, or -1.
+
+    None is shared, and the closest pairs are made first.
+    """
+    lows, highs = np.searchsorted(ordered_s, from_s), np.searchsorted(ordered_s, to_s)
     pairs = sorted(
-        (abs(detected_s[at] - due_s[event]), event, at)
-        for event in range(len(catalogue))
+        (abs(ordered_s[at] - due_s[event]), event, at)
+        for event in range(len(due_s))
         for at in range(lows[event], highs[event])
     )
-    matches, taken = np.full(len(catalogue), -1), set()
+    matches, taken = np.full(len(due_s), -1), set()
     for _, event, at in pairs:
         if matches[event] < 0 and at not in taken:
             matches[event] = at

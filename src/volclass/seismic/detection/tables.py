@@ -1,7 +1,6 @@
 """The detector's records as the tables of an `Activity`."""
 
 import time
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from volclass.seismic.activity import (
     frequency_types,
 )
 from volclass.seismic.detection.bands import HOUR_S
-from volclass.seismic.inventory import epoch_seconds, station_of
+from volclass.seismic.inventory import station_of
 
 
 def event_ids(times_s: np.ndarray) -> pd.Index:
@@ -26,16 +25,6 @@ def event_ids(times_s: np.ndarray) -> pd.Index:
     """
     text = np.datetime_as_string(times_s.astype("datetime64[s]"))
     return pd.Index(text, str).str.replace("[-:]", "", regex=True)
-
-
-def id_times_s(ids: Iterable[str]) -> np.ndarray:
-    """In order, the middle of the second that each detection's id names.
-
-    >>> id_times_s(["19700101T000200", "uw619", "19700101T000100"]).tolist()
-    [60.5, 120.5]
-    """
-    times = pd.to_datetime(pd.Series(list(ids)), format="%Y%m%dT%H%M%S", errors="coerce", utc=True)
-    return np.sort(epoch_seconds(times.dropna())) + 0.5
 
 
 def event_table(events: np.ndarray, families: np.ndarray) -> pd.DataFrame:
