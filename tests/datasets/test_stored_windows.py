@@ -1,12 +1,13 @@
 """A growing archive: only what is new or has changed is cut again."""
 
 import shutil
+from unittest.mock import patch
 
 import pytest
 
 from tests.seismic.signals import LP, START, encoded, event_trace
 from volclass.core.files import folder_hash
-from volclass.datasets import open_dataset
+from volclass.datasets import open_dataset, stored_windows
 from volclass.datasets.stored_windows import StoredWindows
 from volclass.pipeline import stages
 from volclass.seismic import archive
@@ -56,6 +57,14 @@ def test_a_day_is_cut_again_only_if_its_files_or_events_change(grow):
     opened, dataset = grow([])
     assert opened == {0, 1, 2, 3}
     assert [folder_hash(record.folder) for record in (dataset.cuts, dataset.measured)] == piecemeal
+
+
+def test_a_new_day_redoes_only_the_last_minutes_of_the_day_before(grow):
+    grow([0], seconds=[20, *(DAY_S / 2 - before_s for before_s in (1800, 640, 30))])  # From noon.
+    with patch.object(stored_windows, "_save_day", wraps=stored_windows._save_day) as save:
+        grow([0.5])
+    cut = [one.event for call in save.call_args_list for one in call.args[0]]
+    assert [event[9:15] for event in cut] == ["234920", "235930", "000020"]
 
 
 def test_an_earlier_day_is_not_written_or_read_again_and_a_withdrawn_one_goes(

@@ -46,7 +46,9 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     _check_table_name(path)
     with replacing(path) as draft:
         if path.suffix.lower() == ".parquet":
-            table.to_parquet(draft, index=False)
+            # Measurements seldom repeat, and looking for repeats takes most of the time.
+            repeating = list(map(str, table.select_dtypes(exclude="floating")))
+            table.to_parquet(draft, index=False, use_dictionary=repeating)
         else:
             _for_csv(table).to_csv(draft, index=False)
 

@@ -116,13 +116,15 @@ def save_pdf(figure: Figure, path: Path) -> None:
         if min(image.get_size()) >= _PICTURE_PX:
             image.set_interpolation("none")
     # As shapes, 100,000 events would take 20 MB, and a reader many seconds to show.
+    figure.suppressComposite = True
     for axes in figure.axes:
         marked = [line for line in axes.lines if line.get_linestyle() == "None"]
         places = [*(one.get_offsets() for one in axes.collections), *map(Line2D.get_xydata, marked)]
         if sum(len(np.asarray(some)) for some in places) > _MOST_DOTS:
             for dots in [*axes.collections, *marked]:
                 dots.set_rasterized(True)
-    figure.suppressComposite = True
+            # Or each series would be a picture of its own.
+            figure.suppressComposite = False
     with matplotlib.rc_context({"pdf.fonttype": 42}), _as_laid_out(figure):
         figure.savefig(path, dpi=300, metadata={"CreationDate": None})
 

@@ -18,7 +18,7 @@ from volclass.core.fingerprint import fingerprint
 from volclass.core.output import write_table
 from volclass.core.progress import progress
 from volclass.pipeline.records import CutWindows
-from volclass.seismic.archive import DAY_S, Archive
+from volclass.seismic.archive import DAY_S, SDS_OVERHANG_S, Archive
 from volclass.seismic.catalogue_windows import NEIGHBOURS, EventCuts
 from volclass.seismic.inventory import epoch_seconds
 from volclass.seismic.onset import NO_EVENT
@@ -52,7 +52,7 @@ def store_windows(
     """
     nearest, window = settings
     recipe = content_hash(f"{fingerprint(*_CODE)}{recipe}{settings!r}".encode())
-    days = _days(events)
+    days = _days(events, _reach_s(window))
     keys = dict(zip(days, _keys(events, days, archive, recipe, window), strict=True))
     _keep_only(cache, keys.values())
     waiting = [day for day in days if not (cache / f"{keys[day]}.json").exists()]
@@ -127,14 +127,23 @@ class StoredWindows:
         return (rows["samples"], rows["outline"]) if day else (rows, rows[:, :1] * np.nan)
 
 
-def _days(events: pd.DataFrame) -> dict[str, np.ndarray]:
-    """The positions of each day's events, by its date. A swarm's day takes several names."""
-    numbers, days = epoch_seconds(events["time"]) // DAY_S, {}
-    edges: list[int] = np.flatnonzero(np.diff(numbers, prepend=np.nan, append=np.nan)).tolist()
+def _reach_s(window: WindowSettings) -> float:
+    return _REACH_S + window.length_s + window.pad_s
+
+
+def _days(events: pd.DataFrame, reach_s: float) -> dict[str, np.ndarray]:
+    """The positions of each day's events, by its date. A swarm's day takes several names.
+
+    So does one with events in reach of its end, since only those change when the next day comes.
+    """
+    numbers, times_s = np.divmod(epoch_seconds(events["time"]), DAY_S)
+    is_late, days = times_s + reach_s + SDS_OVERHANG_S > DAY_S, {}
+    changes = np.diff(2 * numbers + is_late, prepend=np.nan, append=np.nan)
+    edges: list[int] = np.flatnonzero(changes).tolist()
     for start, end in pairwise(edges):
-        date = np.datetime64(int(numbers[start]), "D")
+        date = f"{np.datetime64(int(numbers[start]), 'D')}" + ".end" * bool(is_late[start])
         for part, first in enumerate(range(start, end, _EVENTS_IN_A_FILE)):
-            name = f"{date}" + f".{part + 1}" * bool(part)
+            name = date + f".{part + 1}" * bool(part)
             days[name] = np.arange(first, min(first + _EVENTS_IN_A_FILE, end))
     return days
 
@@ -147,7 +156,7 @@ def _keys(
     window: WindowSettings,
 ) -> Iterator[str]:
     """Of a day's events, those that could end their windows, and the files that they touch."""
-    times_s, reach_s = epoch_seconds(events["time"]), _REACH_S + window.length_s + window.pad_s
+    times_s, reach_s = epoch_seconds(events["time"]), _reach_s(window)
     hashes = pd.util.hash_pandas_object(events[_PLACE], index=False).to_numpy()
     files = archive.spans.groupby("file").agg({"start_s": "min", "end_s": "max"})
     stamps = np.array([archive.stamp(file) for file in files.index], np.int64)

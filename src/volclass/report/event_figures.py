@@ -34,12 +34,15 @@ def map_and_section(events: pd.DataFrame, stations: pd.DataFrame, subset: Subset
     reach_km = _MARGIN * subset.radius_km
     for measured, label, colour in [(False, "Left out", "#b9c1c9"), (True, "Measured", PALETTE[0])]:
         some = events[events["measured"] == measured]
+        style = {"color": colour, "alpha": 0.65, "markeredgewidth": 0}
         if len(some):
-            east_km, north_km = offsets_km(some["latitude"], some["longitude"], subset.centre)
-            size = 7 * 2 ** some["magnitude"].fillna(0).clip(-1, 4)
-            style = {"s": size, "color": colour, "alpha": 0.65, "linewidths": 0}
-            plan.scatter(east_km, north_km, label=label, **style)
-            section.scatter(east_km, some["depth_km"], **style)
+            plan.plot([], "o", label=label, markersize=4, **style)
+        # Dots of one size are drawn ten times as fast as those of a scatter plot.
+        for halves, own in some.groupby((2 * some["magnitude"].fillna(0).clip(-1, 4)).round()):
+            east_km, north_km = offsets_km(own["latitude"], own["longitude"], subset.centre)
+            size = (7 * 2 ** (halves / 2)) ** 0.5
+            plan.plot(east_km, north_km, "o", markersize=size, **style)
+            section.plot(east_km, own["depth_km"], "o", markersize=size, **style)
     _mark_stations(plan, section, stations, subset)
     plan.add_patch(Circle((0, 0), subset.radius_km, fill=False, color=MUTED, linestyle="--"))
     plan.plot(0, 0, "+", color=INK, markersize=10)

@@ -40,7 +40,7 @@ _MOST_DECODED_BYTES = 400 * 2**20
 SPAN_COLUMNS = ["file", "channel", "start_s", "end_s"]
 _SDS_NAME = re.compile(r"(\w*\.\w+\.\w*\.\w{3})\.D\.([12]\d{3})\.([0-3]\d\d)")
 # A day file ends with the last record that began on that day.
-_SDS_OVERHANG_S = 600
+SDS_OVERHANG_S = 600
 _TRUNCATED = UnusableError(Reason.TRUNCATED, "it is truncated or damaged. What is sound is read.")
 # An archive that is mostly in stretches shorter than this holds triggers, not continuous data.
 _CONTINUOUS_S = 1200
@@ -310,14 +310,14 @@ def _sds_span(file: Path) -> list[Span]:
     if not (name := _SDS_NAME.fullmatch(unpacked_name(file).name)):
         return []
     start_s = datetime(int(name[2]), 1, 1, tzinfo=UTC).timestamp() + (int(name[3]) - 1) * DAY_S
-    return [(name[1], start_s - _SDS_OVERHANG_S, start_s + DAY_S + _SDS_OVERHANG_S)]
+    return [(name[1], start_s - SDS_OVERHANG_S, start_s + DAY_S + SDS_OVERHANG_S)]
 
 
 def _begins_as_named(file: Path, named: Span) -> bool:
     """The next day's file may begin just before midnight, so a start that late proves nothing."""
     channel, start_s, end_s = named
     first = first_record(file)
-    return bool(first and first[0] == channel and start_s < first[1] < end_s - 2 * _SDS_OVERHANG_S)
+    return bool(first and first[0] == channel and start_s < first[1] < end_s - 2 * SDS_OVERHANG_S)
 
 
 def _why_not_measured(channel: str) -> str:
