@@ -9,6 +9,7 @@ import pandas as pd
 from volclass.datasets.catalogued import CataloguedEvents
 from volclass.datasets.dataset import Dataset
 from volclass.datasets.identity import among_events
+from volclass.labels.verdicts import family_labels
 from volclass.seismic.activity import (
     EVENT_COLUMNS,
     SPAN_COLUMNS,
@@ -56,13 +57,9 @@ def peoples_labels(dataset: Dataset) -> pd.Series:
 
 
 def with_peoples_labels(events: pd.DataFrame, given: pd.Series) -> pd.DataFrame:
-    """People's `label` in place of the model's, and `labelled_by`: people, family or model.
-
-    A family's label is that of its labelled members, if they agree.
-    """
-    own, family = events["event"].map(given).astype(str), events["family"].replace("", np.nan)
-    members = own.groupby(family)
-    shared = family.map(members.first()[members.nunique() == 1]).astype(str)
+    """People's `label` in place of the model's, and `labelled_by`: people, family or model."""
+    agreed = family_labels(given, events["family"].set_axis(events["event"]))
+    own, shared = (events["event"].map(labels).astype(str) for labels in (given, agreed))
     by_model = events["label"].fillna("").ne("")
     source = np.select([own.notna(), shared.notna(), by_model], ["people", "family", "model"], "")
     return events.assign(label=own.fillna(shared).fillna(events["label"]), labelled_by=source)

@@ -15,6 +15,7 @@ from volclass.datasets.identity import names_since_export, recorded_identities
 from volclass.labels.confounding import station_note
 from volclass.labels.ratings import COVERED, Ratings
 from volclass.labels.sources import LabelSources, RatedItems, spelt_alike, usable_beside
+from volclass.labels.verdicts import leading_classes
 from volclass.learn.splits import MIN_GROUPS, assign_folds, assign_roles, group_items
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import SoftLabels, SplitSummary
@@ -113,7 +114,7 @@ def _verdicts(dataset: Dataset, sources: LabelSources) -> pd.DataFrame:
     """An item that cannot be measured trains nothing, but it keeps its label in the results."""
     project = dataset.project
     usable = sources.labels(sources.items)[0].loc[sources.by_people.index]
-    tables = [_leading(usable).assign(time_s=np.nan)]
+    tables = [pd.DataFrame({"label": leading_classes(usable), "time_s": np.nan})]
     spelt = {class_key(name): name for name in sources.classes}
     for study, entry in project.params.ratings.items():
         if entry.rates != dataset.name:
@@ -124,17 +125,10 @@ def _verdicts(dataset: Dataset, sources: LabelSources) -> pd.DataFrame:
         matched = list(match_ratings(project, study, ratings, items, []).items)
         labels = record.labels.drop(COVERED, level="batch", errors="ignore")[ratings.classes]
         labels = labels.groupby("event").mean().drop(matched, errors="ignore")
-        lost = _leading(labels.rename(columns=lambda name: spelt.get(class_key(name), name)))
+        lost = leading_classes(labels.rename(columns=lambda c: spelt.get(class_key(c), c)))
         times_s = recorded_identities(project.input_path(entry.path)).groupby("name")["time_s"]
-        tables.append(lost.assign(time_s=lost["name"].map(times_s.first()).astype(float)))
-    return pd.concat(tables, ignore_index=True)
-
-
-def _leading(labels: pd.DataFrame) -> pd.DataFrame:
-    """A tie between raters is no label."""
-    is_top = labels.ge(labels.max(axis=1) - 1e-6, axis=0)
-    rows, classes = np.nonzero((is_top := is_top[is_top.sum(axis=1) == 1]).to_numpy())
-    return pd.DataFrame({"name": is_top.index[rows], "label": is_top.columns[classes]}, dtype=str)
+        tables.append(lost.to_frame("label").assign(time_s=times_s.first().reindex(lost.index)))
+    return pd.concat(tables).reset_index(names="name").astype({"name": str})
 
 
 def _split(dataset: Dataset, sources: LabelSources) -> dict[str, str]:

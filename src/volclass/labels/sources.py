@@ -17,6 +17,7 @@ from volclass.core.output import write_table
 from volclass.labels.ratings import COVERED, Ratings
 from volclass.labels.settings import Method
 from volclass.labels.soft import plain_labels, soft_labels
+from volclass.labels.verdicts import family_labels, leading_classes
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,8 @@ class LabelSources:
 
     def with_agreed_families(self, families: pd.Series) -> "LabelSources":
         """A family's label yields to a member's own, and holds only while no one disputes it."""
-        families, given = families[families != ""], self.by_people.gt(0.5)
-        chosen = given.groupby(families).all().stack()
-        agreed = dict(list(chosen.index[chosen.to_numpy(bool)]))
-        labels = families.drop(given.index, errors="ignore").map(agreed).dropna()
+        given = self.by_people
+        labels = family_labels(leading_classes(given), families).drop(given.index, errors="ignore")
         return replace(self, studies=[study.covering(labels) for study in self.studies])
 
     def labels(self, items: pd.Index) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from volclass.labels.ratings import COVERED
 from volclass.labels.ratings_file import KEY_COLUMNS
+from volclass.labels.verdicts import family_labels, leading_classes
 
 # A swarm of thousands must not outweigh all else that a model learns.
 _MOST_COVERED = 30
@@ -30,11 +31,12 @@ def covered_ratings(
 
     They are spread over its life. Like doubtful items, they train a model and never score it.
     """
-    families, rows = families_of(items), []
-    unlabelled = families[~families.index.isin(ratings["event"])]
-    members = unlabelled[items["label"][unlabelled.index].eq("")].groupby(unlabelled).groups
-    for family, given in ratings.groupby(ratings["event"].map(families)):
-        if family in members and len(scores := given[list(classes)].drop_duplicates()) == 1:
-            chosen = members[family][:: -(-len(members[family]) // _MOST_COVERED)]
-            rows += [(COVERED, item, COVERED, *scores.iloc[0], "uncertain") for item in chosen]
+    given = ratings.set_index("event")[list(classes)]
+    labels = family_labels(leading_classes(given), families := families_of(items))
+    labels = labels[~labels.index.isin(given.index) & items["label"][labels.index].eq("")]
+    rows = []
+    for _, members in labels.groupby(families):
+        scores = [1.0 if name == members.iloc[0] else -1.0 for name in classes]
+        chosen = members.index[:: -(-len(members) // _MOST_COVERED)]
+        rows += [(COVERED, item, COVERED, *scores, "uncertain") for item in chosen]
     return pd.DataFrame(rows, columns=[*KEY_COLUMNS, *classes, "selection"])
