@@ -161,3 +161,15 @@ def test_an_empty_slide_with_dark_corners_is_no_grain():
     out = np.hypot(*(np.indices((400, 500)) - np.array([200, 250])[:, None, None])) / 320
     with pytest.raises(InputError, match="no grain"):
         area(np.uint8(np.dstack([220 - 25 * out**2] * 3)))
+
+
+def test_dark_grains_with_a_pale_rim_are_not_print():
+    rng, picture = np.random.default_rng(0), np.full((300, 900, 3), (90, 130, 190), np.float32)
+    for number in range(8):
+        centre, turn = (70 + 108 * number, 150), 45 * number
+        cv2.circle(picture, centre, 36, (20, 20, 20), -1)
+        inner, outer = (cv2.ellipse2Poly(centre, (r, r), turn, 0, 70, 5) for r in (32, 38))
+        cv2.polylines(
+            picture, [np.vstack([outer[:1], inner, outer[-1:]])], False, (100, 135, 185), 2
+        )
+    assert len(segment(scan_blobs(scenes.taken(picture, [], rng)[0])).whole) == 8

@@ -185,11 +185,15 @@ def _ink(blobs: Blobs, outline: np.ndarray) -> _Ink | None:
     ):
         return None
     pieces = outlines(ink)
-    letters = sum(_is_stroke(cropped(ink, piece) & filled(piece)) for piece in pieces[:10])
+    largest = cropped(ink, pieces[0])
+    is_bar, is_box = _is_bar(largest), largest.mean() > 0.97 * 255
+    shapes = [cropped(ink, piece) & filled(piece) for piece in pieces[:10]]
+    # The sliver beyond a dark grain's pale rim is bent like a letter, but tiny beside the grain.
+    least_px = 0 if is_bar or is_box else 0.1 * cv2.countNonZero(shapes[0])
+    letters = sum(_is_stroke(shape) for shape in shapes if cv2.countNonZero(shape) >= least_px)
     pen_px = 2 * float(depth.max()) * blobs.scale / zoom
     colour = np.median(pixels[middle], axis=0)
-    largest = cropped(ink, pieces[0])
-    return _Ink(outline, colour, pen_px, letters, _is_bar(largest), largest.mean() > 0.97 * 255)
+    return _Ink(outline, colour, pen_px, letters, is_bar, is_box)
 
 
 def _is_stroke(piece: np.ndarray) -> bool:
