@@ -77,6 +77,17 @@ def test_a_table_is_written_afresh_if_it_is_damaged_or_gains_a_column(tmp_path, 
     assert found == [["a", "0.25", ""], ["b", "0.5", ""], ["c", "", "1"]]
 
 
+def test_an_edited_table_is_kept_but_a_copied_one_is_not(tmp_path):
+    enter(first := tmp_path / "first", "a")
+    shutil.copytree(first, copy := tmp_path / "copy", copy_function=shutil.copy)
+    (first / "events.csv").write_text(edited := "event,note\na,felt in town\n")
+    for folder in (first, copy):
+        enter(folder, "b")
+        assert list(events(folder)["event"]) == ["a", "b"]
+    assert (first / "events.csv.1.old").read_text() == edited
+    assert not list(copy.glob("*.old"))
+
+
 @settings(max_examples=20, deadline=None)
 @given(st.lists(st.text('a,"\n\r é', min_size=1).map("x{}".format), min_size=1, max_size=3))
 def test_any_text_comes_back_as_it_was(tmp_path_factory, notes):

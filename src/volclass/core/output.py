@@ -133,12 +133,16 @@ def write_output(table: pd.DataFrame, path: Path) -> None:
         write_table(table, draft)
         digest = file_hash(draft)
         if path.exists() and path.stat().st_size and not is_ours and file_hash(path) != digest:
-            names = (path.with_name(f"{path.name}.{number}.old") for number in count(1))
-            kept = path.rename(next(name for name in names if not name.exists()))
-            log.warning(f"{path} was edited or made elsewhere, and is kept as {kept.name}.")
+            keep_aside(path)
     # Without a receipt, the next run only keeps one copy too many.
     with suppress(OSError):
         write_text(digest, receipt)
+
+
+def keep_aside(path: Path) -> None:
+    names = (path.with_name(f"{path.name}.{number}.old") for number in count(1))
+    kept = path.rename(next(name for name in names if not name.exists()))
+    log.warning(f"{path} was edited or made elsewhere, and is kept as {kept.name}.")
 
 
 def _would_label(path: Path, sources: list[Path]) -> bool:

@@ -20,7 +20,7 @@ from pathlib import Path
 import pandas as pd
 
 from volclass.core.files import file_hash, replacing, stored_version
-from volclass.core.output import csv_text
+from volclass.core.output import csv_text, keep_aside
 
 _SCHEMA_VERSION = 2
 _SCHEMA = (
@@ -28,7 +28,7 @@ _SCHEMA = (
     "CREATE TABLE headings (id INTEGER PRIMARY KEY, name TEXT, cells TEXT, UNIQUE (name, cells))",
     "CREATE TABLE rows (id INTEGER PRIMARY KEY AUTOINCREMENT, item TEXT, heading INT, cells TEXT)",
     "CREATE INDEX rows_by_item ON rows (item) WHERE item IS NOT NULL",
-    # How each CSV file was left. With no status it must be written afresh.
+    # How each CSV file was left. With no columns it must be written afresh.
     "CREATE TABLE tables (name TEXT PRIMARY KEY, last_row INT, columns TEXT, status TEXT)",
     """CREATE TABLE arrivals
     (path BLOB PRIMARY KEY, inode TEXT, status TEXT, key TEXT, length INT, start_hash TEXT)""",
@@ -114,15 +114,19 @@ class Ledger:
         path = self.folder / f"{name}.csv"
         headings = self._headings(name).values()
         columns = list(dict.fromkeys(column for heading in headings for column in heading))
-        new = list(self._rows(name, last_row)) if status else []
-        if status and path.exists() and not new:
+        new = list(self._rows(name, last_row)) if had else []
+        if had and path.exists() and not new:
             return had, status
-        if path.exists() and status == _status(path) and had == json.dumps(columns):
+        is_ours = path.exists() and status == _status(path)
+        if is_ours and had == json.dumps(columns):
             _append(path, columns, new)
         else:
             with replacing(path) as draft:
                 _append(draft, columns, [dict(zip(columns, columns, strict=True))])
                 _append(draft, columns, self._rows(name))
+                # Copying a project changes a file's date, but not its rows.
+                if path.exists() and not is_ours and not _begins(draft, path):
+                    keep_aside(path)
         return json.dumps(columns), _status(path)
 
     def _headings(self, name: str) -> dict[int, list[str]]:
@@ -137,7 +141,7 @@ class Ledger:
 
     def _withdraw(self, key: str) -> None:
         self.database.execute(
-            """UPDATE tables SET status = '' WHERE name IN
+            """UPDATE tables SET columns = '' WHERE name IN
             (SELECT name FROM rows JOIN headings ON heading = headings.id WHERE item = ?)""",
             [key],
         )
@@ -212,6 +216,11 @@ class _Line:
 
     def write(self, line: str) -> str:
         return line.removesuffix("\r\n") + os.linesep
+
+
+def _begins(whole: Path, part: Path) -> bool:
+    length = part.stat().st_size
+    return _start_hash(whole, length) == _start_hash(part, length)
 
 
 def _status(path: Path) -> str:
