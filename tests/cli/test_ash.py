@@ -127,11 +127,30 @@ def test_checked_grains_correct_the_shares(scan, model, tmp_path):
     assert list(pd.read_csv(tmp_path / "shares.csv")["share"]) == pytest.approx(
         [0, 2 / 3, 0, 1 / 3]
     )
+    labels = pd.read_csv(tmp_path / "out.csv", index_col="image")["label"]
+    assert list(labels[checks["image"]]) == ["free_crystal"] * 6 + ["lithic"] * 3
     with pytest.raises(InputError, match="may hold your labels"):
         volclass_ash(*command, "--to-check", tmp_path / "check")
     checks.assign(label="pumice").to_csv(sheet, index=False)
     with pytest.raises(InputError, match="row 2: label is 'pumice'"):
         volclass_ash(*command, "--checked", sheet)
+
+
+@pytest.mark.parametrize("columns", [["image", "label", "area_px"], ["image", "label"]])
+def test_the_sheet_of_another_sample_with_the_same_names_is_refused(model, tmp_path, columns):
+    for seed, day in enumerate(["monday", "tuesday"]):
+        rng = np.random.default_rng(seed)
+        (tmp_path / day).mkdir()
+        for number in range(4):
+            picture = encode_picture(draw_particle(rng, "lithic"))
+            (tmp_path / day / f"IMG_{number}.png").write_bytes(picture)
+    sheet = filled_in(
+        ash.classify(tmp_path / "monday", model).write_checks(tmp_path / "a"), "lithic"
+    )
+    copy = shutil.copytree(tmp_path / "monday", tmp_path / "copy")
+    assert list(ash.classify(copy, model, sheet[columns]).grains["truth"]) == ["lithic"] * 4
+    with pytest.raises(InputError, match="another sample's sheet"):
+        ash.classify(tmp_path / "tuesday", model, sheet[columns])
 
 
 def test_what_is_checked_as_not_a_grain_counts_nowhere_and_is_not_asked_again(

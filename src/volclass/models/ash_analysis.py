@@ -80,10 +80,11 @@ class Analysis:
 
     @property
     def table(self) -> pd.DataFrame:
-        """`image`, `label`, a probability for each class, `unfamiliar`, any `checked` label, and
-        `model_version`."""
+        """`image`, `label`, a probability for each class, `unfamiliar`, any `checked` label, which
+        overrules the model's, and `model_version`."""
         table, truth = self.pictures[["image"]].join(self.predictions.table), self.pictures["truth"]
-        table = table.assign(checked=truth) if truth.ne("").any() else table
+        if truth.ne("").any():
+            table = table.assign(label=truth.mask(truth == "", table["label"]), checked=truth)
         return table.assign(model_version=self.card.model_version)
 
     def most_doubtful(self, grains: pd.DataFrame, count: int) -> pd.DataFrame:
@@ -98,7 +99,9 @@ class Analysis:
         names = [f"{number:03d}.png" for number in range(1, len(chosen) + 1)]
         self.write_cut_outs(chosen.assign(file=names), folder)
         sheet = chosen.assign(picture=names, label=chosen["truth"])
-        write_table(sheet[["picture", "label", "sample", "image"]], folder / "checks.csv")
+        write_table(
+            sheet[["picture", "label", "sample", "image", "area_px"]], folder / "checks.csv"
+        )
         return folder / "checks.csv"
 
     def write_cut_outs(self, chosen: pd.DataFrame, folder: Path) -> None:
@@ -141,7 +144,7 @@ def analyse(
     pictures = pd.concat(run.tables)
     kept = ~_cut_twice(pictures)
     pictures = _with_samples(pictures[kept].reset_index(drop=True), described)
-    pictures["truth"] = checked_labels(checks, list(pictures["image"]))
+    pictures["truth"] = checked_labels(checks, pictures)
     is_dust = pictures["truth"].eq(NOT_A_GRAIN).groupby(grain_numbers(pictures)).transform("any")
     if is_dust.all():
         raise InputError(
