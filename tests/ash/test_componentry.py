@@ -224,3 +224,23 @@ def test_two_folders_of_one_name_are_two_samples(tmp_path):
         )
     found = ash.componentry(sorted(tmp_path.glob("*/photos")), SETTINGS)
     assert [sample.shares.at["glass", "share"] for sample in found.samples] == [0, 1]
+
+
+def counted(found):
+    table = found.table().set_index("class")
+    return (table["counted"] * table["checked"]).round().to_dict()
+
+
+def test_views_that_disagree_evenly_leave_their_grain_uncounted():
+    views = pd.DataFrame({"label": [*CLASSES, "rock", "rock", "glass"], "grain": [*"aabbb"]})
+    assert counted(labelled_componentry(views, SETTINGS)) == {"glass": 0, "rock": 1}
+
+
+def test_a_copy_counts_once_and_a_divided_label_as_its_leading_class(tmp_path):
+    write_views(tmp_path)
+    (tmp_path / "a copy.png").write_bytes((tmp_path / "a.png").read_bytes())
+    (tmp_path / "labels.csv").write_text(
+        "file,label,share:glass,share:rock\n"
+        "a.png,glass,,\na copy.png,glass,,\nb.png,,0.3,0.7\nc.png,rock,0.5,0.5\n"
+    )
+    assert counted(ash.componentry(tmp_path, SETTINGS)) == {"glass": 1, "rock": 2}

@@ -311,6 +311,7 @@ def test_a_moved_scan_is_still_counted_and_can_be_named_again(start, scan):
     [
         (["Lithic", "altered"], ["juvenile", "Lithic", "altered", "free_crystal"]),
         (["blocky", "shard"], ["blocky", "shard"]),
+        (["blocky", "Not_a_grain", "shard"], ["blocky", "shard"]),
     ],
 )
 def test_a_model_that_has_met_no_juvenile_leaves_a_key_for_it(tmp_path, of_model, classes):

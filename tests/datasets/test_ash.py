@@ -95,3 +95,22 @@ def test_raters_get_the_view_that_is_marked_sharpest_or_else_is(
     rows = f"file,grain,sharpest_view\na.png,1,\nb.png,1,\nc.png,1,{marked}\n"
     (folder / "labels.csv").write_text(rows)
     assert list(distinct_items(run(make_project, folder)[0].items())) == [shown]
+
+
+def test_dust_is_no_class(make_project, folder):
+    (folder / "labels.csv").unlink()
+    (folder / "altered").rename(folder / "Not_a_grain")
+    items = run(make_project, folder)[1]
+    assert len(items) == 30 - len(list(folder.glob("Not_a_grain/*")))
+    assert set(items["label"]) == {"free_crystal", "juvenile", "lithic"}
+
+
+def test_the_report_gives_a_tie_to_neither_class(make_project, tmp_path, caplog):
+    (folder := tmp_path / "views").mkdir()
+    write_views(folder)
+    (folder / "labels.csv").write_text(
+        "file,share:altered,share:lithic\na.png,0.5,0.5\nb.png,0.5,0.5\nc.png,0.2,0.8\n"
+    )
+    blocks = ash_section(run(make_project, folder)[0]).blocks
+    assert blocks[1].rows.iloc[0, 1:].to_dict() == {"lithic": 1, "no label": 2}
+    assert "labels nothing" not in caplog.text

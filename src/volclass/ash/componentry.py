@@ -14,6 +14,7 @@ from volclass.ash.shares import Evidence, change_p_value, counts
 from volclass.core.items import duplicate_groups
 from volclass.core.labelled import one_spelling
 from volclass.core.tables import heading_key
+from volclass.core.verdicts import leading_classes
 
 SAMPLE_KEYS = ["date", "sample", "size_fraction", "volcano"]
 NOT_A_GRAIN = "not a grain"
@@ -110,8 +111,11 @@ def _pairs_in_time(samples: list[SampleShares]) -> list[tuple[SampleShares, Samp
 
 
 def grain_numbers(pictures: pd.DataFrame) -> pd.Series:
-    """One number for all pictures that share a sample and `grain`; "" is a grain of its own."""
+    """One number for the pictures of a sample that share a `grain` name or their `content`."""
     named = pictures.filter([*SAMPLE_KEYS, "grain"])
+    if "content" in pictures:
+        own = pictures.filter([*SAMPLE_KEYS, "content"])
+        named["content"] = own.groupby(list(own), dropna=False).ngroup()
     return pd.Series(duplicate_groups(named, within=SAMPLE_KEYS), pictures.index)
 
 
@@ -119,11 +123,14 @@ def one_row_a_grain(pictures: pd.DataFrame) -> pd.DataFrame:
     """The first picture of each grain, with `SAMPLE_KEYS` and the `truth` that most views have."""
     numbers = grain_numbers(pictures)
     known = pictures["truth"] != ""
-    votes = pictures["truth"][known].groupby(numbers[known]).value_counts().reset_index(level=1)
-    truth = votes["truth"][~votes.index.duplicated()]
+    truth = leading_classes(pd.get_dummies(pictures["truth"][known]).groupby(numbers).sum())
     keys = pictures.reindex(columns=SAMPLE_KEYS, fill_value="").fillna("")
     pictures = pictures.assign(**keys, truth=numbers.map(truth).astype(str).fillna(""))
     return pictures[~numbers.duplicated()]
+
+
+def is_not_a_grain(label: str) -> bool:
+    return heading_key(label) == heading_key(NOT_A_GRAIN)
 
 
 def is_uncounted(counted: pd.Series) -> pd.Series:
@@ -136,7 +143,7 @@ def labelled_componentry(pictures: pd.DataFrame, settings: ComponentrySettings) 
     labels = one_spelling(pictures["label"])
     uncounted = is_uncounted(pictures.get("counted", labels[:0]).reindex(labels.index))
     grains = pictures.assign(truth=labels.mask(uncounted, ""), uncounted=uncounted)
-    grains = one_row_a_grain(grains[labels.map(heading_key) != heading_key(NOT_A_GRAIN)])
+    grains = one_row_a_grain(grains[~labels.map(is_not_a_grain).astype(bool)])
     settings = settings.spelt_as(seen := [name for name in grains["truth"].unique() if name])
     # A watched class that nobody saw still has a detection limit.
     classes = sorted({*seen, settings.watch} if settings.belongs_with(seen) else seen)

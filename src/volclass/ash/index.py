@@ -16,18 +16,21 @@ from volclass.ash.scans import scan_stem
 from volclass.ash.sources import (
     HeldImage,
     ImageFile,
+    content_of,
     find_images,
     is_zip,
     require_images,
     set_images,
     zipped_files,
 )
-from volclass.ash.volcashdb import CLASSES, SHARE_HEADING, SHEET_NAME, describe_names, read_sheet
+from volclass.ash.volcashdb import CLASSES, SHEET_NAME, describe_names, read_sheet
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
-from volclass.core.labelled import find_labels_table, index_folder
+from volclass.core.labelled import SHARE_HEADING, find_labels_table, index_folder
 from volclass.core.output import FRACTION_COLUMNS, unsigned_fractions
+from volclass.core.parallel import map_items
 from volclass.core.tables import Table, heading_key, read_table
+from volclass.core.verdicts import leading_classes
 
 log = logging.getLogger(__name__)
 
@@ -131,8 +134,9 @@ def labelled_grains(
             grains = grains.loc[grains.index.repeat(_tallies(table))].assign(grain="")
             grains = grains.reset_index(drop=True)
     else:
-        names = [image.name for image in require_images(pictures)]
-        grains = describe_images(pictures).loc[names]
+        images = require_images(pictures)
+        grains = describe_images(pictures).loc[[image.name for image in images]]
+        grains["content"] = map_items(content_of, images, "Looking for copies")
         grains["sample"] = grains["sample"].mask(grains["sample"] == "", grains["folder"])
         grains["sample"] = _counts_apart(grains, pictures)
     if labels is not None:
@@ -245,10 +249,14 @@ def _describe(
     if place not in named and not (beside and find_labels_table(place)):
         return describe_names(names).assign(folder=folder)
     images = set_images(place)
-    index = index_images(place, list(images)).items
-    index = index.set_axis([image.name for image in images.values()])
+    index, shares = index_images(place, list(images))
     subfolders = index["label"].where(index["row"] == 0, "")
+    index["label"] = (
+        leading_classes(shares.fillna(0)[shares.sum(axis=1) > 0])
+        .reindex(index.index)
+        .fillna(index["label"])
+    )
     known = set(map(heading_key, classes or ()))
     are_samples = classes is not None and known.isdisjoint(map(heading_key, subfolders))
     index["folder"] = subfolders.where(subfolders.ne("") & are_samples, folder)
-    return index.reindex(names)
+    return index.set_axis([image.name for image in images.values()]).reindex(names)

@@ -5,6 +5,7 @@ import logging
 import os
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
@@ -154,6 +155,13 @@ def set_images(path: Path) -> dict[str, ImageFile]:
 
 def picture_hash(content: Content) -> str:
     return file_hash(content) if isinstance(content, Path) else content_hash(cast(bytes, content))
+
+
+def content_of(image: Source) -> str:
+    """Its hash or, if it cannot be read, its name. Reading it for its grains will say why."""
+    with suppress(InputError):
+        return picture_hash(image.read_unless_large())
+    return image.name
 
 
 def is_zip(path: Path) -> bool:

@@ -10,8 +10,6 @@ from volclass.core.cells import is_empty
 from volclass.core.tables import read_table
 
 SHEET_NAME = "particles_info.xlsx"
-SHARE_HEADING = "share:"
-"""In labels.csv, `share:<class>` heads the share of a grain that is of that class."""
 CLASSES = {
     "altered material": "altered",
     "free crystal": "free_crystal",

@@ -16,13 +16,7 @@ import requests
 
 from volclass.ash.pictures import MAX_GRAIN_PIXELS, check_header, is_rate_limit_reply
 from volclass.ash.sources import PICTURE_SUFFIXES, tell_problems
-from volclass.ash.volcashdb import (
-    CLASSES,
-    SHARE_HEADING,
-    calendar_dates,
-    describe_names,
-    percentage_labels,
-)
+from volclass.ash.volcashdb import CLASSES, calendar_dates, describe_names, percentage_labels
 from volclass.core.errors import InputError
 from volclass.core.files import (
     content_hash,
@@ -32,7 +26,7 @@ from volclass.core.files import (
     write_json,
     write_text,
 )
-from volclass.core.labelled import find_labels_table
+from volclass.core.labelled import SHARE_HEADING, find_labels_table
 from volclass.core.output import write_table
 from volclass.core.progress import progress
 from volclass.core.tables import read_table

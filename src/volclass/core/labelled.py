@@ -18,6 +18,8 @@ from volclass.core.tables import Table, heading_key, read_table
 
 log = logging.getLogger(__name__)
 
+SHARE_HEADING = "share:"
+"""In labels.csv, `share:<class>` heads the share of a grain that is of that class."""
 _SET = re.compile(
     r"(?i)(?:.*[\W_])?(?:train|training|entrenamiento|entra[iî]nement|apprentissage|addestramento"
     r"|treino|treinamento|latih|pelatihan|test|testing|teste|prueba|uji|pengujian|val|valid"
@@ -121,7 +123,9 @@ def index_folder(folder: Path, files: Sequence[str], all_listed: bool = True) ->
         if not _are_classes(index["label"], stated, described.get("sample")):
             index["label"] = ""
         index["label"] = one_spelling(stated.mask(stated == "", index["label"]))
-    elif len(table.cells.columns) > 1 and not set(DESCRIPTORS) & set(table.cells):
+    elif len(table.cells.columns) > 1 and not any(
+        name in DESCRIPTORS or str(name).startswith(SHARE_HEADING) for name in table.cells
+    ):
         log.warning(f"{path} has no column headed label, so it labels nothing.")
     for column in DESCRIPTORS:
         if column in table:

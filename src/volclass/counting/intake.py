@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from importlib.resources import files
 from itertools import count
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
 
-from volclass.ash.componentry import NOT_A_GRAIN, SAMPLE_KEYS
+from volclass.ash.componentry import NOT_A_GRAIN, SAMPLE_KEYS, is_not_a_grain
 from volclass.ash.grains import Reading, read_grains
 from volclass.ash.index import describe_images, tidy_details
 from volclass.ash.masks import cut_out
@@ -20,7 +19,7 @@ from volclass.ash.pictures import MAX_SCAN_PIXELS, Remarks, read_picture, tell_r
 from volclass.ash.portraits import sharpness
 from volclass.ash.scans import distinct_stems, scan_stem
 from volclass.ash.settings import Preprocessing, ScanSettings
-from volclass.ash.sources import HeldImage, Source, picture_hash, require_images, tell_problems
+from volclass.ash.sources import HeldImage, Source, content_of, require_images, tell_problems
 from volclass.core.errors import InputError
 from volclass.core.synthetic import is_synthetic
 from volclass.core.tables import heading_key
@@ -47,6 +46,7 @@ def settle_classes(store: Store, given: Sequence[str], of_model: Sequence[str]) 
     if given and (lost := used - {*given, "", NOT_A_GRAIN}):
         raise InputError(f"Grains are labelled {min(lost)}, so that must stay among the classes.")
     # A model of the usual classes may have met no juvenile grain yet, which still needs a key.
+    of_model = [name for name in of_model if not is_not_a_grain(name)]
     spelt = {heading_key(name): name for name in of_model}
     if spelt.keys() <= known.keys():
         of_model = [spelt.get(heading_key(name), name) for name in usual["classes"]]
@@ -78,7 +78,7 @@ def add_pictures(
     scans = {*stems.values(), *known["stem"]}
     for image in images:
         if scan_stem(image.name) not in scans:  # Else it was cut from a scan that is here too.
-            by_content.setdefault(_content(image), image)
+            by_content.setdefault(content_of(image), image)
     contents = set(known["content"])
     new = [image for content, image in by_content.items() if content not in contents]
     described = describe_images(sources, list(stored.read_classes(store))).assign(
@@ -119,12 +119,6 @@ def _tell_unapplied(again: pd.DataFrame, scanning: ScanSettings) -> None:
             f"{again['stem'][recut].iloc[0]} keeps its grains as they were first cut. To apply "
             "another --bit-depth or --smallest-px, count it in a new folder."
         )
-
-
-def _content(image: Source) -> str:
-    with suppress(InputError):  # Reading it for its grains will say why.
-        return picture_hash(image.read_unless_large())
-    return image.name
 
 
 def _lasting(image: Source) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from volclass.ash.componentry import NOT_A_GRAIN, is_not_a_grain
 from volclass.ash.features import FEATURE_NAMES, Measured, measure_images
 from volclass.ash.grains import decode_grain
 from volclass.ash.index import ImageIndex, index_images, labels_source
@@ -51,6 +52,9 @@ class AshPictures(Dataset):
         items = pd.concat(part.items.add_prefix(at, 0) for at, part in parts.items()).fillna("")
         shares = pd.concat(part.shares for part in parts.values()).set_axis(items.index)
         check_class_names(shares.columns)
+        if (is_dust := items["label"].map(is_not_a_grain).to_numpy(bool)).any():
+            log.info(f"{self.name}: passed over {is_dust.sum()} labelled {NOT_A_GRAIN}.")
+            items, shares = items[~is_dust], shares[~is_dust]
         PictureIndex.of(self.project, self.name).save(items=items, shares=shares)
         classes = items["label"][items["label"] != ""].value_counts().sort_index()
         labelled = ", ".join(f"{count} {label}" for label, count in classes.items())

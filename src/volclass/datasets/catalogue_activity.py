@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from volclass.core.verdicts import family_labels
 from volclass.datasets.catalogued import CataloguedEvents
 from volclass.datasets.dataset import Dataset
 from volclass.datasets.identity import among_events
-from volclass.labels.verdicts import family_labels
 from volclass.seismic.activity import (
     EVENT_COLUMNS,
     SPAN_COLUMNS,

@@ -10,12 +10,12 @@ import pandas as pd
 from volclass.core.errors import InputError
 from volclass.core.files import content_hash
 from volclass.core.labelled import class_key, match_names
+from volclass.core.verdicts import leading_classes
 from volclass.datasets.dataset import Dataset, check_class_names
 from volclass.datasets.identity import names_since_export, recorded_identities
 from volclass.labels.confounding import station_note
 from volclass.labels.ratings import COVERED, Ratings
 from volclass.labels.sources import LabelSources, RatedItems, spelt_alike, usable_beside
-from volclass.labels.verdicts import leading_classes
 from volclass.learn.splits import MIN_GROUPS, assign_folds, assign_roles, group_items
 from volclass.pipeline.folder import Project
 from volclass.pipeline.records import SoftLabels, SplitSummary

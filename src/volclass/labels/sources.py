@@ -14,10 +14,10 @@ import pandas as pd
 from volclass.core.files import read_json, write_json
 from volclass.core.labelled import class_key
 from volclass.core.output import write_table
+from volclass.core.verdicts import family_labels, leading_classes
 from volclass.labels.ratings import COVERED, Ratings
 from volclass.labels.settings import Method
 from volclass.labels.soft import plain_labels, soft_labels
-from volclass.labels.verdicts import family_labels, leading_classes
 
 
 @dataclass(frozen=True)

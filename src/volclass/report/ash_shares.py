@@ -10,11 +10,12 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from volclass.ash.componentry import (
     Componentry,
     SampleShares,
-    grain_numbers,
     labelled_componentry,
+    one_row_a_grain,
 )
 from volclass.ash.verdicts import change_lines, counts_line, not_compared, share_rows, watch_lines
 from volclass.core.plotting import INK, MUTED, class_colours, date_axis, new_figure, styled
+from volclass.core.verdicts import leading_classes
 from volclass.datasets.dataset import Dataset
 from volclass.datasets.splitting import join_labels
 from volclass.report.ash_grains import UNLABELLED
@@ -46,9 +47,10 @@ def ash_section(dataset: Dataset) -> Section:
     # Grains that were rated for being doubtful would bias the shares, and have no truth.
     truth = join_labels(dataset).truth
     if not (truth := truth[truth.any(axis=1)]).empty:
-        items["label"] = items["item"].map(truth.idxmax(axis=1)).fillna("")
-    grains = items[~grain_numbers(items).duplicated()]
-    grains = grains.assign(label=grains["label"].replace("", _NO_LABEL))
+        in_a_tie = items["label"].where(items["item"].isin(truth.index), "")
+        items["label"] = items["item"].map(leading_classes(truth)).fillna(in_a_tie)
+    grains = one_row_a_grain(items.assign(truth=items["label"]))
+    grains = grains.assign(label=grains["truth"].replace("", _NO_LABEL))
     summary = f"{len(items)} pictures of {len(grains)} grains; {len(left_out)} could not be used."
     blocks: list[Block] = [Paragraph(summary)]
     if len(left_out):

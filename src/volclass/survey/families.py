@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from volclass.core.verdicts import family_labels, leading_classes
 from volclass.labels.ratings import COVERED
 from volclass.labels.ratings_file import KEY_COLUMNS
-from volclass.labels.verdicts import family_labels, leading_classes
 
 # A swarm of thousands must not outweigh all else that a model learns.
 _MOST_COVERED = 30

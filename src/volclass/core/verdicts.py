@@ -5,7 +5,7 @@ import pandas as pd
 
 
 def leading_classes(labels: pd.DataFrame) -> pd.Series:
-    """By item, from a probability for each class. A tie between raters is no label.
+    """By item, from a probability for each class. A tie is no label.
 
     >>> leading_classes(pd.DataFrame({"LP": [0.5, 0.4], "VT": [0.5, 0.6]}, [*"ab"])).to_dict()
     {'b': 'VT'}
