@@ -12,6 +12,7 @@ PAIRED_METRICS = ("log_loss", "brier", "ece", "macro_f1")
 _TAILS = (0.025, 0.975)
 _DRAWS = 1000
 _PAIRED_DRAWS = 2000
+_CELLS_AT_ONCE = 100_000
 
 
 def interval(draws: np.ndarray) -> np.ndarray:
@@ -84,14 +85,15 @@ def _resampled_sums(
 ) -> np.ndarray:
     """The weighted sums of the `terms`: first of the items as they are, then of each draw."""
     rng, sums = np.random.default_rng(seed), [weights @ terms]
-    levels = [pd.factorize(clusters[column]) for column in clusters]
-    while len(sums) <= draws:
-        drawn = weights.copy()
-        for codes, names in levels:
-            size = len(names)
-            drawn *= np.bincount(rng.integers(size, size=size), minlength=size)[codes]
-        if drawn.any():
-            sums.append(drawn @ terms)
+    codes = np.array([pd.factorize(clusters[column])[0] for column in clusters])
+    # The clusters of all columns are numbered in one run, and each is drawn from its own column's.
+    sizes = codes.max(axis=1) + 1
+    firsts, total = sizes.cumsum() - sizes, sizes.sum()
+    while (wanted := min(draws + 1 - len(sums), 1 + _CELLS_AT_ONCE // codes.size)) > 0:
+        picks = rng.integers(sizes.repeat(sizes), size=(wanted, total)) + firsts.repeat(sizes)
+        times = np.array([np.bincount(row, minlength=total) for row in picks])
+        drawn = weights * times[:, codes + firsts[:, None]].prod(axis=1)
+        sums.extend(drawn[drawn.any(axis=1)] @ terms)
     return np.array(sums)
 
 
