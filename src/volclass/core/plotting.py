@@ -24,8 +24,11 @@ from volclass.core.files import content_hash, replacing
 
 FONT = "DejaVu Sans"
 """Bold text must name it."""
-# Latin-1, with dashes and the minus sign.
-_COMMON = "20-ff,2013,2212"
+# Latin-1, with dashes and the minus sign. The older kerning table is far quicker to pick from.
+_COMMON = (
+    *("--unicodes=20-ff,2013,2212", "--glyph-names", "--notdef-outline", "--name-IDs=*"),
+    *("--legacy-kern", "--drop-tables+=FFTM,MATH,GDEF,GPOS,GSUB"),
+)
 INK = "#22303c"
 MUTED = "#7b8794"
 ACCENT = "#c8451b"
@@ -47,6 +50,8 @@ _STYLE = {
     "text.parse_math": False,
     **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
 }
+# Half the time of the default level, for files that are a twentieth larger.
+_PNG = {"compress_level": 3}
 _PICTURE_PX = 64
 _MOST_DOTS = 5000
 # All threads share rcParams, and two that overlapped would restore each other's.
@@ -72,8 +77,7 @@ def _fonts() -> dict[str, list[str]]:
         from fontTools import subset
 
         with replacing(part) as draft:
-            kept = "--glyph-names", "--notdef-outline", "--name-IDs=*", "--drop-tables+=FFTM"
-            subset.main([str(whole), f"--unicodes={_COMMON}", f"--output-file={draft}", *kept])
+            subset.main([str(whole), f"--output-file={draft}", *_COMMON])
     fontManager.ttflist.append(FontEntry(str(part), name="volclass"))
     return {"font.family": ["volclass", FONT]}
 
@@ -104,7 +108,7 @@ def to_png(figure: Figure, dpi: int = 130) -> bytes:
         figure.dpi = own_dpi
     buffer = io.BytesIO()
     with _as_laid_out(figure):
-        figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
+        figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs=_PNG)
     return buffer.getvalue()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
@@ -23,6 +24,10 @@ from volclass.learn.held_out import HeldOut
 
 _TOP_FEATURES = 10
 _MOST_CLASSES = 6
+_SWARMS = 5
+_LOW_TO_HIGH = LinearSegmentedColormap.from_list("", ["#1677d9", "#e0182d"]).with_extremes(
+    bad=MUTED
+)
 _TILES_PER_ROW = 6
 
 
@@ -33,16 +38,19 @@ def confusion_figure(table: pd.DataFrame, scores: pd.DataFrame) -> Figure:
     figure = new_figure(8, max(3, 0.35 * len(classes) + 1.4))
     matrix, bars = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-9)
-    matrix.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    edges = np.arange(len(classes) + 1) - 0.5
+    matrix.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1)
+    matrix.set_ylim(edges[-1], edges[0])
     for (row, column), count in np.ndenumerate(counts):
         colour = "white" if shares[row, column] > 0.55 else None
         matrix.text(column, row, f"{count:.0f}", ha="center", va="center", color=colour)
     matrix.set_xticks(range(len(classes)), classes, rotation=25, ha="right", rotation_mode="anchor")
     matrix.set_yticks(range(len(classes)), classes)
-    matrix.set(xlabel="Predicted", ylabel="Label", title="Confusion")
+    matrix.set(xlabel="Predicted", ylabel="Label")
+    _title(matrix, "Confusion")
     colours = class_colours(classes)
     _f1_bars(bars, scores, [colours[name] for name in classes])
-    bars.set_title("F1 of each class")
+    _title(bars, "F1 of each class")
     return figure
 
 
@@ -54,13 +62,13 @@ def confidence_figure(held_out: HeldOut, bins: pd.DataFrame) -> Figure:
     calibration.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle="--")
     calibration.plot(bins["confidence"], bins["accuracy"], "o-", color=ACCENT, clip_on=False)
     calibration.set(xlabel="Confidence", ylabel="Share that is right", xlim=(0, 1), ylim=(0, 1))
-    calibration.set_title("Reliability")
+    _title(calibration, "Reliability")
     order = np.argsort(-predicted.max(axis=1))
     right = truth[order, predicted[order].argmax(axis=1)] * weights[order]
     kept = weights[order].cumsum()
     coverage.plot(kept / kept[-1], right.cumsum() / kept, clip_on=False)
     coverage.set(xlabel="Share of items kept, surest first", xlim=(0, 1))
-    coverage.set_title("Accuracy against confidence")
+    _title(coverage, "Accuracy against confidence")
     return figure
 
 
@@ -76,6 +84,11 @@ def breakdown_figure(scores: pd.DataFrame) -> Figure:
         axes.set_yticks(range(len(own)), own["group"] + own["items"].map(" ({})".format))
         axes.set(title=f"Macro-F1 by {by.replace('_', ' ')}", ylim=(rows - 0.4, -0.6))
     return figure
+
+
+def _title(axes: Axes, text: str) -> None:
+    """Told nothing, matplotlib measures every tick again in each drawing to place it."""
+    axes.set_title(text, y=1)
 
 
 def _f1_bars(axes: Axes, scores: pd.DataFrame, colours: Sequence[str]) -> None:
@@ -97,7 +110,8 @@ def importance_figure(importance: pd.DataFrame, shap: pd.DataFrame) -> Figure:
     for axes, table, title in zip(figure.subplots(1, 2), [importance, shap], titles, strict=True):
         top = table.loc[table.sum(axis=1).nlargest(_TOP_FEATURES).index[::-1]] / table.shape[1]
         top.plot.barh(ax=axes, stacked=True, color=colours, legend=False, width=0.7)
-        axes.set(title=title, ylabel="")
+        axes.set_ylabel("")
+        _title(axes, title)
     figure.legend(axes.containers, importance.columns, loc="outside lower center", ncols=5)
     return figure
 
@@ -107,23 +121,31 @@ def beeswarm_figure(
     features: pd.DataFrame, shap_values: np.ndarray, classes: Sequence[str]
 ) -> Figure:
     """Every item's SHAP values for each class's leading features."""
-    import shap
-
-    shown, bare = classes[:_MOST_CLASSES], {"color_bar": False, "plot_size": None, "show": False}
+    shown = classes[:_MOST_CLASSES]
     figure = new_figure(8, 1.9 * ((len(shown) + 1) // 2))
-    # shap jitters its dots with the global generator, which a notebook's owner may have seeded.
-    users_state = np.random.get_state()  # noqa: NPY002
-    np.random.seed(0)  # noqa: NPY002
     for at, name in enumerate(shown):
         axes = figure.add_subplot((len(shown) + 1) // 2, 2, at + 1)
-        values = shap.Explanation(
-            shap_values[:, at], data=features.to_numpy(), feature_names=list(features)
-        )
-        shap.plots.beeswarm(values, 5, ax=axes, s=6, group_remaining_features=False, **bare)
-        axes.tick_params(labelsize=8, pad=0)
-        axes.set(title=name, xlabel="")
-    np.random.set_state(users_state)  # noqa: NPY002
+        every = pd.DataFrame(shap_values[:, at], features.index, features.columns)
+        effects = every[every.abs().mean().nlargest(_SWARMS).index[::-1]]
+        heights = _piled(effects) + np.arange(effects.shape[1])
+        ranks = features[effects.columns].rank(pct=True)
+        x, y, rank = (table.to_numpy().ravel() for table in (effects, heights, ranks))
+        axes.axvline(0, color=MUTED, linewidth=0.8, zorder=0)
+        axes.scatter(x, y, 6, _LOW_TO_HIGH(rank), linewidths=0, rasterized=len(x) > 1000)
+        axes.set_yticks(range(effects.shape[1]), effects.columns)
+        axes.tick_params(labelsize=8, left=False)
+        axes.locator_params(axis="x", nbins=5)
+        axes.spines["left"].set_visible(False)
+        _title(axes, name)
     return figure
+
+
+def _piled(values: pd.DataFrame) -> pd.DataFrame:
+    """How far from its row each dot lies: close values go above and below in turn."""
+    bins = (values / (np.ptp(values.to_numpy()) or 1) * 80).round()
+    places = bins.apply(lambda column: column.groupby(column).cumcount())
+    steps = (places + 1) // 2 * (-1) ** places
+    return 0.4 * steps / steps.abs().max().clip(lower=4)
 
 
 @styled()
