@@ -29,16 +29,23 @@ def labelled_project(folder, events):
     return project, inputs
 
 
+def after_more_labels(folder, events):
+    project, volcano = labelled_project(folder, events)
+    command("dvc", "repro", folder=project.root)
+    write_labels(volcano, 1)
+    timing = command("dvc", "repro", folder=project.root, clock=cpu_time)
+    assert Reports.of(project).champions["seismic"]["version"] == 2
+    return timing
+
+
 def rows(inputs):
-    for events, limit_s in [(100, 15), (1000, None)]:
-        project, volcano = labelled_project(inputs.scratch / f"labels-{events}", events)
-        command("dvc", "repro", folder=project.root)
-        write_labels(volcano, 1)
-        ours = command("dvc", "repro", folder=project.root, clock=cpu_time)
-        assert Reports.of(project).champions["seismic"]["version"] == 2
+    # Runs differ by more than the distance to the target, so the smaller size takes a median.
+    for events, runs, limit_s in [(100, 5, 15), (1000, 1, None)]:
+        folders = (inputs.scratch / f"labels-{events}-{run}" for run in range(runs))
+        timings = [after_more_labels(folder, events) for folder in folders]
         yield Row(
             "New labels to champion and report, CPU time",
             f"{events:,} events",
-            ours,
+            sorted(timings, key=lambda timing: timing.seconds)[runs // 2],
             limit_s=limit_s,
         )
