@@ -35,7 +35,8 @@ def identities(project: Project, name: str) -> pd.DataFrame:
 def among_events(rated: pd.DataFrame, events: pd.DataFrame) -> pd.Series:
     """The id that each `name` has in a catalogue, found by its `time_s` where that is known."""
     events = events.set_index("event")
-    names = rated["name"].where(rated["name"].isin(events.index))
+    # `isin` would go through a long catalogue's ids one by one.
+    names = rated["name"].where(events.index.get_indexer(rated["name"]) >= 0)
     if len(respelt := rated["name"][names.isna() & rated["time_s"].isna()]):
         names[respelt.index] = match_names(list(respelt), list(events.index))
     if len(timed := rated.dropna(subset="time_s")):
