@@ -119,6 +119,16 @@ def test_a_file_is_given_the_dip_response_and_terms_of_training(project, inputs)
     assert list(served["LP"]) == list(table["LP"])
 
 
+def test_stations_that_a_model_never_used_do_not_outvote_its_own(project):
+    source = {"onset_s": 12, "start": STARTS[3], "centre_hz": VT}
+    others = [event_trace(channel=f"XX.{code}..HHZ", **source) for code in "DEFG"]
+    events = [encoded(*recordings(3)), encoded(*recordings(3), *others), encoded(*others)]
+    table = seismic.classify(events, model_of(project))
+    assert list(table["label"]) == ["LP", "LP", "VT"]
+    assert table["LP"][1] == table["LP"][0]
+    assert table["onset"][0].timestamp() == pytest.approx(STARTS[3].timestamp + 12, abs=0.5)
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_noise_gets_no_class_unless_an_onset_is_given(project, version):
     model = model_of(project, preprocessing=version)

@@ -1,6 +1,7 @@
 """Filtering, clipping, quiet stations, and files that are not one event."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ from volclass.core.errors import InputError
 from volclass.seismic.archive import Archive
 from volclass.seismic.catalogue_windows import cut_events
 from volclass.seismic.catalogues.reading import read_catalogue
-from volclass.seismic.event_files import EventReader
+from volclass.seismic.event_files import EventReader, UsualStations
 from volclass.seismic.faults import Reason
 from volclass.seismic.inventory import Inventory
 from volclass.seismic.seismicity import subset_events
@@ -175,6 +176,24 @@ def test_in_a_swarm_all_stations_measure_one_event(other_s, tmp_path, caplog):
     assert onsets_s == pytest.approx([20, 20, 20], abs=0.5)
     seismic.features(file)
     assert "more than one event: 1" in caplog.text
+
+
+def test_a_larger_event_in_a_files_last_seconds_is_passed_over():
+    recording = event_trace(onset_s=10, length_s=60)
+    recording.data += 5 * event_trace(onset_s=58, length_s=60, centre_hz=LP, noise=0).data
+    (cut,) = STRICT.cut(encoded(recording))
+    assert cut.onset_s - START.timestamp == pytest.approx(10, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("loud", "quiet", "measured_at"),
+    [("ABCDX", "", "AB"), ("BCDX", "A", "BC"), ("DX", "AB", "D"), ("X", "AB", "X")],
+)
+def test_a_file_is_measured_at_the_stations_that_a_model_knows_best(loud, quiet, measured_at):
+    traces = [event_trace(channel=f"XX.{code}..HHZ") for code in loud]
+    traces += [noise_trace(channel=f"XX.{code}..HHZ") for code in quiet]
+    reader = replace(STRICT, stations=UsualStations(2, {"A": 90, "B": 80, "C": 20, "D": 10}))
+    assert sorted(cut.channel[3] for cut in reader.cut(encoded(*traces))) == [*measured_at]
 
 
 @pytest.mark.parametrize("own_s", [5, 15])

@@ -274,13 +274,14 @@ def classify(
     Returns
     -------
     DataFrame
-        `event`, `label`, a probability for each class, `unfamiliar` and `model_version`.
+        `event`, `label`, a probability for each class, `unfamiliar`, the `onset` (UTC) of what was
+        measured, and `model_version`.
 
     Examples
     --------
     >>> import obspy
     >>> sorted(classify(obspy.read(), model="demo/models/demo-volcano/xgboost"))
-    ['HYB', 'LP', 'OT', 'VT', 'event', 'label', 'model_version', 'unfamiliar']
+    ['HYB', 'LP', 'OT', 'VT', 'event', 'label', 'model_version', 'onset', 'unfamiliar']
     """
     from volclass.api.models import open_classifier
     from volclass.seismic.model_input import SeismicPreprocessor
@@ -288,9 +289,17 @@ def classify(
     model = open_classifier("seismic", model)
     assert isinstance(model.preprocessor, SeismicPreprocessor)
     events = EventList(paths, model.preprocessor.reader, onset_s, stations, channels)
-    found = model.classify([partial(events.cut, source) for source in events.sources])
+    onsets = {}
+
+    def cut(at: int) -> list[Window]:
+        cuts = events.cut(events.sources[at])
+        onsets[at] = _timestamp(min(one.onset_s for one in cuts)).round("ms")
+        return cuts
+
+    found = model.classify([partial(cut, at) for at in range(len(events.sources))])
     events.tell(found.problems)
-    table = found.table.assign(model_version=model.card.model_version)
+    onset = pd.Series(onsets).reindex(found.table.index)
+    table = found.table.assign(onset=onset, model_version=model.card.model_version)
     return table.rename(index=events.names.__getitem__).reset_index(names="event")
 
 
@@ -324,8 +333,8 @@ def windows(
             "event": event,
             "station": station_of(cut.channel),
             "channel": cut.channel,
-            "start": pd.Timestamp(round(cut.start_s * 1e6), unit="us", tz="UTC"),
-            "onset": pd.Timestamp(round(cut.onset_s * 1e6), unit="us", tz="UTC"),
+            "start": _timestamp(cut.start_s),
+            "onset": _timestamp(cut.onset_s),
             "rate_hz": float(reader.window.rate_hz),
             "snr": cut.snr,
             "samples": cut.samples,
@@ -357,6 +366,10 @@ def panel(
     if len(events.names) > 1:
         raise InputError(f"A panel shows one event, and {len(events.names)} were given.")
     return events.measure(lambda cuts: panel_figure(cuts[0], events.reader.window))[0][1]
+
+
+def _timestamp(time_s: float) -> pd.Timestamp:
+    return pd.Timestamp(round(time_s * 1e6), unit="us", tz="UTC")
 
 
 def _reader(length_s: float, band_hz: tuple[float, float]) -> EventReader:

@@ -20,6 +20,7 @@ from volclass.pipeline.input_params import NOT_GIVEN
 from volclass.pipeline.records import CheckedCatalogue, CutWindows
 from volclass.seismic.archive import DAY_S, Archive, daily_uptime
 from volclass.seismic.catalogue_windows import EventCuts, cut_events, measured_epochs
+from volclass.seismic.event_files import UsualStations
 from volclass.seismic.faults import Reason
 from volclass.seismic.inventory import Inventory, describe_channels, epoch_seconds, station_of
 from volclass.seismic.model_input import SeismicPreprocessor
@@ -171,10 +172,15 @@ class CataloguedEvents(EventDataset):
             for item, event in zip(windows, events.to_dict("records"), strict=True)
         }
 
-    def fitted_inventory(self, ids: Sequence[str]) -> Inventory:
+    def fit_preprocessor(self, labels: pd.Series) -> tuple[pd.DataFrame, SeismicPreprocessor]:
+        """The model keeps only the stations that measured its events."""
+        features, fitted = super().fit_preprocessor(labels)
         usable = self._stored.usable
-        channels = usable["channel"][usable["event"].isin(ids)].unique()
-        return Inventory(self.inventory().stations_of(channels), self.params.channels)
+        channels = usable["channel"][usable["event"].isin(labels.index)]
+        inventory = Inventory(self.inventory().stations_of(channels.unique()), self.params.channels)
+        events = channels.map(station_of).value_counts().sort_index().to_dict()
+        stations = UsualStations(self.params.nearest.count, events)
+        return features, replace(fitted, inventory=inventory, stations=stations)
 
     @cached_property
     def _stored(self) -> StoredWindows:

@@ -71,10 +71,6 @@ class EventDataset(Dataset):
     def preprocessor(self) -> SeismicPreprocessor:
         return SeismicPreprocessor(self.window, self.inventory())
 
-    def fitted_inventory(self, ids: Sequence[str]) -> Inventory:
-        """What a model that learns from `ids` keeps of the `inventory`."""
-        return self.inventory()
-
     def save_by_channel(
         self, items: pd.DataFrame, by_channel: pd.DataFrame, problems: dict[str, str]
     ) -> None:
@@ -93,8 +89,7 @@ class EventDataset(Dataset):
         by_channel, ids = self.measured.by_channel, list(labels.index)
         by_channel = by_channel[by_channel.index.isin(ids, "event") & (by_channel["weight"] > 0)]
         features, terms, usual = fit_network(by_channel, labels)
-        inventory = self.fitted_inventory(ids)
-        return features, SeismicPreprocessor(self.window, inventory, terms, usual=usual)
+        return features, SeismicPreprocessor(self.window, self.inventory(), terms, usual=usual)
 
     def images(self, ids: Sequence[str], size_px: int) -> "Images":
         return network_images(self.preprocessor(), self.windows(ids).values(), size_px)

@@ -9,7 +9,7 @@ import pandas as pd
 
 FLAGS = ("unfamiliar",)
 """The yes-or-no columns of every result, in the CLI, the pipeline and the server alike."""
-RESERVED_NAMES = {"item", "image", "event", "label", "warning", "model_version", *FLAGS}
+RESERVED_NAMES = {"item", "image", "event", "label", "onset", "warning", "model_version", *FLAGS}
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,11 @@ class Envelopes:
         smooth.sort(axis=1)
         return smooth[:, int(_QUIET_SHARE * smooth.shape[1])] + 1e-7 * self.power.max() + 1e-300
 
+    def until(self, time_s: float) -> "Envelopes":
+        """With a second to spare, and a frame at least."""
+        frames = max(1, int((time_s - 1 - self.start_s) / FRAME_S))
+        return Envelopes(self.start_s, self.power[:, :frames])
+
     def above(self, noise: np.ndarray) -> np.ndarray:
         """By frame, the power over the `noise`'s: its mean in three wide bands of the core."""
         core = QUARTERS[1:]

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -62,6 +62,8 @@ _LONGEST_GLITCHES_S = 5
 """In an outline, of the two that a file may have."""
 # How far apart the onsets of one event are: mostly, and across 30 km. In shares of a window.
 _TOGETHER, _MOVEOUT = 0.15, 0.35
+_RIVAL = 0.1
+"""Of an event's ratio to the noise. Anything fainter at one station is not worth a warning."""
 _Channels = dict[str, list[Recording]]
 
 
@@ -99,6 +101,23 @@ class ChannelNotes:
 
 
 @dataclass(frozen=True)
+class UsualStations:
+    """A catalogue's model learnt each event from a few stations, so a file must not give it all."""
+
+    count: int
+    events: Mapping[str, int]
+    """How many of the training events each station measured."""
+
+    def choose(self, windows: Sequence[Window], steps: Preprocessing) -> list[Window]:
+        """Those that the model knows best, among those that show the event."""
+        weights = weights_of(windows, steps)
+        scores = weights * [self.events.get(station_of(cut.channel), 0) for cut in windows]
+        scores = scores if scores.any() else weights
+        order = np.lexsort(-np.array([[cut.snr for cut in windows], scores]))[: self.count]
+        return [windows[at] for at in order if scores[at]]
+
+
+@dataclass(frozen=True)
 class EventReader:
     """Cuts event files. Training, `features`, `classify` and serving differ only in its fields."""
 
@@ -110,6 +129,8 @@ class EventReader:
     refuses: Collection[Reason] = ()
     """Which of `NO_EVENT` and `CONTINUOUS` to look for, unless the onset is given."""
     notes: ChannelNotes | None = None
+    stations: UsualStations | None = None
+    """Without them, every station in a file counts."""
 
     def cut(self, source: Source) -> list[Window]:
         """A window for each station that recorded the event, the clearest first."""
@@ -141,6 +162,10 @@ class EventReader:
         passed_over |= {cut.channel: "the event hardly shows" for cut in kept}
         if self.steps.weights_stations and self.onset_s is None and loud and len(kept) > 1:
             kept = self._of_one_event(kept, recordings, channels)
+        if self.stations:
+            unusual = "the model knows other stations better"
+            passed_over |= {cut.channel: unusual for cut in with_say(kept, self.steps)}
+            kept = self.stations.choose(kept, self.steps)
         self._note(passed_over, kept := with_say(kept, self.steps))
         return kept
 
@@ -204,7 +229,8 @@ class EventReader:
                 with suppress(UnusableError):
                     horizontals = self._horizontals(channels, cut.channel)
                     kept.append(self._cut(recording, horizontals, time_s))
-                if self.notes and cut.snr > NO_EVENT:
+                is_another = abs(cut.onset_s - agreed_s) > _MOVEOUT * scale_s
+                if self.notes and is_another and cut.snr > max(NO_EVENT, _RIVAL * snr[best]):
                     self.notes.crowded_s.add(agreed_s)
             elif abs(cut.onset_s - agreed_s) < _MOVEOUT * scale_s:
                 # A nearer or farther station, unless the event's arrival ended its window.
@@ -281,9 +307,11 @@ class EventReader:
         if not self.steps.separates_events:
             return pick_strongest(recording, first, last, self.window), None
         envelopes = measure_envelopes(recording, first, last, self.window)
-        return pick_in_file(
-            recording, first, last, self.window, envelopes.rough_onset_s()
-        ), envelopes
+        rough_s = envelopes.rough_onset_s()
+        # Too little of what begins as the file ends is there to measure.
+        if rough_s and rough_s > recording.start_s + last / recording.rate_hz - self._least_s:
+            rough_s = envelopes.until(rough_s).rough_onset_s() or rough_s
+        return pick_in_file(recording, first, last, self.window, rough_s), envelopes
 
     def _is_only_glitches(self, recording: Recording, cut: Window) -> bool:
         """Asked only for the refusal, so that no file's features depend on it."""

@@ -1,7 +1,7 @@
 """An event file, as a model takes it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -13,7 +13,7 @@ from volclass.core.errors import InputError
 from volclass.core.files import read_json, write_json, write_text
 from volclass.core.items import Preprocessor
 from volclass.core.output import write_table
-from volclass.seismic.event_files import EventReader
+from volclass.seismic.event_files import EventReader, UsualStations
 from volclass.seismic.faults import Reason
 from volclass.seismic.features import FEATURE_NAMES
 from volclass.seismic.filters import grey_spectrogram
@@ -25,7 +25,7 @@ from volclass.seismic.waveform_formats import Source
 from volclass.seismic.windows import Window
 
 _TERMS, _SENSORS, _CHANNELS = "station_terms.csv", "sensors.parquet", "channels.json"
-_USUAL = "usual_values.json"
+_USUAL, _STATIONS = "usual_values.json", "usual_stations.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,7 @@ class SeismicPreprocessor(Preprocessor):
     version: int = VERSION
     usual: Mapping[str, float] = field(default_factory=dict)
     """What stands in for a feature of the network in an event that lacks it."""
+    stations: UsualStations | None = None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -50,8 +51,10 @@ class SeismicPreprocessor(Preprocessor):
     @cached_property
     def reader(self) -> EventReader:
         """What cuts a file as training did, and refuses one that is not an event."""
-        refuses = (Reason.NO_EVENT, Reason.CONTINUOUS)
-        return EventReader(self.window, self.inventory, VERSIONS[self.version], refuses=refuses)
+        steps, refuses = VERSIONS[self.version], (Reason.NO_EVENT, Reason.CONTINUOUS)
+        return EventReader(
+            self.window, self.inventory, steps, refuses=refuses, stations=self.stations
+        )
 
     def read(self, source: "Source | list[Window]") -> list[Window]:
         """The event's windows. Those that a `reader` has already cut are passed on."""
@@ -95,6 +98,8 @@ class SeismicPreprocessor(Preprocessor):
             write_table(self.inventory.stations, folder / _SENSORS)
         if self.usual:
             write_json(self.usual, folder / _USUAL)
+        if self.stations:
+            write_json(asdict(self.stations), folder / _STATIONS)
         if self.inventory.named:
             write_json(self.inventory.named, folder / _CHANNELS)
 
@@ -109,4 +114,7 @@ class SeismicPreprocessor(Preprocessor):
         )
         known = read_station_terms(terms) if terms.exists() else None
         usual = read_json(folder / _USUAL) if (folder / _USUAL).exists() else {}
-        return cls(WindowSettings(**settings["window"]), inventory, known, version, usual)
+        stations = (
+            UsualStations(**read_json(path)) if (path := folder / _STATIONS).exists() else None
+        )
+        return cls(WindowSettings(**settings["window"]), inventory, known, version, usual, stations)
