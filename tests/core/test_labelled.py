@@ -3,7 +3,7 @@ import pytest
 
 from volclass.core.cache import ItemCache, measure_items
 from volclass.core.errors import InputError
-from volclass.core.labelled import index_folder, match_names
+from volclass.core.labelled import index_folder, match_names, match_paths
 from volclass.core.synthetic import foreign_files, is_synthetic, mark_synthetic
 
 FILES = ["Lithic/a.png", "lithic/b.png", "lithic/deep/c.png", "juvenile/d.png"]
@@ -130,3 +130,10 @@ def test_subfolders_are_samples_beside_a_table_of_many_other_labels(tmp_path):
     (tmp_path / "labels.csv").write_text("\n".join(["file,etiqueta", *rows]))
     counts = index_folder(tmp_path, files)["label"].value_counts().to_dict()
     assert counts == {"": 28, "juvenile": 6, "lithic": 6}
+
+
+@pytest.mark.parametrize("now", ["", "/data/cuts/", "renamed/", "D:\\Ash\\cuts\\"])
+def test_a_path_is_known_by_its_end_wherever_its_folder_now_is(now):
+    items = [now + name for name in ("mar/001.png", "apr/001.png", "apr/002.png")]
+    paths = ["cuts/apr/001.png", "cuts/Mar/001.png", "002.png", "001.png", "cuts/may/001.png"]
+    assert match_paths(paths, items) == [items[1], items[0], items[2], None, None]

@@ -69,7 +69,7 @@ def checked_labels(sheets: Sequence[tuple[Path, pd.DataFrame]], grains: pd.DataF
         for (row, name, label, area_px), image in zip(checks.itertuples(), matches, strict=True):
             if not image:
                 problem = f"{name!r} is not one of the grains that were classified."
-                raise row_error(path, row, problem)
+                raise row_error(path, row, f"{problem} Has its file or subfolder been renamed?")
             if _is_another(name, area_px, image, areas_px[image]):
                 problem = f"the grain that was checked as {name} is not the one in {image}."
                 raise row_error(path, row, f"{problem} Is this another sample's sheet?")

@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -209,9 +209,24 @@ def match_names(names: Sequence[str], items: Sequence[str]) -> list[str | None]:
 
 
 def match_paths(paths: Sequence[str], items: Sequence[str]) -> list[str | None]:
-    """As `match_names`, or else by the file's name alone, since its folder may have moved."""
+    """As `match_names`, or else by the longest end of a path, since its folder may have moved."""
+
+    def ends(path: str) -> list[str]:
+        parts = PureWindowsPath(unicodedata.normalize("NFC", path).casefold()).parts
+        return ["/".join(parts[start:]) for start in range(len(parts))]
+
+    by_end = defaultdict(set)
+    for item in items:
+        for end in ends(item):
+            by_end[end].add(item)
+
+    def by_longest_end(path: str) -> str | None:
+        found = next((by_end[end] for end in ends(path) if end in by_end), set())
+        return min(found) if len(found) == 1 else None
+
     by_file = match_names([PureWindowsPath(path).name for path in paths], items)
-    return [whole or file for whole, file in zip(match_names(paths, items), by_file, strict=True)]
+    guesses = zip(match_names(paths, items), map(by_longest_end, paths), by_file, strict=True)
+    return [whole or end or file for whole, end, file in guesses]
 
 
 def _listed_files(table: Table, files: Sequence[str]) -> pd.Index:
