@@ -72,6 +72,15 @@ def test_a_fault_in_the_labels_holds_up_only_the_scans_that_it_concerns(project,
     assert not problems(project)
 
 
+def test_a_note_among_the_problems_is_kept(project):
+    (path := project / "results/problems.csv").parent.mkdir(exist_ok=True)
+    path.write_text(note := "file,problem\nmay.png,scan it again\n")
+    for name in "ab":
+        (project / "inbox/events" / name).write_bytes(name.encode())
+        classify_arrivals(project=project)
+    assert [file.read_text() for file in path.parent.glob("problems*.old")] == [note]
+
+
 def test_odd_files_and_a_lost_folder_hold_up_nothing_else(project, monkeypatch):
     classify = Classifier.classify
 

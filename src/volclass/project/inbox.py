@@ -16,7 +16,7 @@ from volclass.ash.settings import DEFAULT_COMPONENTRY, ScanSettings
 from volclass.core.errors import InputError
 from volclass.core.files import find_files
 from volclass.core.labelled import find_labels_table, index_folder
-from volclass.core.output import write_table
+from volclass.core.output import write_output
 from volclass.core.synthetic import MARKER, is_synthetic
 from volclass.datasets.catalogue_activity import peoples_labels, with_peoples_labels
 from volclass.datasets.catalogued import CataloguedEvents
@@ -56,7 +56,7 @@ def classify_new_files(
             counts["ash"] = run.enter_scans(project.inbox("scans", scans), scanning)
     rows = [(_legible(str(file)), _legible(why)) for file, why in run.problems.items()]
     path = project.results_dir / "problems.csv"
-    write_table(pd.DataFrame(rows, columns=["file", "problem"], dtype=str), path)
+    write_output(pd.DataFrame(rows, columns=["file", "problem"], dtype=str), path)
     if rows:
         log.warning(f"{len(rows)} inputs could not be used. {path} says why.")
     return counts
