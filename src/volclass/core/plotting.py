@@ -46,6 +46,8 @@ _STYLE = {
     "axes.edgecolor": MUTED,
     "axes.prop_cycle": cycler(color=PALETTE),
     "legend.frameon": False,
+    # A long label comes out wider in a PDF than in the picture for which it was laid out.
+    "figure.constrained_layout.w_pad": 0.1,
     # Class and sample names are users' text, not formulas.
     "text.parse_math": False,
     **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),

@@ -122,7 +122,7 @@ def beeswarm_figure(
 ) -> Figure:
     """Every item's SHAP values for each class's leading features."""
     shown = classes[:_MOST_CLASSES]
-    figure = new_figure(8, 1.9 * ((len(shown) + 1) // 2))
+    figure = new_figure(8, 0.2 + 1.9 * ((len(shown) + 1) // 2))
     for at, name in enumerate(shown):
         axes = figure.add_subplot((len(shown) + 1) // 2, 2, at + 1)
         every = pd.DataFrame(shap_values[:, at], features.index, features.columns)
@@ -137,6 +137,7 @@ def beeswarm_figure(
         axes.locator_params(axis="x", nbins=5)
         axes.spines["left"].set_visible(False)
         _title(axes, name)
+    figure.supxlabel("SHAP value. Red is a high value of the feature, and blue a low one.", size=9)
     return figure
 
 

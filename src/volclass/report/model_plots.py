@@ -159,8 +159,7 @@ def _explanations(dataset: Dataset, model: ModelFolder) -> Iterator[Plot]:
     yield Plot(
         "shap_values",
         draw.beeswarm_figure(features, shap_values, classes),
-        f"SHAP values of {counted(len(features), 'training item')}; red is a high value of the "
-        f"feature. {card.title}.",
+        f"SHAP values of {counted(len(features), 'training item')}. {card.title}.",
         pd.DataFrame(shap_values.reshape(len(rows), -1), rows, names).round(4).reset_index(),
     )
     leading = {
