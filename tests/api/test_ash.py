@@ -113,7 +113,8 @@ def test_one_arrays_grains_do_not_replace_anothers(scan, tmp_path):
 
 def test_componentry_counts_a_table_or_labelled_arrays():
     labels = ["juvenile", "lithic", "lithic", "lithic", None]
-    assert list(ash.componentry([SCENE] * 5, labels=labels).table()["share"]) == [0.25, 0.75]
+    pictures = [np.roll(SCENE, shift, axis=0) for shift in range(5)]
+    assert list(ash.componentry(pictures, labels=labels).table()["share"]) == [0.25, 0.75]
     grains = pd.DataFrame(
         {"label": labels, "grain": list("abbcd"), "date": pd.Timestamp("2031-03-01")}
     )

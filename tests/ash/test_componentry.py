@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy.stats import binomtest
 
 from tests.counting.slides import write_views
@@ -14,6 +15,7 @@ from volclass.ash.componentry import SAMPLE_KEYS, Componentry, labelled_componen
 from volclass.ash.settings import ComponentrySettings
 from volclass.ash.verdicts import advice, as_text
 from volclass.core.errors import InputError
+from volclass.demo.particles import draw_particle
 from volclass.learn.confusion import confusion_draws, one_against_rest
 from volclass.report.ash_shares import recycled_note
 
@@ -243,4 +245,34 @@ def test_a_copy_counts_once_and_a_divided_label_as_its_leading_class(tmp_path):
         "file,label,share:glass,share:rock\n"
         "a.png,glass,,\na copy.png,glass,,\nb.png,,0.3,0.7\nc.png,rock,0.5,0.5\n"
     )
+    assert counted(ash.componentry(tmp_path, SETTINGS)) == {"glass": 1, "rock": 2}
+
+
+def test_a_tie_does_not_go_to_a_class_that_has_no_share_in_it(tmp_path):
+    write_views(tmp_path)
+    (tmp_path / "labels.csv").write_text(
+        "file,label,share:glass,share:rock\na.png,glass,,\nb.png,Rock,0.5,0.5\nc.png,foam,0.5,0.5\n"
+    )
+    assert counted(ash.componentry(tmp_path, SETTINGS)) == {"glass": 1, "rock": 1}
+
+
+def test_a_picture_in_two_class_folders_is_named(tmp_path, caplog):
+    for name in CLASSES:
+        (tmp_path / name).mkdir()
+        write_views(tmp_path / name)
+    (tmp_path / "glass/a.png").unlink()
+    (tmp_path / "rock/b.png").unlink()
+    assert counted(ash.componentry(tmp_path, SETTINGS)) == {"glass": 1, "rock": 1}
+    assert f"{tmp_path}/glass/c.png and {tmp_path}/rock/c.png" in caplog.text
+    assert "a.png" not in caplog.text
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".jpg"])
+def test_a_copy_in_another_format_counts_once_but_a_namesake_does_not(tmp_path, suffix):
+    rng = np.random.default_rng(0)
+    for name in CLASSES:
+        (tmp_path / name).mkdir()
+        first, second = (draw_particle(rng, "lithic")[..., :3] for _ in "ab")
+        Image.fromarray(first).save(tmp_path / name / "001.png")
+        Image.fromarray(first if name == "glass" else second).save(tmp_path / name / f"001{suffix}")
     assert counted(ash.componentry(tmp_path, SETTINGS)) == {"glass": 1, "rock": 2}

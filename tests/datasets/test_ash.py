@@ -2,6 +2,7 @@ import shutil
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 from tests.counting.slides import write_views
 from volclass.ash import features
@@ -114,3 +115,11 @@ def test_the_report_gives_a_tie_to_neither_class(make_project, tmp_path, caplog)
     blocks = ash_section(run(make_project, folder)[0]).blocks
     assert blocks[1].rows.iloc[0, 1:].to_dict() == {"lithic": 1, "no label": 2}
     assert "labels nothing" not in caplog.text
+
+
+def test_a_copy_in_another_format_is_the_same_grain(make_project, folder):
+    (folder / "labels.csv").unlink()
+    first = min(folder.glob("lithic/*.png"))
+    Image.open(first).save(first.with_suffix(".tif"))
+    summary = ash_section(run(make_project, folder)[0]).blocks[0]
+    assert summary.text.startswith("31 pictures of 30 grains")

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from volclass.ash.componentry import SAMPLE_KEYS, is_uncounted
+from volclass.ash.componentry import SAMPLE_KEYS, grain_numbers, is_uncounted
+from volclass.ash.copies import format_copies
 from volclass.ash.scans import scan_stem
 from volclass.ash.sources import (
     HeldImage,
@@ -35,6 +36,7 @@ from volclass.core.verdicts import leading_classes
 log = logging.getLogger(__name__)
 
 _MOST_TALLIED = 1_000_000
+_MOST_NAMED = 20
 _EXTRAS = {"subtype": ["sub_type"], "sharpest_view": [], "counted": []}
 _SPELLINGS = {"file": ["filename", "image", "path"], **_EXTRAS}
 
@@ -102,7 +104,9 @@ def describe_images(
     for key in set(SAMPLE_KEYS).intersection(sample or {}):
         table[key] = table[key].replace("", (sample or {})[key])
     table["sample"] = table["sample"].mask(table["sample"] == "", table.index.map(scan_stem))
-    return table[~table.index.duplicated()]
+    table = table[~table.index.duplicated()]
+    copies = format_copies(find_images([path for named in places.values() for path in named]))
+    return table.assign(grain=table["grain"].replace("", None).fillna(copies).fillna(""))
 
 
 def tidy_details(sample: Mapping[str, str]) -> dict[str, str]:
@@ -153,7 +157,22 @@ def labelled_grains(
         )
     if unlabelled.any():
         log.warning(f"{unlabelled.sum()} pictures have no label, and are not counted.")
+    if "content" in grains:
+        _tell_conflicts(grains[~unlabelled])
     return grains.reset_index(drop=True)
+
+
+def _tell_conflicts(pictures: pd.DataFrame) -> None:
+    numbers = grain_numbers(pictures.reset_index(drop=True)).to_numpy()
+    differ = pictures["label"].map(heading_key).groupby(numbers).transform("nunique") > 1
+    grains = pictures.index.to_series()[differ].groupby(numbers[differ]).agg(" and ".join)
+    if len(grains):
+        lines = [
+            f"The pictures of {len(grains)} grains differ in their labels. A grain counts as most "
+            "of them say, and in a tie it is left out:",
+            *grains[:_MOST_NAMED],
+        ]
+        log.warning("\n".join(lines) + "\nand others." * (len(grains) > _MOST_NAMED))
 
 
 def _tallies(table: Table) -> pd.Series:
@@ -251,11 +270,9 @@ def _describe(
     images = set_images(place)
     index, shares = index_images(place, list(images))
     subfolders = index["label"].where(index["row"] == 0, "")
-    index["label"] = (
-        leading_classes(shares.fillna(0)[shares.sum(axis=1) > 0])
-        .reindex(index.index)
-        .fillna(index["label"])
-    )
+    divided = shares.fillna(0)[shares.sum(axis=1) > 0]
+    leading = leading_classes(divided, index["label"]).reindex(divided.index, fill_value="")
+    index.loc[divided.index, "label"] = leading
     known = set(map(heading_key, classes or ()))
     are_samples = classes is not None and known.isdisjoint(map(heading_key, subfolders))
     index["folder"] = subfolders.where(subfolders.ne("") & are_samples, folder)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from volclass.ash.componentry import NOT_A_GRAIN, is_not_a_grain
+from volclass.ash.copies import format_copies
 from volclass.ash.features import FEATURE_NAMES, Measured, measure_images
 from volclass.ash.grains import decode_grain
 from volclass.ash.index import ImageIndex, index_images, labels_source
@@ -119,6 +120,10 @@ class AshPictures(Dataset):
             raise InputError(f"{path} holds no pictures.")
         index, shares = index_images(path, list(images))
         index["content"] = map_items(_content, list(images.values()), "Hashing pictures")
+        if copies := format_copies(images.values()):
+            grains = pd.Series([copies.get(image.name, "") for image in images.values()])
+            stated = index.get("grain", grains)
+            index["grain"] = stated.mask(stated == "", grains)
         items = self.checked_index(
             "ash",
             index,

@@ -47,8 +47,8 @@ def ash_section(dataset: Dataset) -> Section:
     # Grains that were rated for being doubtful would bias the shares, and have no truth.
     truth = join_labels(dataset).truth
     if not (truth := truth[truth.any(axis=1)]).empty:
-        in_a_tie = items["label"].where(items["item"].isin(truth.index), "")
-        items["label"] = items["item"].map(leading_classes(truth)).fillna(in_a_tie)
+        leading = leading_classes(truth, items.set_index("item")["label"])
+        items["label"] = items["item"].map(leading).fillna("")
     grains = one_row_a_grain(items.assign(truth=items["label"]))
     grains = grains.assign(label=grains["truth"].replace("", _NO_LABEL))
     summary = f"{len(items)} pictures of {len(grains)} grains; {len(left_out)} could not be used."
