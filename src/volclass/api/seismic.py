@@ -293,7 +293,7 @@ def classify(
 
     def cut(at: int) -> list[Window]:
         cuts = events.cut(events.sources[at])
-        onsets[at] = _timestamp(min(one.onset_s for one in cuts)).round("ms")
+        onsets[at] = _timestamp(round(min(one.onset_s for one in cuts), 3))
         return cuts
 
     found = model.classify([partial(cut, at) for at in range(len(events.sources))])
