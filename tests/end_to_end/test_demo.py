@@ -146,6 +146,8 @@ def test_the_seismic_champion_answers_as_it_classified_the_catalogue(demo, tmp_p
     run(demo, "volclass", "seismic", "classify", *files, "-o", tmp_path / "events.csv")
     expected = pd.read_csv(tmp_path / "events.csv", index_col="event", dtype={"model_version": str})
     assert set(expected["model_version"]) == {"1"} and set(classified["model_version"]) == {1}
+    delays = pd.to_datetime(expected.pop("onset")) - pd.to_datetime(times[expected.index], utc=True)
+    assert 0 < delays.median().total_seconds() < 5
     with served(demo, "models:/seismic@champion") as post:
         answer = post({"dataframe_records": [{"waveform": cell} for cell in encoded(files)]})
     answer = pd.DataFrame(answer.json()["predictions"], expected.index).drop(columns="warning")
