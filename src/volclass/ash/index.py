@@ -93,11 +93,14 @@ def describe_images(
     for path in (source for source in sources if isinstance(source, Path)):
         places.setdefault(path if path.is_dir() or is_zip(path) else path.parent, []).append(path)
     uses = Counter(place.resolve().name for place in places)
-    tables = []
+    tables, copies = [], dict[str, str]()
     for place, named in places.items():
         # `jan/photos` and `feb/photos` are two samples.
         folder = place.as_posix() if uses[name := place.resolve().name] > 1 else name
-        tables.append(_describe(place, folder, named, classes, sample is None))
+        images = find_images(named)
+        names = [image.name for image in images]
+        tables.append(_describe(place, folder, named, names, classes, sample is None))
+        copies |= format_copies(images)
     held = pd.DataFrame(index=[source.name for source in sources if isinstance(source, HeldImage)])
     columns = ["label", "grain", *SAMPLE_KEYS, "counted", "sharpest_view", "folder"]
     table = pd.concat([*tables, held]).reindex(columns=columns).astype(str).fillna("")
@@ -105,7 +108,6 @@ def describe_images(
         table[key] = table[key].replace("", (sample or {})[key])
     table["sample"] = table["sample"].mask(table["sample"] == "", table.index.map(scan_stem))
     table = table[~table.index.duplicated()]
-    copies = format_copies(find_images([path for named in places.values() for path in named]))
     return table.assign(grain=table["grain"].replace("", None).fillna(copies).fillna(""))
 
 
@@ -262,9 +264,14 @@ def _unpacked(file: ImageFile | None) -> Iterator[Path]:
 
 
 def _describe(
-    place: Path, folder: str, named: list[Path], classes: Sequence[str] | None, beside: bool
+    place: Path,
+    folder: str,
+    named: list[Path],
+    names: list[str],
+    classes: Sequence[str] | None,
+    beside: bool,
 ) -> pd.DataFrame:
-    names = [image.name for image in find_images(named)]
+    """The pictures of those `names`, which were found in the `named` paths of one `place`."""
     if place not in named and not (beside and find_labels_table(place)):
         return describe_names(names).assign(folder=folder)
     images = set_images(place)

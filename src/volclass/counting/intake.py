@@ -45,8 +45,8 @@ def settle_classes(store: Store, given: Sequence[str], of_model: Sequence[str]) 
     used = {row["label"] for row in store.execute("SELECT DISTINCT label FROM grains")}
     if given and (lost := used - {*given, "", NOT_A_GRAIN}):
         raise InputError(f"Grains are labelled {min(lost)}, so that must stay among the classes.")
-    # A model of the usual classes may have met no juvenile grain yet, which still needs a key.
     of_model = [name for name in of_model if not is_not_a_grain(name)]
+    # A model of the usual classes may have met no juvenile grain yet, which still needs a key.
     spelt = {heading_key(name): name for name in of_model}
     if spelt.keys() <= known.keys():
         of_model = [spelt.get(heading_key(name), name) for name in usual["classes"]]
